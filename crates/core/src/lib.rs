@@ -1,0 +1,1 @@
+//! FFTs, NUFFTs and scatters on CPU, CUDA and wgpu.

@@ -1,0 +1,1 @@
+//! Gridwave's CPU backend.

@@ -1,0 +1,1 @@
+//! Gridwave's CUDA driver.

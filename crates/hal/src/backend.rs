@@ -1,0 +1,159 @@
+//! The trait that each kind of device implements, and the handles that cross it.
+
+use std::any::Any;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::fft::{FftSpec, Sign};
+use crate::nufft::{NufftKind, NufftPlan, NufftSpec};
+use crate::{DType, Formula, Layout, MemoryUsage, Result, Sink};
+
+/// A shared object whose type only the backend that made it knows.
+#[derive(Clone)]
+pub struct Handle(Arc<dyn Any + Send + Sync>);
+
+impl Handle {
+    /// Hides the type of `object`.
+    pub fn new(object: impl Any + Send + Sync) -> Self {
+        Self(Arc::new(object))
+    }
+
+    /// The object. Panics if it is another backend's, which the device check rules out.
+    pub fn get<T: Any>(&self) -> &T {
+        self.0.downcast_ref().expect("a handle goes back to the backend that made it")
+    }
+
+    /// Whether both handles refer to one object.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Whether no other handle refers to the object.
+    pub fn is_unique(&mut self) -> bool {
+        Arc::get_mut(&mut self.0).is_some()
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Handle({:p})", Arc::as_ptr(&self.0))
+    }
+}
+
+/// Device memory. It goes back to its device's pool when the last handle is dropped.
+pub type Buffer = Handle;
+
+/// A strided array in a buffer. Every position of the layout lies inside the buffer.
+#[derive(Clone, Debug)]
+pub struct View {
+    /// The memory.
+    pub buffer: Buffer,
+    /// The element type.
+    pub dtype: DType,
+    /// Positions, in elements of `dtype` from the start of the buffer.
+    pub layout: Layout,
+}
+
+impl View {
+    /// A C-ordered array at the start of `buffer`.
+    pub fn contiguous(buffer: Buffer, dtype: DType, shape: &[usize]) -> Self {
+        Self { buffer, dtype, layout: Layout::contiguous(shape) }
+    }
+
+    /// The part of the array inside `region`.
+    pub fn restricted(&self, region: &[Range<usize>]) -> Self {
+        let mut part = self.clone();
+        part.layout.restrict(region);
+        part
+    }
+}
+
+/// What a device is and what it can do.
+#[derive(Clone, Debug)]
+pub struct Description {
+    /// The product's name, such as "NVIDIA H100 80GB HBM3".
+    pub product: String,
+    /// The most distinct buffers that the formulas of one operation may read together.
+    pub max_arrays: usize,
+    /// Whether formulas and transforms may use `f64`. Any type can be stored and transferred.
+    pub f64: bool,
+    /// Whether formulas may use `i64`.
+    pub i64: bool,
+}
+
+/// A way to combine the values along some axes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reduction {
+    /// Of `I32`, `U32` or `I64` (wrapping), real or complex values. Partial sums keep an `f32` total
+    /// of 10^8 values accurate, and the same input gives the same bits on the same device.
+    Sum,
+}
+
+/// One device, with one ordered queue that any thread may add to.
+///
+/// The caller guarantees, for every operation:
+///
+/// - All handles came from this device, and types, shapes and limits are as documented.
+/// - No formula or target is empty, unless the method says otherwise.
+/// - Nothing else reads or writes a target during the call. The operation's own formulas read the
+///   target's buffer only through the target's very layout and type, and only in `map` or in an
+///   `fft` whose input and output shapes are equal.
+pub trait Backend: Send + Sync + 'static {
+    /// What the device is and what it can do.
+    fn description(&self) -> &Description;
+
+    /// A buffer of at least `bytes` bytes, which may be zero. Its contents are arbitrary.
+    fn allocate(&self, bytes: usize) -> Result<Buffer>;
+
+    /// Copies `bytes` into `buffer` from the byte `offset`, a multiple of 4. Only the buffer's last
+    /// piece may have a length that is no multiple of 4.
+    fn upload(&self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()>;
+
+    /// Waits for queued work, then fills `bytes` from `buffer`, starting at any byte `offset`.
+    fn download(&self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()>;
+
+    /// Waits for queued work.
+    fn synchronize(&self) -> Result<()>;
+
+    /// The state of the device's memory pool.
+    fn memory_usage(&self) -> MemoryUsage;
+
+    /// Frees pooled memory and forgets cached kernels, tables and the peak of memory use.
+    fn clear_caches(&self);
+
+    /// Stores `source` in `target`, which has its shape and type.
+    fn map(&self, source: &Formula, target: &View) -> Result<()>;
+
+    /// Combines `source` along the axes on which `sink` has length 1. On the others the two agree.
+    fn reduce(&self, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()>;
+
+    /// Prepares a transform. One-shot calls plan every time, so repeated specs must be cheap.
+    fn plan_fft(&self, spec: &FftSpec) -> Result<Handle>;
+
+    /// Transforms `source` into `sink`. Filters, and only they, have a `response`.
+    fn fft(
+        &self,
+        plan: &Handle,
+        source: &Formula,
+        response: Option<&Formula>,
+        sink: &Sink,
+    ) -> Result<()>;
+
+    /// Folds and sorts the points: for each axis one 1-D array, all `F32` or all `F64`, of one
+    /// length of at least 1. The plan keeps no handle to them. `F64` points need no `f64` support.
+    /// A NaN or infinite coordinate gives [`crate::nufft::non_finite_point`] for the lowest index.
+    fn plan_nufft(&self, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan>;
+
+    /// Transforms `source` into `sink`, in bounded scratch memory. One side has the shape
+    /// `[batch.., points]` and the other `[batch.., modes..]`; both are complex in the plan's
+    /// precision.
+    fn nufft(
+        &self,
+        plan: &Handle,
+        kind: NufftKind,
+        sign: Sign,
+        source: &Formula,
+        sink: &Sink,
+    ) -> Result<()>;
+}

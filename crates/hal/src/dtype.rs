@@ -1,0 +1,103 @@
+//! Element types and scalar values.
+
+use std::fmt;
+
+/// The width of a real number, or of each part of a complex one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Precision {
+    /// `f32`
+    Single,
+    /// `f64`
+    Double,
+}
+
+impl Precision {
+    /// The real type of this precision.
+    pub fn real(self) -> DType {
+        match self {
+            Self::Single => DType::F32,
+            Self::Double => DType::F64,
+        }
+    }
+
+    /// The complex type of this precision.
+    pub fn complex(self) -> DType {
+        match self {
+            Self::Single => DType::ComplexF32,
+            Self::Double => DType::ComplexF64,
+        }
+    }
+}
+
+/// An element type, named as in Rust. A `Bool` is one byte that holds 0 or 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum DType {
+    Bool,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    F32,
+    F64,
+    ComplexF32,
+    ComplexF64,
+}
+
+impl DType {
+    /// Bytes in one element.
+    pub fn size(self) -> usize {
+        match self {
+            Self::Bool | Self::U8 => 1,
+            Self::I16 | Self::U16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::F64 | Self::ComplexF32 => 8,
+            Self::ComplexF64 => 16,
+        }
+    }
+
+    /// The precision of a real or complex type.
+    pub fn precision(self) -> Option<Precision> {
+        match self {
+            Self::F32 | Self::ComplexF32 => Some(Precision::Single),
+            Self::F64 | Self::ComplexF64 => Some(Precision::Double),
+            _ => None,
+        }
+    }
+
+    /// Whether elements have a real and an imaginary part.
+    pub fn is_complex(self) -> bool {
+        matches!(self, Self::ComplexF32 | Self::ComplexF64)
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Bool => "bool",
+            Self::U8 => "u8",
+            Self::I16 => "i16",
+            Self::U16 => "u16",
+            Self::I32 => "i32",
+            Self::U32 => "u32",
+            Self::I64 => "i64",
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+            Self::ComplexF32 => "Complex<f32>",
+            Self::ComplexF64 => "Complex<f64>",
+        })
+    }
+}
+
+/// A value passed at launch. The node that reads it gives its exact type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scalar {
+    /// Any integer, or a bool as 0 or 1.
+    Int(i64),
+    /// An `f32` or `f64`.
+    Real(f64),
+    /// The real and imaginary parts.
+    Complex(f64, f64),
+}

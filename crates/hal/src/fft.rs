@@ -1,0 +1,207 @@
+//! The description of an FFT, and the arithmetic that every backend's FFT needs.
+
+use std::f64::consts::FRAC_PI_2;
+
+use smallvec::SmallVec;
+
+use crate::{DType, Precision, Shape};
+
+/// The sign of the exponent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sign {
+    /// NumPy's forward transform.
+    Minus,
+    /// NumPy's inverse transform.
+    Plus,
+}
+
+impl Sign {
+    /// -1 or 1.
+    pub fn value(self) -> f64 {
+        match self {
+            Self::Minus => -1.0,
+            Self::Plus => 1.0,
+        }
+    }
+
+    /// The other sign.
+    pub fn opposite(self) -> Self {
+        match self {
+            Self::Minus => Self::Plus,
+            Self::Plus => Self::Minus,
+        }
+    }
+}
+
+/// Places an array's entries among the slots of a longer, periodic axis. On input the other slots
+/// are zero, and on output they are dropped; backends skip the lines that this makes needless.
+///
+/// Entry `i` lies in slot `(start + (i + rotation) % len) % slots`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Window {
+    /// The number of entries, from 1 to the number of slots.
+    pub len: usize,
+    /// The first slot that holds an entry.
+    pub start: usize,
+    /// How far after `start` entry 0 lies. Less than `len`.
+    pub rotation: usize,
+}
+
+impl Window {
+    /// The first `len` slots, in order.
+    pub fn leading(len: usize) -> Self {
+        Self { len, start: 0, rotation: 0 }
+    }
+
+    /// The slot of `entry` on an axis with `slots` slots.
+    pub fn slot(self, entry: usize, slots: usize) -> usize {
+        (self.start + (entry + self.rotation) % self.len) % slots
+    }
+}
+
+/// One transformed axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FftAxis {
+    /// The axis of the source and the sink.
+    pub axis: usize,
+    /// The transform's length, at least 1. For a real transform, that of the real side.
+    pub length: usize,
+    /// Where the source's entries go.
+    pub input: Window,
+    /// Which results the sink gets.
+    pub output: Window,
+}
+
+/// What is computed. Nothing is normalised but by [`FftSpec::scale`].
+///
+/// In the real kinds the last listed axis is the halved one: its spectrum has `length / 2 + 1`
+/// slots, and a window on that spectrum is [`Window::leading`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FftKind {
+    /// Complex to complex.
+    Complex(Sign),
+    /// Real to the half spectrum.
+    RealToComplex(Sign),
+    /// The half spectrum to real. The halved axis goes last, and ignores the imaginary parts of its
+    /// zero and Nyquist bins.
+    ComplexToReal(Sign),
+    /// `Complex(Minus)`, the response on the whole spectrum, then `Complex(Plus)`.
+    Filter,
+    /// `RealToComplex(Minus)`, the response on the half spectrum, then `ComplexToReal(Plus)`.
+    RealFilter,
+}
+
+/// A transform along some axes of a batch.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FftSpec {
+    /// What is computed.
+    pub kind: FftKind,
+    /// The precision of the values that enter and leave the transform.
+    pub precision: Precision,
+    /// The source's shape: `input.len` on each transformed axis.
+    pub shape: Shape,
+    /// At least one axis, all distinct, in any order.
+    pub axes: SmallVec<[FftAxis; 3]>,
+    /// Multiplies each result before the sink sees it.
+    pub scale: f64,
+}
+
+impl FftSpec {
+    /// The type of the source.
+    pub fn input_dtype(&self) -> DType {
+        match self.kind {
+            FftKind::RealToComplex(_) | FftKind::RealFilter => self.precision.real(),
+            _ => self.precision.complex(),
+        }
+    }
+
+    /// The type of the values that the sink receives.
+    pub fn output_dtype(&self) -> DType {
+        match self.kind {
+            FftKind::ComplexToReal(_) | FftKind::RealFilter => self.precision.real(),
+            _ => self.precision.complex(),
+        }
+    }
+
+    /// The sink's shape.
+    pub fn output_shape(&self) -> Shape {
+        self.shape_with(|axis| axis.output.len)
+    }
+
+    /// The shape of the whole spectrum, or of the half spectrum of real data: that of a response.
+    pub fn spectrum_shape(&self) -> Shape {
+        let mut shape = self.shape_with(|axis| axis.length);
+        if let Some(halved) = self.halved_axis() {
+            shape[halved.axis] = halved.length / 2 + 1;
+        }
+        shape
+    }
+
+    /// The axis on which one side is real and the other a half spectrum.
+    pub fn halved_axis(&self) -> Option<&FftAxis> {
+        self.axes.last().filter(|_| !matches!(self.kind, FftKind::Complex(_) | FftKind::Filter))
+    }
+
+    fn shape_with(&self, length: impl Fn(&FftAxis) -> usize) -> Shape {
+        let mut shape = self.shape.clone();
+        for axis in &self.axes {
+            shape[axis.axis] = length(axis);
+        }
+        shape
+    }
+}
+
+/// The cosine and sine of `2 pi numerator / denominator`.
+///
+/// The angle is reduced to within an eighth of a turn in integers, so the error stays under one
+/// unit in the last place, and quarter turns are exact.
+pub fn unit_root(numerator: usize, denominator: usize) -> (f64, f64) {
+    let (numerator, denominator) = ((numerator % denominator) as i128, denominator as i128);
+    let quarters = (8 * numerator + denominator) / (2 * denominator);
+    let rest = (4 * numerator - quarters * denominator) as f64 / denominator as f64;
+    let (sin, cos) = (rest * FRAC_PI_2).sin_cos();
+    match quarters % 4 {
+        0 => (cos, sin),
+        1 => (-sin, cos),
+        2 => (-cos, -sin),
+        _ => (sin, -cos),
+    }
+}
+
+/// The smallest length of at least `least` that is a product of `primes`, unless it overflows.
+pub fn next_smooth(least: usize, primes: &[usize]) -> Option<usize> {
+    let Some((&prime, smaller)) = primes.split_last() else { return (least <= 1).then_some(1) };
+    let mut powers = std::iter::successors(Some(1usize), |&power| {
+        if power < least { power.checked_mul(prime) } else { None }
+    });
+    if smaller.is_empty() {
+        return powers.find(|&power| power >= least);
+    }
+    powers.filter_map(|power| next_smooth(least.div_ceil(power), smaller)?.checked_mul(power)).min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quarter_turns_are_exact_and_others_close() {
+        assert_eq!(unit_root(3, 12), (0.0, 1.0));
+        assert_eq!(unit_root(18, 12), (-1.0, 0.0));
+        for numerator in 0..97 {
+            let (sin, cos) = (std::f64::consts::TAU * numerator as f64 / 97.0).sin_cos();
+            let root = unit_root(numerator, 97);
+            assert!((root.0 - cos).hypot(root.1 - sin) < 2e-15, "{numerator}: {root:?}");
+        }
+    }
+
+    #[test]
+    fn smooth_lengths_match_a_search() {
+        let is_smooth = |n: usize| (2u128.pow(11) * 3u128.pow(7) * 3125).is_multiple_of(n as u128);
+        for least in 0..2000 {
+            let expected = (least.max(1)..).find(|&n| is_smooth(n));
+            assert_eq!(next_smooth(least, &[2, 3, 5]), expected);
+        }
+        assert_eq!(next_smooth(usize::MAX, &[2, 3, 5]), None);
+    }
+}

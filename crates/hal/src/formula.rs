@@ -1,0 +1,181 @@
+//! Formulas and sinks: what every operation reads and writes.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::{BinaryOp, Buffer, DType, Layout, Node, NodeId, Op, Program, Scalar, Shape, View};
+
+/// Something that a formula reads at each index.
+#[derive(Clone, Debug)]
+pub struct Operand {
+    /// The memory to read. With none, the operand's value is the layout's position itself.
+    pub buffer: Option<Buffer>,
+    /// The type of the value: an integer type where there is no buffer.
+    pub dtype: DType,
+    /// Has the formula's shape.
+    pub layout: Layout,
+}
+
+impl Operand {
+    /// The operand as an array, unless it is an index.
+    pub fn view(&self) -> Option<View> {
+        let buffer = self.buffer.clone()?;
+        Some(View { buffer, dtype: self.dtype, layout: self.layout.clone() })
+    }
+}
+
+impl From<View> for Operand {
+    fn from(view: View) -> Self {
+        Self { buffer: Some(view.buffer), dtype: view.dtype, layout: view.layout }
+    }
+}
+
+/// A value for each index of a shape: a program with its operands and scalars.
+#[derive(Clone, Debug, Default)]
+pub struct Formula {
+    /// The index space.
+    pub shape: Shape,
+    /// The structure, which is all that a kernel is compiled for.
+    pub program: Program,
+    /// What [`Op::Operand`] refers to.
+    pub operands: SmallVec<[Operand; 1]>,
+    /// What [`Op::Scalar`] refers to.
+    pub scalars: SmallVec<[Scalar; 2]>,
+}
+
+impl Formula {
+    /// A formula with no nodes yet.
+    pub fn new(shape: &[usize]) -> Self {
+        Self { shape: shape.into(), ..Self::default() }
+    }
+
+    /// The elements of an array.
+    pub fn array(view: View) -> Self {
+        let mut formula = Self::new(&view.layout.shape);
+        formula.push_operand(view.into());
+        formula
+    }
+
+    /// The callback that passes its value on.
+    pub fn identity(shape: &[usize], dtype: DType) -> Self {
+        let mut formula = Self::new(shape);
+        formula.push(Op::Value, dtype);
+        formula
+    }
+
+    /// Appends a node, which becomes the result.
+    pub fn push(&mut self, op: Op, dtype: DType) -> NodeId {
+        self.program.push(Node { op, dtype });
+        self.result()
+    }
+
+    /// Appends a node that reads `operand`.
+    pub fn push_operand(&mut self, operand: Operand) -> NodeId {
+        debug_assert_eq!(operand.layout.shape, self.shape);
+        let dtype = operand.dtype;
+        self.operands.push(operand);
+        self.push(Op::Operand(self.operands.len() - 1), dtype)
+    }
+
+    /// Appends a node that reads `scalar`.
+    pub fn push_scalar(&mut self, scalar: Scalar, dtype: DType) -> NodeId {
+        self.scalars.push(scalar);
+        self.push(Op::Scalar(self.scalars.len() - 1), dtype)
+    }
+
+    /// The node that holds the result.
+    pub fn result(&self) -> NodeId {
+        self.program.len() - 1
+    }
+
+    /// The type of the result.
+    pub fn dtype(&self) -> DType {
+        self.program[self.result()].dtype
+    }
+
+    /// The array, if the formula only reads one.
+    pub fn as_array(&self) -> Option<View> {
+        match self.program[..] {
+            [Node { op: Op::Operand(slot), .. }] => self.operands[slot].view(),
+            _ => None,
+        }
+    }
+
+    /// Whether the formula only passes its value on.
+    pub fn is_identity(&self) -> bool {
+        matches!(self.program[..], [Node { op: Op::Value, .. }])
+    }
+
+    /// The formula times `factor`, which has its shape, and its type or the real form of that.
+    pub fn times(mut self, factor: View) -> Self {
+        let (value, dtype) = (self.result(), self.dtype());
+        let factor = self.push_operand(factor.into());
+        self.push(Op::Binary(BinaryOp::Mul, value, factor), dtype);
+        self
+    }
+
+    /// The real or complex formula times a real number.
+    pub fn scaled(mut self, factor: f64) -> Self {
+        let (value, dtype) = (self.result(), self.dtype());
+        if let Some(precision) = dtype.precision().filter(|_| factor != 1.0) {
+            let factor = self.push_scalar(Scalar::Real(factor), precision.real());
+            self.push(Op::Binary(BinaryOp::Mul, value, factor), dtype);
+        }
+        self
+    }
+
+    /// The formula whose result is `callback` applied to this one's. Both have one shape.
+    pub fn then(mut self, callback: &Self) -> Self {
+        let value = self.result();
+        let mut moved: SmallVec<[NodeId; 8]> = SmallVec::new();
+        for node in &callback.program {
+            moved.push(match node.op {
+                Op::Value => value,
+                Op::Operand(slot) => self.push_operand(callback.operands[slot].clone()),
+                Op::Scalar(slot) => self.push_scalar(callback.scalars[slot], node.dtype),
+                op => self.push(op.map_arguments(|id| moved[id]), node.dtype),
+            });
+        }
+        self
+    }
+
+    /// The part of the formula inside `region`. Index operands keep their values.
+    pub fn restricted(&self, region: &[Range<usize>]) -> Self {
+        let mut part = self.clone();
+        for (length, range) in part.shape.iter_mut().zip(region) {
+            *length = range.len();
+        }
+        for operand in &mut part.operands {
+            operand.layout.restrict(region);
+        }
+        part
+    }
+}
+
+/// Where an operation's results go: through a callback, into an array of the callback's shape and
+/// type. No two of the array's elements share a position.
+#[derive(Clone, Debug)]
+pub struct Sink {
+    /// Receives each result as [`Op::Value`].
+    pub callback: Formula,
+    /// Receives the callback's result.
+    pub target: View,
+}
+
+impl Sink {
+    /// Stores results as they are.
+    pub fn array(target: View) -> Self {
+        Self { callback: Formula::identity(&target.layout.shape, target.dtype), target }
+    }
+
+    /// The sink that first passes each result through `callback`.
+    pub fn after(&self, callback: Formula) -> Self {
+        Self { callback: callback.then(&self.callback), target: self.target.clone() }
+    }
+
+    /// The part of the sink inside `region`.
+    pub fn restricted(&self, region: &[Range<usize>]) -> Self {
+        Self { callback: self.callback.restricted(region), target: self.target.restricted(region) }
+    }
+}

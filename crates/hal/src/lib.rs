@@ -1,0 +1,34 @@
+//! The contract between Gridwave and its backends. Programs use the `gridwave` crate: nothing here
+//! is stable.
+//!
+//! Decisions, with their reasons:
+//!
+//! - **Arguments are checked above, and trusted here.** `gridwave` checks each one once, so that
+//!   every backend gives the same errors.
+//! - **Every operation reads a [`Formula`] and writes a [`Sink`].** Strides, broadcasting, casts and
+//!   callbacks are then one mechanism, and a backend implements each algorithm once.
+//! - **A formula's structure is apart from its values.** Kernels are keyed by the [`Program`], so new
+//!   arrays and scalars never recompile.
+//! - **An element's index is an operand with strides and no memory.** Slicing, splitting and merging
+//!   axes then need no special case for callbacks that read their position.
+//! - **No I/O.** This crate loads no library and touches no file.
+
+mod backend;
+mod cache;
+mod dtype;
+mod error;
+pub mod fft;
+mod formula;
+mod layout;
+pub mod nufft;
+mod pool;
+mod program;
+
+pub use backend::{Backend, Buffer, Description, Handle, Reduction, View};
+pub use cache::Cache;
+pub use dtype::{DType, Precision, Scalar};
+pub use error::{Error, ErrorKind, Result};
+pub use formula::{Formula, Operand, Sink};
+pub use layout::{Layout, MAX_RANK, Region, Shape, Strides, element_count, regions};
+pub use pool::{Block, MemoryUsage, Pool};
+pub use program::{BinaryOp, MAX_NODES, Node, NodeId, Op, Program, UnaryOp};

@@ -1,0 +1,178 @@
+//! A pool of device memory, so that a steady loop never calls the driver's allocator.
+
+use std::collections::VecDeque;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::{Error, ErrorKind, Result};
+
+/// Bounds the search for a block, and the driver's objects that idle blocks keep alive.
+const MAX_IDLE_BLOCKS: usize = 256;
+/// Every block is a multiple of this, so that a kernel may touch whole vectors at an array's end.
+const GRANULE: usize = 256;
+
+/// A snapshot of a pool, in bytes unless stated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MemoryUsage {
+    /// Held by arrays, plans, tables and running operations.
+    pub in_use: usize,
+    /// The most that was in use since the pool was last cleared.
+    pub peak: usize,
+    /// Idle in the pool.
+    pub pooled: usize,
+    /// The number of requests that the pool had to pass on to the allocator.
+    pub allocations: u64,
+}
+
+struct State<M> {
+    /// Blocks and their sizes, oldest first.
+    idle: VecDeque<(usize, M)>,
+    idle_limit: usize,
+    usage: MemoryUsage,
+}
+
+/// Keeps freed blocks of memory `M` for reuse.
+///
+/// A block may be handed out while queued work still uses it, which is safe because each device has
+/// one ordered queue.
+pub struct Pool<M>(Arc<Mutex<State<M>>>);
+
+impl<M> Pool<M> {
+    /// A pool that keeps at most `idle_limit` idle bytes.
+    pub fn new(idle_limit: usize) -> Self {
+        let state = State { idle: VecDeque::new(), idle_limit, usage: MemoryUsage::default() };
+        Self(Arc::new(Mutex::new(state)))
+    }
+
+    /// A block of at least `bytes` bytes: an idle one that wastes under an eighth, or a new one.
+    /// If `allocate` runs out of memory, idle blocks are freed and it is asked again.
+    pub fn take(&self, bytes: usize, allocate: impl Fn(usize) -> Result<M>) -> Result<Block<M>> {
+        let rounded = bytes.max(1).checked_next_multiple_of(GRANULE);
+        let rounded = rounded.ok_or_else(|| Error::out_of_memory(bytes))?;
+        let reused = self.0.lock().take_idle(rounded);
+        let is_new = reused.is_none();
+        let (size, memory) = match reused {
+            Some(block) => block,
+            None => {
+                let is_full = |error: &Error| error.kind == ErrorKind::OutOfMemory;
+                let mut memory = allocate(rounded);
+                if memory.as_ref().is_err_and(is_full) {
+                    self.free_idle();
+                    memory = allocate(rounded);
+                }
+                let as_asked = |e| if is_full(&e) { Error::out_of_memory(bytes) } else { e };
+                (rounded, memory.map_err(as_asked)?)
+            }
+        };
+        let usage = &mut self.0.lock().usage;
+        usage.allocations += u64::from(is_new);
+        usage.in_use += size;
+        usage.peak = usage.peak.max(usage.in_use);
+        Ok(Block { memory: Some(memory), size, pool: Arc::clone(&self.0) })
+    }
+
+    /// A snapshot of the pool.
+    pub fn usage(&self) -> MemoryUsage {
+        self.0.lock().usage
+    }
+
+    /// Frees the idle blocks and forgets the peak.
+    pub fn clear(&self) {
+        self.free_idle();
+        let usage = &mut self.0.lock().usage;
+        usage.peak = usage.in_use;
+    }
+
+    fn free_idle(&self) {
+        let mut state = self.0.lock();
+        state.usage.pooled = 0;
+        state.idle.clear();
+    }
+}
+
+impl<M> State<M> {
+    fn take_idle(&mut self, bytes: usize) -> Option<(usize, M)> {
+        // Among equals the newest wins, as it is the likeliest to be in cache.
+        let blocks = self.idle.iter().map(|block| block.0).enumerate().rev();
+        let fits = blocks.filter(|&(_, size)| size >= bytes && size - bytes <= bytes / 8);
+        let (index, size) = fits.min_by_key(|&(_, size)| size)?;
+        self.usage.pooled -= size;
+        self.idle.remove(index)
+    }
+}
+
+/// Memory that goes back to its pool when dropped.
+pub struct Block<M> {
+    /// `None` only during the drop.
+    memory: Option<M>,
+    size: usize,
+    pool: Arc<Mutex<State<M>>>,
+}
+
+impl<M> Block<M> {
+    /// The size of the memory in bytes, which may exceed the request.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+}
+
+impl<M> Deref for Block<M> {
+    type Target = M;
+
+    fn deref(&self) -> &M {
+        self.memory.as_ref().expect("a live block has memory")
+    }
+}
+
+impl<M> Drop for Block<M> {
+    fn drop(&mut self) {
+        let mut state = self.pool.lock();
+        state.usage.in_use -= self.size;
+        let Some(memory) = self.memory.take().filter(|_| self.size <= state.idle_limit) else {
+            return;
+        };
+        state.usage.pooled += self.size;
+        state.idle.push_back((self.size, memory));
+        while state.usage.pooled > state.idle_limit || state.idle.len() > MAX_IDLE_BLOCKS {
+            let freed = state.idle.pop_front().map_or(0, |block| block.0);
+            state.usage.pooled -= freed;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_freed_block_serves_a_similar_request_only() {
+        let pool = Pool::new(1 << 20);
+        drop(pool.take(4096, Ok).unwrap());
+        assert_eq!(*pool.take(3800, Ok).unwrap(), 4096);
+        assert_eq!(*pool.take(1024, Ok).unwrap(), 1024);
+        let expected = MemoryUsage { in_use: 0, peak: 4096, pooled: 5120, allocations: 2 };
+        assert_eq!(pool.usage(), expected);
+    }
+
+    #[test]
+    fn idle_memory_stays_under_the_limit() {
+        let pool = Pool::new(10_000);
+        for bytes in (1..100).map(|i| i * 300) {
+            drop(pool.take(bytes, Ok).unwrap());
+            assert!(pool.usage().pooled <= 10_000, "{:?}", pool.usage());
+        }
+    }
+
+    #[test]
+    fn running_out_frees_idle_blocks_before_giving_up() {
+        let pool = Pool::new(1 << 20);
+        drop(pool.take(4096, Ok).unwrap());
+        let if_room =
+            |n| if pool.usage().pooled == 0 { Ok(n) } else { Err(Error::out_of_memory(n)) };
+        assert_eq!(*pool.take(8192, if_room).unwrap(), 8192);
+        let error = pool.take(100_001, |n| Err(Error::out_of_memory(n))).err().unwrap();
+        assert!(error.message.contains("100001 bytes"), "{error}");
+    }
+}

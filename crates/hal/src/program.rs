@@ -1,0 +1,121 @@
+//! The expression IR: the structure of a formula, without its arrays and scalars.
+
+use crate::DType;
+
+/// The most nodes in a user's expression.
+pub const MAX_NODES: usize = 4096;
+
+/// The position of an earlier node in its [`Program`].
+pub type NodeId = usize;
+
+/// A function of one value. The result has the argument's type unless stated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum UnaryOp {
+    /// Of a signed integer (wrapping), real or complex value.
+    Neg,
+    /// Of a signed integer (wrapping) or real value, or the real modulus of a complex one, which
+    /// does not overflow on the way.
+    Abs,
+    /// Of a complex value.
+    Conj,
+    /// The real part of a complex value.
+    Re,
+    /// The imaginary part of a complex value.
+    Im,
+    /// Of a real value.
+    Sqrt,
+    /// Of a real or complex value.
+    Exp,
+    /// Of a real value.
+    Sin,
+    /// Of a real value.
+    Cos,
+    /// Of a bool.
+    Not,
+}
+
+/// A function of two values of one type. The result has that type unless stated.
+///
+/// Integer arithmetic wraps, and is defined on `I32`, `U32` and `I64`. The narrow types are only
+/// read, cast, selected and stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BinaryOp {
+    /// Of integer, real or complex values.
+    Add,
+    /// Of integer, real or complex values.
+    Sub,
+    /// Of integer, real or complex values, or a complex left value times a real right one.
+    Mul,
+    /// Of real or complex values, or a complex left value over a real right one. A complex divisor
+    /// is scaled first, so that its squared modulus does not overflow.
+    Div,
+    /// The complex value with these real and imaginary parts.
+    Complex,
+    /// A bool, of integer or real values. False if either is NaN.
+    Less,
+    /// A bool, of integer or real values. False if either is NaN.
+    LessEqual,
+    /// A bool, of integer, real or complex values. False if either is NaN.
+    Equal,
+    /// Of bools.
+    And,
+    /// Of bools.
+    Or,
+}
+
+/// How a node gets its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// The element of this operand at the current index.
+    Operand(usize),
+    /// This scalar.
+    Scalar(usize),
+    /// The value that the operation hands to a store callback or a filter's response.
+    Value,
+    /// A function of one node.
+    Unary(UnaryOp, NodeId),
+    /// A function of two nodes.
+    Binary(BinaryOp, NodeId, NodeId),
+    /// The second node where the first is true, and otherwise the third.
+    Select(NodeId, NodeId, NodeId),
+    /// A conversion to this node's type, as Rust's `as`: integers wrap, and reals truncate and
+    /// saturate with NaN as 0. Anything but a complex value becomes a bool by being non-zero, and
+    /// a complex value with a zero imaginary part. A complex value becomes only another one.
+    Cast(NodeId),
+}
+
+impl Op {
+    /// The nodes that this one reads.
+    pub fn arguments(self) -> impl Iterator<Item = NodeId> {
+        let (ids, count) = match self {
+            Self::Operand(_) | Self::Scalar(_) | Self::Value => ([0; 3], 0),
+            Self::Unary(_, a) | Self::Cast(a) => ([a, 0, 0], 1),
+            Self::Binary(_, a, b) => ([a, b, 0], 2),
+            Self::Select(a, b, c) => ([a, b, c], 3),
+        };
+        ids.into_iter().take(count)
+    }
+
+    /// The same operation on other nodes.
+    pub fn map_arguments(self, new: impl Fn(NodeId) -> NodeId) -> Self {
+        match self {
+            Self::Operand(_) | Self::Scalar(_) | Self::Value => self,
+            Self::Unary(op, a) => Self::Unary(op, new(a)),
+            Self::Cast(a) => Self::Cast(new(a)),
+            Self::Binary(op, a, b) => Self::Binary(op, new(a), new(b)),
+            Self::Select(a, b, c) => Self::Select(new(a), new(b), new(c)),
+        }
+    }
+}
+
+/// One typed step of a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    /// How the value is computed.
+    pub op: Op,
+    /// The type of the value.
+    pub dtype: DType,
+}
+
+/// Nodes in the order of evaluation. The last one is the result.
+pub type Program = smallvec::SmallVec<[Node; 4]>;

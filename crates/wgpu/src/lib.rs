@@ -1,0 +1,1 @@
+//! Gridwave's wgpu driver.

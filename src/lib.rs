@@ -1,0 +1,1 @@
+//! Support shared by the examples, tests and benchmarks.
