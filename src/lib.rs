@@ -1,1 +1,15 @@
 //! Support shared by the examples, tests and benchmarks.
+//!
+//! The oracles in [`reference`] call nothing in Gridwave, and work in `f64` throughout.
+
+pub mod files;
+pub mod measure;
+mod number;
+mod random;
+pub mod reference;
+
+pub use number::{Number, Wide, narrow, widen};
+pub use random::Random;
+
+/// The result of a job that may fail in Gridwave or in a file.
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;

@@ -1,0 +1,55 @@
+//! Oracles: transforms computed from their definitions, in `f64`. A sign is -1 or 1.
+
+mod convolution;
+mod dft;
+mod nufft;
+
+use std::f64::consts::FRAC_PI_2;
+
+pub use convolution::convolve;
+pub use dft::{dft, dft_at, resize, unfold_half_spectrum};
+pub use nufft::{type1_at, type2_at};
+
+use crate::Wide;
+
+/// `exp(2 pi i sign numerator / denominator)`. Whole quarter turns are taken out in integers.
+fn root(sign: i32, numerator: usize, denominator: usize) -> Wide {
+    let quarters = 4 * (numerator % denominator);
+    let rest = Wide::cis(FRAC_PI_2 * ((quarters % denominator) as f64 / denominator as f64));
+    let root = rest * Wide::I.powu((quarters / denominator) as u32);
+    if sign < 0 { root.conj() } else { root }
+}
+
+/// A sum whose error does not grow with the number of terms (Kahan's).
+fn accurate_sum(terms: impl Iterator<Item = Wide>) -> Wide {
+    let (mut sum, mut lost) = (Wide::ZERO, Wide::ZERO);
+    for term in terms {
+        let term = term - lost;
+        let next = sum + term;
+        lost = (next - sum) - term;
+        sum = next;
+    }
+    sum
+}
+
+/// The index of the element that comes `position`th in C order.
+fn unravel(mut position: usize, shape: &[usize]) -> Vec<usize> {
+    let mut index = vec![0; shape.len()];
+    for (entry, length) in index.iter_mut().zip(shape).rev() {
+        *entry = position % length;
+        position /= length;
+    }
+    index
+}
+
+/// The sum over a C-ordered array of each element times one factor for each of its indices.
+fn contract<T: crate::Number>(array: &[T], factors: &[Vec<Wide>]) -> Wide {
+    match factors {
+        [] => array[0].widen(),
+        [last] => accurate_sum(array.iter().zip(last).map(|(x, factor)| x.widen() * factor)),
+        [first, rest @ ..] => {
+            let parts = array.chunks(array.len() / first.len()).zip(first);
+            accurate_sum(parts.map(|(part, factor)| contract(part, rest) * factor))
+        }
+    }
+}

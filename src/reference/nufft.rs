@@ -1,0 +1,120 @@
+//! Non-uniform transforms as direct sums.
+//!
+//! `points` holds one list of coordinates for each axis, and `modes` are centred. An input is a
+//! C-ordered batch of transforms, and the result holds the chosen outputs of each in turn.
+
+use rayon::prelude::*;
+
+use super::{contract, unravel};
+use crate::{Number, Wide};
+
+/// Points in one partial sum of a type 1, which is short enough to need no compensation.
+const CHUNK: usize = 256;
+
+/// The type 1 transforms of `values`, at some `positions` among the C-ordered modes.
+/// There must be at least one point.
+pub fn type1_at<T: Number>(
+    points: &[Vec<f64>],
+    values: &[T],
+    modes: &[usize],
+    sign: i32,
+    positions: &[usize],
+) -> Vec<Vec<Wide>> {
+    let count = points[0].len();
+    let indices: Vec<_> = positions.iter().map(|&position| unravel(position, modes)).collect();
+    let axes: Vec<_> = (0..modes.len()).map(|axis| Distinct::on_axis(&indices, axis)).collect();
+    let zeros = || vec![Wide::ZERO; values.len() / count * positions.len()];
+    let partial_sums = |chunk: usize| {
+        let (mut sums, mut waves) = (zeros(), vec![Wide::ONE; positions.len()]);
+        for point in chunk * CHUNK..count.min((chunk + 1) * CHUNK) {
+            waves.fill(Wide::ONE);
+            for ((axis, coordinates), &length) in axes.iter().zip(points).zip(modes) {
+                let factor = |&entry: &usize| wave(sign, entry, length, coordinates[point]);
+                let factors: Vec<_> = axis.entries.iter().map(factor).collect();
+                waves.iter_mut().zip(&axis.places).for_each(|(wave, &at)| *wave *= factors[at]);
+            }
+            for (sums, values) in sums.chunks_mut(positions.len()).zip(values.chunks(count)) {
+                let value = values[point].widen();
+                sums.iter_mut().zip(&waves).for_each(|(sum, wave)| *sum += value * wave);
+            }
+        }
+        sums
+    };
+    let add = |a: Vec<Wide>, b: Vec<Wide>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+    let chunks = (0..count.div_ceil(CHUNK)).into_par_iter().with_max_len(CHUNK);
+    let sums = chunks.map(partial_sums).reduce(zeros, add);
+    sums.chunks(positions.len()).map(<[Wide]>::to_vec).collect()
+}
+
+/// The type 2 transforms of `coefficients`, at the points with these `indices`.
+pub fn type2_at<T: Number>(
+    points: &[Vec<f64>],
+    coefficients: &[T],
+    modes: &[usize],
+    sign: i32,
+    indices: &[usize],
+) -> Vec<Vec<Wide>> {
+    let transforms = coefficients.chunks(modes.iter().product());
+    let at_point = |&point: &usize| -> Vec<Wide> {
+        let factors = |(coordinates, &length): (&Vec<f64>, &usize)| {
+            (0..length).map(|entry| wave(sign, entry, length, coordinates[point])).collect()
+        };
+        let factors: Vec<_> = points.iter().zip(modes).map(factors).collect();
+        transforms.clone().map(|transform| contract(transform, &factors)).collect()
+    };
+    let by_point: Vec<_> = indices.par_iter().map(at_point).collect();
+    (0..transforms.len()).map(|i| by_point.iter().map(|values| values[i]).collect()).collect()
+}
+
+/// `exp(i sign k x)`, where `k` is the mode number of `entry` among `modes` centred modes.
+fn wave(sign: i32, entry: usize, modes: usize, x: f64) -> Wide {
+    let k = f64::from(sign) * (entry as f64 - (modes / 2) as f64);
+    // The product's rounding error is itself a phase, and would rival the finest tolerance.
+    let phase = k * x;
+    Wide::cis(phase) * Wide::new(1.0, k.mul_add(x, -phase))
+}
+
+/// The entries that some indices use on one axis, so that each one's wave is computed once.
+struct Distinct {
+    entries: Vec<usize>,
+    /// For each index, its place in `entries`.
+    places: Vec<usize>,
+}
+
+impl Distinct {
+    fn on_axis(indices: &[Vec<usize>], axis: usize) -> Self {
+        let mut entries: Vec<_> = indices.iter().map(|index| index[axis]).collect();
+        entries.sort_unstable();
+        entries.dedup();
+        let place = |index: &Vec<usize>| entries.partition_point(|&entry| entry < index[axis]);
+        Self { places: indices.iter().map(place).collect(), entries }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::FRAC_PI_2;
+
+    use super::*;
+    use crate::Random;
+    use crate::measure::{distance, inner_product};
+
+    #[test]
+    fn one_point_gives_the_powers_of_i() {
+        let modes = type1_at(&[vec![FRAC_PI_2]], &[1.0], &[4], 1, &[0, 1, 2, 3]);
+        assert!(distance(&modes[0], &[-Wide::ONE, -Wide::I, Wide::ONE, Wide::I]) < 1e-15);
+    }
+
+    #[test]
+    fn the_two_types_are_adjoint() {
+        let mut random = Random::new(1);
+        let (points, modes) = (random.points(3, 700), [4, 3, 5]);
+        let (values, coefficients) =
+            (random.values::<Wide>(2 * 700), random.values::<Wide>(2 * 60));
+        let spread = type1_at(&points, &values, &modes, 1, &Vec::from_iter(0..60));
+        let gathered = type2_at(&points, &coefficients, &modes, -1, &Vec::from_iter(0..700));
+        let left = inner_product(&spread.concat(), &coefficients);
+        let right = inner_product(&values, &gathered.concat());
+        assert!((left - right).norm() < 1e-13 * left.norm(), "{left} and {right}");
+    }
+}
