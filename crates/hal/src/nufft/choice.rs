@@ -1,0 +1,213 @@
+//! The kernels and fine grids that keep a tolerance. Each backend picks the cheapest for itself.
+
+use std::f64::consts::PI;
+use std::sync::{Arc, LazyLock};
+
+use super::accuracy::ErrorProfile;
+use super::{MAX_WIDTH, NufftSpec, SpreadKernel};
+use crate::fft::next_smooth;
+use crate::{Cache, Shape, element_count};
+
+/// A kernel's band, the highest frequency that it serves, is a whole number of these parts of a
+/// cycle per cell, so that plans share kernels.
+const BAND_PARTS: f64 = 256.0;
+/// Upsampling by 4. The fit for a narrower band is ill-conditioned, and this kernel serves it too.
+const NARROWEST_BAND: usize = 32;
+/// Upsampling by 1.14.
+const WIDEST_BAND: usize = 112;
+/// The tolerance over the rms error. The promise is for each draw of the data, and few modes at the
+/// edge of the band, or points in one spot, leave little to average over.
+const MARGIN: f64 = 2.0;
+/// The upsampling factors that planners choose from.
+const UPSAMPLINGS: [f64; 12] = [1.2, 1.25, 1.33, 1.4, 1.5, 1.6, 1.75, 1.875, 2.0, 2.25, 2.5, 3.0];
+
+/// The narrowest kernel that keeps the tolerance of `spec` on a fine grid with these lengths,
+/// wherever the points lie, if any does. The caller sees to it that the kernel fits the grid.
+pub fn kernel_for(spec: &NufftSpec, cells: &[usize]) -> Option<Arc<SpreadKernel>> {
+    let highest = spec.modes.iter().zip(cells).map(|(&modes, &n)| (modes / 2) as f64 / n as f64);
+    let parts = ((highest.fold(0.0, f64::max) * BAND_PARTS).ceil() as usize).max(NARROWEST_BAND);
+    if parts > WIDEST_BAND {
+        return None;
+    }
+    // Aliasing is above 0.3 exp(-decay w), so narrower kernels need not be made.
+    let decay = PI * (1.0 - 2.0 * parts as f64 / BAND_PARTS).sqrt();
+    let narrowest = ((0.3 * MARGIN / spec.tolerance).ln() / decay).ceil() as usize;
+    let allowed = spec.tolerance / MARGIN;
+    for width in narrowest.max(2)..=MAX_WIDTH {
+        let (kernel, profile) = measured_kernel(width, parts)?;
+        let estimate = profile.estimate(spec, cells);
+        if estimate.aliasing.hypot(estimate.rounding) <= allowed {
+            return Some(kernel);
+        } else if estimate.rounding > allowed {
+            break;
+        }
+    }
+    None
+}
+
+type Measured = (Arc<SpreadKernel>, Arc<ErrorProfile>);
+
+fn measured_kernel(width: usize, parts: usize) -> Option<Measured> {
+    static KERNELS: LazyLock<Cache<(usize, usize), Measured>> =
+        LazyLock::new(|| Cache::new(4 << 20));
+    let make = || {
+        let band = parts as f64 / BAND_PARTS;
+        let kernel = SpreadKernel::new(width, band);
+        let profile = ErrorProfile::measure(&kernel, band);
+        Ok(((Arc::new(kernel), Arc::new(profile)), ErrorProfile::BYTES))
+    };
+    KERNELS.get_or_make(&(width, parts), make).ok()
+}
+
+/// A fine grid, and the narrowest kernel that keeps the tolerance on it.
+#[derive(Clone, Debug)]
+pub struct FineGrid {
+    /// The length of each axis: at least twice the kernel's width.
+    pub cells: Shape,
+    /// The same on every axis.
+    pub kernel: Arc<SpreadKernel>,
+}
+
+/// The grids to choose from, smallest first, whose lengths are products of `primes`. There is at
+/// least one, unless the sizes overflow.
+pub fn fine_grids(spec: &NufftSpec, primes: &[usize]) -> Vec<FineGrid> {
+    let mut grids: Vec<FineGrid> =
+        UPSAMPLINGS.iter().filter_map(|&upsampling| fine_grid(spec, upsampling, primes)).collect();
+    grids.dedup_by(|a, b| a.cells == b.cells);
+    grids
+}
+
+/// The smallest grid of at least this upsampling that has a kernel and room for it. An axis with
+/// few modes is lengthened until it does.
+fn fine_grid(spec: &NufftSpec, upsampling: f64, primes: &[usize]) -> Option<FineGrid> {
+    let mut tried = Shape::new();
+    for width in 2..=MAX_WIDTH {
+        let least = |&modes: &usize| ((modes as f64 * upsampling).ceil() as usize).max(2 * width);
+        let lengths = spec.modes.iter().map(|modes| next_smooth(least(modes), primes));
+        let cells: Shape = lengths.collect::<Option<_>>()?;
+        element_count(&cells)?;
+        if cells != tried {
+            let fits = |kernel: &Arc<SpreadKernel>| cells.iter().all(|&n| n >= 2 * kernel.width());
+            if let Some(kernel) = kernel_for(spec, &cells).filter(fits) {
+                return Some(FineGrid { cells, kernel });
+            }
+            tried = cells;
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::TAU;
+
+    use super::*;
+    use crate::Precision::{self, Double, Single};
+    use crate::fft::unit_root;
+    use crate::nufft::series::horner;
+    use crate::nufft::{ModeOrder, rounding_floor};
+
+    fn spec(precision: Precision, modes: &[usize], tolerance: f64) -> NufftSpec {
+        NufftSpec { precision, modes: modes.into(), order: ModeOrder::Fft, tolerance, period: TAU }
+    }
+
+    /// For a point `sixteenths` of a cell from the origin: each mode of its type 1, by the module's
+    /// convention, over the exact value.
+    fn ratios(
+        kernel: &SpreadKernel,
+        modes: usize,
+        cells: usize,
+        sixteenths: isize,
+    ) -> Vec<[f64; 2]> {
+        let left = sixteenths - 8 * kernel.width() as isize;
+        let (first, t) = (left.div_euclid(16) + 1, 1.0 - left.rem_euclid(16) as f64 / 8.0);
+        let ratio = |(entry, factor): (usize, f64)| {
+            let terms = kernel.polynomials().iter().zip(first..).map(|(polynomial, cell)| {
+                let phase = ModeOrder::Fft.mode(entry, modes) * (16 * cell - sixteenths);
+                let (cos, sin) =
+                    unit_root(phase.rem_euclid(16 * cells as isize) as usize, 16 * cells);
+                [cos, sin].map(|part| part * horner(polynomial, t) * factor)
+            });
+            terms.fold([0.0; 2], |sum, term| [sum[0] + term[0], sum[1] + term[1]])
+        };
+        kernel
+            .deconvolution(modes, cells, ModeOrder::Fft)
+            .into_iter()
+            .enumerate()
+            .map(ratio)
+            .collect()
+    }
+
+    /// The rms error over the modes, for a point at the worst of 16 offsets.
+    fn worst_error(modes: &[usize], grid: &FineGrid) -> f64 {
+        let error = |sixteenths: isize| {
+            let mut products = vec![[1.0, 0.0]];
+            for (&modes, &cells) in modes.iter().zip(&grid.cells) {
+                let axis = ratios(&grid.kernel, modes, cells, sixteenths);
+                let times = |[a, b]: [f64; 2]| {
+                    axis.iter().map(move |[c, d]| [a * c - b * d, a * d + b * c])
+                };
+                products = products.into_iter().flat_map(times).collect();
+            }
+            let squares = products.iter().map(|[re, im]| (re - 1.0).powi(2) + im * im);
+            (squares.sum::<f64>() / products.len() as f64).sqrt()
+        };
+        (0..16).map(error).fold(0.0, f64::max)
+    }
+
+    #[test]
+    fn every_grid_keeps_its_tolerance_with_the_margin_at_every_offset() {
+        let shapes: [&[usize]; 10] = [
+            &[1],
+            &[2],
+            &[3],
+            &[17],
+            &[300],
+            &[1, 1, 1],
+            &[3, 2, 1],
+            &[2, 45],
+            &[24, 31],
+            &[16, 16, 16],
+        ];
+        for modes in shapes {
+            for tolerance in [0.5, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 3e-6, 1e-7, 1e-9, 1e-11, 1e-13] {
+                let grids = fine_grids(&spec(Double, modes, tolerance), &[2, 3, 5]);
+                assert!(!grids.is_empty(), "{modes:?} at {tolerance:e}");
+                for grid in grids {
+                    let error = worst_error(modes, &grid);
+                    let (cells, width) = (&grid.cells, grid.kernel.width());
+                    let case = format!("{modes:?} on {cells:?}, width {width}");
+                    assert!(cells.iter().all(|&length| length >= 2 * width), "{case}");
+                    assert!(error < 0.55 * tolerance, "{case}: {error:e} for {tolerance:e}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_floors_are_reached_at_every_size() {
+        for precision in [Single, Double] {
+            for (modes, rank) in (1..40).chain([1000, 1 << 18]).flat_map(|n| [(n, 1), (n, 3)]) {
+                let spec = spec(precision, &[modes; 3][..rank], rounding_floor(precision));
+                assert!(!fine_grids(&spec, &[2, 3]).is_empty(), "{spec:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn twofold_upsampling_needs_one_cell_more_than_the_digits() {
+        for (precision, digits) in [(Single, 4), (Single, 5), (Double, 7)] {
+            let spec = spec(precision, &[256; 3], 0.1f64.powi(digits));
+            let width = kernel_for(&spec, &[512; 3]).map(|kernel| kernel.width());
+            assert_eq!(width, Some(digits as usize + 1), "{spec:?}");
+        }
+    }
+
+    #[test]
+    fn grids_that_amplify_rounding_or_overflow_are_refused() {
+        assert!(kernel_for(&spec(Single, &[100; 3], 1e-5), &[120; 3]).is_none());
+        assert!(kernel_for(&spec(Double, &[100; 3], 1e-5), &[120; 3]).is_some());
+        assert!(kernel_for(&spec(Double, &[100], 1e-2), &[100]).is_none());
+        assert!(fine_grids(&spec(Double, &[1 << 21; 3], 1e-2), &[2, 3, 5]).is_empty());
+    }
+}
