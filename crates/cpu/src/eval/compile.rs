@@ -1,0 +1,129 @@
+//! Turns a formula's program into steps on as few registers as its live values need.
+
+use gridwave_hal::{DType, Formula, Op, Scalar};
+use smallvec::{SmallVec, smallvec};
+
+use super::access::Strided;
+use super::kernels::{self, Kernel};
+
+/// A scalar, stored as its node's type.
+pub(super) struct Constant {
+    bits: [u64; 2],
+    size: usize,
+}
+
+impl Constant {
+    fn new(scalar: Scalar, dtype: DType) -> Self {
+        let (integer, re, im) = match scalar {
+            Scalar::Int(value) => (value, value as f64, 0.0),
+            Scalar::Real(value) => (value as i64, value, 0.0),
+            Scalar::Complex(re, im) => (re as i64, re, im),
+        };
+        let bits = match dtype {
+            DType::Bool | DType::U8 => bytemuck::cast([integer as u8; 16]),
+            DType::I16 | DType::U16 => bytemuck::cast([integer as u16; 8]),
+            DType::I32 | DType::U32 => bytemuck::cast([integer as u32; 4]),
+            DType::I64 => bytemuck::cast([integer; 2]),
+            DType::F32 | DType::ComplexF32 => bytemuck::cast([[re as f32, im as f32]; 2]),
+            DType::F64 | DType::ComplexF64 => bytemuck::cast([re, im]),
+        };
+        Self { bits, size: dtype.size() }
+    }
+
+    /// The scalar as a grid that repeats it, for reading only.
+    pub(super) fn strided(&self) -> Strided {
+        Strided { start: self.bits.as_ptr().cast_mut().cast(), size: self.size, row: 0, column: 0 }
+    }
+}
+
+pub(super) enum Action {
+    Operand(usize),
+    Constant(Constant),
+    Value,
+    /// A kernel and the registers of its arguments.
+    Compute(Kernel, [usize; 3]),
+}
+
+pub(super) struct Step {
+    pub action: Action,
+    /// Receives the result, and is none of the arguments.
+    pub register: usize,
+}
+
+pub(super) struct Code {
+    /// The last one gives the result.
+    pub steps: SmallVec<[Step; 4]>,
+    pub registers: usize,
+    /// The size of the widest type, in bytes.
+    pub widest: usize,
+    /// The size of the value that a callback receives, or 0 if it reads none.
+    pub value_bytes: usize,
+}
+
+impl Code {
+    pub(super) fn new(formula: &Formula) -> Self {
+        let program = &formula.program;
+        // The last node that reads each one. Nodes that the result does not need have none.
+        let mut last_reader: SmallVec<[Option<usize>; 8]> = smallvec![None; program.len()];
+        last_reader[formula.result()] = Some(program.len());
+        for (id, node) in program.iter().enumerate().rev() {
+            if last_reader[id].is_some() {
+                for argument in node.op.arguments() {
+                    last_reader[argument].get_or_insert(id);
+                }
+            }
+        }
+
+        let mut code = Self { steps: SmallVec::new(), registers: 0, widest: 0, value_bytes: 0 };
+        let mut register_of: SmallVec<[usize; 8]> = smallvec![0; program.len()];
+        let mut free: SmallVec<[usize; 8]> = SmallVec::new();
+        for (id, node) in program.iter().enumerate() {
+            if last_reader[id].is_none() {
+                continue;
+            }
+            let action = match node.op {
+                Op::Operand(slot) => Action::Operand(slot),
+                Op::Scalar(slot) => {
+                    Action::Constant(Constant::new(formula.scalars[slot], node.dtype))
+                }
+                Op::Value => {
+                    code.value_bytes = node.dtype.size();
+                    Action::Value
+                }
+                op => {
+                    let mut arguments = op.arguments().map(|argument| register_of[argument]);
+                    let arguments = std::array::from_fn(|_| arguments.next().unwrap_or(0));
+                    Action::Compute(kernels::for_node(program, node), arguments)
+                }
+            };
+            register_of[id] = free.pop().unwrap_or(code.registers);
+            code.registers = code.registers.max(register_of[id] + 1);
+            code.widest = code.widest.max(node.dtype.size());
+            code.steps.push(Step { action, register: register_of[id] });
+            for argument in node.op.arguments() {
+                if last_reader[argument].take_if(|reader| *reader == id).is_some() {
+                    free.push(register_of[argument]);
+                }
+            }
+        }
+        code
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gridwave_hal::{BinaryOp, MAX_NODES};
+
+    use super::*;
+
+    #[test]
+    fn a_long_chain_needs_three_registers() {
+        let mut formula = Formula::identity(&[1], DType::F32);
+        while formula.program.len() + 2 <= MAX_NODES {
+            let sum = formula.result();
+            let one = formula.push_scalar(Scalar::Real(1.0), DType::F32);
+            formula.push(Op::Binary(BinaryOp::Add, sum, one), DType::F32);
+        }
+        assert_eq!(Code::new(&formula).registers, 3);
+    }
+}

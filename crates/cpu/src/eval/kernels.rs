@@ -1,0 +1,193 @@
+//! One vectorised loop for each operation and type.
+
+use std::slice;
+
+use gridwave_hal::{BinaryOp, DType, Node, Op, Program, UnaryOp};
+use num_complex::Complex;
+use num_traits::Float;
+use pulp::Arch;
+
+/// Writes `len` results to its first argument, from as many elements at each of its sources.
+///
+/// # Safety
+///
+/// The pointers are aligned and hold the kernel's types, and the results overlap no source.
+pub(super) type Kernel = unsafe fn(*mut u8, [*const u8; 3], usize);
+
+/// The kernel that applies a closure to each element.
+macro_rules! kernel {
+    (|$($name:ident: $type:ty),+| $body:expr) => {{
+        #[inline(always)]
+        fn each<R>(results: &mut [R], $($name: &[$type],)+ f: impl Fn($($type),+) -> R) {
+            $(let $name = &$name[..results.len()];)+
+            for index in 0..results.len() {
+                results[index] = f($($name[index]),+);
+            }
+        }
+        |results, [$($name,)+ ..], len| {
+            // SAFETY: the promise of a kernel's caller.
+            let (results, $($name),+) = unsafe {(
+                slice::from_raw_parts_mut(results.cast(), len),
+                $(slice::from_raw_parts($name.cast::<$type>(), len)),+
+            )};
+            Arch::new().dispatch(
+                #[inline(always)]
+                || each(results, $($name,)+ #[inline(always)] |$($name),+| $body),
+            )
+        }
+    }};
+}
+
+/// Evaluates `$body` with `$alias` as the Rust type that the list gives for `$dtype`.
+macro_rules! typed {
+    ($dtype:expr, $alias:ident in [$($($variant:ident)|+ => $type:ty),+], $body:expr) => {
+        match $dtype {
+            $($(DType::$variant)|+ => {
+                type $alias = $type;
+                $body
+            })+
+            #[allow(unreachable_patterns)]
+            other => unreachable!("the operation is not defined on {other}"),
+        }
+    };
+}
+
+/// As [`typed`], for every type that is not complex.
+macro_rules! plain {
+    ($dtype:expr, $alias:ident, $body:expr) => {
+        typed!($dtype, $alias in [
+            Bool | U8 => u8, I16 => i16, U16 => u16, I32 => i32, U32 => u32, I64 => i64,
+            F32 => f32, F64 => f64
+        ], $body)
+    };
+}
+
+/// As [`typed`], for the type of a real value or of the parts of a complex one.
+macro_rules! real {
+    ($dtype:expr, $alias:ident, $body:expr) => {
+        typed!($dtype, $alias in [F32 | ComplexF32 => f32, F64 | ComplexF64 => f64], $body)
+    };
+}
+
+/// The kernel of a `node` of `program` that has arguments.
+pub(super) fn for_node(program: &Program, node: &Node) -> Kernel {
+    let dtype = |id: usize| program[id].dtype;
+    match node.op {
+        Op::Unary(op, a) => unary(op, dtype(a)),
+        Op::Binary(op, a, b) if dtype(a).is_complex() => complex_binary(op, dtype(a), dtype(b)),
+        Op::Binary(op, a, _) => binary(op, dtype(a)),
+        Op::Select(..) => select(node.dtype),
+        Op::Cast(a) => cast(dtype(a), node.dtype),
+        Op::Operand(_) | Op::Scalar(_) | Op::Value => unreachable!("a leaf has no kernel"),
+    }
+}
+
+fn unary(op: UnaryOp, dtype: DType) -> Kernel {
+    let (is_integer, is_complex) = (dtype.precision().is_none(), dtype.is_complex());
+    match op {
+        UnaryOp::Not => kernel!(|a: u8| u8::from(a == 0)),
+        UnaryOp::Neg if is_integer => {
+            typed!(dtype, T in [I16 => i16, I32 => i32, I64 => i64], kernel!(|a: T| a.wrapping_neg()))
+        }
+        UnaryOp::Abs if is_integer => {
+            typed!(dtype, T in [I16 => i16, I32 => i32, I64 => i64], kernel!(|a: T| a.wrapping_abs()))
+        }
+        UnaryOp::Neg if is_complex => real!(dtype, T, kernel!(|a: Complex<T>| -a)),
+        UnaryOp::Abs if is_complex => real!(dtype, T, kernel!(|a: Complex<T>| modulus(a))),
+        UnaryOp::Exp if is_complex => real!(dtype, T, kernel!(|a: Complex<T>| a.exp())),
+        UnaryOp::Neg => real!(dtype, T, kernel!(|a: T| -a)),
+        UnaryOp::Abs => real!(dtype, T, kernel!(|a: T| a.abs())),
+        UnaryOp::Exp => real!(dtype, T, kernel!(|a: T| a.exp())),
+        UnaryOp::Conj => real!(dtype, T, kernel!(|a: Complex<T>| a.conj())),
+        UnaryOp::Re => real!(dtype, T, kernel!(|a: Complex<T>| a.re)),
+        UnaryOp::Im => real!(dtype, T, kernel!(|a: Complex<T>| a.im)),
+        UnaryOp::Sqrt => real!(dtype, T, kernel!(|a: T| a.sqrt())),
+        UnaryOp::Sin => real!(dtype, T, kernel!(|a: T| a.sin())),
+        UnaryOp::Cos => real!(dtype, T, kernel!(|a: T| a.cos())),
+    }
+}
+
+fn binary(op: BinaryOp, dtype: DType) -> Kernel {
+    macro_rules! wrapping {
+        ($method:ident) => {
+            typed!(dtype, T in [I32 | U32 => u32, I64 => u64], kernel!(|a: T, b: T| a.$method(b)))
+        };
+    }
+    let is_integer = dtype.precision().is_none();
+    match op {
+        BinaryOp::Add if is_integer => wrapping!(wrapping_add),
+        BinaryOp::Sub if is_integer => wrapping!(wrapping_sub),
+        BinaryOp::Mul if is_integer => wrapping!(wrapping_mul),
+        BinaryOp::Add => real!(dtype, T, kernel!(|a: T, b: T| a + b)),
+        BinaryOp::Sub => real!(dtype, T, kernel!(|a: T, b: T| a - b)),
+        BinaryOp::Mul => real!(dtype, T, kernel!(|a: T, b: T| a * b)),
+        BinaryOp::Div => real!(dtype, T, kernel!(|a: T, b: T| a / b)),
+        BinaryOp::Complex => real!(dtype, T, kernel!(|a: T, b: T| Complex::new(a, b))),
+        BinaryOp::Less => plain!(dtype, T, kernel!(|a: T, b: T| u8::from(a < b))),
+        BinaryOp::LessEqual => plain!(dtype, T, kernel!(|a: T, b: T| u8::from(a <= b))),
+        BinaryOp::Equal => plain!(dtype, T, kernel!(|a: T, b: T| u8::from(a == b))),
+        BinaryOp::And => kernel!(|a: u8, b: u8| a & b),
+        BinaryOp::Or => kernel!(|a: u8, b: u8| a | b),
+    }
+}
+
+fn complex_binary(op: BinaryOp, left: DType, right: DType) -> Kernel {
+    real!(left, T, {
+        type C = Complex<T>;
+        match (op, right.is_complex()) {
+            (BinaryOp::Add, true) => kernel!(|a: C, b: C| a + b),
+            (BinaryOp::Sub, true) => kernel!(|a: C, b: C| a - b),
+            (BinaryOp::Mul, true) => kernel!(|a: C, b: C| a * b),
+            (BinaryOp::Mul, false) => kernel!(|a: C, b: T| a * b),
+            (BinaryOp::Div, true) => kernel!(|a: C, b: C| quotient(a, b)),
+            (BinaryOp::Div, false) => kernel!(|a: C, b: T| a / b),
+            (BinaryOp::Equal, true) => kernel!(|a: C, b: C| u8::from(a == b)),
+            _ => unreachable!("{op:?} is not defined on {left} and {right}"),
+        }
+    })
+}
+
+fn select(dtype: DType) -> Kernel {
+    typed!(dtype, T in [
+        Bool | U8 => u8, I16 | U16 => u16, I32 | U32 | F32 => u32, I64 | F64 => u64,
+        ComplexF32 => Complex<f32>, ComplexF64 => Complex<f64>
+    ], kernel!(|condition: u8, a: T, b: T| if condition != 0 { a } else { b }))
+}
+
+// Some of the pairs of types are a type and itself.
+#[allow(clippy::unnecessary_cast)]
+fn cast(from: DType, to: DType) -> Kernel {
+    if from.is_complex() {
+        real!(from, A, real!(to, B, kernel!(|a: Complex<A>| Complex::new(a.re as B, a.im as B))))
+    } else if to.is_complex() {
+        plain!(from, A, real!(to, B, kernel!(|a: A| Complex::new(a as B, 0.0))))
+    } else if to == DType::Bool {
+        plain!(from, A, kernel!(|a: A| u8::from(a != A::default())))
+    } else {
+        plain!(from, A, plain!(to, B, kernel!(|a: A| a as B)))
+    }
+}
+
+/// Scales by the larger part, so that nothing overflows or underflows. It has no branches.
+#[inline(always)]
+fn modulus<T: Float>(z: Complex<T>) -> T {
+    let (re, im) = (z.re.abs(), z.im.abs());
+    let (large, small) = if re < im { (im, re) } else { (re, im) };
+    let ratio = if small == T::zero() { small } else { small / large };
+    let modulus = large * (T::one() + ratio * ratio).sqrt();
+    if re.is_infinite() | im.is_infinite() { T::infinity() } else { modulus }
+}
+
+/// Smith's division, which divides through by the larger part of the divisor.
+#[inline(always)]
+fn quotient<T: Float>(a: Complex<T>, b: Complex<T>) -> Complex<T> {
+    let turned = |z: Complex<T>| Complex::new(z.im, -z.re);
+    let (a, b) = if b.re.abs() < b.im.abs() { (turned(a), turned(b)) } else { (a, b) };
+    let ratio = if b.im == T::zero() { b.im } else { b.im / b.re };
+    // Halving is exact where it applies, and keeps the sums finite.
+    let half = T::one() / (T::one() + T::one());
+    let scale = if b.re.abs() > T::max_value() * half { half } else { T::one() };
+    let (re, im) = (a.re * scale, a.im * scale);
+    let divisor = b.re * scale + b.im * scale * ratio;
+    Complex::new((re + im * ratio) / divisor, (im - re * ratio) / divisor)
+}

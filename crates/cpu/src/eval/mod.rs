@@ -1,0 +1,210 @@
+//! Evaluates formulas over rectangular patches of their index space, a block of values at a time.
+
+mod access;
+mod compile;
+mod kernels;
+mod space;
+
+use std::marker::PhantomData;
+use std::slice;
+
+use bytemuck::Pod;
+use gridwave_hal::{DType, Formula, Layout, Result, Sink, View};
+use smallvec::{SmallVec, smallvec};
+
+use self::access::{Access, Strided};
+use self::compile::{Action, Code};
+pub(crate) use self::space::{Extent, Patch, merge_axes, unravel};
+use crate::Cpu;
+use crate::memory::{CACHE_LINE, Scratch};
+
+/// The most values in a block. More of them spread the cost of interpreting a step, and fewer keep
+/// the registers in the first-level cache.
+pub(crate) const BLOCK: usize = 512;
+
+/// One thread's working memory for an [`Evaluator`].
+pub(crate) struct Registers {
+    memory: Scratch<u8>,
+    /// Where each register's values are: in `memory`, or wherever they already lay in order.
+    values: SmallVec<[*const u8; 8]>,
+}
+
+// SAFETY: the pointers are only followed during the evaluation that set them.
+unsafe impl Send for Registers {}
+
+/// A formula, ready to be evaluated by any number of threads.
+pub(crate) struct Evaluator<'a> {
+    code: Code,
+    dtype: DType,
+    operands: SmallVec<[Access; 2]>,
+    target: Option<Access>,
+    /// Whether an operand reads the target's buffer.
+    reads_target: bool,
+    buffers: PhantomData<&'a Formula>,
+}
+
+impl<'a> Evaluator<'a> {
+    /// An evaluator that hands over its results.
+    pub(crate) fn new(formula: &'a Formula) -> Self {
+        Self {
+            code: Code::new(formula),
+            dtype: formula.dtype(),
+            operands: formula.operands.iter().map(Access::operand).collect(),
+            target: None,
+            reads_target: false,
+            buffers: PhantomData,
+        }
+    }
+
+    /// An evaluator that stores its results in `target`.
+    pub(crate) fn storing(formula: &'a Formula, target: &'a View) -> Self {
+        let reads_target = reads(formula, target);
+        Self { target: Some(Access::array(target)), reads_target, ..Self::new(formula) }
+    }
+
+    /// An evaluator that passes values through `sink`.
+    pub(crate) fn sink(sink: &'a Sink) -> Self {
+        Self::storing(&sink.callback, &sink.target)
+    }
+
+    /// The layouts of the target, if any, and of the operands. Rearranging them all alike changes
+    /// the index space to which patches refer.
+    pub(crate) fn layouts(&mut self) -> impl Iterator<Item = &mut Layout> {
+        self.target.iter_mut().chain(&mut self.operands).map(|access| &mut access.layout)
+    }
+
+    pub(crate) fn registers(&self, cpu: &Cpu) -> Result<Registers> {
+        let memory = cpu.heap.scratch(self.code.registers * self.register_bytes())?;
+        Ok(Registers { memory, values: smallvec![std::ptr::null(); self.code.registers] })
+    }
+
+    /// The results in a `block` of at most [`BLOCK`] indices, row by row.
+    pub(crate) fn block<'r, T: Pod>(
+        &'r self,
+        registers: &'r mut Registers,
+        block: &Patch,
+    ) -> &'r [T] {
+        assert!(size_of::<T>() == self.dtype.size() && self.code.value_bytes == 0);
+        // SAFETY: there is no value to read and no output, and the results are `block.len()`
+        // elements of the size of `T`, in memory that is borrowed for `'r`.
+        unsafe { slice::from_raw_parts(self.run(registers, block, None, None).cast(), block.len()) }
+    }
+
+    /// Puts row `r` of the results in `patch` at `results[r * pitch..]`.
+    pub(crate) fn read<T: Pod>(
+        &self,
+        registers: &mut Registers,
+        patch: &Patch,
+        results: &mut [T],
+        pitch: usize,
+    ) {
+        self.apply(registers, patch, &[] as &[T], results, pitch);
+    }
+
+    /// As [`Self::read`], for a callback that receives `values`, which are laid out as the results.
+    pub(crate) fn apply<T: Pod>(
+        &self,
+        registers: &mut Registers,
+        patch: &Patch,
+        values: &[T],
+        results: &mut [T],
+        pitch: usize,
+    ) {
+        assert!(size_of::<T>() == self.dtype.size() && patch.reach(pitch) <= results.len());
+        let results = Strided::rows(results.as_mut_ptr(), pitch);
+        let values = self.checked_values(patch, values, pitch);
+        patch.for_each_block(|block, row, column| {
+            let (values, results) = (values.at(row, column), results.at(row, column));
+            // SAFETY: both slices cover the patch, and nothing else refers to the results.
+            unsafe { self.run(registers, block, Some(values), Some((results, true))) };
+        });
+    }
+
+    /// Stores the results in `patch` in the target. A callback receives `values[r * pitch..]` on
+    /// row `r`; a formula that is no callback takes an empty slice.
+    ///
+    /// # Safety
+    ///
+    /// No other thread reads or writes this patch of the target during the call.
+    pub(crate) unsafe fn write<T: Pod>(
+        &self,
+        registers: &mut Registers,
+        patch: &Patch,
+        values: &[T],
+        pitch: usize,
+    ) {
+        let target = self.target.as_ref().expect("an evaluator that writes has a target");
+        let values = self.checked_values(patch, values, pitch);
+        patch.for_each_block(|block, row, column| {
+            let output = (target.strided(block), !self.reads_target);
+            // SAFETY: the values cover the patch, and the caller lends us the target's part.
+            unsafe { self.run(registers, block, Some(values.at(row, column)), Some(output)) };
+        });
+    }
+
+    fn checked_values<T>(&self, patch: &Patch, values: &[T], pitch: usize) -> Strided {
+        let covered = size_of::<T>() == self.code.value_bytes && patch.reach(pitch) <= values.len();
+        assert!(covered || self.code.value_bytes == 0, "a callback's values cover its patch");
+        Strided::rows(values.as_ptr().cast_mut(), pitch)
+    }
+
+    /// The spare line keeps registers out of each other's cache sets.
+    fn register_bytes(&self) -> usize {
+        BLOCK * self.code.widest + CACHE_LINE
+    }
+
+    /// Evaluates one block, copies the results to `output`, and returns where they lie in order.
+    /// The flag of `output` says that no operand reads it, so that the last step may write there.
+    ///
+    /// # Safety
+    ///
+    /// `values`, if the formula has a use for them, may be read over the block, and `output` may
+    /// be written.
+    unsafe fn run(
+        &self,
+        registers: &mut Registers,
+        block: &Patch,
+        values: Option<Strided>,
+        output: Option<(Strided, bool)>,
+    ) -> *const u8 {
+        let (rows, columns) = (block.rows.count, block.columns.count);
+        assert!(rows * columns <= BLOCK);
+        let memory = &mut registers.memory[..self.code.registers * self.register_bytes()];
+        let memory = memory.as_mut_ptr();
+        let direct = output.filter(|(output, apart)| *apart && output.is_packed(rows, columns));
+        let mut result = std::ptr::null();
+        for (number, step) in self.code.steps.iter().enumerate() {
+            let place = match direct {
+                Some((output, _)) if number + 1 == self.code.steps.len() => output.start,
+                _ => memory.wrapping_add(step.register * self.register_bytes()),
+            };
+            // SAFETY: `place` has room for a block and is none of the step's arguments, which
+            // earlier steps have filled with the types that the kernel expects.
+            result = unsafe {
+                match &step.action {
+                    Action::Operand(slot) => self.operands[*slot].load(block, place),
+                    Action::Constant(constant) => constant.strided().packed(rows, columns, place),
+                    Action::Value => {
+                        values.expect("a callback is given values").packed(rows, columns, place)
+                    }
+                    Action::Compute(kernel, arguments) => {
+                        kernel(place, arguments.map(|id| registers.values[id]), rows * columns);
+                        place
+                    }
+                }
+            };
+            registers.values[step.register] = result;
+        }
+        if let Some((output, _)) = output.filter(|(output, _)| output.start.cast_const() != result)
+        {
+            // SAFETY: the results fill a block, and the caller lends us `output`.
+            unsafe { output.unpack(rows, columns, result) };
+        }
+        result
+    }
+}
+
+/// Whether an operand of `formula` lies in the buffer of `array`.
+pub(crate) fn reads(formula: &Formula, array: &View) -> bool {
+    formula.operands.iter().flat_map(|operand| &operand.buffer).any(|read| read.is(&array.buffer))
+}

@@ -1,0 +1,185 @@
+//! Pooled host memory: the buffers of arrays, and typed scratch.
+
+use std::alloc::{self, Layout};
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
+use std::ptr::NonNull;
+use std::slice;
+use std::sync::LazyLock;
+
+use bytemuck::Pod;
+use gridwave_hal::{Block, Buffer, DType, Error, MemoryUsage, Pool, Result, View, element_count};
+
+/// The alignment of every block: a cache line, and the widest vector.
+pub(crate) const CACHE_LINE: usize = 64;
+/// Blocks of at least two such pages start on one, since strided passes miss the TLB otherwise.
+const HUGE_PAGE: usize = 2 << 20;
+/// Bounds idle memory. Reuse saves page faults, which cost more than a transform of the same data.
+const MAX_IDLE_BYTES: u64 = 4 << 30;
+
+/// The bytes of physical memory. Systems that overcommit grant more, and end the process later.
+static HOST_BYTES: LazyLock<usize> = LazyLock::new(|| {
+    #[cfg(unix)]
+    {
+        // SAFETY: `sysconf` only reads a system constant.
+        let query = |name| usize::try_from(unsafe { libc::sysconf(name) }).ok();
+        if let (Some(pages), Some(size)) = (query(libc::_SC_PHYS_PAGES), query(libc::_SC_PAGESIZE))
+        {
+            return pages.saturating_mul(size);
+        }
+    }
+    usize::MAX
+});
+
+/// One aligned, initialised allocation.
+struct Memory {
+    start: NonNull<u8>,
+    allocation: NonNull<u8>,
+    layout: Layout,
+}
+
+// SAFETY: this is plain memory with one owner. Those who write through it keep to disjoint parts.
+unsafe impl Send for Memory {}
+// SAFETY: as above.
+unsafe impl Sync for Memory {}
+
+impl Memory {
+    fn new(bytes: usize) -> Option<Self> {
+        let alignment = if bytes >= 2 * HUGE_PAGE { HUGE_PAGE } else { CACHE_LINE };
+        // Aligning by hand lets the allocator return fresh pages without writing zeros to them.
+        let layout = Layout::array::<u8>(bytes.checked_add(alignment)?).ok()?;
+        // SAFETY: the size is not zero.
+        let allocation = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        // SAFETY: the allocation has `alignment` spare bytes.
+        let start = unsafe { allocation.add(allocation.addr().get().wrapping_neg() % alignment) };
+        #[cfg(target_os = "linux")]
+        if alignment == HUGE_PAGE {
+            // SAFETY: the range is ours, and the advice changes no contents. It may be ignored.
+            unsafe { libc::madvise(start.as_ptr().cast(), bytes, libc::MADV_HUGEPAGE) };
+        }
+        Some(Self { start, allocation, layout })
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated this pointer with this layout.
+        unsafe { alloc::dealloc(self.allocation.as_ptr(), self.layout) };
+    }
+}
+
+/// A device's source of memory. What it hands out is aligned to a cache line, with any contents.
+pub(crate) struct Heap(Pool<Memory>);
+
+impl Heap {
+    pub(crate) fn new() -> Self {
+        Self(Pool::new(MAX_IDLE_BYTES.min(*HOST_BYTES as u64 / 4) as usize))
+    }
+
+    pub(crate) fn buffer(&self, bytes: usize) -> Result<Buffer> {
+        self.block(bytes).map(Buffer::new)
+    }
+
+    /// A C-ordered array.
+    pub(crate) fn array(&self, dtype: DType, shape: &[usize]) -> Result<View> {
+        let bytes = element_count(shape).unwrap_or(usize::MAX).saturating_mul(dtype.size());
+        Ok(View::contiguous(self.buffer(bytes)?, dtype, shape))
+    }
+
+    pub(crate) fn scratch<T: Pod>(&self, len: usize) -> Result<Scratch<T>> {
+        const { assert!(align_of::<T>() <= CACHE_LINE) };
+        let block = self.block(len.saturating_mul(size_of::<T>()))?;
+        Ok(Scratch { block, len, element: PhantomData })
+    }
+
+    pub(crate) fn usage(&self) -> MemoryUsage {
+        self.0.usage()
+    }
+
+    pub(crate) fn clear(&self) {
+        self.0.clear();
+    }
+
+    fn block(&self, bytes: usize) -> Result<Block<Memory>> {
+        self.0.take(bytes, |bytes| {
+            let MemoryUsage { in_use, pooled, .. } = self.usage();
+            let fits = bytes <= HOST_BYTES.saturating_sub(in_use + pooled);
+            fits.then(|| Memory::new(bytes)).flatten().ok_or_else(|| Error::out_of_memory(bytes))
+        })
+    }
+}
+
+/// A slice that goes back to the pool when dropped.
+pub(crate) struct Scratch<T> {
+    block: Block<Memory>,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T> Scratch<T> {
+    /// The memory as a buffer, so that formulas can read it.
+    pub(crate) fn into_buffer(self) -> Buffer {
+        Buffer::new(self.block)
+    }
+}
+
+impl<T: Pod> Deref for Scratch<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        // SAFETY: the block is ours, aligned, initialised and long enough, and any bits are a `T`.
+        unsafe { slice::from_raw_parts(self.block.start.as_ptr().cast(), self.len) }
+    }
+}
+
+impl<T: Pod> DerefMut for Scratch<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as in `deref`, and `self` is borrowed uniquely.
+        unsafe { slice::from_raw_parts_mut(self.block.start.as_ptr().cast(), self.len) }
+    }
+}
+
+/// The start of `buffer`. Panics unless it holds the elements of `size` bytes at `positions`.
+pub(crate) fn start(buffer: &Buffer, positions: Range<isize>, size: usize) -> *mut u8 {
+    let block: &Block<Memory> = buffer.get();
+    let inside = positions.start >= 0 && positions.end as usize <= block.size() / size;
+    assert!(inside, "positions {positions:?} lie outside a buffer of {} bytes", block.size());
+    block.start.as_ptr()
+}
+
+fn bytes_at(buffer: &Buffer, offset: usize, len: usize) -> *mut u8 {
+    start(buffer, offset as isize..(offset + len) as isize, 1).wrapping_add(offset)
+}
+
+pub(crate) fn upload(buffer: &Buffer, offset: usize, bytes: &[u8]) {
+    // SAFETY: the range is in the buffer, which the backend's caller lends to this call alone.
+    unsafe { bytes_at(buffer, offset, bytes.len()).copy_from(bytes.as_ptr(), bytes.len()) };
+}
+
+pub(crate) fn download(buffer: &Buffer, offset: usize, bytes: &mut [u8]) {
+    // SAFETY: the range is in the buffer, which nothing writes during the call.
+    unsafe { bytes_at(buffer, offset, bytes.len()).copy_to(bytes.as_mut_ptr(), bytes.len()) };
+}
+
+#[cfg(test)]
+mod tests {
+    use gridwave_hal::ErrorKind;
+
+    use super::*;
+
+    #[test]
+    fn blocks_of_any_size_start_on_a_cache_line() {
+        let heap = Heap::new();
+        for len in [0, 1, 1000, 3 * HUGE_PAGE] {
+            assert_eq!(heap.scratch::<u8>(len).unwrap().as_ptr().addr() % CACHE_LINE, 0);
+        }
+    }
+
+    #[test]
+    fn requests_beyond_the_host_are_refused() {
+        let heap = Heap::new();
+        for bytes in [HOST_BYTES.saturating_add(1), usize::MAX / 2, usize::MAX] {
+            assert_eq!(heap.buffer(bytes).unwrap_err().kind, ErrorKind::OutOfMemory);
+        }
+    }
+}

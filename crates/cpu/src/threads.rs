@@ -1,0 +1,60 @@
+//! The one place where work is spread over threads.
+
+use std::sync::OnceLock;
+
+use gridwave_hal::Result;
+use parking_lot::Mutex;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use smallvec::SmallVec;
+
+/// The least work that pays for waking a thread, in nanoseconds.
+const WORK_PER_THREAD: usize = 60_000;
+
+/// Starts on first use. Where threads cannot be started, the caller does all the work.
+fn pool() -> Option<&'static ThreadPool> {
+    static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
+    let builder = || ThreadPoolBuilder::new().thread_name(|index| format!("gridwave-{index}"));
+    POOL.get_or_init(|| builder().build().ok()).as_ref()
+}
+
+/// The number of threads for a job that would take one thread about `nanoseconds`.
+pub(crate) fn count_for(nanoseconds: usize) -> usize {
+    match nanoseconds / WORK_PER_THREAD {
+        0 | 1 => 1,
+        worthwhile => pool().map_or(1, |pool| pool.current_num_threads().min(worthwhile)),
+    }
+}
+
+/// Does `work` on each of `tasks`, which up to `threads` threads take in order.
+///
+/// Each thread has a state of its own. All states are made before any work starts, so a job takes
+/// the same memory however it is scheduled, and one that fails has written nothing.
+pub(crate) fn for_each<S: Send, T>(
+    threads: usize,
+    tasks: impl Iterator<Item = T> + Send,
+    new_state: impl FnMut() -> Result<S>,
+    work: impl Fn(&mut S, T) + Sync,
+) -> Result<()> {
+    let threads = threads.min(tasks.size_hint().1.unwrap_or(usize::MAX));
+    let states = std::iter::repeat_with(new_state).take(threads.max(1));
+    let states: SmallVec<[S; 1]> = states.collect::<Result<_>>()?;
+    let count = states.len();
+    let (states, tasks) = (Mutex::new(states), Mutex::new(tasks));
+    let next_task = || tasks.lock().next();
+    together(count, &|| {
+        let Some(mut state) = states.lock().pop() else { return };
+        while let Some(task) = next_task() {
+            work(&mut state, task);
+        }
+    });
+    Ok(())
+}
+
+/// Runs `job` on `threads` threads, of which the caller's is one.
+fn together(threads: usize, job: &(dyn Fn() + Sync)) {
+    let Some(pool) = (threads > 1).then(pool).flatten() else { return job() };
+    pool.in_place_scope(|scope| {
+        (1..threads).for_each(|_| scope.spawn(|_| job()));
+        job();
+    });
+}
