@@ -1,1 +1,142 @@
-//! Gridwave's wgpu driver.
+//! Gridwave's wgpu driver: Vulkan, Metal and DirectX 12. Programs use the `gridwave` crate.
+//!
+//! Decisions, with their reasons:
+//!
+//! - **A kernel starts at once on an idle device, and joins a batch on a busy one.** A submission
+//!   costs as much as dozens of dispatches, but a lone kernel should not wait for company.
+//! - **A failure to make an object is that call's error. A failure of queued work ends the device.**
+//!   The work may have been another thread's, whose results would be wrong in silence.
+//! - **Release builds drop the shaders' bounds checks.** Debug builds, and so the tests, keep them.
+
+mod adapters;
+mod device;
+mod flusher;
+mod kernel;
+mod queue;
+
+use std::sync::Arc;
+
+use gridwave_gpu::{Binding, Capabilities, Driver, Source};
+use gridwave_hal::{Error, ErrorKind, Handle, Result};
+use parking_lot::Mutex;
+use wgpu::BufferUsages;
+
+use adapters::ADAPTERS;
+pub use adapters::Profile;
+use device::Device;
+use flusher::Flusher;
+use kernel::Kernel;
+use queue::Queue;
+
+/// No device holds this much, so such a request lacks memory and not merely a higher limit.
+const BEYOND_ANY_DEVICE: u64 = 1 << 40;
+
+/// One wgpu device.
+pub struct Wgpu {
+    flusher: Flusher,
+    queue: Arc<Mutex<Queue>>,
+    device: Device,
+    capabilities: Capabilities,
+}
+
+impl Wgpu {
+    /// The adapters' product names, by index: real GPUs first, and each of them once.
+    pub fn list() -> Result<Vec<String>> {
+        Ok(ADAPTERS.iter().map(|adapter| adapter.get_info().name).collect())
+    }
+
+    /// Opens a new logical device on the adapter `index`.
+    pub fn open(index: usize, profile: Profile) -> Result<Self> {
+        let adapter = ADAPTERS.get(index).ok_or_else(|| no_adapter(index))?;
+        let request = adapter.request_device(&wgpu::DeviceDescriptor {
+            required_features: profile.features(adapter),
+            required_limits: profile.limits(adapter),
+            ..Default::default()
+        });
+        let (device, queue) = pollster::block_on(request).map_err(|error| {
+            let name = adapter.get_info().name;
+            let remedy = "free some of its memory, update its driver or choose another device";
+            Error::new(ErrorKind::Unavailable, format!("cannot open {name} ({error}); {remedy}"))
+        })?;
+        let capabilities = adapters::capabilities(adapter, &device);
+        let device = Device::new(device);
+        let queue = Arc::new(Mutex::new(Queue::new(device.clone(), queue)?));
+        Ok(Self { flusher: Flusher::start(Arc::clone(&queue))?, queue, device, capabilities })
+    }
+
+    /// Loses the device, as a reset of its driver would. For tests.
+    pub fn lose(&self) {
+        self.device.raw.destroy();
+    }
+}
+
+impl Driver for Wgpu {
+    fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Handle> {
+        let limit = self.device.raw.limits().max_buffer_size;
+        if bytes as u64 >= BEYOND_ANY_DEVICE {
+            return Err(Error::out_of_memory(bytes));
+        } else if bytes as u64 > limit {
+            return Err(Error::unsupported(format!(
+                "an array of {bytes} bytes is past this device's limit of {limit}; split it"
+            )));
+        }
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let buffer = self.device.buffer(bytes, usage).or_else(|_| {
+            // Queued work may be all that keeps some freed buffers alive.
+            self.synchronize()?;
+            self.device.buffer(bytes, usage)
+        });
+        buffer.map(Handle::new).map_err(|error| match error.kind {
+            ErrorKind::OutOfMemory => Error::out_of_memory(bytes),
+            _ => error,
+        })
+    }
+
+    fn upload(&self, memory: &Handle, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.queue.lock().upload(memory.get(), offset, bytes)
+    }
+
+    fn download(&self, memory: &Handle, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        self.queue.lock().download(memory.get(), offset, bytes)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.queue.lock().synchronize()
+    }
+
+    fn compile(&self, source: &Source) -> Result<Handle> {
+        source.dump("wgsl");
+        source.check_limits(&self.capabilities)?;
+        Kernel::compile(&self.device, source).map(Handle::new)
+    }
+
+    fn launch(
+        &self,
+        kernel: &Handle,
+        groups: usize,
+        bindings: &[Binding<'_>],
+        parameters: &[u8],
+    ) -> Result<()> {
+        let groups = Source::check_groups(groups)?;
+        let mut queue = self.queue.lock();
+        queue.launch(kernel.get(), groups, bindings, parameters)?;
+        if queue.batch_len() == 1 {
+            self.flusher.request();
+        }
+        Ok(())
+    }
+}
+
+fn no_adapter(index: usize) -> Error {
+    let message = match ADAPTERS.len() {
+        0 => "wgpu found no adapter; install your GPU's Vulkan, Metal or DirectX 12 driver, or \
+              Mesa's software Vulkan (mesa-vulkan-drivers on Debian), or use the cpu device"
+            .to_owned(),
+        count => format!("there is no wgpu:{index}; the last adapter is wgpu:{}", count - 1),
+    };
+    Error::new(ErrorKind::Unavailable, message)
+}

@@ -1,0 +1,152 @@
+//! Finds the adapters, and says what a device opened on one can do.
+
+use std::sync::LazyLock;
+
+use gridwave_gpu::{Capabilities, Language};
+use wgpu::{Adapter, AdapterInfo, Backend, DeviceType, Features, Limits};
+
+/// How much of an adapter a device uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Profile {
+    /// The adapter's own limits, and each optional feature that a kernel can use.
+    Full,
+    /// WebGPU's default limits and no optional feature, as on the least capable platforms.
+    Baseline,
+}
+
+impl Profile {
+    pub(crate) fn features(self, adapter: &Adapter) -> Features {
+        let useful = Features::SHADER_F64
+            | Features::SHADER_INT64
+            | Features::SHADER_FLOAT32_ATOMIC
+            | Features::SHADER_INT64_ATOMIC_ALL_OPS;
+        match self {
+            Self::Full => adapter.features() & useful,
+            Self::Baseline => Features::empty(),
+        }
+    }
+
+    pub(crate) fn limits(self, adapter: &Adapter) -> Limits {
+        match self {
+            Self::Full => adapter.limits(),
+            Self::Baseline => Limits::default().or_worse_values_from(&adapter.limits()),
+        }
+    }
+}
+
+/// Every adapter, in the order of their indices. The list is made once and lives for ever, so an
+/// index keeps its meaning, and no Vulkan instance is destroyed while another thread makes one.
+pub(crate) static ADAPTERS: LazyLock<Vec<Adapter>> = LazyLock::new(|| {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.flags = wgpu::InstanceFlags::empty();
+    let instance = wgpu::Instance::new(descriptor.with_env());
+    let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
+    in_order(adapters.into_iter().map(|adapter| (adapter.get_info(), adapter)).collect())
+});
+
+/// Puts real GPUs first, and keeps one entry for a GPU that several APIs or drivers offer.
+fn in_order<A>(mut adapters: Vec<(AdapterInfo, A)>) -> Vec<A> {
+    adapters.sort_by_cached_key(|(info, _)| {
+        let kind = match info.device_type {
+            DeviceType::DiscreteGpu => 0,
+            DeviceType::IntegratedGpu => 1,
+            DeviceType::VirtualGpu | DeviceType::Other => 2,
+            DeviceType::Cpu => 3,
+        };
+        // Only Vulkan has f64.
+        (kind, info.backend != Backend::Vulkan, info.device_pci_bus_id.clone(), info.name.clone())
+    });
+    let mut seen = Vec::new();
+    adapters.retain(|(info, _)| {
+        let is_new = !seen.iter().any(|earlier| is_same_gpu(earlier, info));
+        seen.push(info.clone());
+        is_new
+    });
+    adapters.into_iter().map(|(_, adapter)| adapter).collect()
+}
+
+fn is_same_gpu(a: &AdapterInfo, b: &AdapterInfo) -> bool {
+    let same_product = (a.vendor, a.device) == (b.vendor, b.device);
+    let same_slot = !a.device_pci_bus_id.is_empty() && a.device_pci_bus_id == b.device_pci_bus_id;
+    same_product && (a.backend != b.backend || same_slot)
+}
+
+/// What `device`, opened on `adapter`, can do.
+pub(crate) fn capabilities(adapter: &Adapter, device: &wgpu::Device) -> Capabilities {
+    let (info, limits, features) = (adapter.get_info(), device.limits(), device.features());
+    // wgpu tells neither number, so these are typical of each kind.
+    let (typical_gibibytes, processors) = match info.device_type {
+        DeviceType::DiscreteGpu => (8, 128),
+        DeviceType::Cpu => (4, std::thread::available_parallelism().map_or(1, usize::from)),
+        _ => (4, 16),
+    };
+    let max_threads =
+        limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
+    // The parameter block is a buffer too.
+    let buffers = limits.max_buffers_and_acceleration_structures_per_shader_stage.saturating_sub(1);
+    let max_bindings = limits.max_storage_buffers_per_shader_stage.min(buffers).min(64);
+    let max_binding_bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
+    Capabilities {
+        product: info.name,
+        language: Language::Wgsl,
+        memory_bytes: usize::try_from(local_memory(adapter).unwrap_or(typical_gibibytes << 30))
+            .unwrap_or(usize::MAX),
+        processors,
+        max_threads: max_threads as usize,
+        shared_bytes: limits.max_compute_workgroup_storage_size as usize,
+        max_bindings: max_bindings as usize,
+        max_binding_bytes: (max_binding_bytes.min(i32::MAX as u64) & !255) as usize,
+        binding_alignment: limits.min_storage_buffer_offset_alignment.max(16) as usize,
+        // Mesa's software Vulkan silently ends an invocation's loops after 65535 iterations.
+        max_iterations: if info.device_type == DeviceType::Cpu { 20_000 } else { 1 << 30 },
+        f64: features.contains(Features::SHADER_F64),
+        i64: features.contains(Features::SHADER_INT64),
+        f32_atomics: features.contains(Features::SHADER_FLOAT32_ATOMIC),
+        f64_atomics: false,
+        i64_atomics: features
+            .contains(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS),
+        vector_atomics: false,
+    }
+}
+
+/// The size of the largest heap on the device, which only Vulkan tells.
+#[cfg(any(target_os = "linux", windows))]
+fn local_memory(adapter: &Adapter) -> Option<u64> {
+    const DEVICE_LOCAL: u32 = 1;
+    // SAFETY: The handles are live while `adapter` is borrowed, and the query changes nothing.
+    let memory = unsafe {
+        let adapter = adapter.as_hal::<wgpu::hal::api::Vulkan>()?;
+        let instance = adapter.shared_instance().raw_instance();
+        instance.get_physical_device_memory_properties(adapter.raw_physical_device())
+    };
+    let heaps = memory.memory_heaps_as_slice().iter();
+    heaps.filter(|heap| heap.flags.as_raw() & DEVICE_LOCAL != 0).map(|heap| heap.size).max()
+}
+
+#[cfg(not(any(target_os = "linux", windows)))]
+fn local_memory(_: &Adapter) -> Option<u64> {
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn real_gpus_come_first_and_each_appears_once() {
+        let adapter = |label, device_type, backend, device, slot: &str| {
+            let device_pci_bus_id = slot.to_owned();
+            let info = AdapterInfo::new(device_type, backend);
+            (AdapterInfo { device, device_pci_bus_id, ..info }, label)
+        };
+        let found = vec![
+            adapter("software", DeviceType::Cpu, Backend::Vulkan, 0, ""),
+            adapter("first through DX12", DeviceType::DiscreteGpu, Backend::Dx12, 7, ""),
+            adapter("integrated", DeviceType::IntegratedGpu, Backend::Dx12, 3, ""),
+            adapter("twin", DeviceType::DiscreteGpu, Backend::Vulkan, 7, "0000:02:00.0"),
+            adapter("first", DeviceType::DiscreteGpu, Backend::Vulkan, 7, "0000:01:00.0"),
+            adapter("first again", DeviceType::DiscreteGpu, Backend::Vulkan, 7, "0000:01:00.0"),
+        ];
+        assert_eq!(in_order(found), ["first", "twin", "integrated", "software"]);
+    }
+}

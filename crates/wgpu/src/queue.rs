@@ -1,0 +1,227 @@
+//! The ordered queue: batches of dispatches, transfers in pieces, and waiting.
+//!
+//! wgpu runs every `write_buffer` ahead of the next submission's commands. So an upload first
+//! submits the open batch, and each batch can reuse the one buffer of parameter blocks.
+
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use gridwave_gpu::{Binding, MAX_PARAMETER_BYTES};
+use gridwave_hal::Result;
+use wgpu::{BufferSize, BufferUsages};
+
+use crate::device::Device;
+use crate::kernel::Kernel;
+
+/// A longer batch saves little more, and keeps its buffers alive for longer.
+const MAX_BATCH: usize = 64;
+/// The largest offset alignment that a device may ask of a uniform buffer.
+const PARAMETER_ALIGNMENT: usize = 256;
+/// Transfers move this much at a time, as wgpu loses the device if it cannot stage a piece.
+const PIECE_BYTES: usize = 8 << 20;
+/// With this many submissions or staged bytes in flight, the host waits for the device.
+const MAX_SUBMISSIONS: usize = 64;
+const MAX_STAGED_BYTES: usize = 8 * PIECE_BYTES;
+/// Waking from a sleep is slow next to a short kernel, so a wait spins for this long first.
+const SPIN: Duration = Duration::from_millis(5);
+const MAX_GROUPS_ON_AXIS: u32 = 65535;
+
+struct Dispatch {
+    pipeline: wgpu::ComputePipeline,
+    arguments: wgpu::BindGroup,
+    groups: u32,
+}
+
+/// What was handed to wgpu since the device was last seen idle.
+#[derive(Default)]
+struct InFlight {
+    submissions: usize,
+    staged_bytes: usize,
+}
+
+pub(crate) struct Queue {
+    device: Device,
+    raw: wgpu::Queue,
+    batch: Vec<Dispatch>,
+    /// The batch's parameter blocks, and the uniform buffer that they go to.
+    parameters: Vec<u8>,
+    uniforms: wgpu::Buffer,
+    /// Made at the start, so that results can be fetched from a full device.
+    readback: wgpu::Buffer,
+    /// Whether an upload awaits the next submission.
+    has_writes: bool,
+    in_flight: InFlight,
+    /// False on a software adapter, which needs the core for itself.
+    spins: bool,
+}
+
+impl Queue {
+    pub(crate) fn new(device: Device, raw: wgpu::Queue) -> Result<Self> {
+        let uniform_bytes = MAX_BATCH * MAX_PARAMETER_BYTES.next_multiple_of(PARAMETER_ALIGNMENT);
+        let target = BufferUsages::COPY_DST;
+        Ok(Self {
+            raw,
+            batch: Vec::new(),
+            parameters: Vec::new(),
+            uniforms: device.buffer(uniform_bytes, target | BufferUsages::UNIFORM)?,
+            readback: device.buffer(PIECE_BYTES, target | BufferUsages::MAP_READ)?,
+            has_writes: false,
+            in_flight: InFlight::default(),
+            spins: device.raw.adapter_info().device_type != wgpu::DeviceType::Cpu,
+            device,
+        })
+    }
+
+    /// The number of dispatches that await submission.
+    pub(crate) fn batch_len(&self) -> usize {
+        self.batch.len()
+    }
+
+    /// Starts a kernel at once if the device is idle, and otherwise adds it to the batch.
+    pub(crate) fn launch(
+        &mut self,
+        kernel: &Kernel,
+        groups: u32,
+        bindings: &[Binding<'_>],
+        parameters: &[u8],
+    ) -> Result<()> {
+        let offset = self.parameters.len().next_multiple_of(PARAMETER_ALIGNMENT);
+        let block = wgpu::BufferBinding {
+            buffer: &self.uniforms,
+            offset: offset as u64,
+            size: BufferSize::new(parameters.len() as u64),
+        };
+        let arguments = kernel.bind(&self.device, bindings, block)?;
+        self.parameters.resize(offset, 0);
+        self.parameters.extend_from_slice(parameters);
+        self.batch.push(Dispatch { pipeline: kernel.pipeline.clone(), arguments, groups });
+        if self.is_idle()? || self.batch.len() == MAX_BATCH { self.flush() } else { Ok(()) }
+    }
+
+    pub(crate) fn upload(&mut self, to: &wgpu::Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
+        if !self.batch.is_empty() {
+            self.flush()?;
+        }
+        let (words, tail) = bytes.split_at(bytes.len() & !3);
+        let mut last_word = [0; 4];
+        last_word[..tail.len()].copy_from_slice(tail);
+        let mut offset = offset as u64;
+        for piece in words.chunks(PIECE_BYTES).chain((!tail.is_empty()).then_some(&last_word[..])) {
+            self.raw.write_buffer(to, offset, piece);
+            offset += piece.len() as u64;
+            self.has_writes = true;
+            // A staging buffer costs far more than its bytes when it is tiny.
+            self.in_flight.staged_bytes += piece.len().max(64 << 10);
+            if piece.len() == PIECE_BYTES || self.in_flight.staged_bytes >= MAX_STAGED_BYTES {
+                self.flush()?;
+            }
+        }
+        self.device.check()
+    }
+
+    pub(crate) fn download(
+        &mut self,
+        from: &wgpu::Buffer,
+        mut offset: usize,
+        bytes: &mut [u8],
+    ) -> Result<()> {
+        // Copies cover whole words, and mappings whole pairs of them.
+        const ALIGNMENT: usize = wgpu::MAP_ALIGNMENT as usize;
+        for piece in bytes.chunks_mut(PIECE_BYTES - ALIGNMENT) {
+            let skipped = offset % ALIGNMENT;
+            let length = (skipped + piece.len()).next_multiple_of(ALIGNMENT) as u64;
+            let mut encoder = self.encode_batch();
+            let start = (offset - skipped) as u64;
+            encoder.copy_buffer_to_buffer(from, start, &self.readback, 0, length);
+            self.submit(encoder)?;
+            self.read_back(length, |mapped| {
+                piece.copy_from_slice(&mapped[skipped..][..piece.len()]);
+            })?;
+            offset += piece.len();
+        }
+        self.synchronize()
+    }
+
+    pub(crate) fn synchronize(&mut self) -> Result<()> {
+        self.flush()?;
+        self.wait()
+    }
+
+    /// Submits whatever is waiting.
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        if self.batch.is_empty() && !self.has_writes {
+            return self.device.check();
+        }
+        let encoder = self.encode_batch();
+        self.submit(encoder)
+    }
+
+    fn encode_batch(&mut self) -> wgpu::CommandEncoder {
+        let mut encoder = self.device.raw.create_command_encoder(&Default::default());
+        if !self.batch.is_empty() {
+            self.raw.write_buffer(&self.uniforms, 0, &self.parameters);
+            self.parameters.clear();
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            for Dispatch { pipeline, arguments, groups } in self.batch.drain(..) {
+                let rows = groups.div_ceil(MAX_GROUPS_ON_AXIS).max(1);
+                pass.set_pipeline(&pipeline);
+                pass.set_bind_group(0, &arguments, &[]);
+                pass.dispatch_workgroups(groups.div_ceil(rows), rows, 1);
+            }
+        }
+        encoder
+    }
+
+    fn submit(&mut self, encoder: wgpu::CommandEncoder) -> Result<()> {
+        let submission = self.raw.submit([encoder.finish()]);
+        self.has_writes = false;
+        self.device.check()?;
+        submission.ok_or_else(|| self.device.fail("it refused a submission"))?;
+        self.in_flight.submissions += 1;
+        let InFlight { submissions, staged_bytes } = self.in_flight;
+        if submissions >= MAX_SUBMISSIONS || staged_bytes >= MAX_STAGED_BYTES {
+            self.wait()?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the first `length` bytes of the readback buffer, and shows them to `read`.
+    fn read_back(&mut self, length: u64, read: impl FnOnce(&[u8])) -> Result<()> {
+        let (sender, mapping) = mpsc::channel();
+        self.readback.map_async(wgpu::MapMode::Read, ..length, move |result| {
+            sender.send(result).ok();
+        });
+        self.wait()?;
+        // If the copy ended before the request, nothing has polled for the mapping yet.
+        self.device.wait()?;
+        let device = &self.device;
+        mapping.try_recv().map_err(|e| device.fail(e))?.map_err(|e| device.fail(e))?;
+        read(&self.readback.get_mapped_range(..length).map_err(|e| device.fail(e))?);
+        self.readback.unmap();
+        Ok(())
+    }
+
+    fn is_idle(&mut self) -> Result<bool> {
+        if self.in_flight.submissions > 0 && self.device.is_idle()? {
+            self.in_flight = InFlight::default();
+        }
+        Ok(self.in_flight.submissions == 0)
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        let start = Instant::now();
+        while !self.is_idle()? {
+            if !self.spins || start.elapsed() > SPIN {
+                self.device.wait()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // wgpu's own drop waits only for a limited time. A failure has no one left to hear of it.
+        self.device.wait().ok();
+    }
+}
