@@ -1,0 +1,204 @@
+//! The driver's functions, all resolved before any is called, and their failures as errors.
+//!
+//! cudarc finds the library and gives the types. Its own wrappers are not called: they panic on a
+//! missing symbol, and return an enum that cannot hold a newer driver's status codes.
+
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::path::Path;
+use std::ptr;
+use std::sync::LazyLock;
+
+use cudarc::driver::sys::{
+    self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUfunction, CUfunction_attribute,
+    CUmodule, CUstream,
+};
+use gridwave_hal::{Error, ErrorKind, Result};
+
+use crate::library;
+
+const OLDEST_MAJOR: u32 = 12;
+const REMEDY: &str = "install an NVIDIA driver for CUDA 12 or later (release 525 or later), or \
+                      use a wgpu or cpu device";
+
+/// A `CUresult`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+#[must_use]
+pub(crate) struct Status(c_uint);
+
+impl Status {
+    const fn of(known: sys::CUresult) -> Self {
+        Self(known as c_uint)
+    }
+
+    const SUCCESS: Self = Self::of(sys::CUresult::CUDA_SUCCESS);
+    const OUT_OF_MEMORY: Self = Self::of(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY);
+    const NO_DEVICE: Self = Self::of(sys::CUresult::CUDA_ERROR_NO_DEVICE);
+}
+
+/// Declares the table of functions. The compiler checks each signature against cudarc's.
+macro_rules! functions {
+    ($($field:ident = $symbol:ident($($argument:ty),*);)*) => {
+        /// The loaded driver.
+        pub(crate) struct Api {
+            $(pub(crate) $field: unsafe extern "C" fn($($argument),*) -> Status,)*
+            describe: unsafe extern "C" fn(Status, *mut *const c_char) -> Status,
+        }
+
+        $(const _: unsafe fn($($argument),*) -> sys::CUresult = sys::$symbol;)*
+
+        impl Api {
+            fn resolve(library: &'static libloading::Library) -> std::result::Result<Self, String> {
+                // SAFETY: The types are those of the driver's header.
+                unsafe {
+                    Ok(Self {
+                        $($field: library::function(library, stringify!($symbol))?,)*
+                        describe: library::function(library, "cuGetErrorString")?,
+                    })
+                }
+            }
+        }
+    };
+}
+
+functions! {
+    version = cuDriverGetVersion(*mut c_int);
+    init = cuInit(c_uint);
+    device_count = cuDeviceGetCount(*mut c_int);
+    device = cuDeviceGet(*mut CUdevice, c_int);
+    device_name = cuDeviceGetName(*mut c_char, c_int, CUdevice);
+    device_attribute = cuDeviceGetAttribute(*mut c_int, CUdevice_attribute, CUdevice);
+    device_memory = cuDeviceTotalMem_v2(*mut usize, CUdevice);
+    retain_context = cuDevicePrimaryCtxRetain(*mut CUcontext, CUdevice);
+    release_context = cuDevicePrimaryCtxRelease_v2(CUdevice);
+    push_context = cuCtxPushCurrent_v2(CUcontext);
+    pop_context = cuCtxPopCurrent_v2(*mut CUcontext);
+    create_stream = cuStreamCreate(*mut CUstream, c_uint);
+    destroy_stream = cuStreamDestroy_v2(CUstream);
+    synchronize = cuStreamSynchronize(CUstream);
+    allocate = cuMemAlloc_v2(*mut CUdeviceptr, usize);
+    free = cuMemFree_v2(CUdeviceptr);
+    upload = cuMemcpyHtoDAsync_v2(CUdeviceptr, *const c_void, usize, CUstream);
+    download = cuMemcpyDtoHAsync_v2(*mut c_void, CUdeviceptr, usize, CUstream);
+    load_module = cuModuleLoadData(*mut CUmodule, *const c_void);
+    unload_module = cuModuleUnload(CUmodule);
+    function = cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
+    set_function_attribute = cuFuncSetAttribute(CUfunction, CUfunction_attribute, c_int);
+    launch = cuLaunchKernel(
+        CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream,
+        *mut *mut c_void, *mut *mut c_void
+    );
+}
+
+impl Api {
+    /// The driver, loaded at the first call.
+    pub(crate) fn get() -> Result<&'static Self> {
+        static API: LazyLock<Result<Api>> = LazyLock::new(|| {
+            Api::load().map_err(|cause| {
+                let message = format!("the NVIDIA driver is not usable ({cause}); {REMEDY}");
+                Error::new(ErrorKind::Unavailable, message)
+            })
+        });
+        API.as_ref().map_err(Error::clone)
+    }
+
+    fn load() -> std::result::Result<Self, String> {
+        for name in cudarc::get_lib_name_candidates("cuda") {
+            library::check_whole(Path::new(&name))?;
+        }
+        // SAFETY: This runs the initialisers of NVIDIA's library. `culib` panics only without it.
+        let library = match unsafe { sys::is_culib_present().then(|| sys::culib()) } {
+            Some(library) => library,
+            // cudarc does not say why, but the loader does.
+            None => {
+                library::load(Path::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" }))?
+            }
+        };
+        let api = Self::resolve(library)?;
+        match api.major_version() {
+            OLDEST_MAJOR.. => Ok(api),
+            major => Err(format!("it is for CUDA {major}")),
+        }
+    }
+
+    /// The newest major version of CUDA that the driver runs.
+    pub(crate) fn major_version(&self) -> u32 {
+        let mut version = 0;
+        // SAFETY: The pointer is valid. A failure leaves a version that is refused.
+        let _ = unsafe { (self.version)(&mut version) };
+        version.max(0).cast_unsigned() / 1000
+    }
+
+    /// The visible devices, by index.
+    pub(crate) fn devices(&self) -> Result<Vec<CUdevice>> {
+        // SAFETY: The flags must be zero. Repeated calls are allowed.
+        let status = unsafe { (self.init)(0) };
+        if status == Status::NO_DEVICE {
+            return Ok(Vec::new());
+        } else if status != Status::SUCCESS {
+            let cause = self.text(status);
+            let remedy = "check that nvidia-smi works, or use a wgpu or cpu device";
+            let message = format!("the NVIDIA driver did not start ({cause}); {remedy}");
+            return Err(Error::new(ErrorKind::Unavailable, message));
+        }
+        let mut count = 0;
+        // SAFETY: The pointer is valid.
+        self.check("counting the devices", unsafe { (self.device_count)(&mut count) })?;
+        let device = |index| {
+            let mut device = 0;
+            // SAFETY: The pointer is valid.
+            self.check("finding a device", unsafe { (self.device)(&mut device, index) })?;
+            Ok(device)
+        };
+        (0..count).map(device).collect()
+    }
+
+    pub(crate) fn product(&self, device: CUdevice) -> Result<String> {
+        let mut name = [0_u8; 256];
+        // SAFETY: The buffer is longer than stated.
+        let status = unsafe { (self.device_name)(name.as_mut_ptr().cast(), 255, device) };
+        self.check("reading the device's name", status)?;
+        Ok(CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned())
+    }
+
+    pub(crate) fn attribute(&self, device: CUdevice, which: CUdevice_attribute) -> Result<u32> {
+        let mut value = 0;
+        // SAFETY: The pointer is valid.
+        let status = unsafe { (self.device_attribute)(&mut value, which, device) };
+        self.check("reading the device's limits", status)?;
+        Ok(value.max(0).cast_unsigned())
+    }
+
+    pub(crate) fn memory_bytes(&self, device: CUdevice) -> Result<usize> {
+        let mut bytes = 0;
+        // SAFETY: The pointer is valid.
+        let status = unsafe { (self.device_memory)(&mut bytes, device) };
+        self.check("reading the device's memory size", status)?;
+        Ok(bytes)
+    }
+
+    /// The result of a call that was `doing` something.
+    pub(crate) fn check(&self, doing: impl std::fmt::Display, status: Status) -> Result<()> {
+        let (kind, remedy) = match status {
+            Status::SUCCESS => return Ok(()),
+            Status::OUT_OF_MEMORY => {
+                (ErrorKind::OutOfMemory, "drop some arrays or stop other programs on the device")
+            }
+            _ => (ErrorKind::Device, "if later calls fail too, restart the process"),
+        };
+        Err(Error::new(
+            kind,
+            format!("CUDA failed while {doing} ({}); {remedy}", self.text(status)),
+        ))
+    }
+
+    fn text(&self, status: Status) -> String {
+        let mut text = ptr::null();
+        // SAFETY: The driver gives a static C string, or null for a code that it does not know.
+        let text = unsafe {
+            let _ = (self.describe)(status, &mut text);
+            if text.is_null() { c"unknown" } else { CStr::from_ptr(text) }
+        };
+        format!("error {}: {}", status.0, text.to_string_lossy())
+    }
+}

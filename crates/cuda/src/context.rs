@@ -1,0 +1,79 @@
+//! A device's primary context, and the one stream that Gridwave uses in it.
+
+use std::fmt::Display;
+use std::ptr;
+
+use cudarc::driver::sys::{CUcontext, CUdevice, CUstream, CUstream_flags};
+use gridwave_hal::Result;
+
+use crate::api::{Api, Status};
+
+/// Every buffer and kernel shares ownership of this, so it is the last to go.
+pub(crate) struct Context {
+    api: &'static Api,
+    device: CUdevice,
+    raw: CUcontext,
+    /// Null only during `open`.
+    stream: CUstream,
+}
+
+// SAFETY: The driver's handles are not tied to a thread, and each use binds the context first.
+unsafe impl Send for Context {}
+// SAFETY: The driver's functions are thread-safe.
+unsafe impl Sync for Context {}
+
+impl Context {
+    pub(crate) fn open(api: &'static Api, device: CUdevice) -> Result<Self> {
+        let mut raw = ptr::null_mut();
+        // SAFETY: The pointer is valid, and the drop below releases the context.
+        api.check("opening the device", unsafe { (api.retain_context)(&mut raw, device) })?;
+        let mut context = Self { api, device, raw, stream: ptr::null_mut() };
+        let mut stream = ptr::null_mut();
+        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: The pointer is valid.
+        context
+            .call("making a stream", |api, _| unsafe { (api.create_stream)(&mut stream, flags) })?;
+        context.stream = stream;
+        Ok(context)
+    }
+
+    /// Makes one call to the driver with this context current, then restores the caller's.
+    pub(crate) fn call(
+        &self,
+        doing: impl Display,
+        call: impl FnOnce(&Api, CUstream) -> Status,
+    ) -> Result<()> {
+        let api = self.api;
+        // SAFETY: The context is retained.
+        api.check("binding the device's context", unsafe { (api.push_context)(self.raw) })?;
+        let status = call(api, self.stream);
+        let mut ours = ptr::null_mut();
+        // SAFETY: This undoes the push above.
+        let restored = unsafe { (api.pop_context)(&mut ours) };
+        api.check(doing, status)?;
+        api.check("restoring the caller's context", restored)
+    }
+
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        // SAFETY: The stream is this context's.
+        self.call("running queued work", |api, stream| unsafe { (api.synchronize)(stream) })
+    }
+
+    /// Frees an object once no queued work can be using it. A drop cannot report a failure, but
+    /// the driver repeats that of queued work to every later call.
+    pub(crate) fn release(&self, free: impl FnOnce(&Api, CUstream) -> Status) {
+        self.synchronize().ok();
+        self.call("freeing", free).ok();
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        if !self.stream.is_null() {
+            // SAFETY: Nothing else has the stream.
+            self.release(|api, stream| unsafe { (api.destroy_stream)(stream) });
+        }
+        // SAFETY: This undoes the retain in `open`.
+        let _ = unsafe { (self.api.release_context)(self.device) };
+    }
+}

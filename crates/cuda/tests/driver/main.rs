@@ -1,0 +1,117 @@
+//! The driver's contract: with NVRTC alone, against a mock of NVIDIA's driver, and on a real GPU.
+
+#[cfg(target_os = "linux")]
+mod mocked;
+
+use std::process::ExitCode;
+
+use gridwave_cuda::{CompileOnly, Cuda};
+use gridwave_gpu::{Binding, Driver, Source};
+use gridwave_hal::ErrorKind;
+use libtest_mimic::{Arguments, Trial};
+
+/// Pairs functions with their names.
+macro_rules! cases {
+    ($($case:ident),* $(,)?) => { [$((stringify!($case), $case as fn())),*] };
+}
+#[cfg(target_os = "linux")]
+use cases;
+
+fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    if mocked::run_if_child() {
+        return ExitCode::SUCCESS;
+    }
+    let no_nvrtc = absence("nvrtc", CompileOnly::new(90).is_ok());
+    let no_gpu = absence("cuda", Cuda::open(0).is_ok());
+    let compiled = cases![
+        kernels_compile_within_their_architectures_limits,
+        a_kernel_that_needs_too_many_registers_is_refused,
+    ];
+    let mut trials: Vec<_> = compiled.map(|(name, case)| trial(name, no_nvrtc, case)).into();
+    trials.extend(cases![a_real_gpu_runs_a_kernel].map(|(name, case)| trial(name, no_gpu, case)));
+    #[cfg(target_os = "linux")]
+    trials.extend(mocked::trials(no_nvrtc));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+/// The reason to ignore the tests that need `backend`, unless `GRIDWAVE_REQUIRE` lists it.
+fn absence(backend: &'static str, is_present: bool) -> Option<&'static str> {
+    let required = std::env::var("GRIDWAVE_REQUIRE").unwrap_or_default();
+    (!is_present && required.split(',').all(|name| name.trim() != backend)).then_some(backend)
+}
+
+fn trial(name: &str, missing: Option<&str>, case: impl FnOnce() + Send + 'static) -> Trial {
+    let run = || {
+        case();
+        Ok(())
+    };
+    let kind = missing.map(|what| format!("needs {what}")).unwrap_or_default();
+    Trial::test(name, run).with_kind(kind).with_ignored_flag(missing.is_some())
+}
+
+/// Copies its parameters to its second buffer, through the end of its shared memory.
+fn copy_kernel(shared_bytes: usize) -> Source {
+    let text = format!(
+        r#"extern "C" __global__ void copy(const uint4* unused, uint4* target, uint4 value) {{
+            extern __shared__ uint4 shared[];
+            if (threadIdx.x == 31) shared[{last}] = value;
+            __syncthreads();
+            if (threadIdx.x == 0) *target = shared[{last}];
+        }}"#,
+        last = shared_bytes / 16 - 1
+    );
+    let writable = vec![false, true];
+    Source { name: "copy", text, threads: 32, shared_bytes, writable, parameter_bytes: 16 }
+}
+
+/// Runs a kernel that takes all the shared memory, after a failed allocation, and frees objects
+/// that queued work uses. Gives the 20 bytes around those that the kernel wrote.
+fn exercise(driver: &impl Driver) -> [u8; 20] {
+    let kernel = driver.compile(&copy_kernel(driver.capabilities().shared_bytes)).unwrap();
+    let [unused, memory] = [256, 1 << 17].map(|bytes| driver.allocate(bytes).unwrap());
+    assert_eq!(driver.allocate(usize::MAX - 255).unwrap_err().kind, ErrorKind::OutOfMemory);
+    driver.upload(&memory, 0, &vec![1; 1 << 17]).unwrap();
+    driver.upload(&memory, 48, &[3]).unwrap();
+    let bindings =
+        [Binding { memory: &unused, bytes: 0..16 }, Binding { memory: &memory, bytes: 32..48 }];
+    assert!(driver.launch(&kernel, 1, &bindings[..1], &[2; 16]).is_err());
+    assert!(driver.upload(&unused, 252, &[0; 8]).is_err());
+    driver.launch(&kernel, 3, &bindings, &[2; 16]).unwrap();
+    drop(kernel);
+    drop(unused);
+    let mut found = [9; 20];
+    driver.download(&memory, 30, &mut found).unwrap();
+    found
+}
+
+/// What [`exercise`] gives on a driver that runs kernels.
+const EXERCISED: [u8; 20] = [1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 3, 1];
+
+fn kernels_compile_within_their_architectures_limits() {
+    let [turing, hopper] = [75, 90].map(|architecture| CompileOnly::new(architecture).unwrap());
+    assert_eq!([exercise(&turing), exercise(&hopper)], [[0; 20]; 2]);
+    assert_eq!(turing.compile(&copy_kernel(65 << 10)).unwrap_err().kind, ErrorKind::Unsupported);
+    let wide = Source { threads: 1025, ..copy_kernel(16) };
+    assert_eq!(hopper.compile(&wide).unwrap_err().kind, ErrorKind::Unsupported);
+    // Only the assembler can refuse an instruction.
+    let text = r#"extern "C" __global__ void copy() { asm volatile("nonsense;"); }"#.to_owned();
+    let error = hopper.compile(&Source { text, ..copy_kernel(16) }).unwrap_err();
+    assert!(error.message.contains("nonsense"), "{error}");
+}
+
+fn a_kernel_that_needs_too_many_registers_is_refused() {
+    let text = r#"extern "C" __global__ void copy(volatile float* a) {
+        float v[100];
+        _Pragma("unroll") for (int i = 0; i < 100; i++) v[i] = a[i];
+        _Pragma("unroll") for (int i = 0; i < 100; i++) a[i] = v[99 - i];
+    }"#;
+    let source = |threads| Source { text: text.to_owned(), threads, ..copy_kernel(16) };
+    let driver = CompileOnly::new(90).unwrap();
+    driver.compile(&source(256)).unwrap();
+    assert!(driver.compile(&source(1024)).unwrap_err().message.contains("registers"));
+}
+
+fn a_real_gpu_runs_a_kernel() {
+    assert_eq!(exercise(&Cuda::open(0).unwrap()), EXERCISED);
+}

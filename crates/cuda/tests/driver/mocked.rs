@@ -1,0 +1,162 @@
+//! Cases that run against `mock.rs`, each in a child process whose loader finds it first.
+
+use std::env;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use gridwave_cuda::Cuda;
+use gridwave_gpu::Driver;
+use gridwave_hal::ErrorKind;
+use libtest_mimic::Trial;
+
+use crate::{EXERCISED, cases, copy_kernel, exercise, trial};
+
+/// Names the case that a child runs.
+const CHILD: &str = "MOCK_CASE";
+
+/// Each fault that keeps a device from opening, and words from the error that it must give.
+const FAULTS: [(&str, &str); 9] = [
+    ("old", "it is for CUDA 11); install"),
+    ("incomplete", "lacks the function cuLaunchKernel); install"),
+    ("truncated", "libcuda.so is truncated); install"),
+    ("no device", "no CUDA device is visible; check"),
+    ("unknown status", "(error 123456: unknown); check"),
+    ("full", "out of memory); drop"),
+    ("missing NVRTC", "pip install nvidia-cuda-nvrtc-cu12"),
+    ("incomplete NVRTC", "lacks the function nvrtcVersion"),
+    ("truncated NVRTC", "is truncated); install it"),
+];
+
+const CASES: [(&str, fn()); 4] = cases![
+    each_device_works_in_its_own_context_and_restores_the_callers,
+    handles_outlive_the_driver_on_any_thread,
+    a_full_device_stays_usable,
+    a_kernel_is_loaded_from_disk_unless_its_entry_is_corrupt,
+];
+
+/// The bytes of the mock library, and of one that lacks a function.
+static LIBRARIES: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, library] = ["mock.rs", "mock.so"].map(|name| folder.path().join(name));
+    fs::write(&source, include_str!("mock.rs")).unwrap();
+    ["complete", "incomplete"].map(|variant| {
+        let mut rustc = Command::new("rustc");
+        rustc.args(["--edition=2021", "--crate-type=cdylib", "-Cstrip=symbols", "--cfg", variant]);
+        assert!(rustc.arg(&source).arg("-o").arg(&library).status().unwrap().success());
+        fs::read(&library).unwrap()
+    })
+});
+
+pub fn trials(no_nvrtc: Option<&'static str>) -> Vec<Trial> {
+    let has_rustc = Command::new("rustc").arg("--version").output().is_ok();
+    let missing = no_nvrtc.or((!has_rustc).then_some("rustc"));
+    let faults =
+        FAULTS.map(|(fault, _)| (format!("opening_explains::{}", fault.replace(' ', "_")), fault));
+    let cases = CASES.map(|(name, _)| (name.to_owned(), name));
+    let all = faults.into_iter().chain(cases);
+    all.map(|(title, case)| trial(&format!("mock::{title}"), missing, || spawn(case))).collect()
+}
+
+fn spawn(case: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let install = |name: &str, bytes: &[u8]| {
+        fs::write(folder.path().join(name), bytes).unwrap();
+        folder.path().join(name)
+    };
+    let [complete, incomplete] = &*LIBRARIES;
+    let truncated = &complete[..complete.len() / 2];
+    let driver = match case {
+        "incomplete" => incomplete,
+        "truncated" => truncated,
+        _ => complete,
+    };
+    install("libcuda.so", driver);
+    let nvrtc = match case {
+        "missing NVRTC" => Some(folder.path().join("absent")),
+        "incomplete NVRTC" => Some(install("nvrtc", complete)),
+        "truncated NVRTC" => Some(install("nvrtc", truncated)),
+        _ => None,
+    };
+    let inherited = env::var("LD_LIBRARY_PATH").unwrap_or_default();
+    let child = Command::new(env::current_exe().unwrap())
+        .envs([(CHILD, case), ("MOCK_FAULT", case)])
+        .env("LD_LIBRARY_PATH", format!("{}:{inherited}", folder.path().display()))
+        .env("GRIDWAVE_CACHE_DIR", folder.path())
+        .envs(nvrtc.map(|path| ("GRIDWAVE_NVRTC", path)))
+        .env_remove("GRIDWAVE_DUMP_KERNELS")
+        .output()
+        .unwrap();
+    assert!(child.status.success(), "{}: {}", child.status, String::from_utf8_lossy(&child.stderr));
+}
+
+/// Runs this process's case, if it is a child.
+pub fn run_if_child() -> bool {
+    let Ok(name) = env::var(CHILD) else { return false };
+    if let Some((_, words)) = FAULTS.iter().find(|(fault, _)| *fault == name) {
+        let error = Cuda::open(0).err().unwrap();
+        assert!(error.message.contains(words), "{error}");
+        let kind = if name == "full" { ErrorKind::OutOfMemory } else { ErrorKind::Unavailable };
+        assert_eq!(error.kind, kind);
+    } else {
+        CASES.iter().find(|(case, _)| *case == name).unwrap().1();
+        assert_eq!(ask_mock("mockHeld"), 0, "objects were leaked");
+    }
+    true
+}
+
+/// Calls a function of the mock whose one argument is a pointer, and gives what it points to.
+fn ask_mock(function: &str) -> usize {
+    let mut value = 0;
+    // SAFETY: Each function that is named here has this type.
+    unsafe {
+        let mock = cudarc::driver::sys::culib();
+        mock.get::<unsafe extern "C" fn(*mut usize) -> u32>(function).unwrap()(&mut value);
+    }
+    value
+}
+
+fn each_device_works_in_its_own_context_and_restores_the_callers() {
+    assert_eq!(Cuda::list().unwrap(), ["Mock 0", "Mock 1"]);
+    assert!(Cuda::open(2).is_err_and(|error| error.message.contains("no cuda:2")));
+    let foreign = 77;
+    // SAFETY: The mock takes any number as a context.
+    unsafe { cudarc::driver::sys::cuCtxPushCurrent_v2(std::ptr::without_provenance_mut(foreign)) };
+    let devices = [1, 0].map(|index| Cuda::open(index).unwrap());
+    assert_eq!(devices.each_ref().map(exercise), [EXERCISED; 2]);
+    drop(devices);
+    assert_eq!(ask_mock("cuCtxPopCurrent_v2"), foreign);
+}
+
+fn handles_outlive_the_driver_on_any_thread() {
+    let cuda = Cuda::open(1).unwrap();
+    let handles = [cuda.allocate(256).unwrap(), cuda.compile(&copy_kernel(16)).unwrap()];
+    cuda.upload(&handles[0], 0, &[0; 4]).unwrap();
+    drop(cuda);
+    assert_eq!(ask_mock("mockHeld"), 3);
+    std::thread::spawn(|| drop(handles)).join().unwrap();
+}
+
+fn a_full_device_stays_usable() {
+    let cuda = Cuda::open(0).unwrap();
+    let _half = cuda.allocate(1 << 19).unwrap();
+    let error = cuda.allocate(1 << 20).unwrap_err();
+    assert!(error.kind == ErrorKind::OutOfMemory && error.message.contains("1048576"), "{error}");
+    assert_eq!(exercise(&cuda), EXERCISED);
+}
+
+fn a_kernel_is_loaded_from_disk_unless_its_entry_is_corrupt() {
+    let folder = Path::new(&env::var_os("GRIDWAVE_CACHE_DIR").unwrap()).join("kernels");
+    // Storing replaces the entry's file, and so changes its number.
+    let compile = || -> (PathBuf, u64) {
+        Cuda::open(0).unwrap().compile(&copy_kernel(16)).unwrap();
+        let entry = folder.read_dir().unwrap().next().unwrap().unwrap();
+        (entry.path(), entry.metadata().unwrap().ino())
+    };
+    let stored = compile();
+    assert_eq!(compile(), stored);
+    fs::write(&stored.0, [0; 100]).unwrap();
+    assert_ne!(compile(), stored);
+}
