@@ -1,0 +1,178 @@
+//! Writing into arrays, by the rule that no other handle sees it.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+
+use gridwave_hal::{Formula, Layout, Op, Region, Shape, View};
+
+use super::Tensor;
+use crate::error::during;
+use crate::expr::{Scope, Term};
+use crate::shape::resolve_range;
+use crate::{Array, Device, Element, Expr, IntoExpr, Result};
+
+/// A part of an array, borrowed for writing. It is a destination wherever `&mut Array` is.
+///
+/// ```
+/// # use gridwave::{Array, Device};
+/// let mut x = Array::<i32>::zeros(&[2, 3], &Device::cpu())?;
+/// x.slice_mut(0, 1..)?.slice_mut(1, ..2)?.assign(7)?;
+/// assert_eq!(x.to_vec()?, [0, 0, 0, 7, 7, 0]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+pub struct ArrayMut<'a, T> {
+    pub(crate) destination: Destination<'a>,
+    element: PhantomData<T>,
+}
+
+/// A box inside an array whose element type is known at run time.
+pub(crate) struct Destination<'a> {
+    whole: &'a mut Tensor,
+    region: Region,
+    shape: Shape,
+}
+
+impl<T: Element> Array<T> {
+    /// Sets every element to `values`, which broadcast to the array's shape.
+    pub fn assign(&mut self, values: impl IntoExpr<Element = T>) -> Result<()> {
+        ArrayMut::from(self).assign(values)
+    }
+
+    /// Replaces each element by an expression of itself, in place unless the storage is shared.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// let mut x = Array::from_slice(&[1.0_f32, 2.0], &[2], &Device::cpu())?;
+    /// let step = Array::from_slice(&[4.0_f32, 8.0], &[2], &Device::cpu())?;
+    /// x.update(|x| x + &step * 0.5)?;
+    /// assert_eq!(x.to_vec()?, [3.0, 6.0]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
+    pub fn update(&mut self, new_value: impl FnOnce(Expr<T>) -> Expr<T>) -> Result<()> {
+        ArrayMut::from(self).update(new_value)
+    }
+
+    /// The entries of `axis` in `range`, for writing.
+    pub fn slice_mut(
+        &mut self,
+        axis: isize,
+        range: impl RangeBounds<usize>,
+    ) -> Result<ArrayMut<'_, T>> {
+        ArrayMut::from(self).slice_mut(axis, range)
+    }
+}
+
+impl<T: Element> ArrayMut<'_, T> {
+    /// The length of each axis of the part.
+    pub fn shape(&self) -> &[usize] {
+        self.destination.shape()
+    }
+
+    /// Narrows the part to the entries of `axis` in `range`.
+    pub fn slice_mut(mut self, axis: isize, range: impl RangeBounds<usize>) -> Result<Self> {
+        let Destination { region, shape, .. } = &mut self.destination;
+        let (axis, range) = during("array.slice_mut", || resolve_range(shape, axis, range))?;
+        let origin = region[axis].start;
+        shape[axis] = range.len();
+        region[axis] = origin + range.start..origin + range.end;
+        Ok(self)
+    }
+
+    /// As [`Array::assign`], on the part.
+    pub fn assign(&mut self, values: impl IntoExpr<Element = T>) -> Result<()> {
+        during("array.assign", || self.update(|_| values.into_expr()))
+    }
+
+    /// As [`Array::update`], on the part.
+    pub fn update(&mut self, new_value: impl FnOnce(Expr<T>) -> Expr<T>) -> Result<()> {
+        // The callback gets a placeholder, as a handle that it kept would see the write.
+        let scope = Scope::new(self.shape());
+        let result = new_value(Expr::new(scope.value(T::DTYPE)));
+        during("array.update", || self.destination.update(&scope, &result.term))
+    }
+}
+
+impl<'a, T: Element> From<&'a mut Array<T>> for ArrayMut<'a, T> {
+    fn from(array: &'a mut Array<T>) -> Self {
+        let shape = Shape::from_slice(array.shape());
+        let region = shape.iter().map(|&length| 0..length).collect();
+        let destination = Destination { whole: &mut array.tensor, region, shape };
+        Self { destination, element: PhantomData }
+    }
+}
+
+impl<'a, T: Element> From<&'a mut ArrayMut<'_, T>> for ArrayMut<'a, T> {
+    fn from(part: &'a mut ArrayMut<'_, T>) -> Self {
+        let Destination { whole, region, shape } = &mut part.destination;
+        let destination = Destination { whole, region: region.clone(), shape: shape.clone() };
+        Self { destination, element: PhantomData }
+    }
+}
+
+impl<T: Element> fmt::Debug for ArrayMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ArrayMut<{}>({:?} on {})", T::DTYPE, self.shape(), self.destination.device())
+    }
+}
+
+impl Destination<'_> {
+    /// How a mismatch of devices speaks of a destination.
+    pub(crate) const SUBJECT: &'static str = "the destination is";
+
+    pub(crate) fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub(crate) fn device(&self) -> &Device {
+        &self.whole.device
+    }
+
+    /// Calls `fill` with the part's old values and the memory for its new ones. These are the very
+    /// same view if the storage is the array's alone, and otherwise do not overlap.
+    ///
+    /// Whatever else `fill` reads must already hold its handles, so that sharing shows.
+    pub(crate) fn write(
+        &mut self,
+        fill: impl FnOnce(&Device, View, View) -> Result<()>,
+    ) -> Result<()> {
+        let Tensor { view: old, device } = &mut *self.whole;
+        let is_empty = self.shape.contains(&0);
+        if is_empty || (old.buffer.is_unique() && !repeats_positions(&old.layout)) {
+            let part = old.restricted(&self.region);
+            return fill(device, part.clone(), part);
+        }
+        let new = device.allocate(&old.layout.shape, old.dtype)?;
+        fill(device, old.restricted(&self.region), new.restricted(&self.region))?;
+        for kept in complement(&self.region, &old.layout.shape) {
+            device.copy(old.restricted(&kept), &new.restricted(&kept))?;
+        }
+        *old = new;
+        Ok(())
+    }
+
+    fn update(&mut self, scope: &Scope, result: &Term) -> Result<()> {
+        let callback = scope.close(result, self.device(), Self::SUBJECT)?;
+        self.write(|device, old, new| {
+            if callback.program.iter().any(|node| node.op == Op::Value) {
+                device.map(&Formula::array(old).then(&callback), &new)
+            } else {
+                device.map(&callback, &new)
+            }
+        })
+    }
+}
+
+/// Whether two indices share a position. Of the views, only broadcasting makes that so.
+fn repeats_positions(layout: &Layout) -> bool {
+    layout.shape.iter().zip(&layout.strides).any(|(&length, &stride)| length > 1 && stride == 0)
+}
+
+/// Boxes that together cover all of `shape` outside `region`.
+fn complement<'a>(region: &'a Region, shape: &'a [usize]) -> impl Iterator<Item = Region> + 'a {
+    region.iter().zip(shape).enumerate().flat_map(move |(axis, (inside, &length))| {
+        let sides = [0..inside.start, inside.end..length].into_iter();
+        let slab = move |side| region[..axis].iter().cloned().chain([side]).collect();
+        sides.filter(|side| !side.is_empty()).map(slab)
+    })
+}

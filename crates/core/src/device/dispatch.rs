@@ -1,0 +1,55 @@
+//! Static dispatch over the backends that this build has.
+//!
+//! `enum_dispatch` needs its trait and its enum in one crate, so [`Dispatch`] mirrors hal's
+//! [`Backend`](hal::Backend), and one generic adapter joins the two.
+
+use enum_dispatch::enum_dispatch;
+use gridwave_cpu::Cpu;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+use gridwave_gpu::Gpu;
+use gridwave_hal as hal;
+use hal::fft::{FftSpec, Sign};
+use hal::nufft::{NufftKind, NufftPlan, NufftSpec};
+use hal::{Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View};
+
+/// Declares each method once, for both the trait and its adapter.
+macro_rules! mirror_backend {
+    ($(fn $name:ident(&$self:ident $(, $argument:ident: $type:ty)*) $(-> $output:ty)?;)+) => {
+        #[enum_dispatch]
+        pub(crate) trait Dispatch {
+            $(fn $name(&$self $(, $argument: $type)*) $(-> $output)?;)+
+        }
+
+        impl<B: hal::Backend> Dispatch for B {
+            $(fn $name(&$self $(, $argument: $type)*) $(-> $output)? {
+                hal::Backend::$name($self $(, $argument)*)
+            })+
+        }
+
+        #[enum_dispatch(Dispatch)]
+        #[allow(clippy::large_enum_variant, reason = "there is one to a device, behind an Arc")]
+        pub(crate) enum AnyBackend {
+            Cpu,
+            #[cfg(any(feature = "cuda", feature = "wgpu"))]
+            Gpu,
+        }
+    };
+}
+
+mirror_backend! {
+    fn description(&self) -> &Description;
+    fn allocate(&self, bytes: usize) -> Result<Buffer>;
+    fn upload(&self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()>;
+    fn download(&self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()>;
+    fn synchronize(&self) -> Result<()>;
+    fn memory_usage(&self) -> MemoryUsage;
+    fn clear_caches(&self);
+    fn map(&self, source: &Formula, target: &View) -> Result<()>;
+    fn reduce(&self, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()>;
+    fn plan_fft(&self, spec: &FftSpec) -> Result<Handle>;
+    fn fft(&self, plan: &Handle, source: &Formula, response: Option<&Formula>, sink: &Sink)
+        -> Result<()>;
+    fn plan_nufft(&self, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan>;
+    fn nufft(&self, plan: &Handle, kind: NufftKind, sign: Sign, source: &Formula, sink: &Sink)
+        -> Result<()>;
+}

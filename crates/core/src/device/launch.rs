@@ -1,0 +1,139 @@
+//! Hands formulas to a backend on its terms: none empty, too large, or in a type that it lacks.
+
+use gridwave_hal::{DType, Formula, Scalar, Sink, View};
+
+use super::{Device, Dispatch};
+use crate::shape::checked_bytes;
+use crate::{Error, ErrorKind, Result};
+
+/// The unit in which any device can move data of any type.
+const WORD: DType = DType::U32;
+
+impl Device {
+    /// A C-ordered array with arbitrary contents, in a whole number of words.
+    pub(crate) fn allocate(&self, shape: &[usize], dtype: DType) -> Result<View> {
+        let bytes = checked_bytes(shape, dtype)?.next_multiple_of(WORD.size());
+        Ok(View::contiguous(self.backend().allocate(bytes)?, dtype, shape))
+    }
+
+    /// A C-ordered array of zeros.
+    pub(crate) fn allocate_zeros(&self, shape: &[usize], dtype: DType) -> Result<View> {
+        let zeros = self.allocate(shape, dtype)?;
+        let words = [checked_bytes(shape, dtype)?.div_ceil(WORD.size())];
+        let mut zero = Formula::new(&words);
+        zero.push_scalar(Scalar::Int(0), WORD);
+        self.map(&zero, &View::contiguous(zeros.buffer.clone(), WORD, &words))?;
+        Ok(zeros)
+    }
+
+    /// The values of `source` in a new C-ordered array.
+    pub(crate) fn evaluate(&self, source: &Formula) -> Result<View> {
+        let target = self.allocate(&source.shape, source.dtype())?;
+        self.map(source, &target)?;
+        Ok(target)
+    }
+
+    /// Copies between arrays of one shape and type, even if the device cannot compute in it.
+    pub(crate) fn copy(&self, source: View, target: &View) -> Result<()> {
+        self.map(&Formula::array(source), target)
+    }
+
+    /// Stores `source` in `target`, which has its shape and type.
+    pub(crate) fn map(&self, source: &Formula, target: &View) -> Result<()> {
+        if !self.computes_in(target.dtype)
+            && let Some(array) = source.as_array()
+        {
+            if target.layout.is_empty() {
+                return Ok(());
+            }
+            return self.copy(as_words(&array), &as_words(target));
+        }
+        self.require_types_of(source)?;
+        if target.layout.is_empty() {
+            Ok(())
+        } else if self.can_bind(&[source]) {
+            Ok(self.backend().map(source, target)?)
+        } else {
+            Ok(self.backend().map(&self.split(source)?, target)?)
+        }
+    }
+
+    /// Calls `operation`, which turns `source` into values of `dtype` for `sink`, with formulas that
+    /// the device can bind. If the sink is empty it is not called.
+    pub(crate) fn launch(
+        &self,
+        source: &Formula,
+        dtype: DType,
+        sink: &Sink,
+        operation: &dyn Fn(&Formula, &Sink) -> gridwave_hal::Result<()>,
+    ) -> Result<()> {
+        self.require_types_of(source)?;
+        self.require_types_of(&sink.callback)?;
+        if sink.target.layout.is_empty() {
+            Ok(())
+        } else if self.can_bind(&[source, &sink.callback]) {
+            Ok(operation(source, sink)?)
+        } else if sink.callback.is_identity() {
+            Ok(operation(&self.split(source)?, sink)?)
+        } else {
+            let results = self.allocate(&sink.callback.shape, dtype)?;
+            self.launch(source, dtype, &Sink::array(results.clone()), operation)?;
+            self.map(&Formula::array(results).then(&sink.callback), &sink.target)
+        }
+    }
+
+    /// A new array of `shape` that `operation` fills with sums over `source`, in the source's type.
+    /// A sum of nothing is zero, so `operation` never sees an empty formula.
+    pub(crate) fn accumulate(
+        &self,
+        source: &Formula,
+        shape: &[usize],
+        operation: &dyn Fn(&Formula, &Sink) -> gridwave_hal::Result<()>,
+    ) -> Result<View> {
+        if source.shape.contains(&0) {
+            self.require_types_of(source)?;
+            return self.allocate_zeros(shape, source.dtype());
+        }
+        let sink = Sink::array(self.allocate(shape, source.dtype())?);
+        self.launch(source, source.dtype(), &sink, operation)?;
+        Ok(sink.target)
+    }
+
+    /// Refuses a formula that computes in a type that the device lacks.
+    pub(crate) fn require_types_of(&self, formula: &Formula) -> Result<()> {
+        formula.program.iter().try_for_each(|node| self.require_type(node.dtype))
+    }
+
+    /// Refuses a type that the device cannot compute in.
+    pub(crate) fn require_type(&self, dtype: DType) -> Result<()> {
+        if self.computes_in(dtype) {
+            return Ok(());
+        }
+        let narrower = if dtype == DType::I64 { "i32" } else { "f32" };
+        let message = format!(
+            "{self} ({}) cannot compute in {dtype}; use {narrower} data or another device",
+            self.product()
+        );
+        Err(Error::new(ErrorKind::Unsupported, message))
+    }
+
+    fn computes_in(&self, dtype: DType) -> bool {
+        match dtype {
+            DType::F64 | DType::ComplexF64 => self.supports_f64(),
+            DType::I64 => self.supports_i64(),
+            _ => true,
+        }
+    }
+}
+
+/// The same memory, with the words of each element along a further axis.
+fn as_words(view: &View) -> View {
+    let words = view.dtype.size() / WORD.size();
+    let mut layout = view.layout.clone();
+    layout.offset *= words as isize;
+    for stride in &mut layout.strides {
+        *stride *= words as isize;
+    }
+    layout.insert_axis(layout.rank(), words, 1);
+    View { buffer: view.buffer.clone(), dtype: WORD, layout }
+}

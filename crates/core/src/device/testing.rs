@@ -1,0 +1,29 @@
+//! Devices for Gridwave's own tests. This module is outside the API and may change at any time.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::address::{Address, cuda, wgpu};
+use crate::error::during;
+use crate::{Device, Result};
+
+/// A further logical device on the hardware called `name`, with a name of its own.
+pub fn open_separate(name: &str) -> Result<Device> {
+    static NEXT_NUMBER: AtomicUsize = AtomicUsize::new(2);
+    during("device.open", || {
+        let address: Address = name.parse()?;
+        let number = NEXT_NUMBER.fetch_add(1, Ordering::Relaxed);
+        Ok(Device::new(format!("{address}#{number}"), address.open()?))
+    })
+}
+
+/// A wgpu device with the default limits and no optional feature.
+pub fn open_wgpu_baseline(index: usize) -> Result<Device> {
+    let name = format!("wgpu-baseline:{index}");
+    during("device.open", || Ok(Device::new(name, wgpu::open_baseline(index)?)))
+}
+
+/// A device that compiles every kernel for `sm_<architecture>` and runs none.
+pub fn open_cuda_compiler(architecture: u32) -> Result<Device> {
+    let name = format!("cuda-compiler:sm_{architecture}");
+    during("device.open", || Ok(Device::new(name, cuda::open_compiler(architecture)?)))
+}

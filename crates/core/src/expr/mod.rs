@@ -1,0 +1,109 @@
+//! Typed elementwise expressions.
+//!
+//! [`Expr`] only adds static types to a [`Term`], which holds the graph and does the work, so that
+//! little code is compiled for each element type.
+
+mod flatten;
+mod functions;
+mod operators;
+mod reduce;
+mod scope;
+mod term;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use crate::error::during;
+use crate::{Array, Element, Result};
+pub(crate) use flatten::Source;
+pub(crate) use scope::Scope;
+pub(crate) use term::Term;
+
+/// An elementwise computation on arrays and scalars that has not run yet.
+///
+/// It runs inside the kernel of whatever takes it: [`eval`](Self::eval), [`sum`](Self::sum),
+/// [`Array::assign`] or a transform. Arrays broadcast by NumPy's rules. Building an expression
+/// cannot fail: mismatched shapes or devices, or more than 4096 nodes, are errors when it runs.
+///
+/// An expression is cheap to clone, and sees its arrays as they were when it was built. Arrays and
+/// scalars are arguments of the kernel, so new values compile nothing.
+///
+/// ```
+/// use gridwave::{Array, Complex, Device};
+///
+/// let cpu = Device::cpu();
+/// let field = Array::from_slice(&[Complex::new(3.0_f32, 4.0)], &[1], &cpu)?;
+/// let gains = Array::from_slice(&[1.0_f32, 2.0], &[2], &cpu)?;
+/// let amplitude = (&field * &gains).abs() + 0.5;
+/// assert_eq!(amplitude.eval()?.to_vec()?, [5.5, 10.5]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+#[derive(Clone)]
+#[must_use = "an expression does nothing until it is evaluated"]
+pub struct Expr<T> {
+    pub(crate) term: Term,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> Expr<T> {
+    /// The same value at every index.
+    pub fn scalar(value: T) -> Self {
+        Self::new(Term::scalar(value.into_scalar(), T::DTYPE))
+    }
+
+    /// Computes the values into a new C-ordered array, on the device of the arrays that it reads.
+    pub fn eval(&self) -> Result<Array<T>> {
+        during("eval", || {
+            let Source { device, formula } = self.term.to_source()?;
+            Ok(Array::new(device.evaluate(&formula)?, &device))
+        })
+    }
+
+    pub(crate) fn new(term: Term) -> Self {
+        debug_assert_eq!(term.dtype(), T::DTYPE);
+        Self { term, element: PhantomData }
+    }
+}
+
+impl<T> fmt::Debug for Expr<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Expr<{}>", self.term.dtype())
+    }
+}
+
+/// Anything that can stand in an expression: an [`Expr`], an [`Array`], a reference to either, or
+/// a scalar.
+pub trait IntoExpr: sealed::Sealed {
+    /// The type of the values.
+    type Element: Element;
+
+    /// The expression with these values.
+    fn into_expr(self) -> Expr<Self::Element>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! into_expr {
+    ($($type:ty: |$value:ident| $expr:expr;)+) => {$(
+        impl<T: Element> sealed::Sealed for $type {}
+
+        impl<T: Element> IntoExpr for $type {
+            type Element = T;
+
+            fn into_expr(self) -> Expr<T> {
+                let $value = self;
+                $expr
+            }
+        }
+    )+};
+}
+
+into_expr! {
+    T: |scalar| Expr::scalar(scalar);
+    Expr<T>: |expr| expr;
+    &Expr<T>: |expr| expr.clone();
+    Array<T>: |array| array.expr();
+    &Array<T>: |array| array.expr();
+}

@@ -1,0 +1,51 @@
+//! The placeholders that a callback is handed, which mean nothing outside it.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use gridwave_hal::{DType, Formula, Layout, Operand, Shape};
+
+use super::term::{Kind, Term};
+use crate::shape::stretched_formula;
+use crate::{Device, Result};
+
+/// Tells one call of a callback from every other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct ScopeId(u64);
+
+/// One call of a callback, which stands for every element of a shape at once.
+pub(crate) struct Scope {
+    id: ScopeId,
+    shape: Shape,
+}
+
+impl Scope {
+    pub(crate) fn new(shape: &[usize]) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self { id: ScopeId(NEXT_ID.fetch_add(1, Ordering::Relaxed)), shape: shape.into() }
+    }
+
+    pub(crate) fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The element.
+    pub(crate) fn value(&self, dtype: DType) -> Term {
+        Term::leaf(Kind::Value(self.id), dtype)
+    }
+
+    /// The element's index along `axis`, as an integer of `dtype`.
+    pub(crate) fn index(&self, axis: usize, dtype: DType) -> Term {
+        let operand = Operand { buffer: None, dtype, layout: Layout::along(&self.shape, axis) };
+        Term::leaf(Kind::Index(operand, self.id), dtype)
+    }
+
+    /// The callback that returned `result`, for data on `device`. `subject` names that data in an
+    /// error, and ends in its verb.
+    pub(crate) fn close(&self, result: &Term, device: &Device, subject: &str) -> Result<Formula> {
+        let flat = result.flatten(Some(self.id))?;
+        if let Some(found) = flat.device {
+            found.require_same("the expression's arrays are", device, subject)?;
+        }
+        stretched_formula(flat.formula, &self.shape)
+    }
+}

@@ -1,0 +1,157 @@
+//! The graph behind an expression, with its types known at run time.
+
+use std::sync::Arc;
+
+use gridwave_hal::{BinaryOp, DType, Op, Operand, Scalar, UnaryOp};
+use smallvec::SmallVec;
+
+use super::scope::ScopeId;
+use crate::error::invalid;
+use crate::{Device, Error};
+
+/// A node and all that it reads. Clones share it.
+#[derive(Clone)]
+pub(crate) struct Term(Arc<Node>);
+
+struct Node {
+    kind: Kind,
+    dtype: DType,
+    arguments: SmallVec<[Term; 3]>,
+}
+
+pub(super) enum Kind {
+    /// An array on a device.
+    Array(Operand, Device),
+    /// The index of the element that a callback is handed.
+    Index(Operand, ScopeId),
+    /// The element that a callback is handed.
+    Value(ScopeId),
+    Scalar(Scalar),
+    /// A function of the node's arguments, in their order. The op's own node numbers mean nothing.
+    Apply(Op),
+    /// A mistake, which waits for evaluation so that building an expression cannot fail.
+    Invalid(Error),
+}
+
+impl Term {
+    pub(super) fn leaf(kind: Kind, dtype: DType) -> Self {
+        Self(Arc::new(Node { kind, dtype, arguments: SmallVec::new() }))
+    }
+
+    pub(crate) fn operand(operand: Operand, device: &Device) -> Self {
+        let dtype = operand.dtype;
+        Self::leaf(Kind::Array(operand, device.clone()), dtype)
+    }
+
+    pub(crate) fn scalar(scalar: Scalar, dtype: DType) -> Self {
+        Self::leaf(Kind::Scalar(scalar), dtype)
+    }
+
+    pub(crate) fn invalid(error: Error, dtype: DType) -> Self {
+        Self::leaf(Kind::Invalid(error), dtype)
+    }
+
+    pub(crate) fn apply<'a>(
+        op: Op,
+        dtype: DType,
+        arguments: impl IntoIterator<Item = &'a Self>,
+    ) -> Self {
+        let arguments = arguments.into_iter().cloned().collect();
+        Self(Arc::new(Node { kind: Kind::Apply(op), dtype, arguments }))
+    }
+
+    pub(crate) fn unary(&self, op: UnaryOp) -> Self {
+        let dtype = self.dtype();
+        let result = match (op, dtype.precision()) {
+            (UnaryOp::Conj, _) if !dtype.is_complex() => return self.clone(),
+            (UnaryOp::Abs, _) if dtype == DType::U32 => return self.clone(),
+            (UnaryOp::Neg, _) if dtype == DType::U32 => {
+                return Self::scalar(Scalar::Int(0), dtype).binary(BinaryOp::Sub, self);
+            }
+            (UnaryOp::Abs | UnaryOp::Re | UnaryOp::Im, Some(precision)) => precision.real(),
+            _ => dtype,
+        };
+        Self::apply(Op::Unary(op, 0), result, [self])
+    }
+
+    /// Both sides have one type, or one is complex and the other real in the same precision.
+    pub(crate) fn binary(&self, op: BinaryOp, right: &Self) -> Self {
+        let dtype = self.dtype();
+        let is_mixed = dtype != right.dtype();
+        let result = match op {
+            BinaryOp::Mul | BinaryOp::Div if dtype.is_complex() => dtype,
+            BinaryOp::Mul if is_mixed => return right.binary(op, self),
+            _ if is_mixed => return self.to_complex().binary(op, &right.to_complex()),
+            BinaryOp::Less | BinaryOp::LessEqual | BinaryOp::Equal => DType::Bool,
+            BinaryOp::Complex => complex_form(dtype),
+            _ => dtype,
+        };
+        Self::apply(Op::Binary(op, 0, 0), result, [self, right])
+    }
+
+    pub(crate) fn select(&self, if_true: &Self, if_false: &Self) -> Self {
+        Self::apply(Op::Select(0, 0, 0), if_true.dtype(), [self, if_true, if_false])
+    }
+
+    pub(crate) fn cast(&self, dtype: DType) -> Self {
+        let from = self.dtype();
+        if from == dtype {
+            self.clone()
+        } else if from.is_complex() && !dtype.is_complex() {
+            let remedy = "take re(), im() or abs() first";
+            let error = invalid!("a cast of {from} to {dtype} would drop a part; {remedy}");
+            Self::invalid(error, dtype)
+        } else {
+            Self::apply(Op::Cast(0), dtype, [self])
+        }
+    }
+
+    /// A real or complex term as a complex one.
+    pub(crate) fn to_complex(&self) -> Self {
+        self.cast(complex_form(self.dtype()))
+    }
+
+    pub(crate) fn dtype(&self) -> DType {
+        self.0.dtype
+    }
+
+    pub(crate) fn as_operand(&self) -> Option<&Operand> {
+        match self.kind() {
+            Kind::Array(operand, _) | Kind::Index(operand, _) => Some(operand),
+            _ => None,
+        }
+    }
+
+    /// The same for clones, and different for any other living term.
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    /// False only if a walk over a graph can reach this term by one path at most.
+    pub(super) fn may_be_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
+    pub(super) fn kind(&self) -> &Kind {
+        &self.0.kind
+    }
+
+    pub(super) fn arguments(&self) -> &[Self] {
+        &self.0.arguments
+    }
+}
+
+fn complex_form(dtype: DType) -> DType {
+    dtype.precision().map_or(dtype, |precision| precision.complex())
+}
+
+// The drop that the compiler writes recurses, and a long chain would overflow the stack.
+impl Drop for Node {
+    fn drop(&mut self) {
+        while let Some(argument) = self.arguments.pop() {
+            if let Some(mut node) = Arc::into_inner(argument.0) {
+                self.arguments.append(&mut node.arguments);
+            }
+        }
+    }
+}

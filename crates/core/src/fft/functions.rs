@@ -1,0 +1,131 @@
+//! Transforms that plan and run in one call.
+
+use gridwave_hal::fft::FftKind;
+
+use super::callback::Stage;
+use super::spec::{FFTN, HFFTN, IFFTN, IHFFTN, IRFFTN, RFFTN, filter_kind};
+use super::transform::Transform;
+use super::{FftOptions, Position};
+use crate::element::sealed::Precise;
+use crate::error::during;
+use crate::expr::Source;
+use crate::{Array, Complex, Element, Expr, Inexact, IntoExpr, Real, Result};
+
+/// The discrete Fourier transform of complex or real values, with the sign minus.
+///
+/// ```
+/// use gridwave::fft::{self, FftOptions};
+/// use gridwave::{Array, Complex, Device};
+///
+/// let x = Array::from_slice(&[0.0_f64, 1.0, 0.0, 0.0], &[4], &Device::cpu())?;
+/// let spectrum = fft::fftn(&x, &FftOptions::new())?;
+/// assert_eq!(spectrum.to_vec()?, [Complex::ONE, -Complex::I, -Complex::ONE, Complex::I]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+pub fn fftn<T: Inexact>(
+    input: impl IntoExpr<Element = T>,
+    options: &FftOptions,
+) -> Result<Array<Complex<T::Real>>> {
+    during("fft.fftn", || transform(FFTN, as_complex(input), options))
+}
+
+/// The inverse of [`fftn`].
+pub fn ifftn<T: Inexact>(
+    input: impl IntoExpr<Element = T>,
+    options: &FftOptions,
+) -> Result<Array<Complex<T::Real>>> {
+    during("fft.ifftn", || transform(IFFTN, as_complex(input), options))
+}
+
+/// [`fftn`] of real values, keeping the first `n / 2 + 1` bins of the last transformed axis.
+pub fn rfftn<T: Real>(
+    input: impl IntoExpr<Element = T>,
+    options: &FftOptions,
+) -> Result<Array<Complex<T>>> {
+    during("fft.rfftn", || transform(RFFTN, input.into_expr(), options))
+}
+
+/// The inverse of [`rfftn`]. It ignores the imaginary parts of the zero and Nyquist bins.
+///
+/// From `m` bins it makes `2 (m - 1)` values, so an odd length must be given:
+///
+/// ```
+/// use gridwave::fft::{self, FftOptions};
+/// use gridwave::{Array, Device};
+///
+/// let x = Array::<f32>::zeros(&[5], &Device::cpu())?;
+/// let spectrum = fft::rfftn(&x, &FftOptions::new())?;
+/// assert_eq!(fft::irfftn(&spectrum, &FftOptions::new())?.shape(), [4]);
+/// assert_eq!(fft::irfftn(&spectrum, &FftOptions::new().lengths(&[5]))?.shape(), [5]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+pub fn irfftn<T: Inexact>(
+    input: impl IntoExpr<Element = T>,
+    options: &FftOptions,
+) -> Result<Array<T::Real>> {
+    during("fft.irfftn", || transform(IRFFTN, as_complex(input), options))
+}
+
+/// The real spectrum of a Hermitian signal, given its first half along the last transformed axis.
+/// Lengths are as in [`irfftn`], and the sign and the norm as in [`fftn`].
+pub fn hfftn<T: Inexact>(
+    input: impl IntoExpr<Element = T>,
+    options: &FftOptions,
+) -> Result<Array<T::Real>> {
+    during("fft.hfftn", || transform(HFFTN, as_complex(input), options))
+}
+
+/// The inverse of [`hfftn`].
+pub fn ihfftn<T: Real>(
+    input: impl IntoExpr<Element = T>,
+    options: &FftOptions,
+) -> Result<Array<Complex<T>>> {
+    during("fft.ihfftn", || transform(IHFFTN, input.into_expr(), options))
+}
+
+/// Transforms along `axes`, passes each bin through `response`, and transforms back, with the
+/// middle passes merged.
+///
+/// For complex data this is [`fftn`] and [`ifftn`]. For real data it is [`rfftn`] and [`irfftn`],
+/// so `response` sees the half spectrum. It is called once, and may read other arrays that
+/// broadcast to the spectrum's shape.
+///
+/// ```
+/// use gridwave::{Array, Complex, Device, fft};
+///
+/// let x = Array::from_slice(&[3.0_f32, 1.0, 3.0, 1.0], &[4], &Device::cpu())?;
+/// let low_passed = fft::filter(&x, &[0], |spectrum, at| {
+///     at.frequency(0).abs().less(0.3).select(spectrum, Complex::ZERO)
+/// })?;
+/// assert_eq!(low_passed.to_vec()?, [2.0; 4]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+pub fn filter<T: Inexact>(
+    input: impl IntoExpr<Element = T>,
+    axes: &[isize],
+    response: impl FnOnce(Expr<Complex<T::Real>>, &Position<T::Real>) -> Expr<Complex<T::Real>>,
+) -> Result<Array<T>> {
+    during("fft.filter", || {
+        let Source { device, formula } = input.into_expr().term.to_source()?;
+        let options = FftOptions::new().axes(axes);
+        let kind = filter_kind(T::DTYPE);
+        Transform::plan(kind, T::Real::PRECISION, &formula.shape, &device, &options)?
+            .with_callback(Stage::Response(options.norm), response)?
+            .run(formula)
+            .map(Array::typed)
+    })
+}
+
+fn as_complex<T: Inexact>(input: impl IntoExpr<Element = T>) -> Expr<Complex<T::Real>> {
+    input.into_expr().cast()
+}
+
+fn transform<I: Inexact, O: Element>(
+    kind: FftKind,
+    input: Expr<I>,
+    options: &FftOptions,
+) -> Result<Array<O>> {
+    let Source { device, formula } = input.term.to_source()?;
+    let transform = Transform::plan(kind, I::Real::PRECISION, &formula.shape, &device, options)?;
+    transform.run(formula).map(Array::typed)
+}

@@ -1,0 +1,103 @@
+//! The options of a transform, and what they mean for a given shape.
+
+use gridwave_hal::Shape;
+use smallvec::SmallVec;
+
+use crate::Result;
+use crate::error::require;
+use crate::shape::{Axes, resolve_axes};
+
+/// How a transform of `n` values and its inverse share the factor `1 / n`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Norm {
+    /// The inverse is divided by `n`.
+    #[default]
+    Backward,
+    /// Both are divided by `sqrt(n)`.
+    Ortho,
+    /// The forward transform is divided by `n`.
+    Forward,
+}
+
+/// NumPy's `axes`, `s` and `norm` arguments.
+///
+/// ```
+/// use gridwave::fft::{self, FftOptions, Norm};
+/// use gridwave::{Array, Device};
+///
+/// let frames = Array::<f32>::zeros(&[10, 60, 60], &Device::cpu())?;
+/// let options = FftOptions::new().axes(&[-2, -1]).lengths(&[64, 64]).norm(Norm::Ortho);
+/// assert_eq!(fft::rfftn(&frames, &options)?.shape(), [10, 64, 33]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct FftOptions {
+    axes: Option<SmallVec<[isize; 4]>>,
+    pub(super) lengths: Option<Shape>,
+    pub(super) norm: Norm,
+}
+
+impl FftOptions {
+    /// All axes, at their own lengths, with [`Norm::Backward`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The distinct axes to transform. A real transform halves the last one listed. The default is
+    /// all axes, or as many of the last ones as there are [`lengths`](Self::lengths).
+    pub fn axes(mut self, axes: &[isize]) -> Self {
+        self.axes = Some(axes.into());
+        self
+    }
+
+    /// The transform's length on each axis. The input is cropped or padded with zeros at the end to
+    /// fit. In a real transform these are the lengths of the real side.
+    pub fn lengths(mut self, lengths: &[usize]) -> Self {
+        self.lengths = Some(lengths.into());
+        self
+    }
+
+    /// The normalisation.
+    pub fn norm(mut self, norm: Norm) -> Self {
+        self.norm = norm;
+        self
+    }
+
+    /// The transformed axes of `shape`, none of them empty, with a positive length each if any.
+    pub(super) fn resolve_axes(&self, shape: &[usize]) -> Result<Axes> {
+        let rank = shape.len();
+        let axes: Axes = match (&self.axes, &self.lengths) {
+            (Some(axes), _) => resolve_axes(axes, rank)?,
+            (None, Some(lengths)) => (rank.saturating_sub(lengths.len())..rank).collect(),
+            (None, None) => (0..rank).collect(),
+        };
+        if let Some(lengths) = &self.lengths {
+            require!(
+                lengths.len() == axes.len(),
+                "the lengths are {lengths:?} for axes {axes:?} of shape {shape:?}; \
+                 give one for each axis"
+            );
+            require!(!lengths.contains(&0), "the lengths are {lengths:?}; make each at least 1");
+        }
+        for &axis in &axes {
+            require!(
+                shape[axis] > 0,
+                "axis {axis} of shape {shape:?} has length 0; only batch axes may be empty"
+            );
+        }
+        Ok(axes)
+    }
+}
+
+impl Norm {
+    /// The factors of the forward transform of `count` values and of its inverse.
+    pub(super) fn factors(self, count: f64) -> (f64, f64) {
+        match self {
+            Self::Backward => (1.0, count.recip()),
+            Self::Ortho => (count.sqrt().recip(), count.sqrt().recip()),
+            Self::Forward => (count.recip(), 1.0),
+        }
+    }
+}

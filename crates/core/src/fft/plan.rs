@@ -1,0 +1,232 @@
+//! Reusable, typed plans.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use gridwave_hal::fft::FftKind;
+
+use super::callback::Stage;
+use super::spec::{FFTN, HFFTN, IFFTN, IHFFTN, IRFFTN, RFFTN};
+use super::transform::Transform;
+use super::{FftOptions, Position};
+use crate::error::during;
+use crate::{Array, ArrayMut, Complex, Device, Element, Expr, IntoExpr, Real, Result};
+
+/// A transform in precision `T`, from elements `I` to elements `O`, for one shape on one device.
+///
+/// Each constructor plans the [function](super#functions) of the same name. A plan is cheap to
+/// clone, and any number of threads may use it at once. Once warm, a loop of runs asks the system
+/// for no device memory.
+///
+/// ```
+/// use gridwave::fft::{FftOptions, FftPlan};
+/// use gridwave::{Array, Device, Expr};
+///
+/// // The power spectra of camera lines, with no array in between.
+/// let cpu = Device::cpu();
+/// let plan = FftPlan::<f32>::rfftn(&[1, 4], &cpu, &FftOptions::new().axes(&[-1]))?
+///     .load(|counts: Expr<u16>, _at| counts.cast::<f32>() - 100.0)?
+///     .store(|bin, _at| (bin.conj() * bin).re())?;
+/// let mut power = Array::zeros(plan.output_shape(), &cpu)?;
+/// let lines = Array::from_slice(&[101_u16, 99, 101, 99], &[1, 4], &cpu)?;
+/// plan.run_into(&lines, &mut power)?;
+/// assert_eq!(power.to_vec()?, [0.0, 0.0, 16.0]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct FftPlan<T, I = Complex<T>, O = Complex<T>> {
+    transform: Transform,
+    types: PhantomData<(T, I, O)>,
+}
+
+impl<T: Real> FftPlan<T> {
+    /// Plans [`fftn`](super::fftn) for complex input of `shape`.
+    pub fn fftn(shape: &[usize], device: &Device, options: &FftOptions) -> Result<Self> {
+        during("fft_plan.fftn", || FftPlan::of_kind(FFTN, shape, device, options))
+    }
+
+    /// Plans [`ifftn`](super::ifftn) for complex input of `shape`.
+    pub fn ifftn(shape: &[usize], device: &Device, options: &FftOptions) -> Result<Self> {
+        during("fft_plan.ifftn", || FftPlan::of_kind(IFFTN, shape, device, options))
+    }
+
+    /// Plans [`rfftn`](super::rfftn) for real input of `shape`.
+    pub fn rfftn(
+        shape: &[usize],
+        device: &Device,
+        options: &FftOptions,
+    ) -> Result<FftPlan<T, T, Complex<T>>> {
+        during("fft_plan.rfftn", || FftPlan::of_kind(RFFTN, shape, device, options))
+    }
+
+    /// Plans [`irfftn`](super::irfftn) for a half spectrum of `shape`.
+    pub fn irfftn(
+        shape: &[usize],
+        device: &Device,
+        options: &FftOptions,
+    ) -> Result<FftPlan<T, Complex<T>, T>> {
+        during("fft_plan.irfftn", || FftPlan::of_kind(IRFFTN, shape, device, options))
+    }
+
+    /// Plans [`hfftn`](super::hfftn) for half of a Hermitian signal, of `shape`.
+    pub fn hfftn(
+        shape: &[usize],
+        device: &Device,
+        options: &FftOptions,
+    ) -> Result<FftPlan<T, Complex<T>, T>> {
+        during("fft_plan.hfftn", || FftPlan::of_kind(HFFTN, shape, device, options))
+    }
+
+    /// Plans [`ihfftn`](super::ihfftn) for real input of `shape`.
+    pub fn ihfftn(
+        shape: &[usize],
+        device: &Device,
+        options: &FftOptions,
+    ) -> Result<FftPlan<T, T, Complex<T>>> {
+        during("fft_plan.ihfftn", || FftPlan::of_kind(IHFFTN, shape, device, options))
+    }
+
+    /// Plans [`filter`](super::filter) for complex data of `shape`.
+    ///
+    /// With [`lengths`](FftOptions::lengths), the data is padded with zeros to them and the result
+    /// is cropped to `shape` again. The norm sets the scale of the spectrum that `response` sees.
+    pub fn filter(
+        shape: &[usize],
+        device: &Device,
+        options: &FftOptions,
+        response: impl FnOnce(Expr<Complex<T>>, &Position<T>) -> Expr<Complex<T>>,
+    ) -> Result<Self> {
+        during("fft_plan.filter", || {
+            FftPlan::of_kind(FftKind::Filter, shape, device, options)?.responding(options, response)
+        })
+    }
+
+    /// As [`filter`](Self::filter), for real data.
+    pub fn real_filter(
+        shape: &[usize],
+        device: &Device,
+        options: &FftOptions,
+        response: impl FnOnce(Expr<Complex<T>>, &Position<T>) -> Expr<Complex<T>>,
+    ) -> Result<FftPlan<T, T, T>> {
+        during("fft_plan.real_filter", || {
+            FftPlan::of_kind(FftKind::RealFilter, shape, device, options)?
+                .responding(options, response)
+        })
+    }
+}
+
+impl<T: Real, I: Element, O: Element> FftPlan<T, I, O> {
+    /// The plan that first passes each element of its input through `callback`, before cropping or
+    /// padding. The callback is called once, now, and may read other arrays and change the type.
+    pub fn load<S: Element>(
+        &self,
+        callback: impl FnOnce(Expr<S>, &Position<T>) -> Expr<I>,
+    ) -> Result<FftPlan<T, S, O>> {
+        let transform = self.transform.clone();
+        during("fft_plan.load", || transform.with_callback(Stage::Load, callback)).map(FftPlan::new)
+    }
+
+    /// The plan that passes each result through `callback`, after scaling. The callback is called
+    /// once, now, and may read other arrays and change the type.
+    ///
+    /// Callbacks are typed. A factor in the data's own precision compiles:
+    ///
+    /// ```
+    /// # use gridwave::fft::{FftOptions, FftPlan};
+    /// # use gridwave::{Array, Complex, Device};
+    /// let plan = FftPlan::<f64>::fftn(&[8], &Device::cpu(), &FftOptions::new())?;
+    /// let factor = Array::<Complex<f64>>::zeros(&[8], &Device::cpu())?;
+    /// plan.store(|value, _at| value * &factor)?;
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
+    ///
+    /// A complex `f32` factor on complex `f64` data does not:
+    ///
+    /// ```compile_fail,E0277
+    /// # use gridwave::fft::{FftOptions, FftPlan};
+    /// # use gridwave::{Array, Complex, Device};
+    /// let plan = FftPlan::<f64>::fftn(&[8], &Device::cpu(), &FftOptions::new())?;
+    /// let factor = Array::<Complex<f32>>::zeros(&[8], &Device::cpu())?;
+    /// plan.store(|value, _at| value * &factor)?;
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
+    pub fn store<U: Element>(
+        &self,
+        callback: impl FnOnce(Expr<O>, &Position<T>) -> Expr<U>,
+    ) -> Result<FftPlan<T, I, U>> {
+        let transform = self.transform.clone();
+        during("fft_plan.store", || transform.with_callback(Stage::Store, callback))
+            .map(FftPlan::new)
+    }
+
+    /// Transforms `input` into a new array.
+    pub fn run(&self, input: impl IntoExpr<Element = I>) -> Result<Array<O>> {
+        during("fft_plan.run", || {
+            let input = self.transform.accept(&input.into_expr().term)?;
+            self.transform.run(input).map(Array::typed)
+        })
+    }
+
+    /// Transforms `input` into `output`, a `&mut Array` or an [`ArrayMut`].
+    pub fn run_into<'a>(
+        &self,
+        input: impl IntoExpr<Element = I>,
+        output: impl Into<ArrayMut<'a, O>>,
+    ) -> Result<()> {
+        during("fft_plan.run_into", || {
+            let input = self.transform.accept(&input.into_expr().term)?;
+            self.transform.run_into(input, output.into().destination)
+        })
+    }
+
+    /// The shape that the input must have.
+    pub fn input_shape(&self) -> &[usize] {
+        self.transform.input_shape()
+    }
+
+    /// The shape of the result.
+    pub fn output_shape(&self) -> &[usize] {
+        self.transform.output_shape()
+    }
+
+    /// The device on which the plan runs.
+    pub fn device(&self) -> &Device {
+        &self.transform.device
+    }
+
+    fn new(transform: Transform) -> Self {
+        Self { transform, types: PhantomData }
+    }
+
+    fn of_kind(
+        kind: FftKind,
+        shape: &[usize],
+        device: &Device,
+        options: &FftOptions,
+    ) -> Result<Self> {
+        Transform::plan(kind, T::PRECISION, shape, device, options).map(Self::new)
+    }
+
+    fn responding(
+        self,
+        options: &FftOptions,
+        response: impl FnOnce(Expr<Complex<T>>, &Position<T>) -> Expr<Complex<T>>,
+    ) -> Result<Self> {
+        self.transform.with_callback(Stage::Response(options.norm), response).map(Self::new)
+    }
+}
+
+impl<T: Real, E: Element> FftPlan<T, E, E> {
+    /// Replaces `data`, a `&mut Array` or an [`ArrayMut`], by its transform. The plan's input and
+    /// output shapes must be equal.
+    pub fn run_in_place<'a>(&self, data: impl Into<ArrayMut<'a, E>>) -> Result<()> {
+        during("fft_plan.run_in_place", || self.transform.run_in_place(data.into().destination))
+    }
+}
+
+impl<T: Real, I: Element, O: Element> fmt::Debug for FftPlan<T, I, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (input, output, device) = (self.input_shape(), self.output_shape(), self.device());
+        write!(f, "FftPlan({} {input:?} to {} {output:?} on {device})", I::DTYPE, O::DTYPE)
+    }
+}
