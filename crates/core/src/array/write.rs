@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
 use gridwave_hal::{Formula, Layout, Op, Region, Shape, View};
+use smallvec::SmallVec;
 
 use super::Tensor;
 use crate::error::during;
@@ -138,7 +139,7 @@ impl Destination<'_> {
     ) -> Result<()> {
         let Tensor { view: old, device } = &mut *self.whole;
         let is_empty = self.shape.contains(&0);
-        if is_empty || (old.buffer.is_unique() && !repeats_positions(&old.layout)) {
+        if is_empty || (old.buffer.is_unique() && !may_repeat_positions(&old.layout)) {
             let part = old.restricted(&self.region);
             return fill(device, part.clone(), part);
         }
@@ -163,9 +164,15 @@ impl Destination<'_> {
     }
 }
 
-/// Whether two indices share a position. Of the views, only broadcasting makes that so.
-fn repeats_positions(layout: &Layout) -> bool {
-    layout.shape.iter().zip(&layout.strides).any(|(&length, &stride)| length > 1 && stride == 0)
+/// False if each axis steps past all that the finer axes reach, so that no two indices meet.
+fn may_repeat_positions(layout: &Layout) -> bool {
+    let steps = layout.strides.iter().map(|stride| stride.unsigned_abs());
+    let mut axes: SmallVec<[_; 6]> = steps.zip(&layout.shape).filter(|&(_, &n)| n > 1).collect();
+    axes.sort_unstable();
+    let extend = |reach, (step, length): (usize, &usize)| {
+        (step > reach).then(|| reach + step * (length - 1))
+    };
+    axes.into_iter().try_fold(0, extend).is_none()
 }
 
 /// Boxes that together cover all of `shape` outside `region`.
