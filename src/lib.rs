@@ -3,6 +3,7 @@
 //! The oracles in [`reference`] call nothing in Gridwave, and work in `f64` throughout.
 
 pub mod files;
+pub mod hologram;
 pub mod measure;
 mod number;
 mod random;

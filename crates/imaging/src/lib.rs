@@ -1,0 +1,5 @@
+//! Whole imaging jobs, built on the public API of [`gridwave`] alone.
+//!
+//! Like any operation there, each job runs on the device that holds its inputs.
+
+pub mod optics;

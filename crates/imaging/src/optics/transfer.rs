@@ -1,0 +1,92 @@
+//! Transfer functions, computed in `f64` and stored in the field's precision.
+
+use std::f64::consts::{PI, TAU};
+use std::ops::Range;
+
+use gridwave::fft::{fftfreq, rfftfreq};
+use gridwave::{Array, Complex, Device, Expr, Real, Result};
+
+use super::{Kernel, invalid};
+
+/// The factor for each bin of the spectrum of a `plane`, read from tables on `device`.
+pub(super) fn transfer_function<T: Real>(
+    plane: [usize; 2],
+    kernel: Kernel,
+    device: &Device,
+) -> Result<Expr<Complex<T>>> {
+    kernel.check()?;
+    if plane.contains(&0) {
+        return Err(invalid(format!("the plane is {plane:?}; give it at least one pixel")));
+    }
+    match kernel {
+        Kernel::Fresnel { fresnel_number } => {
+            let [rows, columns] = plane.map(|length| chirp::<T>(length, fresnel_number, device));
+            Ok(rows?.insert_axis(1)? * columns?)
+        }
+        Kernel::AngularSpectrum { pixel, wavelength, distance } => {
+            let mut table = Array::zeros(&plane, device)?;
+            let maker = if device.supports_f64() { device } else { &Device::cpu() };
+            let sines = squared_sines(plane, wavelength / pixel, maker)?;
+            let quadrant = angular_spectrum(&sines, TAU * (distance / wavelength)).cast().eval()?;
+            fill_by_symmetry(&mut table, &quadrant.to_device(device)?)?;
+            Ok(table.expr())
+        }
+    }
+}
+
+/// One axis's factor of the Fresnel kernel. It is small, so the CPU makes it for every device.
+fn chirp<T: Real>(
+    length: usize,
+    fresnel_number: f64,
+    device: &Device,
+) -> Result<Array<Complex<T>>> {
+    let frequency = fftfreq::<f64>(length, 1.0, &Device::cpu())?;
+    let phase = &frequency * &frequency * (-PI / fresnel_number);
+    Expr::complex(0.0, phase).exp().cast().eval()?.to_device(device)
+}
+
+/// The squared sine of each plane wave's angle to the axis, for the frequencies that are not negative.
+fn squared_sines(
+    plane: [usize; 2],
+    wavelength_in_pixels: f64,
+    device: &Device,
+) -> Result<Expr<f64>> {
+    let [rows, columns] =
+        plane.map(|length| rfftfreq(length, wavelength_in_pixels.recip(), device));
+    let (rows, columns): (Array<f64>, _) = (rows?.insert_axis(1)?, columns?);
+    Ok(&rows * &rows + &columns * &columns)
+}
+
+/// `axial_phase` is what a wave along the axis gains over the distance.
+fn angular_spectrum(squared_sine: &Expr<f64>, axial_phase: f64) -> Expr<Complex<f64>> {
+    let root = (1.0 - squared_sine).abs().sqrt();
+    // This is `root - 1` without the cancellation, which would leave no digits at X-ray angles.
+    let lag = -squared_sine / (&root + 1.0);
+    let travelling = Expr::complex(0.0, lag * axial_phase);
+    let evanescent = Expr::complex(root * -axial_phase.abs(), -axial_phase);
+    squared_sine.less_equal(1.0).select(travelling, evanescent).exp()
+}
+
+/// Fills a function that is even on both axes from its values at the frequencies that are not negative.
+fn fill_by_symmetry<T: Real>(
+    table: &mut Array<Complex<T>>,
+    quadrant: &Array<Complex<T>>,
+) -> Result<()> {
+    let (height, width) = (table.shape()[0], table.shape()[1]);
+    for (rows, half) in halves(quadrant, 0, height)? {
+        for (columns, values) in halves(&half, 1, width)? {
+            table.slice_mut(0, rows.clone())?.slice_mut(1, columns)?.assign(values)?;
+        }
+    }
+    Ok(())
+}
+
+/// A range of bins along one axis, and the values that go there.
+type Half<T> = (Range<usize>, Array<Complex<T>>);
+
+/// The positive and the negative frequencies of an axis of `length` bins.
+fn halves<T: Real>(values: &Array<Complex<T>>, axis: isize, length: usize) -> Result<[Half<T>; 2]> {
+    let positive = length / 2 + 1;
+    let mirrored = values.slice(axis, 1..=length - positive)?.step_by(axis, -1)?;
+    Ok([(0..positive, values.clone()), (positive..length, mirrored)])
+}

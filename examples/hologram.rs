@@ -1,0 +1,75 @@
+//! Refocuses an in-line hologram, and draws it beside the particles that it shows.
+//!
+//! ```text
+//! cargo run --release --example hologram -- [--device cuda] [--data FOLDER]
+//! ```
+//!
+//! The propagation itself is in `src/hologram.rs`, which the tests share.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::Parser;
+use gridwave::Device;
+use gridwave_workspace::Result;
+use gridwave_workspace::files::write_png;
+use gridwave_workspace::hologram::{self, Model, SIMULATED_DISTANCE};
+use ndarray::{Array2, ArrayRef2, Axis, concatenate};
+
+/// Finds the focus of an in-line hologram.
+#[derive(Parser)]
+struct Arguments {
+    /// Where to compute: cpu, cuda, cuda:N, wgpu or wgpu:N.
+    #[arg(long, default_value = "cpu")]
+    device: String,
+    /// A folder with holo_normalised.npy. Without it, a hologram is simulated.
+    #[arg(long)]
+    data: Option<PathBuf>,
+    /// The model of propagation.
+    #[arg(long, default_value = "fresnel")]
+    kernel: Model,
+    /// The picture to write.
+    #[arg(long, default_value = "hologram.png")]
+    output: PathBuf,
+}
+
+fn main() -> ExitCode {
+    run(&Arguments::parse()).map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn run(arguments: &Arguments) -> Result {
+    let device = Device::open(&arguments.device)?;
+    println!("device: {device} ({})", device.product());
+    let intensity = match &arguments.data {
+        Some(folder) => hologram::read(folder, &device)?,
+        None => {
+            println!("simulated: three particles at {SIMULATED_DISTANCE} um");
+            hologram::simulate(arguments.kernel, &device)?
+        }
+    };
+
+    let start = Instant::now();
+    let focus = hologram::find_focus(&intensity, arguments.kernel)?;
+    println!("focus: {} um, at pixel {:?}", focus.distance, focus.peak);
+    println!("time: {:.2?}", start.elapsed());
+
+    let left = full_contrast(&intensity.to_ndarray()?.into_dimensionality()?);
+    let right = full_contrast(&focus.amplitude);
+    write_png(&arguments.output, &concatenate![Axis(1), left, right])?;
+    println!("picture: {}", arguments.output.display());
+    Ok(())
+}
+
+/// The image stretched to run from 0 to 1.
+fn full_contrast(image: &ArrayRef2<f32>) -> Array2<f64> {
+    let least = image.fold(f32::INFINITY, |least, &value| least.min(value));
+    let most = image.fold(f32::NEG_INFINITY, |most, &value| most.max(value));
+    image.mapv(|value| f64::from((value - least) / (most - least)))
+}
