@@ -109,6 +109,13 @@ impl Heap {
     }
 }
 
+/// Fails if the host could never hold `len` elements of `dtype`.
+pub(crate) fn check_fits(dtype: DType, len: usize) -> Result<()> {
+    let bytes = len.saturating_mul(dtype.size());
+    let fits = bytes < (*HOST_BYTES).min(isize::MAX as usize);
+    if fits { Ok(()) } else { Err(Error::out_of_memory(bytes)) }
+}
+
 /// A slice that goes back to the pool when dropped.
 pub(crate) struct Scratch<T> {
     block: Block<Memory>,

@@ -1,5 +1,6 @@
 //! The one place where work is spread over threads.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 use gridwave_hal::Result;
@@ -10,6 +11,11 @@ use smallvec::SmallVec;
 /// The least work that pays for waking a thread, in nanoseconds.
 const WORK_PER_THREAD: usize = 60_000;
 
+thread_local! {
+    /// Whether this thread is one of several that share a job.
+    static IS_SHARING: Cell<bool> = const { Cell::new(false) };
+}
+
 /// Starts on first use. Where threads cannot be started, the caller does all the work.
 fn pool() -> Option<&'static ThreadPool> {
     static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
@@ -17,10 +23,12 @@ fn pool() -> Option<&'static ThreadPool> {
     POOL.get_or_init(|| builder().build().ok()).as_ref()
 }
 
-/// The number of threads for a job that would take one thread about `nanoseconds`.
+/// The number of threads for a job that would take one thread about `nanoseconds`. A job
+/// that is started by a task of a shared one gets one thread.
 pub(crate) fn count_for(nanoseconds: usize) -> usize {
     match nanoseconds / WORK_PER_THREAD {
         0 | 1 => 1,
+        _ if IS_SHARING.get() => 1,
         worthwhile => pool().map_or(1, |pool| pool.current_num_threads().min(worthwhile)),
     }
 }
@@ -53,8 +61,21 @@ pub(crate) fn for_each<S: Send, T>(
 /// Runs `job` on `threads` threads, of which the caller's is one.
 fn together(threads: usize, job: &(dyn Fn() + Sync)) {
     let Some(pool) = (threads > 1).then(pool).flatten() else { return job() };
-    pool.in_place_scope(|scope| {
-        (1..threads).for_each(|_| scope.spawn(|_| job()));
+    let share = || {
+        let was_sharing = IS_SHARING.replace(true);
         job();
+        IS_SHARING.set(was_sharing);
+    };
+    pool.in_place_scope(|scope| {
+        (1..threads).for_each(|_| scope.spawn(|_| share()));
+        share();
     });
+}
+
+#[cfg(test)]
+pub(crate) fn alone<R>(job: impl FnOnce() -> R) -> R {
+    let was_sharing = IS_SHARING.replace(true);
+    let result = job();
+    IS_SHARING.set(was_sharing);
+    result
 }

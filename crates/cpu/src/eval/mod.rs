@@ -32,6 +32,26 @@ pub(crate) struct Registers {
 // SAFETY: the pointers are only followed during the evaluation that set them.
 unsafe impl Send for Registers {}
 
+impl Registers {
+    pub(crate) fn new(cpu: &Cpu, size: RegisterSize) -> Result<Self> {
+        let memory = cpu.heap.scratch(size.bytes)?;
+        Ok(Self { memory, values: smallvec![std::ptr::null(); size.count] })
+    }
+}
+
+/// The size of the [`Registers`] that an evaluator needs. Larger ones serve too.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct RegisterSize {
+    count: usize,
+    bytes: usize,
+}
+
+impl RegisterSize {
+    pub(crate) fn max(self, other: Self) -> Self {
+        Self { count: self.count.max(other.count), bytes: self.bytes.max(other.bytes) }
+    }
+}
+
 /// A formula, ready to be evaluated by any number of threads.
 pub(crate) struct Evaluator<'a> {
     code: Code,
@@ -74,8 +94,12 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(crate) fn registers(&self, cpu: &Cpu) -> Result<Registers> {
-        let memory = cpu.heap.scratch(self.code.registers * self.register_bytes())?;
-        Ok(Registers { memory, values: smallvec![std::ptr::null(); self.code.registers] })
+        Registers::new(cpu, self.register_size())
+    }
+
+    pub(crate) fn register_size(&self) -> RegisterSize {
+        let count = self.code.registers;
+        RegisterSize { count, bytes: count * self.register_bytes() }
     }
 
     /// The results in a `block` of at most [`BLOCK`] indices, row by row.
@@ -169,7 +193,7 @@ impl<'a> Evaluator<'a> {
     ) -> *const u8 {
         let (rows, columns) = (block.rows.count, block.columns.count);
         assert!(rows * columns <= BLOCK);
-        let memory = &mut registers.memory[..self.code.registers * self.register_bytes()];
+        let memory = &mut registers.memory[..self.register_size().bytes];
         let memory = memory.as_mut_ptr();
         let direct = output.filter(|(output, apart)| *apart && output.is_packed(rows, columns));
         let mut result = std::ptr::null();

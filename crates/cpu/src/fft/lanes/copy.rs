@@ -1,0 +1,198 @@
+//! Copies lines into and out of groups.
+//!
+//! Lines that lie side by side move as whole vectors, and contiguous ones are transposed a cache
+//! line at a time. The rest, and the last lines of an incomplete group, move one value at a time.
+
+use std::ops::Range;
+
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use num_complex::Complex;
+use pulp::Simd;
+
+use super::transpose::transpose;
+use crate::fft::pack::{Pack, Real, Row, vectorised};
+use crate::fft::tile::{Plane, Tile};
+
+/// The entries that are transposed together: a cache line in single precision.
+const RUN: usize = 8;
+
+/// Sets the listed rows of every group to zero.
+pub(in crate::fft) fn clear<T: Real>(tile: &mut Tile<T>, order: &[u32]) {
+    for group in tile.groups() {
+        vectorised!(|_simd, group: &'a mut [Complex<T>], order: &'a [u32]| {
+            let rows: &mut [Row<T, S>] = cast_slice_mut(group);
+            for &row in order {
+                rows[row as usize] = Zeroable::zeroed();
+            }
+        });
+    }
+}
+
+/// Copies each entry of the lines in `plane` to the row that `order` lists for it.
+///
+/// # Safety
+///
+/// Those entries of the tile's lines may be read in `plane`.
+pub(in crate::fft) unsafe fn gather<T: Real>(tile: &mut Tile<T>, plane: Plane<T>, order: &[u32]) {
+    let (values, lines, pitch) = (&mut *tile.values, tile.lines, tile.transform.pitch);
+    vectorised!(|simd,
+                 values: &'a mut [Complex<T>],
+                 lines: usize,
+                 pitch: usize,
+                 plane: Plane<T>,
+                 order: &'a [u32]| {
+        // SAFETY: the caller's promise.
+        unsafe { gather_rows(simd, cast_slice_mut(values), pitch, lines, plane, order) }
+    });
+}
+
+/// Copies the rows of some `slots`, times `scale`, to the entries of the lines in `plane`.
+///
+/// # Safety
+///
+/// Those entries of the tile's lines may be written in `plane`.
+pub(in crate::fft) unsafe fn scatter<T: Real>(
+    tile: &Tile<T>,
+    plane: Plane<T>,
+    slots: Range<usize>,
+    scale: T,
+) {
+    let (values, lines, pitch) = (&*tile.values, tile.lines, tile.transform.pitch);
+    vectorised!(|simd,
+                 values: &'a [Complex<T>],
+                 lines: usize,
+                 pitch: usize,
+                 plane: Plane<T>,
+                 slots: Range<usize>,
+                 scale: T| {
+        // SAFETY: the caller's promise.
+        unsafe { scatter_rows(simd, cast_slice(values), pitch, lines, plane, slots, scale) }
+    });
+}
+
+/// Rows of interleaved complex values as a plane, in which each row is a line.
+#[inline(always)]
+fn as_plane<T: Real, S: Simd>(rows: &mut [Row<T, S>; RUN]) -> Plane<T> {
+    Plane { start: rows.as_mut_ptr().cast(), line: 2 * Pack::<T, S>::LANES as isize, entry: 2 }
+}
+
+/// The part of a plane with adjacent entries that starts at the given one.
+#[inline(always)]
+fn run_at<T: Real>(plane: Plane<T>, line: usize, entry: usize) -> Plane<T> {
+    let plane = Plane { entry: 2, ..plane };
+    Plane { start: plane.at(line, entry).cast(), ..plane }
+}
+
+/// How many of the first `entries` of group number `group` move as vectors.
+#[inline(always)]
+fn vectorised_entries<T>(plane: Plane<T>, is_whole: bool, entries: usize) -> usize {
+    match plane {
+        Plane { line: 2, .. } if is_whole => entries,
+        Plane { entry: 2, .. } if is_whole => entries / RUN * RUN,
+        _ => 0,
+    }
+}
+
+/// # Safety
+///
+/// As for [`gather`].
+#[inline(always)]
+pub(super) unsafe fn gather_rows<T: Real, S: Simd>(
+    simd: S,
+    rows: &mut [Row<T, S>],
+    pitch: usize,
+    lines: usize,
+    plane: Plane<T>,
+    order: &[u32],
+) {
+    let lanes = Pack::<T, S>::LANES;
+    let whole = lines / lanes;
+    if plane.line == 2 {
+        for (entry, &row) in order.iter().enumerate() {
+            for group in 0..whole {
+                // SAFETY: the lines of a whole group are adjacent.
+                let values =
+                    unsafe { plane.at(0, entry).cast::<Row<T, S>>().add(group).read_unaligned() };
+                rows[group * pitch + row as usize] = T::split(simd, values);
+            }
+        }
+    }
+    for (group, rows) in rows.chunks_exact_mut(pitch).take(lines.div_ceil(lanes)).enumerate() {
+        let (first, done) = (group * lanes, vectorised_entries(plane, group < whole, order.len()));
+        if plane.line != 2 {
+            for (run, order) in order[..done].as_chunks::<RUN>().0.iter().enumerate() {
+                let mut values = [Row::<T, S>::zeroed(); RUN];
+                let (from, to) = (run_at(plane, first, run * RUN), as_plane::<T, S>(&mut values));
+                // SAFETY: the entries are adjacent, and `values` holds them for a whole group.
+                unsafe { transpose::<T, S>(from, to, lanes, RUN) };
+                for (&row, values) in order.iter().zip(&values) {
+                    rows[row as usize] = T::split(simd, *values);
+                }
+            }
+        }
+        for (entry, &row) in order.iter().enumerate().skip(done) {
+            let mut values = [Row::<T, S>::zeroed()];
+            for (value, line) in cast_slice_mut(&mut values).iter_mut().zip(first..lines) {
+                // SAFETY: the entry is one of the tile's lines'.
+                *value = unsafe { *plane.at(line, entry) };
+            }
+            rows[row as usize] = T::split(simd, values[0]);
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for [`scatter`].
+#[inline(always)]
+pub(super) unsafe fn scatter_rows<T: Real, S: Simd>(
+    simd: S,
+    rows: &[Row<T, S>],
+    pitch: usize,
+    lines: usize,
+    plane: Plane<T>,
+    slots: Range<usize>,
+    scale: T,
+) {
+    let lanes = Pack::<T, S>::LANES;
+    let whole = lines / lanes;
+    if plane.line == 2 {
+        for (entry, slot) in slots.clone().enumerate() {
+            for group in 0..whole {
+                let values = results(simd, rows[group * pitch + slot], scale);
+                // SAFETY: the lines of a whole group are adjacent.
+                unsafe {
+                    plane.at(0, entry).cast::<Row<T, S>>().add(group).write_unaligned(values)
+                };
+            }
+        }
+    }
+    for (group, rows) in rows.chunks_exact(pitch).take(lines.div_ceil(lanes)).enumerate() {
+        let rows = &rows[slots.clone()];
+        let (first, done) = (group * lanes, vectorised_entries(plane, group < whole, rows.len()));
+        if plane.line != 2 {
+            for (run, rows) in rows[..done].as_chunks::<RUN>().0.iter().enumerate() {
+                let mut values = *rows;
+                for values in &mut values {
+                    *values = results(simd, *values, scale);
+                }
+                let (from, to) = (as_plane::<T, S>(&mut values), run_at(plane, first, run * RUN));
+                // SAFETY: the entries are adjacent, and `values` holds them for a whole group.
+                unsafe { transpose::<T, S>(from, to, RUN, lanes) };
+            }
+        }
+        for (entry, &row) in rows.iter().enumerate().skip(done) {
+            let values = [results(simd, row, scale)];
+            for (value, line) in cast_slice(&values).iter().zip(first..lines) {
+                // SAFETY: the entry is one of the tile's lines'.
+                unsafe { *plane.at(line, entry) = *value };
+            }
+        }
+    }
+}
+
+/// The row times `scale`, as interleaved complex values.
+#[inline(always)]
+fn results<T: Real, S: Simd>(simd: S, row: Row<T, S>, scale: T) -> Row<T, S> {
+    T::join(simd, Pack::<T, S>::new(simd, row).scaled(scale).row())
+}

@@ -1,0 +1,195 @@
+//! Runs one step over an array, a tile of neighbouring lines at a time.
+
+use std::ops::Range;
+
+use gridwave_hal::fft::Window;
+use gridwave_hal::{Formula, Layout, Result, Shape};
+use num_complex::Complex;
+use smallvec::SmallVec;
+
+use super::pack::Real;
+use super::port::{End, Lines, Port, STAGE_LEN, Stage};
+use super::step::{Form, Step};
+use super::tile::Tile;
+use super::transform::Transform;
+use crate::Cpu;
+use crate::eval::{RegisterSize, Registers, merge_axes, unravel};
+use crate::memory::Scratch;
+
+/// Short lines fill a tile of this size, which spreads its overhead and fits the first-level cache.
+const SMALL_TILE_BYTES: usize = 16 << 10;
+/// Where neighbouring lines lie side by side in memory, a tile takes this many bytes of each entry,
+/// which the memory delivers much faster than single cache lines...
+const STRIDED_WIDTH_BYTES: usize = 256;
+/// ...unless it would then leave the second-level cache.
+const LARGE_TILE_BYTES: usize = 288 << 10;
+/// The most lines in a tile. A stage must hold a useful number of entries of each.
+const MAX_TILE_LINES: usize = 128;
+
+/// The working memory that some passes need, in complex values unless stated.
+#[derive(Default)]
+pub(super) struct Needs {
+    tiles: usize,
+    spare: usize,
+    stage: usize,
+    registers: RegisterSize,
+}
+
+/// One thread's working memory.
+pub(super) struct Workspace<T> {
+    /// The tiles, then the stage, then the transforms' spare room.
+    memory: Scratch<Complex<T>>,
+    tiles: usize,
+    stage: usize,
+    registers: Option<Registers>,
+}
+
+impl<T: Real> Workspace<T> {
+    pub(super) fn new(cpu: &Cpu, needs: &Needs) -> Result<Self> {
+        let Needs { tiles, spare, stage, registers } = *needs;
+        let memory = cpu.heap.scratch(tiles + stage + spare)?;
+        let registers = (stage > 0).then(|| Registers::new(cpu, registers)).transpose()?;
+        Ok(Self { memory, tiles, stage, registers })
+    }
+}
+
+/// A step, bound to what it reads and writes.
+pub(super) struct Pass<'a, T: Real> {
+    from: Port<'a>,
+    first: &'a Transform<T>,
+    /// A filter's response, and the transform that follows it.
+    filter: Option<(Port<'a>, &'a Transform<T>)>,
+    to: Port<'a>,
+    scale: T,
+    /// Counts the lines. A tile's lines are neighbours along the last axis.
+    batch: Shape,
+    tile_lines: usize,
+}
+
+impl<'a, T: Real> Pass<'a, T> {
+    pub(super) fn new(
+        step: &'a Step,
+        from: End<'a>,
+        response: Option<&'a Formula>,
+        to: End<'a>,
+        scale: f64,
+    ) -> Self {
+        let first: &Transform<T> = step.first.get();
+        let second: Option<&Transform<T>> = step.second.as_ref().map(|second| second.get());
+        let (input, output) = (first.recipe, second.unwrap_or(first).recipe);
+        let axis = step.along.axis;
+        let is_paired = |form| input.is_paired() && [input.form, output.form].contains(&form);
+        let mut from =
+            Port::new(from, axis, step.along.input, input.input_slots(), is_paired(Form::FromReal));
+        let mut to =
+            Port::new(to, axis, step.along.output, output.output_slots(), is_paired(Form::ToReal));
+        let mut filter = second.zip(response).map(|(second, response)| {
+            let slots = input.output_slots();
+            (Port::new(End::Response(response), axis, Window::leading(slots), slots, false), second)
+        });
+
+        let response = filter.as_mut().map(|(response, _)| response);
+        let mut ports: SmallVec<[_; 3]> =
+            [&mut to, &mut from].into_iter().chain(response).collect();
+        let mut layouts: SmallVec<[&mut Layout; 4]> = SmallVec::new();
+        ports.iter_mut().for_each(|port| port.collect_layouts(&mut layouts));
+        let rank = layouts[0].rank();
+        for layout in &mut layouts {
+            layout.shape[axis..].rotate_left(1);
+            layout.strides[axis..].rotate_left(1);
+        }
+        let batch = merge_axes(&mut layouts, 0..rank - 1);
+        drop(layouts);
+        ports.iter_mut().for_each(|port| port.choose_direction());
+        drop(ports);
+
+        let is_strided = from.runs_across_lines() || to.runs_across_lines();
+        let line_bytes =
+            first.pitch * size_of::<Complex<T>>() * (1 + usize::from(second.is_some()));
+        let wide =
+            (STRIDED_WIDTH_BYTES / size_of::<Complex<T>>()).min(LARGE_TILE_BYTES / line_bytes);
+        let lines = (SMALL_TILE_BYTES / line_bytes).max(if is_strided { wide.max(4) } else { 1 });
+        let groups = (lines.min(MAX_TILE_LINES) / first.lanes).max(1);
+        let tile_lines = groups.min(batch[batch.len() - 1].div_ceil(first.lanes)) * first.lanes;
+        Self { from, first, filter, to, scale: T::of(scale), batch, tile_lines }
+    }
+
+    pub(super) fn lines(&self) -> usize {
+        self.batch.iter().product()
+    }
+
+    fn tile_len(&self) -> usize {
+        self.tile_lines * self.first.pitch
+    }
+
+    /// What this pass and those that have the `others`' needs need together.
+    pub(super) fn add_needs(&self, others: Needs) -> Needs {
+        let (response, second) = self.filter.as_ref().map(|(port, second)| (port, *second)).unzip();
+        let ports = [&self.from, &self.to].into_iter().chain(response);
+        let registers = ports.filter_map(Port::register_size).reduce(RegisterSize::max);
+        let spare = self.first.spare_len().max(second.map_or(0, Transform::spare_len));
+        Needs {
+            tiles: others.tiles.max(self.tile_len() * (1 + usize::from(second.is_some()))),
+            spare: others.spare.max(spare),
+            stage: others.stage.max(registers.map_or(0, |_| 2 * STAGE_LEN)),
+            registers: others.registers.max(registers.unwrap_or_default()),
+        }
+    }
+
+    /// Cuts the lines into runs of whole tiles that hold about `bytes`, or less if that would make
+    /// fewer than `count`.
+    pub(super) fn tasks(
+        &self,
+        bytes: usize,
+        count: usize,
+    ) -> impl Iterator<Item = Range<usize>> + Send + use<T> {
+        let (row, tile_lines) = (self.batch[self.batch.len() - 1], self.tile_lines);
+        let tiles_in_row = row.div_ceil(tile_lines);
+        let tiles = self.lines() / row * tiles_in_row;
+        let first_line = move |tile| tile / tiles_in_row * row + tile % tiles_in_row * tile_lines;
+        let each = (bytes / (self.tile_len() * size_of::<Complex<T>>())).min(tiles / count).max(1);
+        (0..tiles)
+            .step_by(each)
+            .map(move |tile| first_line(tile)..first_line(tiles.min(tile + each)))
+    }
+
+    /// Transforms the `lines`, which are numbered in C order.
+    ///
+    /// # Safety
+    ///
+    /// No other thread touches these lines at either end. For an end in a slab, `slabs` holds the
+    /// address at which position 0 would lie, and the slab holds these lines.
+    pub(super) unsafe fn run(
+        &self,
+        workspace: &mut Workspace<T>,
+        slabs: &[*mut T],
+        mut lines: Range<usize>,
+    ) {
+        let (tiles, rest) = workspace.memory.split_at_mut(workspace.tiles);
+        let (stage, spare) = rest.split_at_mut(workspace.stage);
+        let stage = &mut Stage { values: stage, registers: workspace.registers.as_mut() };
+        let (values, other_values) = tiles.split_at_mut(self.tile_len());
+
+        let last = self.batch.len() - 1;
+        let mut at = Lines { corner: self.batch.clone(), count: 0, slabs };
+        at.corner.push(0);
+        while !lines.is_empty() {
+            unravel(lines.start, &self.batch, &mut at.corner);
+            at.count = self.tile_lines.min(lines.len()).min(self.batch[last] - at.corner[last]);
+            lines.start += at.count;
+
+            let mut tile = Tile { transform: self.first, values, lines: at.count };
+            // SAFETY: the caller's promise.
+            unsafe { self.from.load(&at, stage, &mut tile) };
+            tile.transform(spare);
+            if let Some((response, second)) = &self.filter {
+                let mut next = Tile { transform: second, values: other_values, lines: at.count };
+                response.respond(&at, stage, &tile, &mut next);
+                next.transform(spare);
+                tile = next;
+            }
+            // SAFETY: the caller's promise.
+            unsafe { self.to.store(&at, stage, &tile, self.scale) };
+        }
+    }
+}

@@ -1,0 +1,315 @@
+//! Moves lines between tiles and the arrays or formulas at the ends of a pass.
+//!
+//! Arrays are reached directly. Formulas are evaluated a piece at a time in a small *stage*.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use gridwave_hal::fft::Window;
+use gridwave_hal::{Formula, Layout, Shape, Sink, View};
+use num_complex::Complex;
+use smallvec::SmallVec;
+
+use super::pack::Real;
+use super::tile::{Plane, Tile};
+use super::window::{self, Segment, Segments};
+use crate::eval::{Evaluator, Extent, Patch, RegisterSize, Registers};
+use crate::memory;
+
+/// The complex values in a piece of a formula: a few blocks, within the first-level cache.
+pub(super) const STAGE_LEN: usize = 1024;
+
+/// What a pass reads or writes.
+pub(super) enum End<'a> {
+    Source(&'a Formula),
+    Response(&'a Formula),
+    Sink(&'a Sink),
+    /// Complex values in the buffer with this start.
+    Array(*mut u8, Layout),
+    /// Complex values in the running thread's slab with this number.
+    Slab(usize, Layout),
+}
+
+/// The lines of one tile.
+pub(super) struct Lines<'a, T> {
+    /// The index of the first line's first entry.
+    pub corner: Shape,
+    pub count: usize,
+    pub slabs: &'a [*mut T],
+}
+
+/// One thread's room to evaluate formulas, which is empty if no port has one.
+pub(super) struct Stage<'a, T> {
+    /// Two pieces, for a response's values and results.
+    pub values: &'a mut [Complex<T>],
+    pub registers: Option<&'a mut Registers>,
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    Buffer(*mut u8),
+    Slab(usize),
+}
+
+// SAFETY: the buffer outlives the port, and is only reached through the port's unsafe methods.
+unsafe impl Sync for Origin {}
+
+// A pass has few ports, and boxing would allocate in every call.
+#[allow(clippy::large_enum_variant)]
+enum Route<'a> {
+    Direct(Origin, Layout),
+    Staged(Evaluator<'a>),
+}
+
+/// One end of a pass. The last axis of its layouts runs along the lines, and the one before it
+/// from each line of a tile to the next.
+pub(super) struct Port<'a> {
+    route: Route<'a>,
+    segments: Segments,
+    slots: usize,
+    /// Whether the values are real, and each two slots make one of the tile's.
+    is_paired: bool,
+    /// Whether memory runs from line to line, and not along them.
+    is_across: bool,
+}
+
+impl<'a> Port<'a> {
+    /// The port for lines along `axis` of `end`, whose entries lie in `slots` slots by `window`.
+    pub(super) fn new(
+        end: End<'a>,
+        axis: usize,
+        window: Window,
+        slots: usize,
+        is_paired: bool,
+    ) -> Self {
+        let direct = |view: &View| {
+            let pairs_are_adjacent =
+                window::is_whole(window, slots) && view.layout.strides[axis] == 1;
+            let start = memory::start(&view.buffer, view.layout.span(), view.dtype.size());
+            let route = Route::Direct(Origin::Buffer(start), view.layout.clone());
+            (!is_paired || pairs_are_adjacent).then_some(route)
+        };
+        let route = match end {
+            End::Source(formula) => {
+                let route = formula.as_array().and_then(|view| direct(&view));
+                route.unwrap_or_else(|| Route::Staged(Evaluator::new(formula)))
+            }
+            End::Response(formula) => Route::Staged(Evaluator::new(formula)),
+            End::Sink(sink) => {
+                let route = sink.callback.is_identity().then(|| direct(&sink.target)).flatten();
+                route.unwrap_or_else(|| Route::Staged(Evaluator::sink(sink)))
+            }
+            End::Array(start, layout) => Route::Direct(Origin::Buffer(start), layout),
+            End::Slab(number, layout) => Route::Direct(Origin::Slab(number), layout),
+        };
+        let segments = window::segments(window, slots);
+        Self { route, segments, slots, is_paired, is_across: false }
+    }
+
+    pub(super) fn collect_layouts<'p>(&'p mut self, layouts: &mut SmallVec<[&'p mut Layout; 4]>) {
+        match &mut self.route {
+            Route::Direct(_, layout) => layouts.push(layout),
+            Route::Staged(evaluator) => layouts.extend(evaluator.layouts()),
+        }
+    }
+
+    /// Finds which way memory runs, once the layouts are in their final order.
+    pub(super) fn choose_direction(&mut self) {
+        let mut layouts = SmallVec::new();
+        self.collect_layouts(&mut layouts);
+        let distance = |from_end: usize| -> usize {
+            layouts.iter().map(|l| l.strides[l.rank() - from_end].unsigned_abs()).sum()
+        };
+        let has_neighbours = layouts.first().is_some_and(|l| l.shape[l.rank() - 2] > 1);
+        let is_across = has_neighbours && distance(2) < distance(1);
+        drop(layouts);
+        self.is_across = is_across;
+    }
+
+    pub(super) fn runs_across_lines(&self) -> bool {
+        self.is_across
+    }
+
+    /// The registers that the port's formula needs, if it has one.
+    pub(super) fn register_size(&self) -> Option<RegisterSize> {
+        match &self.route {
+            Route::Direct(..) => None,
+            Route::Staged(evaluator) => Some(evaluator.register_size()),
+        }
+    }
+
+    /// Fills the tile's input slots.
+    ///
+    /// # Safety
+    ///
+    /// Nothing writes the lines meanwhile, and a slab that the port refers to holds them.
+    pub(super) unsafe fn load<T: Real>(
+        &self,
+        at: &Lines<T>,
+        stage: &mut Stage<T>,
+        tile: &mut Tile<T>,
+    ) {
+        // A pair that is half empty is cleared here and loaded again below.
+        window::gaps(&self.segments, self.slots).for_each(|gap| tile.clear(self.tile_slots(&gap)));
+        match &self.route {
+            Route::Direct(origin, layout) => {
+                for Segment { entry, slots } in &self.segments {
+                    let plane = self.plane(*origin, layout, at, *entry);
+                    // SAFETY: the segment's entries of these lines lie in the array.
+                    unsafe { tile.gather(plane, self.tile_slots(slots)) };
+                }
+            }
+            Route::Staged(evaluator) => {
+                let (values, _, registers) = stage.parts();
+                for piece in self.pieces(at) {
+                    if self.is_paired {
+                        values.fill(Complex::zeroed());
+                    }
+                    for (patch, start) in self.patches(at, &piece) {
+                        if self.is_paired {
+                            let values = &mut cast_slice_mut::<_, T>(values)[start..];
+                            evaluator.read(registers, &patch, values, 2 * piece.pitch);
+                        } else {
+                            evaluator.read(registers, &patch, &mut values[start..], piece.pitch);
+                        }
+                    }
+                    // SAFETY: the stage holds the piece.
+                    unsafe { tile.gather(piece.plane(values), piece.slots) };
+                }
+            }
+        }
+    }
+
+    /// Stores the tile's results, times `scale`.
+    ///
+    /// # Safety
+    ///
+    /// Nothing else touches the lines meanwhile, and a slab that the port refers to holds them.
+    pub(super) unsafe fn store<T: Real>(
+        &self,
+        at: &Lines<T>,
+        stage: &mut Stage<T>,
+        tile: &Tile<T>,
+        scale: T,
+    ) {
+        match &self.route {
+            Route::Direct(origin, layout) => {
+                for Segment { entry, slots } in &self.segments {
+                    let plane = self.plane(*origin, layout, at, *entry);
+                    // SAFETY: the segment's entries of these lines lie in the array.
+                    unsafe { tile.scatter(plane, self.tile_slots(slots), scale) };
+                }
+            }
+            Route::Staged(evaluator) => {
+                let (values, _, registers) = stage.parts();
+                for piece in self.pieces(at) {
+                    // SAFETY: the stage has room for the piece, and the caller lends us the lines.
+                    unsafe {
+                        tile.scatter(piece.plane(values), piece.slots.clone(), scale);
+                        for (patch, start) in self.patches(at, &piece) {
+                            if self.is_paired {
+                                let values = &cast_slice::<_, T>(values)[start..];
+                                evaluator.write(registers, &patch, values, 2 * piece.pitch);
+                            } else {
+                                evaluator.write(registers, &patch, &values[start..], piece.pitch);
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Passes the results in `spectrum` through the response, into the input slots of `next`.
+    pub(super) fn respond<T: Real>(
+        &self,
+        at: &Lines<T>,
+        stage: &mut Stage<T>,
+        spectrum: &Tile<T>,
+        next: &mut Tile<T>,
+    ) {
+        let Route::Staged(evaluator) = &self.route else { unreachable!("a response is staged") };
+        let (values, results, registers) = stage.parts();
+        for piece in self.pieces(at) {
+            // SAFETY: the stage has room for the piece.
+            unsafe { spectrum.scatter(piece.plane(values), piece.slots.clone(), T::one()) };
+            for (patch, _) in self.patches(at, &piece) {
+                evaluator.apply(registers, &patch, values, results, piece.pitch);
+            }
+            // SAFETY: the stage holds the piece.
+            unsafe { next.gather(piece.plane(results), piece.slots) };
+        }
+    }
+
+    /// The slots of a tile that hold any of `slots`.
+    fn tile_slots(&self, slots: &Range<usize>) -> Range<usize> {
+        if self.is_paired { slots.start / 2..slots.end.div_ceil(2) } else { slots.clone() }
+    }
+
+    /// Where the lines lie in an array, from `entry` on.
+    fn plane<T>(&self, origin: Origin, layout: &Layout, at: &Lines<T>, entry: usize) -> Plane<T> {
+        let start = match origin {
+            Origin::Buffer(start) => start.cast(),
+            Origin::Slab(number) => at.slabs[number],
+        };
+        let (strides, last) = (&layout.strides[..], layout.rank() - 1);
+        let corner: isize = at.corner.iter().zip(strides).map(|(&i, s)| i as isize * s).sum();
+        let position = layout.offset + corner + entry as isize * strides[last];
+        let reals = if self.is_paired { 1 } else { 2 };
+        let start = start.wrapping_offset(position * reals);
+        Plane { start, line: strides[last - 1] * reals, entry: strides[last] * 2 }
+    }
+
+    /// Cuts the slots that hold entries into pieces that fit the stage.
+    fn pieces<T>(&self, at: &Lines<T>) -> impl Iterator<Item = Piece> {
+        let (lines, is_across) = (at.count, self.is_across && !self.is_paired);
+        let len = STAGE_LEN / lines.next_power_of_two();
+        self.segments.iter().flat_map(move |segment| {
+            let slots = self.tile_slots(&segment.slots);
+            slots.clone().step_by(len).map(move |start| {
+                let slots = start..slots.end.min(start + len);
+                Piece { pitch: if is_across { lines } else { slots.len() }, slots, is_across }
+            })
+        })
+    }
+
+    /// The patches of the formula that lie in `piece`, and the value at which each starts there.
+    /// Only pairs ever span two segments.
+    fn patches<T>(&self, at: &Lines<T>, piece: &Piece) -> impl Iterator<Item = (Patch, usize)> {
+        let each = if self.is_paired { 2 } else { 1 };
+        let slots = piece.slots.start * each..piece.slots.end * each;
+        self.segments.iter().filter_map(move |segment| {
+            let part = segment.clipped(&slots)?;
+            let (mut corner, axis) = (at.corner.clone(), at.corner.len() - 1);
+            corner[axis] = part.entry;
+            let lines = Extent { axis: axis - 1, count: at.count };
+            let entries = Extent { axis, count: part.slots.len() };
+            let (rows, columns) = if piece.is_across { (entries, lines) } else { (lines, entries) };
+            Some((Patch { corner, rows, columns }, part.slots.start - slots.start))
+        })
+    }
+}
+
+/// Some slots of a tile's lines, as they lie in a stage.
+struct Piece {
+    slots: Range<usize>,
+    /// Whether a row holds one slot of every line, and not one line.
+    is_across: bool,
+    /// From row to row, in complex values.
+    pitch: usize,
+}
+
+impl Piece {
+    fn plane<T>(&self, stage: &mut [Complex<T>]) -> Plane<T> {
+        let (start, pitch) = (stage.as_mut_ptr().cast(), 2 * self.pitch as isize);
+        let (line, entry) = if self.is_across { (2, pitch) } else { (pitch, 2) };
+        Plane { start, line, entry }
+    }
+}
+
+impl<T: Pod> Stage<'_, T> {
+    fn parts(&mut self) -> (&mut [Complex<T>], &mut [Complex<T>], &mut Registers) {
+        let (values, results) = self.values.split_at_mut(STAGE_LEN);
+        (values, results, self.registers.as_mut().expect("a staged port has registers"))
+    }
+}

@@ -1,0 +1,244 @@
+//! Decides where the results between steps live, and which steps run together.
+//!
+//! The axes in front of all transformed ones count independent *items*. Each thread takes a *slab*
+//! of small items through every step while it is in cache. Items that are large or few go through
+//! the steps in turn with all threads on each, and steps on their inner axes find smaller items.
+
+use std::cmp::Reverse;
+use std::ptr;
+
+use gridwave_hal::{Error, Formula, Layout, Op, Precision, Result, Shape, Sink, UnaryOp, View};
+use gridwave_hal::{element_count, regions};
+use smallvec::{SmallVec, smallvec};
+
+use super::pack::Real;
+use super::pass::{Needs, Pass, Workspace};
+use super::port::End;
+use super::step::{Engine, Form, Step};
+use super::transform::Transform;
+use super::{Job, long};
+use crate::eval::reads;
+use crate::{memory, threads};
+
+/// The size at which a slab is full: it should stay in the second-level cache beside its source.
+const SLAB_BYTES: usize = 128 << 10;
+/// The largest item that one thread takes alone: its share of the last-level cache.
+const MAX_ITEM_BYTES: usize = 4 << 20;
+/// The most that threads work on together, unless one item is more. This bounds scratch memory.
+const BATCH_BYTES: usize = 8 << 20;
+/// The fewest tasks for each thread that share the work evenly.
+const TASKS_PER_THREAD: usize = 4;
+
+pub(super) fn run(job: Job, steps: &[Step]) -> Result<()> {
+    let outline = Outline::new(job, steps)?;
+    let Outline { lead, items, item_bytes, threads, .. } = outline;
+    let is_long = |step: &Step| step.engine == Engine::Long;
+    let suits_slabs =
+        item_bytes <= MAX_ITEM_BYTES && (threads == 1 || items >= TASKS_PER_THREAD * threads);
+    if !steps.iter().any(is_long) && (steps.len() == 1 || suits_slabs) {
+        return match job.precision {
+            Precision::Single => run_passes::<f32>(job, steps, &outline),
+            Precision::Double => run_passes::<f64>(job, steps, &outline),
+        };
+    }
+    let batch = (BATCH_BYTES / item_bytes).max(1);
+    if items > batch {
+        let mut batches = regions(&job.source.shape[..lead], batch);
+        return batches.try_for_each(|region| job.within(&region, |part| run(part, steps)));
+    }
+    if let [step] = steps {
+        return long::run(job, step);
+    }
+    let is_inner = |step: &Step| step.along.axis > lead && !is_long(step);
+    run_in_turn(job, &steps.chunk_by(|a, b| is_inner(a) && is_inner(b)).collect::<Vec<_>>())
+}
+
+/// The sizes that decide how steps are scheduled.
+struct Outline {
+    /// The shape of each step's results.
+    shapes: SmallVec<[Shape; 3]>,
+    /// The number of axes that count items.
+    lead: usize,
+    items: usize,
+    /// What one item holds between steps, or within the only one.
+    item_bytes: usize,
+    threads: usize,
+}
+
+impl Outline {
+    fn new(job: Job, steps: &[Step]) -> Result<Self> {
+        let lead = steps.iter().map(|step| step.along.axis).min().unwrap_or(0);
+        let items: usize = job.source.shape[..lead].iter().product();
+        let size = job.precision.complex().size();
+        let count = |shape: &[usize]| {
+            let count = element_count(shape).filter(|count| count.checked_mul(size).is_some());
+            count.ok_or_else(|| Error::out_of_memory(usize::MAX))
+        };
+        let mut shapes: SmallVec<[Shape; 3]> = SmallVec::new();
+        let (mut largest, mut transformed) = (0, 0usize);
+        for (number, step) in steps.iter().enumerate() {
+            let shape = step.shape_after(shapes.last().unwrap_or(&job.source.shape));
+            let mut slots = shape.clone();
+            slots[step.along.axis] = step.along.length;
+            transformed = transformed.saturating_add(count(&slots)? * size);
+            if steps.len() == 1 || number + 1 < steps.len() {
+                largest = largest.max(count(if steps.len() == 1 { &slots } else { &shape })?);
+            }
+            shapes.push(shape);
+        }
+        // A step takes a thread about a nanosecond for every 8 bytes.
+        let threads = threads::count_for(transformed / 8);
+        Ok(Self { shapes, lead, items, item_bytes: largest / items * size, threads })
+    }
+}
+
+/// Whether the job's target may hold results on their way.
+pub(super) fn may_work_in_target(job: Job) -> bool {
+    let Sink { callback, target } = job.sink;
+    let is_read = [callback].into_iter().chain(job.response).any(|formula| reads(formula, target));
+    target.dtype == job.precision.complex() && !is_read
+}
+
+/// Places for results between steps. A step may read and write one place, since it reads whole
+/// lines before it writes them.
+struct Homes {
+    /// The shapes of the scratch arrays that are needed.
+    scratch: SmallVec<[Shape; 1]>,
+    /// For each result, the scratch array in whose corner it lies, or `None` for the target.
+    places: SmallVec<[Option<usize>; 4]>,
+}
+
+impl Homes {
+    fn new(job: Job, shapes: &[Shape]) -> Self {
+        let holds = |home: &Shape, shape: &Shape| home.iter().zip(shape).all(|(h, n)| h >= n);
+        let target = Some(&job.sink.target.layout.shape).filter(|_| may_work_in_target(job));
+        let mut homes = Self { scratch: SmallVec::new(), places: smallvec![None; shapes.len()] };
+        let mut by_size: SmallVec<[_; 4]> = shapes.iter().enumerate().collect();
+        by_size.sort_by_key(|(_, shape)| Reverse(element_count(shape)));
+        for (number, shape) in by_size {
+            if target.is_none_or(|target| !holds(target, shape)) {
+                let home = homes.scratch.iter().position(|home| holds(home, shape));
+                homes.places[number] = Some(home.unwrap_or(homes.scratch.len()));
+                homes.scratch.extend(home.is_none().then(|| shape.clone()));
+            }
+        }
+        homes
+    }
+}
+
+fn corner(layout: &Layout, shape: &Shape) -> Layout {
+    Layout { shape: shape.clone(), ..layout.clone() }
+}
+
+/// Finishes each group of steps before the next starts.
+fn run_in_turn(job: Job, groups: &[&[Step]]) -> Result<()> {
+    let (last, earlier) = groups.split_last().expect("a transform has steps");
+    let mut shape = job.source.shape.clone();
+    let shapes = earlier.iter().map(|steps| {
+        steps.iter().for_each(|step| shape = step.shape_after(&shape));
+        shape.clone()
+    });
+    let shapes: Vec<Shape> = shapes.collect();
+    let homes = Homes::new(job, &shapes);
+    let scratch =
+        homes.scratch.iter().map(|home| job.cpu.heap.array(job.precision.complex(), home));
+    let scratch = scratch.collect::<Result<Vec<View>>>()?;
+
+    let mut source = job.source.clone();
+    for ((steps, shape), place) in earlier.iter().zip(&shapes).zip(homes.places) {
+        let home = place.map_or(&job.sink.target, |number| &scratch[number]);
+        let sink = Sink::array(View { layout: corner(&home.layout, shape), ..home.clone() });
+        run(Job { source: &source, sink: &sink, scale: 1.0, ..job }, steps)?;
+        source = Formula::array(sink.target);
+    }
+    run(Job { source: &source, ..job }, last)
+}
+
+/// Shares out the tiles of a single step, or else slabs that go through every step.
+fn run_passes<T: Real>(job: Job, steps: &[Step], outline: &Outline) -> Result<()> {
+    let (source, sink) = complex_ends::<T>(job, steps);
+    let job = Job {
+        source: source.as_ref().unwrap_or(job.source),
+        sink: sink.as_ref().unwrap_or(job.sink),
+        ..job
+    };
+    let Outline { ref shapes, lead, items, item_bytes, threads } = *outline;
+    let homes = Homes::new(job, &shapes[..steps.len() - 1]);
+    let target = &job.sink.target;
+    let between = |number: usize| match homes.places[number] {
+        Some(home) => {
+            End::Slab(home, corner(&Layout::contiguous(&homes.scratch[home]), &shapes[number]))
+        }
+        None => {
+            let start = memory::start(&target.buffer, target.layout.span(), target.dtype.size());
+            End::Array(start, corner(&target.layout, &shapes[number]))
+        }
+    };
+    let passes = steps.iter().enumerate().map(|(number, step)| {
+        let from = number.checked_sub(1).map_or(End::Source(job.source), between);
+        if number + 1 < steps.len() {
+            Pass::<T>::new(step, from, job.response, between(number), 1.0)
+        } else {
+            Pass::new(step, from, job.response, End::Sink(job.sink), job.scale)
+        }
+    });
+    let passes: SmallVec<[Pass<T>; 1]> = passes.collect();
+    let needs = passes.iter().fold(Needs::default(), |needs, pass| pass.add_needs(needs));
+    let workspace = || Workspace::new(job.cpu, &needs);
+
+    if let [pass] = &passes[..] {
+        let tasks = pass.tasks(SLAB_BYTES, TASKS_PER_THREAD * threads);
+        return threads::for_each(threads, tasks, workspace, |workspace, lines| {
+            // SAFETY: tasks have disjoint lines, and a single pass has no slabs.
+            unsafe { pass.run(workspace, &[], lines) }
+        });
+    }
+
+    let slab_items = (SLAB_BYTES / item_bytes).min(items / threads).max(1);
+    let item_lens = homes.scratch.iter().map(|home| home[lead..].iter().product::<usize>() * 2);
+    let item_lens: Shape = item_lens.collect();
+    let new_state = || {
+        let slabs = item_lens.iter().map(|len| job.cpu.heap.scratch::<T>(slab_items * len));
+        Ok((workspace()?, slabs.collect::<Result<SmallVec<[_; 1]>>>()?))
+    };
+    let tasks = (0..items).step_by(slab_items);
+    threads::for_each(threads, tasks, new_state, |(workspace, slabs), first| {
+        // Each slab stands in for its part of an array of all the items.
+        let mut starts: SmallVec<[*mut T; 2]> = smallvec![ptr::null_mut(); slabs.len()];
+        for ((start, slab), len) in starts.iter_mut().zip(slabs).zip(&item_lens) {
+            *start = slab.as_mut_ptr().wrapping_sub(first * len);
+        }
+        for pass in &passes {
+            let lines = pass.lines() / items;
+            let lines = first * lines..items.min(first + slab_items) * lines;
+            // SAFETY: tasks have disjoint items, and the slabs hold this task's.
+            unsafe { pass.run(workspace, &starts, lines) };
+        }
+    })
+}
+
+/// Real lines of odd length are transformed as complex ones. Gives the source and the sink that
+/// convert them, where that is needed.
+fn complex_ends<T: Real>(job: Job, steps: &[Step]) -> (Option<Formula>, Option<Sink>) {
+    let last = &steps[steps.len() - 1];
+    let is_odd = |transform: &Transform<T>, form| {
+        transform.recipe.form == form && !transform.recipe.is_paired()
+    };
+    let source = is_odd(steps[0].first.get(), Form::FromReal).then(|| as_complex(job));
+    let last = last.second.as_ref().unwrap_or(&last.first);
+    (source, is_odd(last.get(), Form::ToReal).then(|| keeping_real_part(job)))
+}
+
+/// The job's real source, as a complex one.
+pub(super) fn as_complex(job: Job) -> Formula {
+    let mut source = job.source.clone();
+    source.push(Op::Cast(source.result()), job.precision.complex());
+    source
+}
+
+/// A sink that passes the real parts of complex results on to the job's.
+pub(super) fn keeping_real_part(job: Job) -> Sink {
+    let mut real_part = Formula::identity(&job.sink.callback.shape, job.precision.complex());
+    real_part.push(Op::Unary(UnaryOp::Re, 0), job.precision.real());
+    job.sink.after(real_part)
+}

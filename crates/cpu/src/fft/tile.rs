@@ -1,0 +1,126 @@
+//! A tile: neighbouring lines, copied to where they stay in cache while they are transformed.
+
+use std::ops::Range;
+use std::slice;
+
+use bytemuck::{Zeroable, cast_slice_mut};
+use num_complex::Complex;
+use pulp::Scalar;
+
+use super::pack::Real;
+use super::transform::{Core, Transform};
+use super::{lanes, real};
+
+/// Entries of some lines in memory. Strides count reals, so that a real line can be read as pairs.
+#[derive(Clone, Copy)]
+pub(super) struct Plane<T> {
+    pub start: *mut T,
+    pub line: isize,
+    pub entry: isize,
+}
+
+impl<T> Plane<T> {
+    #[inline(always)]
+    pub(super) fn at(self, line: usize, entry: usize) -> *mut Complex<T> {
+        self.start.wrapping_offset(line as isize * self.line + entry as isize * self.entry).cast()
+    }
+}
+
+/// Lines in the layout of their transform's core: one after another for rustfft, and otherwise in
+/// the groups of [`lanes`].
+pub(super) struct Tile<'a, T: Real> {
+    pub transform: &'a Transform<T>,
+    pub values: &'a mut [Complex<T>],
+    pub lines: usize,
+}
+
+impl<T: Real> Tile<'_, T> {
+    /// The values of each group of lines.
+    pub(super) fn groups(&mut self) -> impl Iterator<Item = &mut [Complex<T>]> {
+        let Transform { lanes, pitch, .. } = *self.transform;
+        self.values.chunks_exact_mut(lanes * pitch).take(self.lines.div_ceil(lanes))
+    }
+
+    /// Sets some input slots to zero.
+    pub(super) fn clear(&mut self, slots: Range<usize>) {
+        match &self.transform.core {
+            Core::Lanes(stages) => lanes::clear(self, &stages.order[slots]),
+            Core::Lines(_) => {
+                self.groups().for_each(|line| line[slots.clone()].fill(Complex::zeroed()));
+            }
+        }
+    }
+
+    /// Fills some input slots.
+    ///
+    /// # Safety
+    ///
+    /// As many entries of each of the tile's lines may be read in `plane`.
+    pub(super) unsafe fn gather(&mut self, plane: Plane<T>, slots: Range<usize>) {
+        let Transform { ref core, pitch, .. } = *self.transform;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match core {
+                Core::Lanes(stages) => lanes::gather(self, plane, &stages.order[slots]),
+                Core::Lines(_) if plane.entry == 2 => {
+                    for (line, values) in self.groups().enumerate() {
+                        let entries = slice::from_raw_parts(plane.at(line, 0), slots.len());
+                        values[slots.clone()].copy_from_slice(entries);
+                    }
+                }
+                Core::Lines(_) => {
+                    for (entry, slot) in slots.enumerate() {
+                        for line in 0..self.lines {
+                            self.values[line * pitch + slot] = *plane.at(line, entry);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Turns the input slots into output slots.
+    pub(super) fn transform(&mut self, spare: &mut [Complex<T>]) {
+        let Transform { recipe, ref core, ref twiddles, .. } = *self.transform;
+        match core {
+            Core::Lanes(stages) => lanes::transform(self, stages),
+            Core::Lines(fft) => {
+                for line in self.groups() {
+                    real::prepare(Scalar, cast_slice_mut(line), recipe, twiddles, |slot| slot);
+                    fft.process_with_scratch(&mut line[..recipe.core_length()], spare);
+                    real::finish(Scalar, cast_slice_mut(line), recipe, twiddles);
+                }
+            }
+        }
+    }
+
+    /// Writes some output slots, times `scale`.
+    ///
+    /// # Safety
+    ///
+    /// As many entries of each of the tile's lines may be written in `plane`.
+    pub(super) unsafe fn scatter(&self, plane: Plane<T>, slots: Range<usize>, scale: T) {
+        let Transform { ref core, pitch, .. } = *self.transform;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match core {
+                Core::Lanes(_) => lanes::scatter(self, plane, slots, scale),
+                Core::Lines(_) if plane.entry == 2 => {
+                    for (line, values) in self.values.chunks(pitch).take(self.lines).enumerate() {
+                        let entries = slice::from_raw_parts_mut(plane.at(line, 0), slots.len());
+                        for (entry, value) in entries.iter_mut().zip(&values[slots.clone()]) {
+                            *entry = value.scale(scale);
+                        }
+                    }
+                }
+                Core::Lines(_) => {
+                    for (entry, slot) in slots.enumerate() {
+                        for line in 0..self.lines {
+                            *plane.at(line, entry) = self.values[line * pitch + slot].scale(scale);
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
