@@ -11,16 +11,17 @@
 
 mod element;
 mod eval;
+mod fft;
 mod map;
 mod memory;
+mod nufft;
 mod reduce;
 mod threads;
 
 use gridwave_hal::fft::{FftSpec, Sign};
 use gridwave_hal::nufft::{NufftKind, NufftPlan, NufftSpec};
 use gridwave_hal::{
-    Backend, Buffer, Description, Error, Formula, Handle, MemoryUsage, Reduction, Result, Sink,
-    View,
+    Backend, Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View,
 };
 
 use crate::memory::Heap;
@@ -29,6 +30,7 @@ use crate::memory::Heap;
 pub struct Cpu {
     description: Description,
     heap: Heap,
+    fft_tables: fft::Tables,
 }
 
 impl Cpu {
@@ -36,7 +38,7 @@ impl Cpu {
     pub fn new() -> Self {
         let product = format!("{} CPU", std::env::consts::ARCH);
         let description = Description { product, max_arrays: usize::MAX, f64: true, i64: true };
-        Self { description, heap: Heap::new() }
+        Self { description, heap: Heap::new(), fft_tables: fft::Tables::new() }
     }
 }
 
@@ -74,6 +76,7 @@ impl Backend for Cpu {
     }
 
     fn clear_caches(&self) {
+        self.fft_tables.clear();
         self.heap.clear();
     }
 
@@ -87,32 +90,32 @@ impl Backend for Cpu {
         }
     }
 
-    fn plan_fft(&self, _spec: &FftSpec) -> Result<Handle> {
-        Err(Error::unsupported("the CPU has no FFT"))
+    fn plan_fft(&self, spec: &FftSpec) -> Result<Handle> {
+        fft::Plan::new(self, spec).map(Handle::new)
     }
 
     fn fft(
         &self,
-        _plan: &Handle,
-        _source: &Formula,
-        _response: Option<&Formula>,
-        _sink: &Sink,
+        plan: &Handle,
+        source: &Formula,
+        response: Option<&Formula>,
+        sink: &Sink,
     ) -> Result<()> {
-        Err(Error::unsupported("the CPU has no FFT"))
+        plan.get::<fft::Plan>().run(self, source, response, sink)
     }
 
-    fn plan_nufft(&self, _spec: &NufftSpec, _points: &[View]) -> Result<NufftPlan> {
-        Err(Error::unsupported("the CPU has no NUFFT"))
+    fn plan_nufft(&self, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan> {
+        nufft::plan(self, spec, points)
     }
 
     fn nufft(
         &self,
-        _plan: &Handle,
-        _kind: NufftKind,
-        _sign: Sign,
-        _source: &Formula,
-        _sink: &Sink,
+        plan: &Handle,
+        kind: NufftKind,
+        sign: Sign,
+        source: &Formula,
+        sink: &Sink,
     ) -> Result<()> {
-        Err(Error::unsupported("the CPU has no NUFFT"))
+        nufft::run(self, plan, kind, sign, source, sink)
     }
 }

@@ -71,19 +71,28 @@ pub struct FineGrid {
 /// The grids to choose from, smallest first, whose lengths are products of `primes`. There is at
 /// least one, unless the sizes overflow.
 pub fn fine_grids(spec: &NufftSpec, primes: &[usize]) -> Vec<FineGrid> {
-    let mut grids: Vec<FineGrid> =
-        UPSAMPLINGS.iter().filter_map(|&upsampling| fine_grid(spec, upsampling, primes)).collect();
+    fine_grids_with(spec, &|least| next_smooth(least, primes))
+}
+
+/// As [`fine_grids`], with `lengthen` to give the first allowed length from a least one.
+pub fn fine_grids_with(spec: &NufftSpec, lengthen: Lengthen) -> Vec<FineGrid> {
+    let mut grids: Vec<FineGrid> = UPSAMPLINGS
+        .iter()
+        .filter_map(|&upsampling| fine_grid(spec, upsampling, lengthen))
+        .collect();
     grids.dedup_by(|a, b| a.cells == b.cells);
     grids
 }
 
+type Lengthen<'a> = &'a dyn Fn(usize) -> Option<usize>;
+
 /// The smallest grid of at least this upsampling that has a kernel and room for it. An axis with
 /// few modes is lengthened until it does.
-fn fine_grid(spec: &NufftSpec, upsampling: f64, primes: &[usize]) -> Option<FineGrid> {
+fn fine_grid(spec: &NufftSpec, upsampling: f64, lengthen: Lengthen) -> Option<FineGrid> {
     let mut tried = Shape::new();
     for width in 2..=MAX_WIDTH {
         let least = |&modes: &usize| ((modes as f64 * upsampling).ceil() as usize).max(2 * width);
-        let lengths = spec.modes.iter().map(|modes| next_smooth(least(modes), primes));
+        let lengths = spec.modes.iter().map(|modes| lengthen(least(modes)));
         let cells: Shape = lengths.collect::<Option<_>>()?;
         element_count(&cells)?;
         if cells != tried {

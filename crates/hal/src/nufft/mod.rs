@@ -15,6 +15,6 @@ mod series;
 mod spec;
 
 pub use accuracy::{reached_tolerance, rounding_floor};
-pub use choice::{FineGrid, fine_grids, kernel_for};
+pub use choice::{FineGrid, fine_grids, fine_grids_with, kernel_for};
 pub use kernel::{MAX_WIDTH, SpreadKernel};
 pub use spec::{ModeOrder, NufftKind, NufftPlan, NufftSpec, non_finite_point};

@@ -1,0 +1,102 @@
+//! Contiguous arrays that formulas see as views, and the inner loops as slices.
+
+use std::marker::PhantomData;
+use std::slice;
+
+use bytemuck::Pod;
+use gridwave_hal::{Backend, DType, Formula, Result, View};
+
+use crate::{Cpu, memory};
+
+/// The first element of a contiguous view of `T`s.
+fn first_element<T>(view: &View) -> *mut T {
+    assert!(view.layout.is_contiguous() && view.dtype.size() == size_of::<T>());
+    let start = memory::start(&view.buffer, view.layout.span(), size_of::<T>());
+    start.cast::<T>().wrapping_offset(view.layout.offset)
+}
+
+/// The values of a formula in C order. An array that has that order is not copied.
+pub(super) struct Input(View);
+
+impl Input {
+    pub fn new(cpu: &Cpu, formula: &Formula) -> Result<Self> {
+        if let Some(view) = formula.as_array().filter(|view| view.layout.is_contiguous()) {
+            return Ok(Self(view));
+        }
+        let view = cpu.heap.array(formula.dtype(), &formula.shape)?;
+        cpu.map(formula, &view)?;
+        Ok(Self(view))
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.0.dtype
+    }
+
+    pub fn elements<T: Pod>(&self) -> &[T] {
+        // SAFETY: the elements lie in the buffer, aligned to their size, and nothing writes to what
+        // an operation reads.
+        unsafe { slice::from_raw_parts(first_element(&self.0), self.0.layout.len()) }
+    }
+}
+
+/// A contiguous array that only this operation uses: its own scratch, or its target.
+pub(super) struct Output(View);
+
+impl Output {
+    /// An array with any contents, aligned to a cache line.
+    pub fn scratch(cpu: &Cpu, dtype: DType, shape: &[usize]) -> Result<Self> {
+        cpu.heap.array(dtype, shape).map(Self)
+    }
+
+    /// The part of the operation's target that the caller alone fills, if it is contiguous.
+    pub fn target(view: &View) -> Option<Self> {
+        view.layout.is_contiguous().then(|| Self(view.clone()))
+    }
+
+    /// For a formula or a sink, which must be done with it before the next [`Self::elements`].
+    pub fn view(&self) -> View {
+        self.0.clone()
+    }
+
+    pub fn elements<T: Pod>(&mut self) -> &mut [T] {
+        // SAFETY: the elements lie in the buffer, aligned to their size, and are ours alone.
+        unsafe { slice::from_raw_parts_mut(first_element(&self.0), self.0.layout.len()) }
+    }
+}
+
+/// A slice whose elements several threads fill, in an order that no split of it follows.
+pub(super) struct Scattered<'a, T> {
+    start: *mut T,
+    len: usize,
+    borrow: PhantomData<&'a mut [T]>,
+}
+
+// SAFETY: the only access is `write`, whose callers keep to different elements.
+unsafe impl<T: Send> Sync for Scattered<'_, T> {}
+
+impl<'a, T: Copy> Scattered<'a, T> {
+    pub fn new(elements: &'a mut [T]) -> Self {
+        Self { start: elements.as_mut_ptr(), len: elements.len(), borrow: PhantomData }
+    }
+
+    /// The elements from `start` on.
+    pub fn skip(&self, start: usize) -> Self {
+        let start = start.min(self.len);
+        Self { start: self.start.wrapping_add(start), len: self.len - start, borrow: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn as_ptr(&self) -> *const T {
+        self.start
+    }
+
+    /// # Safety
+    ///
+    /// No other thread may write to the same `index`.
+    #[inline(always)]
+    pub unsafe fn write(&self, index: usize, value: T) {
+        assert!(index < self.len);
+        // SAFETY: the element is in the borrowed slice, and the caller has it alone.
+        unsafe { self.start.add(index).write(value) };
+    }
+}

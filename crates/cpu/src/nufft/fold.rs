@@ -1,0 +1,95 @@
+//! Turns a coordinate into a cell and an offset, in twice the precision of `f64`.
+
+use std::f64::consts::TAU;
+
+/// What `TAU` lacks of 2 pi.
+const TAU_TAIL: f64 = 2.449_293_598_294_706_4e-16;
+/// Beyond this many periods from zero, a slow and exact remainder comes first.
+const FAR: f64 = (1u64 << 40) as f64;
+/// Added to a whole number below it, this leaves the number in the low bits.
+const INTEGER_BIAS: f64 = (1u64 << 52) as f64;
+
+/// Folds coordinates onto one axis of the fine grid.
+#[derive(Clone, Copy)]
+pub(super) struct Fold {
+    period: f64,
+    /// The true period, less `period`.
+    tail: f64,
+    cells: f64,
+    width: usize,
+}
+
+impl Fold {
+    pub fn new(period: f64, cells: usize, width: usize) -> Self {
+        let tail = if period == TAU { TAU_TAIL } else { 0.0 };
+        Self { period, tail, cells: cells as f64, width }
+    }
+
+    /// Gives each finite coordinate's first cell, and replaces the coordinate by its offset.
+    #[inline(always)]
+    pub fn apply(&self, coordinates: &mut [f64], first_cells: &mut [usize]) {
+        let is_far = |x: f64| x.abs() > FAR * self.period;
+        if coordinates.iter().fold(false, |any, &x| any | is_far(x)) {
+            coordinates.iter_mut().filter(|x| is_far(**x)).for_each(|x| *x %= self.period);
+        }
+        let (half_cell, whole_cells) = ((self.width % 2) as f64 / 2.0, (self.width / 2) as f64);
+        for (x, first_cell) in coordinates.iter_mut().zip(first_cells) {
+            // Each `low` is what rounding took from the number before it.
+            let turns = *x / self.period;
+            let low = ((-turns).mul_add(self.period, *x) - turns * self.tail) / self.period;
+            let turns = turns - turns.round_ties_even();
+            let position = turns * self.cells;
+            let low = turns.mul_add(self.cells, -position) + low * self.cells;
+
+            let rest = (position - position.floor() - half_cell) + low;
+            let first = position.floor() + rest.floor() - whole_cells + 1.0;
+            let first = if first < 0.0 { first + self.cells } else { first };
+            *first_cell = ((first + INTEGER_BIAS).to_bits() - INTEGER_BIAS.to_bits()) as usize;
+            *x = 1.0 - 2.0 * (rest - rest.floor());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::PI;
+
+    use super::*;
+
+    fn place(fold: Fold, x: f64) -> (usize, f64) {
+        let (mut coordinates, mut cells) = ([x], [0]);
+        fold.apply(&mut coordinates, &mut cells);
+        (cells[0], coordinates[0])
+    }
+
+    #[test]
+    fn places_follow_the_convention() {
+        assert_eq!(place(Fold::new(8.0, 16, 4), 2.625), (4, 0.5));
+        assert_eq!(place(Fold::new(8.0, 16, 5), 2.625), (3, -0.5));
+        assert_eq!(place(Fold::new(8.0, 16, 4), -8.0), (15, 1.0));
+    }
+
+    #[test]
+    fn a_long_axis_keeps_the_bits_of_the_offset() {
+        // 2^30 (2^20 + 1) / 3 = 375300326861482 + 2/3
+        let (cell, offset) = place(Fold::new(3.0, 1 << 30, 2), f64::from((1 << 20) + 1));
+        assert_eq!(cell as u64, 375_300_326_861_482 % (1 << 30));
+        assert!((offset + 1.0 / 3.0).abs() < 1e-15, "{offset}");
+    }
+
+    #[test]
+    fn every_finite_coordinate_lands_on_the_grid() {
+        let sizes = [0.0, 5e-324, 1e-17, PI.next_down(), PI, TAU, 700.0, 6e12, 1e300, f64::MAX];
+        for period in [f64::MIN_POSITIVE, 1.0, TAU, f64::MAX] {
+            for (cells, width) in [(4, 2), (6, 3), (32, 16), (1 << 30, 7)] {
+                for x in sizes.into_iter().flat_map(|x| [x, -x]) {
+                    let (cell, offset) = place(Fold::new(period, cells, width), x);
+                    assert!(
+                        cell < cells && offset.abs() <= 1.0,
+                        "{x} of {period}: {cell} {offset}"
+                    );
+                }
+            }
+        }
+    }
+}

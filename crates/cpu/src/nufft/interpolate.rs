@@ -1,0 +1,137 @@
+//! Interpolates values from the fine grid. Each job copies its tile into a buffer of its own thread,
+//! where the rows are close together and nothing wraps.
+
+use std::ops::Range;
+
+use bytemuck::{Zeroable, cast_slice};
+use gridwave_hal::Result;
+use num_complex::Complex;
+
+use super::arrays::Scattered;
+use super::jobs::{self, Job};
+use super::lanes::{Lanes, Real, WithLanes, with_vector_count};
+use super::stencil::{Block, BlockWeights, Stencil, accumulate, block_weights, blocks};
+use super::weights::BLOCK;
+use crate::memory::Scratch;
+use crate::{Cpu, threads};
+
+/// Fills each item of `values` from the same item of `grids`.
+pub(super) struct Interpolate<'a, T> {
+    pub cpu: &'a Cpu,
+    pub stencil: &'a Stencil<T>,
+    pub threads: usize,
+    pub grids: &'a [Complex<T>],
+    pub values: &'a mut [Complex<T>],
+}
+
+impl<T: Real> WithLanes<T> for Interpolate<'_, T> {
+    type Output = Result<()>;
+
+    fn run<L: Lanes<T>>(self, lanes: L) -> Result<()> {
+        let Self { cpu, stencil, threads, grids, values } = self;
+        let (points, cells) = (stencil.points.len, stencil.tiling.grid_len());
+        let tasks = jobs::share(&stencil.points.jobs, values.len() / points, threads);
+        let values = Scattered::new(values);
+        let new_interpolator = || {
+            let tile = cpu.heap.scratch(stencil.tiling.padded_len() / L::CELLS)?;
+            Ok(Interpolator { lanes, stencil, weights: block_weights(), tile })
+        };
+        threads::for_each(threads, tasks, new_interpolator, |interpolator, (item, jobs)| {
+            for job in jobs {
+                interpolator.fetch(job, cast_slice(&grids[item * cells..][..cells]));
+                for (range, vectors) in stencil.by_reach(job.points.clone()) {
+                    with_vector_count!(vectors, L::CELLS, N => interpolator.sample::<N>(range, values.skip(item * points)));
+                }
+            }
+        })
+    }
+}
+
+/// One thread's buffers.
+struct Interpolator<'a, T, L: Lanes<T>> {
+    lanes: L,
+    stencil: &'a Stencil<T>,
+    weights: BlockWeights<T>,
+    tile: Scratch<L::Vector>,
+}
+
+impl<T: Real, L: Lanes<T>> Interpolator<'_, T, L> {
+    /// Copies every vector that the job's points reach, cells of zero weight included.
+    fn fetch(&mut self, job: &Job, grid: &[L::Vector]) {
+        let tile = &mut self.tile[..];
+        self.stencil.tiling.for_each_run(job.corner, job.bounds, |run, start| {
+            tile[run.clone()].copy_from_slice(&grid[start..][..run.len()]);
+        });
+    }
+
+    /// Writes the values of points that reach into `N` vectors of each row.
+    fn sample<const N: usize>(&mut self, points: Range<usize>, values: Scattered<Complex<T>>) {
+        let (lanes, stencil) = (self.lanes, self.stencil);
+        let (weights, tile) = (&mut self.weights, &self.tile[..]);
+        lanes.enable(
+            #[inline(always)]
+            move || {
+                for range in blocks(points) {
+                    sample_block::<T, L, N>(
+                        lanes,
+                        &Block::new(lanes, stencil, range, weights),
+                        tile,
+                        &values,
+                    );
+                }
+            },
+        );
+    }
+}
+
+#[inline(always)]
+fn sample_block<T: Real, L: Lanes<T>, const N: usize>(
+    lanes: L,
+    block: &Block<T, L, N>,
+    tile: &[L::Vector],
+    values: &Scattered<Complex<T>>,
+) {
+    if block.rows.is_empty() {
+        for point in block.points() {
+            finish(lanes, block, point, &tile[block.first_row(point)], values);
+        }
+    } else if block.planes.is_empty() {
+        for point in block.points() {
+            finish(lanes, block, point, &block.sum_rows(tile, point, 0), values);
+        }
+    } else {
+        // Going plane by plane keeps the rows that the points share in the first-level cache.
+        let mut sums = [[L::Vector::zeroed(); N]; BLOCK];
+        for (plane, weights) in block.planes.iter().enumerate() {
+            for point in block.points() {
+                accumulate(
+                    lanes,
+                    &mut sums[point],
+                    &block.sum_rows(tile, point, plane),
+                    weights.0[point],
+                );
+            }
+        }
+        for point in block.points() {
+            finish(lanes, block, point, &sums[point], values);
+        }
+    }
+}
+
+/// Writes the value of `point`, from the one `row` that its planes and rows were summed into.
+#[inline(always)]
+fn finish<T: Real, L: Lanes<T>, const N: usize>(
+    lanes: L,
+    block: &Block<T, L, N>,
+    point: usize,
+    row: &[L::Vector],
+    values: &Scattered<Complex<T>>,
+) {
+    let weights = block.along_row(point);
+    let mut sum = lanes.mul(row[0], weights[0]);
+    for (&cells, &weight) in row[1..N].iter().zip(&weights[1..]) {
+        sum = lanes.mul_add(cells, weight, sum);
+    }
+    // SAFETY: an index appears once in the order, so in one job of one thread.
+    unsafe { values.write(block.index(point, values.as_ptr()), lanes.sum_complex(sum)) };
+}

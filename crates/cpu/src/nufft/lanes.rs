@@ -1,0 +1,219 @@
+//! Vectors of neighbouring complex cells, in the widest instruction set of the processor.
+
+use bytemuck::{Pod, cast, cast_slice_mut};
+use num_complex::Complex;
+use num_traits::Float;
+use pulp::{Arch, Simd, WithSimd};
+
+use crate::element::Element;
+
+/// The real type of a transform's values.
+pub(super) trait Real: Element + Float {
+    /// The nearest value.
+    fn round_from(value: f64) -> Self;
+
+    /// Runs `task` with the best vectors that the processor has.
+    fn with_lanes<Task: WithLanes<Self>>(task: Task) -> Task::Output;
+}
+
+/// Work that is written once for every kind of vector.
+pub(super) trait WithLanes<T> {
+    type Output;
+
+    fn run<L: Lanes<T>>(self, lanes: L) -> Self::Output;
+}
+
+/// Proof that an instruction set is available, and its arithmetic on each lane of a vector.
+pub(super) trait Lanes<T>: Copy + Send + Sync {
+    type Vector: Pod + Send + Sync;
+    /// The complex numbers in a vector.
+    const CELLS: usize = size_of::<Self::Vector>().div_ceil(2 * size_of::<T>());
+
+    /// Compiles `work`, which must be inlined, for this instruction set.
+    fn enable<R>(self, work: impl FnOnce() -> R) -> R;
+    fn splat(self, value: T) -> Self::Vector;
+    fn splat_complex(self, value: Complex<T>) -> Self::Vector;
+    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// `a b + c`
+    fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    fn sum_complex(self, vector: Self::Vector) -> Complex<T>;
+
+    /// Copies the real (0) or imaginary (1) `part` of each cell over the other.
+    #[inline(always)]
+    fn duplicate(self, mut vector: Self::Vector, part: usize) -> Self::Vector
+    where
+        T: Pod,
+    {
+        for cell in cast_slice_mut::<_, [T; 2]>(std::slice::from_mut(&mut vector)) {
+            *cell = [cell[part]; 2];
+        }
+        vector
+    }
+}
+
+/// The complex numbers of `T` in this processor's vectors.
+pub(super) fn native_cells<T: Real>() -> usize {
+    struct Ask;
+    impl<T> WithLanes<T> for Ask {
+        type Output = usize;
+
+        fn run<L: Lanes<T>>(self, _: L) -> usize {
+            L::CELLS
+        }
+    }
+    T::with_lanes(Ask)
+}
+
+/// Compiles `work`, which must be inlined, for the best instruction set of the processor. The bound
+/// matters: a closure that is not known to be `FnOnce` is called through a shim without that set.
+pub(super) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    Arch::new().dispatch(work)
+}
+
+/// An instruction set that pulp knows.
+#[derive(Clone, Copy)]
+struct Native<S>(S);
+
+/// Arrays of `N` reals, for other processors. Pulp's own would emulate a fused multiply-add.
+#[derive(Clone, Copy)]
+pub(super) struct Portable<const N: usize>;
+
+macro_rules! reals {
+    ($real:ty, $vector:ident, $splat:ident, $splat_complex:ident, $sum_complex:ident,
+     $add:ident, $sub:ident, $mul:ident, $mul_add:ident) => {
+        impl Real for $real {
+            #[inline(always)]
+            fn round_from(value: f64) -> Self {
+                value as $real
+            }
+
+            fn with_lanes<Task: WithLanes<Self>>(task: Task) -> Task::Output {
+                struct Adapter<Task>(Task);
+                impl<Task: WithLanes<$real>> WithSimd for Adapter<Task> {
+                    type Output = Task::Output;
+
+                    fn with_simd<S: Simd>(self, simd: S) -> Task::Output {
+                        if const { S::F64_LANES > 1 } {
+                            self.0.run(Native(simd))
+                        } else {
+                            self.0.run(Portable::<4>)
+                        }
+                    }
+                }
+                Arch::new().dispatch(Adapter(task))
+            }
+        }
+
+        impl<S: Simd> Lanes<$real> for Native<S> {
+            type Vector = S::$vector;
+
+            #[inline(always)]
+            fn enable<R>(self, work: impl FnOnce() -> R) -> R {
+                self.0.vectorize(work)
+            }
+            #[inline(always)]
+            fn splat(self, value: $real) -> S::$vector {
+                self.0.$splat(value)
+            }
+            #[inline(always)]
+            fn splat_complex(self, value: Complex<$real>) -> S::$vector {
+                cast(self.0.$splat_complex(value))
+            }
+            #[inline(always)]
+            fn add(self, a: S::$vector, b: S::$vector) -> S::$vector {
+                self.0.$add(a, b)
+            }
+            #[inline(always)]
+            fn sub(self, a: S::$vector, b: S::$vector) -> S::$vector {
+                self.0.$sub(a, b)
+            }
+            #[inline(always)]
+            fn mul(self, a: S::$vector, b: S::$vector) -> S::$vector {
+                self.0.$mul(a, b)
+            }
+            #[inline(always)]
+            fn mul_add(self, a: S::$vector, b: S::$vector, c: S::$vector) -> S::$vector {
+                self.0.$mul_add(a, b, c)
+            }
+            #[inline(always)]
+            fn sum_complex(self, vector: S::$vector) -> Complex<$real> {
+                self.0.$sum_complex(cast(vector))
+            }
+        }
+    };
+}
+
+reals! { f32, f32s, splat_f32s, splat_c32s, reduce_sum_c32s, add_f32s, sub_f32s, mul_f32s, mul_add_e_f32s }
+reals! { f64, f64s, splat_f64s, splat_c64s, reduce_sum_c64s, add_f64s, sub_f64s, mul_f64s, mul_add_e_f64s }
+
+impl<T: Real, const N: usize> Lanes<T> for Portable<N>
+where
+    [T; N]: Pod,
+{
+    type Vector = [T; N];
+
+    fn enable<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+    fn splat(self, value: T) -> [T; N] {
+        [value; N]
+    }
+    fn splat_complex(self, value: Complex<T>) -> [T; N] {
+        std::array::from_fn(|lane| if lane % 2 == 0 { value.re } else { value.im })
+    }
+    fn add(self, a: [T; N], b: [T; N]) -> [T; N] {
+        std::array::from_fn(|lane| a[lane] + b[lane])
+    }
+    fn sub(self, a: [T; N], b: [T; N]) -> [T; N] {
+        std::array::from_fn(|lane| a[lane] - b[lane])
+    }
+    fn mul(self, a: [T; N], b: [T; N]) -> [T; N] {
+        std::array::from_fn(|lane| a[lane] * b[lane])
+    }
+    fn mul_add(self, a: [T; N], b: [T; N], c: [T; N]) -> [T; N] {
+        std::array::from_fn(|lane| a[lane] * b[lane] + c[lane])
+    }
+    fn sum_complex(self, vector: [T; N]) -> Complex<T> {
+        vector.chunks_exact(2).map(|parts| Complex::new(parts[0], parts[1])).sum()
+    }
+}
+
+/// The vectors that `width` neighbouring cells may reach into, with `cells` cells to a vector.
+pub(super) const fn vectors_reached(width: usize, cells: usize) -> usize {
+    (width + cells - 1).div_ceil(cells)
+}
+
+/// Evaluates `$body` with the constant `$N` equal to `$count`, a number of vectors that a kernel
+/// reaches into. Counts that `$cells` cells to a vector rule out are not compiled.
+macro_rules! with_vector_count {
+    ($count:expr, $cells:expr, $N:ident => $body:expr) => {
+        with_vector_count!($count, $cells, $N => $body; 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
+    };
+    ($count:expr, $cells:expr, $N:ident => $body:expr; $($n:literal)*) => {
+        match $count {
+            $($n if const {
+                $n <= $crate::nufft::lanes::vectors_reached(gridwave_hal::nufft::MAX_WIDTH, $cells)
+            } => {
+                const $N: usize = $n;
+                $body
+            })*
+            count => unreachable!("no kernel reaches into {count} vectors"),
+        }
+    };
+}
+pub(super) use with_vector_count;
+
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(super) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
