@@ -5,6 +5,7 @@
 pub mod files;
 pub mod hologram;
 pub mod measure;
+pub mod mri;
 mod number;
 mod random;
 pub mod reference;

@@ -1,0 +1,119 @@
+//! Reconstructs a radial multi-coil MRI scan by CG-SENSE, and writes the picture.
+//!
+//! ```text
+//! cargo run --release --example mri
+//! cargo run --release --example mri -- --device cuda --data FOLDER
+//! ```
+//!
+//! The reconstruction itself is in `src/mri.rs`.
+
+use std::f64::consts::{PI, TAU};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use clap::Parser;
+use gridwave::{Array, Complex, Device};
+use gridwave_workspace::measure::relative_error;
+use gridwave_workspace::mri::{self, Sampling, Scan};
+use gridwave_workspace::{Number, Result, Wide, files};
+use ndarray::{Array2, Array3};
+
+const SIZE: usize = 256;
+const COILS: usize = 8;
+/// Half as many as one coil would need to sample the spectrum's rim fully.
+const SPOKES: usize = 201;
+/// The phantom's ellipses: added brightness, centre, half axes and turn, in a field from -1 to 1.
+const ELLIPSES: [(f64, [f64; 2], [f64; 2], f64); 8] = [
+    (1.0, [0.0, 0.0], [0.88, 0.7], 0.0),
+    (-0.6, [0.01, 0.0], [0.81, 0.64], 0.0),
+    (-0.3, [-0.05, -0.2], [0.36, 0.11], 0.3),
+    (-0.3, [-0.05, 0.2], [0.3, 0.1], -0.3),
+    (0.25, [-0.52, 0.0], [0.14, 0.2], 0.0),
+    (0.4, [0.52, -0.15], [0.05, 0.05], 0.0),
+    (0.4, [0.55, 0.0], [0.035, 0.035], 0.0),
+    (0.4, [0.52, 0.12], [0.02, 0.02], 0.0),
+];
+
+/// Reconstructs a radial MRI scan by CG-SENSE.
+#[derive(Parser)]
+struct Arguments {
+    /// Where the reconstruction runs: cpu, cuda, cuda:1, wgpu and so on.
+    #[arg(long, default_value = "cpu")]
+    device: String,
+    /// The folder of the cardiac scan's npy files. Without it, a scan is simulated.
+    #[arg(long)]
+    data: Option<PathBuf>,
+    /// The picture to write.
+    #[arg(long, default_value = "mri.png")]
+    output: PathBuf,
+}
+
+fn main() -> Result {
+    let arguments = Arguments::parse();
+    let device = Device::open(&arguments.device)?;
+    let scan = arguments.data.as_deref().map_or_else(simulate, Scan::cardiac)?;
+    let (coils, spokes, samples) = scan.samples.dim();
+    println!("scan: {coils} coils, {spokes} spokes of {samples} samples");
+    println!("device: {device} ({})", device.product());
+
+    let timed = || -> Result<_> {
+        let start = Instant::now();
+        let image = mri::reconstruct(&scan, &device)?.to_ndarray()?;
+        Ok((image.into_dimensionality()?, start.elapsed()))
+    };
+    // The first run also compiles a GPU's kernels.
+    let ((_, first), (image, again)) = (timed()?, timed()?);
+    println!("time: {again:.1?} ({first:.1?} the first time)");
+
+    let magnitude: Array2<f64> = image.mapv(|z| z.widen().norm());
+    if arguments.data.is_some() {
+        println!("difference: {:.3e}", relative_error(&image, &scan.expected));
+    } else {
+        // Coil maps that are estimated from the scan take the image's phase with them.
+        println!("error: {:.3e}", relative_error(&magnitude, &scan.expected));
+    }
+    files::write_png(&arguments.output, &magnitude)?;
+    println!("wrote {}", arguments.output.display());
+    Ok(())
+}
+
+/// A scan of the phantom, made on the CPU.
+fn simulate() -> Result<Scan> {
+    let place = |index: usize| 2.0 * index as f64 / SIZE as f64 - 1.0;
+    let expected = Array2::from_shape_fn((SIZE, SIZE), |(y, x)| phantom(place(y), place(x)));
+    let coil_images = Array3::from_shape_fn((COILS, SIZE, SIZE), |(coil, y, x)| {
+        Complex::<f32>::narrow(sensitivity(coil, place(y), place(x)) * expected[[y, x]])
+    });
+    let trajectory = Array3::from_shape_fn((SPOKES, 2 * SIZE, 2), |(spoke, sample, axis)| {
+        let (sin, cos) = (PI * spoke as f64 / SPOKES as f64).sin_cos();
+        let radius = (sample as f64 + 0.5) / (2 * SIZE) as f64 - 0.5;
+        (radius * [sin, cos][axis]) as f32
+    });
+
+    let cpu = Device::cpu();
+    let sampling = Sampling::new(&trajectory, &[SIZE, SIZE], &cpu)?;
+    let samples = sampling.measure(Array::from_ndarray(&coil_images, &cpu)?.expr())?;
+    let samples = Array3::from_shape_vec((COILS, SPOKES, 2 * SIZE), samples.to_vec()?)?;
+    Ok(Scan { samples, trajectory, expected: expected.mapv(|value| (value as f32).into()) })
+}
+
+/// The ellipses' brightness. Their edges are about a pixel wide, as a scanner would see them.
+fn phantom(y: f64, x: f64) -> f64 {
+    let brightness =
+        |&(level, [y0, x0], [height, width], turn): &(f64, [f64; 2], [f64; 2], f64)| {
+            let offset = Wide::new(x - x0, y - y0) * Wide::cis(turn);
+            let radius = (offset.re / width).hypot(offset.im / height);
+            let pixels_inside = (1.0 - radius) * width.min(height) * SIZE as f64 / 2.0;
+            level * (1.0 + pixels_inside.tanh()) / 2.0
+        };
+    ELLIPSES.iter().map(brightness).sum()
+}
+
+/// How strongly, and with what phase, one of a ring of coils sees a place. The squares sum to 1.
+fn sensitivity(coil: usize, y: f64, x: f64) -> Wide {
+    let field = |coil: usize| {
+        let position = Wide::from_polar(1.6, TAU * coil as f64 / COILS as f64);
+        (Wide::new(x, y) - position).inv()
+    };
+    field(coil) / (0..COILS).map(|coil| field(coil).norm_sqr()).sum::<f64>().sqrt()
+}

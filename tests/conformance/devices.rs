@@ -1,0 +1,113 @@
+//! Opening devices, moving arrays between any two, and refusing to mix them.
+
+use gridwave::fft::{self, ConvolveMode, FftOptions, FftPlan};
+use gridwave::nufft::{NufftOptions, NufftPlan};
+use gridwave::{Array, Complex, Device, ErrorKind, Sign};
+use gridwave_workspace::{Random, Result};
+use libtest_mimic::Trial;
+
+use crate::array::{Sample, for_each_element};
+use crate::check::{assert_equal, assert_invalid, assert_refused, vector};
+use crate::harness::{Backend, Settings, trial};
+use crate::storage::Storage;
+
+type PairCase = fn(&Device, &Device) -> Result;
+
+pub fn trials(settings: Settings) -> Vec<Trial> {
+    let pair_cases: [(&str, PairCase); 3] = [
+        ("every_element_type_is_transferred", every_element_type_is_transferred),
+        ("a_large_array_is_transferred", a_large_array_is_transferred),
+        ("mixed_devices_are_refused_naming_both", mixed_devices_are_refused_naming_both),
+    ];
+    let mut trials = Vec::new();
+    for first in Backend::RUNNING {
+        for (second, (name, case)) in
+            Backend::RUNNING.into_iter().flat_map(|b| pair_cases.map(|c| (b, c)))
+        {
+            trials.push(trial(format!("{first}::devices::{name}::with_{second}"), move || {
+                let (one, other) =
+                    (first.shared(settings.required)?, second.shared(settings.required)?);
+                Ok(case(&one, &if first == second { second.separate()? } else { other })?)
+            }));
+        }
+    }
+    for backend in [Backend::Cpu, Backend::Cuda, Backend::Wgpu] {
+        trials.push(trial(format!("{backend}::devices::a_name_gives_one_device"), move || {
+            Ok(a_name_gives_one_device(&backend.shared(settings.required)?)?)
+        }));
+    }
+    trials.push(trial("cpu::devices::bad_names_are_refused".into(), || {
+        for name in
+            ["", "gpu", "CUDA ", "cuda:", "cuda:-1", "cuda:0:0", "wgpu:99999999999999999999"]
+        {
+            assert_invalid(Device::open(name), &[name]);
+        }
+        Ok(())
+    }));
+    trials
+}
+
+fn a_name_gives_one_device(device: &Device) -> Result {
+    assert_eq!(&Device::open(&device.to_string())?, device);
+    assert!(Device::list().iter().any(|name| name == device.name()), "{:?}", Device::list());
+    assert!(!device.product().is_empty(), "{device} has no product name");
+    if let Some((kind, _)) = device.name().split_once(':') {
+        assert_refused(Device::open(&format!("{kind}:999")), ErrorKind::Unavailable, &["999"]);
+    }
+    Ok(())
+}
+
+fn every_element_type_is_transferred(from: &Device, to: &Device) -> Result {
+    fn transfer<T: Sample>(from: &Device, to: &Device) -> Result {
+        let host = T::samples(&[3, 5, 7]);
+        for storage in Storage::ALL {
+            let moved = storage.upload(&host, from)?.to_device(to)?;
+            assert_eq!(moved.device(), to);
+            assert_equal(&format!("{storage:?} {}", std::any::type_name::<T>()), &moved, &host)?;
+        }
+        assert_eq!(Array::<T>::zeros(&[2, 0], from)?.to_device(to)?.shape(), [2, 0]);
+        Ok(())
+    }
+    for_each_element!(transfer(from, to));
+    Ok(())
+}
+
+/// Larger than a likely staging buffer, and no multiple of one.
+fn a_large_array_is_transferred(from: &Device, to: &Device) -> Result {
+    let host: Vec<u32> = (0..20_000_003).collect();
+    let moved = vector(&host, from)?.to_device(to)?.to_vec()?;
+    let wrong = moved.iter().zip(&host).position(|(moved, host)| moved != host);
+    assert_eq!((moved.len(), wrong), (host.len(), None), "the length and the first wrong element");
+    Ok(())
+}
+
+fn mixed_devices_are_refused_naming_both(one: &Device, other: &Device) -> Result {
+    assert_ne!(one.name(), other.name());
+    let names = [one.name(), other.name(), "to_device"];
+    let refused =
+        |outcome: gridwave::Result<()>| assert_refused(outcome, ErrorKind::DeviceMismatch, &names);
+    let host = Random::new(1).values::<f32>(8);
+    let (mut x, y) = (vector(&host, one)?, vector(&host, other)?);
+    refused((x.expr() + &y).eval().map(drop));
+    refused((x.expr() * &y).sum(&[0]).map(drop));
+    refused(x.expr().dot(y.expr(), &[0]).map(drop));
+    refused(x.assign(y.expr()));
+    refused(x.update(|x| x + &y));
+    refused(NufftPlan::<f32>::new(&[&x, &y], &[8, 8], &NufftOptions::new()).map(drop));
+    let plan = NufftPlan::<f32>::new(&[&x], &[8], &NufftOptions::new())?;
+    let values = Array::<Complex<f32>>::zeros(&[8], other)?;
+    refused(plan.type1(&values, Sign::Plus).map(drop));
+    refused(plan.type2(&values, Sign::Minus).map(drop));
+    let plan = FftPlan::<f32>::fftn(&[8], one, &FftOptions::new())?;
+    refused(plan.run(&values).map(drop));
+    refused(plan.run_in_place(&mut values.clone()));
+    refused(plan.run_into(x.expr().cast(), &mut values.clone()));
+    refused(plan.store(|value, _| value * &y).map(drop));
+    refused(
+        fft::filter(&x, &[0], |spectrum, _| spectrum * y.slice(0, ..5).expect("y is longer"))
+            .map(drop),
+    );
+    refused(fft::convolve(&x, &y, &[0], ConvolveMode::Full).map(drop));
+    assert_eq!(x.to_vec()?, host, "a refused write changed its destination");
+    Ok(())
+}

@@ -1,0 +1,186 @@
+//! Filters: forward transform, pointwise expression, inverse transform.
+
+use std::f64::consts::TAU;
+
+use gridwave::fft::{self, FftOptions, FftPlan, Norm};
+use gridwave::{Complex, Device, Expr, Inexact};
+use gridwave_workspace::reference::resize;
+use gridwave_workspace::{Number, Random, Result, Wide};
+use ndarray::{ArrayD, Axis};
+
+use super::callbacks::{host_marker, marker};
+use super::transform::{Kind, Transform};
+use super::{Job, job, signed};
+use crate::check::{Precision, assert_close, assert_invalid, draw};
+use crate::harness::{Cases, Need, case};
+
+const JOBS: [Job; 12] = [
+    job(&[3, 96, 96], &[1, 2]),
+    job(&[3, 14, 45], &[1, 2]),
+    job(&[3, 4096], &[1]),
+    job(&[2, 200, 160], &[1, 2]),
+    job(&[105, 13], &[0]),
+    job(&[6, 10, 14], &[2, 0, 1]),
+    job(&[2, 1 << 15], &[1]),
+    job(&[3, 1021], &[1]),
+    job(&[31, 37], &[0, 1]),
+    job(&[1 << 13, 6], &[1, 0]),
+    job(&[2, 16_411], &[1]),
+    job(&[4, 1, 1], &[1, 2]),
+];
+const LARGE: [Job; 4] = [
+    job(&[2048, 2048], &[0, 1]),
+    job(&[8192, 64], &[0, 1]),
+    job(&[64, 8192], &[0, 1]),
+    job(&[1 << 20], &[0]),
+];
+
+pub fn cases() -> Vec<Cases> {
+    vec![
+        case!(complex_filters_match_the_definition<f32>, JOBS),
+        case!(complex_filters_match_the_definition<f64>, JOBS).sampling(&[1, 6]),
+        case!(complex_filters_match_the_definition<f32>, LARGE).needing(Need::Speed),
+        case!(real_filters_match_the_definition<f32>, JOBS),
+        case!(real_filters_match_the_definition<f64>, JOBS).sampling(&[1]),
+        case!(real_filters_match_the_definition<f32>, LARGE).needing(Need::Speed),
+        case!(a_phase_ramp_shifts_the_data),
+        case!(a_padded_filter_is_cropped_to_its_input, [JOBS[1], JOBS[3], JOBS[6]]),
+        case!(the_norm_scales_the_spectrum_that_a_response_sees),
+        case!(a_filter_with_callbacks_runs_in_place, [JOBS[0], JOBS[3], JOBS[6]]),
+        case!(bad_filters_are_refused),
+    ]
+}
+
+/// The two transforms that a filter is made of.
+struct Halves {
+    there: Transform,
+    back: Transform,
+}
+
+impl Halves {
+    fn new(is_real: bool, shape: &[usize], axes: &[usize]) -> Self {
+        let kinds = if is_real { [Kind::Rfft, Kind::Irfft] } else { [Kind::Fft, Kind::Ifft] };
+        let [there, back] = kinds.map(|kind| Transform::spanning(kind, shape, axes));
+        Self { there, back }
+    }
+
+    /// The input, padded to the transforms' shape, filtered by `factor`, and cropped again.
+    fn exact(&self, input: &ArrayD<Wide>, factor: &ArrayD<Wide>) -> ArrayD<Wide> {
+        let fit = |x: &ArrayD<Wide>, shape: &[usize]| {
+            self.there.axes.iter().fold(x.clone(), |x, &axis| resize(&x, axis, shape[axis]))
+        };
+        let spectrum = self.there.exact(&fit(input, &self.there.shape));
+        fit(&self.back.exact(&(spectrum * factor)), input.shape())
+    }
+
+    /// The factor that [`marker`] gives on the spectrum.
+    fn marks(&self) -> ArrayD<Wide> {
+        let halved = self.back.axes.last().filter(|_| self.back.kind.gives_real_values());
+        host_marker(&self.back.shape, &self.there.shape, halved.copied())
+    }
+
+    fn bound<T: Precision>(&self) -> f64 {
+        self.there.bound::<T>() + self.back.bound::<T>()
+    }
+}
+
+/// The response is not Hermitian, so a real filter must ignore what an inverse real transform does.
+fn check<T: Precision, E: Inexact<Real = T> + Number>(
+    device: &Device,
+    job: Job,
+    is_real: bool,
+) -> Result {
+    let (halves, mut random) = (Halves::new(is_real, job.shape, job.axes), Random::new(1));
+    let (x, host) = draw::<E>(&mut random, job.shape, device)?;
+    let (gain, host_gain) = draw::<Complex<T>>(&mut random, &halves.back.shape[1..], device)?;
+    let result = fft::filter(&x, &signed(job.axes), |bin, at| bin * &gain * marker(at))?;
+    let exact = halves.exact(&host, &(halves.marks() * host_gain));
+    assert_close("the result", &result, &exact, halves.bound::<T>())
+}
+
+fn complex_filters_match_the_definition<T: Precision>(device: &Device, job: Job) -> Result {
+    check::<T, Complex<T>>(device, job, false)
+}
+
+fn real_filters_match_the_definition<T: Precision>(device: &Device, job: Job) -> Result {
+    check::<T, T>(device, job, true)
+}
+
+fn a_phase_ramp_shifts_the_data(device: &Device) -> Result {
+    let (x, host) = draw::<f32>(&mut Random::new(1), &[14, 45], device)?;
+    let shifted = fft::filter(&x, &[0, 1], |bin, at| {
+        let cycles = at.frequency(0) + at.frequency(1) * 2.0;
+        bin * Expr::complex(0.0, cycles * -TAU as f32).exp()
+    })?;
+    let roll = |x: ArrayD<Wide>, axis, by| {
+        let length = x.len_of(Axis(axis));
+        x.select(Axis(axis), &Vec::from_iter((0..length).map(|i| (i + length - by) % length)))
+    };
+    assert_close("the result", &shifted, &roll(roll(host, 0, 1), 1, 2), 2.0 * f32::FFT_BOUND)
+}
+
+fn a_padded_filter_is_cropped_to_its_input(device: &Device, job: Job) -> Result {
+    let mut shape = job.shape.to_vec();
+    job.axes.iter().for_each(|&axis| shape[axis] = shape[axis] / 2 + 2);
+    let lengths = Vec::from_iter(job.axes.iter().map(|&axis| job.shape[axis]));
+    let options = FftOptions::new().axes(&signed(job.axes)).lengths(&lengths);
+
+    let halves = Halves::new(false, job.shape, job.axes);
+    let (x, host) = draw::<Complex<f32>>(&mut Random::new(1), &shape, device)?;
+    let plan = FftPlan::<f32>::filter(&shape, device, &options, |bin, at| bin * marker(at))?;
+    assert_close(
+        "complex",
+        &plan.run(&x)?,
+        &halves.exact(&host, &halves.marks()),
+        halves.bound::<f32>(),
+    )?;
+
+    let halves = Halves::new(true, job.shape, job.axes);
+    let (mut x, host) = draw::<f32>(&mut Random::new(1), &shape, device)?;
+    FftPlan::<f32>::real_filter(&shape, device, &options, |bin, at| bin * marker(at))?
+        .run_in_place(&mut x)?;
+    assert_close("real, in place", &x, &halves.exact(&host, &halves.marks()), halves.bound::<f32>())
+}
+
+/// A constant added to every bin comes back as a spike, whose height shows the scale.
+fn the_norm_scales_the_spectrum_that_a_response_sees(device: &Device) -> Result {
+    let (x, host) = draw::<Complex<f32>>(&mut Random::new(1), &[64], device)?;
+    for (norm, spike) in [(Norm::Backward, 1.0), (Norm::Ortho, 8.0), (Norm::Forward, 64.0)] {
+        let plan =
+            FftPlan::<f32>::filter(&[64], device, &FftOptions::new().norm(norm), |bin, _| {
+                bin + 1.0
+            })?;
+        let mut exact = host.clone();
+        exact[[0]] += spike;
+        assert_close(&format!("{norm:?}"), &plan.run(&x)?, &exact, 2.0 * f32::FFT_BOUND)?;
+    }
+    Ok(())
+}
+
+fn a_filter_with_callbacks_runs_in_place(device: &Device, job: Job) -> Result {
+    let halves = Halves::new(false, job.shape, job.axes);
+    let (mut x, host) = draw::<Complex<f32>>(&mut Random::new(1), job.shape, device)?;
+    FftPlan::<f32>::filter(job.shape, device, &halves.there.options(), |bin, at| bin * marker(at))?
+        .load(|value: Expr<Complex<f32>>, at| value * marker(at))?
+        .store(|value, at| value + marker(at))?
+        .run_in_place(&mut x)?;
+    let marks = halves.marks();
+    assert_close(
+        "the result",
+        &x,
+        &(halves.exact(&(host * &marks), &marks) + marks),
+        halves.bound::<f32>(),
+    )
+}
+
+fn bad_filters_are_refused(device: &Device) -> Result {
+    let (x, _) = draw::<f32>(&mut Random::new(1), &[3, 64], device)?;
+    assert_invalid(fft::filter(&x, &[1], |bin, _| bin * &x), &["filter", "[3, 64]", "[3, 33]"]);
+    assert_invalid(fft::filter(&x, &[1, -1], |bin, _| bin), &["repeats"]);
+    let cropping = FftOptions::new().lengths(&[32]);
+    assert_invalid(
+        FftPlan::<f32>::filter(&[3, 64], device, &cropping, |bin, _| bin),
+        &["64", "32"],
+    );
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Every short length, and both sides of each change of algorithm.
+
+use gridwave::Device;
+use gridwave_workspace::Result;
+
+use super::transform::{Kind, Transform};
+use crate::check::Precision;
+use crate::harness::{Cases, Need, case};
+
+/// Every thirteenth length from `first`, so that each part has odd and even, smooth and prime ones.
+#[derive(Clone, Copy, Debug)]
+struct Part {
+    first: usize,
+}
+
+const PARTS: usize = 13;
+/// Primes on both sides of what fits in a workgroup, multiples of primes, and their powers.
+const ROUGH: [usize; 16] = [
+    1021,
+    4099,
+    31 * 37,
+    509,
+    2039,
+    4093,
+    8191,
+    16_411,
+    65_537,
+    11 * 64,
+    13 * 13 * 8,
+    17 * 256,
+    2 * 1021,
+    3 * 4099,
+    37 * 1024,
+    11 * 11 * 11 * 11,
+];
+const LONG_ROUGH: [usize; 3] = [521 * 523, 1_000_003, 13 << 16];
+
+pub fn cases() -> Vec<Cases> {
+    let parts = || (1..=PARTS).map(|first| Part { first });
+    // A software renderer takes a sample of all but the first sweep.
+    vec![
+        case!(every_length_up_to_300_transforms<f32>, parts()),
+        case!(every_length_up_to_300_transforms_back<f64>, parts()).sampling(&[0]),
+        case!(every_length_up_to_300_transforms_on_a_strided_axis<f32>, parts()).sampling(&[1]),
+        case!(every_length_up_to_300_transforms_as_real<f32>, parts()).sampling(&[0]),
+        case!(every_length_up_to_300_transforms_as_real<f64>, parts()).needing(Need::Speed),
+        case!(this_power_of_two_transforms<f32>, 9..=22),
+        case!(this_power_of_two_transforms<f64>, 9..=22).sampling(&[2, 3, 4, 8]),
+        case!(this_power_of_two_transforms_on_a_strided_axis<f32>, 9..=22)
+            .sampling(&[0, 1, 3, 4, 8]),
+        case!(this_power_of_two_transforms_on_a_strided_axis<f64>, 9..=18).sampling(&[2]),
+        case!(large_prime_factors_transform<f32>, ROUGH),
+        case!(large_prime_factors_transform<f64>, ROUGH).sampling(&[0, 1, 2]),
+        case!(large_prime_factors_transform<f32, f64>, LONG_ROUGH).needing(Need::Speed),
+        case!(large_prime_factors_transform_on_a_strided_axis<f32>, ROUGH).sampling(&[0, 1, 2, 7]),
+        case!(large_prime_factors_transform_on_a_strided_axis<f64>, ROUGH).needing(Need::Speed),
+        case!(every_axis_may_be_prime<f32, f64>),
+    ]
+}
+
+impl Part {
+    fn check(self, check: impl FnMut(usize) -> Result) -> Result {
+        (self.first..=300).step_by(PARTS).try_for_each(check)
+    }
+}
+
+fn along_rows<T: Precision>(device: &Device, kind: Kind, length: usize) -> Result {
+    let rows = if length > 1 << 18 { 1 } else { 3 };
+    Transform::spanning(kind, &[rows, length], &[1]).check::<T>(device)
+}
+
+fn along_columns<T: Precision>(device: &Device, length: usize) -> Result {
+    let columns = if length > 1 << 14 { 2 } else { 19 };
+    Transform::new(Kind::Ifft, &[length, columns], &[0]).check::<T>(device)
+}
+
+fn every_length_up_to_300_transforms<T: Precision>(device: &Device, part: Part) -> Result {
+    part.check(|length| along_rows::<T>(device, Kind::Fft, length))
+}
+
+fn every_length_up_to_300_transforms_back<T: Precision>(device: &Device, part: Part) -> Result {
+    part.check(|length| along_rows::<T>(device, Kind::Ifft, length))
+}
+
+fn every_length_up_to_300_transforms_on_a_strided_axis<T: Precision>(
+    device: &Device,
+    part: Part,
+) -> Result {
+    part.check(|length| along_columns::<T>(device, length))
+}
+
+fn every_length_up_to_300_transforms_as_real<T: Precision>(device: &Device, part: Part) -> Result {
+    part.check(|length| along_rows::<T>(device, Kind::Rfft, length))?;
+    part.check(|length| along_rows::<T>(device, Kind::Irfft, length))
+}
+
+fn this_power_of_two_transforms<T: Precision>(device: &Device, power: u32) -> Result {
+    along_rows::<T>(device, Kind::Fft, 1 << power)
+}
+
+fn this_power_of_two_transforms_on_a_strided_axis<T: Precision>(
+    device: &Device,
+    power: u32,
+) -> Result {
+    along_columns::<T>(device, 1 << power)
+}
+
+fn large_prime_factors_transform<T: Precision>(device: &Device, length: usize) -> Result {
+    along_rows::<T>(device, Kind::Fft, length)
+}
+
+fn large_prime_factors_transform_on_a_strided_axis<T: Precision>(
+    device: &Device,
+    length: usize,
+) -> Result {
+    along_columns::<T>(device, length)
+}
+
+fn every_axis_may_be_prime<T: Precision>(device: &Device) -> Result {
+    Transform::complex(&[11, 13, 17], &[0, 1, 2]).check::<T>(device)?;
+    Transform::complex(&[2, 31, 37], &[1, 2]).check::<T>(device)
+}

@@ -1,0 +1,51 @@
+//! FFTs, filters and convolutions.
+
+mod callbacks;
+mod convolution;
+mod edges;
+mod filters;
+mod frequencies;
+mod lengths;
+mod options;
+mod plans;
+mod properties;
+mod shapes;
+pub mod transform;
+
+use crate::harness::Cases;
+
+pub fn cases() -> Vec<Cases> {
+    let topics = [
+        shapes::cases(),
+        lengths::cases(),
+        options::cases(),
+        edges::cases(),
+        frequencies::cases(),
+        plans::cases(),
+        callbacks::cases(),
+        filters::cases(),
+        convolution::cases(),
+        properties::cases(),
+    ];
+    topics.into_iter().flatten().collect()
+}
+
+/// A shape and the axes to transform, which together name a case.
+#[derive(Clone, Copy, Debug)]
+pub struct Job {
+    pub shape: &'static [usize],
+    pub axes: &'static [usize],
+}
+
+pub const fn job(shape: &'static [usize], axes: &'static [usize]) -> Job {
+    Job { shape, axes }
+}
+
+pub fn signed(axes: &[usize]) -> Vec<isize> {
+    axes.iter().map(|&axis| axis as isize).collect()
+}
+
+/// The frequency of bin `index` of a complex transform of `length` values, in cycles per sample.
+fn frequency(index: usize, length: usize) -> f64 {
+    (((index + length / 2) % length) as f64 - (length / 2) as f64) / length as f64
+}

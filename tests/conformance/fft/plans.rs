@@ -1,0 +1,215 @@
+//! Reusable plans: in place, into existing arrays, and in bounded memory.
+
+use gridwave::fft::{FftOptions, FftPlan};
+use gridwave::{Array, Complex, Device};
+use gridwave_workspace::{Random, Result, widen};
+use ndarray::s;
+
+use super::transform::{Kind, Transform};
+use super::{Job, job};
+use crate::check::{Precision, assert_close, assert_equal, assert_invalid, draw};
+use crate::harness::{Cases, Need, case};
+use crate::memory::assert_steady;
+use crate::storage::Storage;
+
+/// One kernel, several passes, long axes and primes, each of which treats its memory differently.
+const JOBS: [Job; 7] = [
+    job(&[5, 64], &[1]),
+    job(&[3, 18, 70], &[1, 2]),
+    job(&[2, 320, 320], &[1, 2]),
+    job(&[2, 1 << 15], &[1]),
+    job(&[1 << 13, 19], &[0]),
+    job(&[3, 1021], &[1]),
+    job(&[3, 16_411], &[1]),
+];
+/// Large enough that a tile for each CPU thread is small beside the data.
+const SMOOTH: [Job; 4] = [
+    job(&[256, 4096], &[1]),
+    job(&[1 << 20], &[0]),
+    job(&[10, 320, 320], &[1, 2]),
+    job(&[100, 100, 100], &[0, 1, 2]),
+];
+
+type Field = Array<Complex<f32>>;
+
+pub fn cases() -> Vec<Cases> {
+    vec![
+        case!(a_plan_runs_in_place_and_into_an_existing_array, JOBS),
+        case!(a_plan_runs_in_place_on_a_view_of_any_strides, [JOBS[1], JOBS[3]]),
+        case!(a_plan_writes_a_slice_and_not_its_neighbours, [JOBS[1], JOBS[3]]),
+        case!(a_run_in_place_does_not_show_through_a_clone),
+        case!(a_plan_may_write_to_the_array_that_its_input_views),
+        case!(plans_of_the_other_kinds_match_the_definition<f32, f64>),
+        case!(real_plans_write_misaligned_slices),
+        case!(a_plan_outlives_the_clearing_of_caches).needing(Need::OwnDevice),
+        case!(a_steady_loop_allocates_nothing, [JOBS[1], JOBS[3], JOBS[6]])
+            .needing(Need::OwnDevice),
+        case!(scratch_is_at_most_the_size_of_the_data, SMOOTH).needing(Need::OwnDevice),
+        case!(arrays_of_other_shapes_are_refused),
+    ]
+}
+
+fn forward(job: Job, device: &Device) -> Result<(Transform, FftPlan<f32>)> {
+    let transform = Transform::complex(job.shape, job.axes);
+    let plan = FftPlan::fftn(job.shape, device, &transform.options())?;
+    Ok((transform, plan))
+}
+
+fn a_plan_runs_in_place_and_into_an_existing_array(device: &Device, job: Job) -> Result {
+    let (transform, plan) = forward(job, device)?;
+    let (mut random, bound) = (Random::new(1), transform.bound::<f32>());
+    let (mut output, _) = draw(&mut random, job.shape, device)?;
+    for round in 0..2 {
+        let (mut x, host) = draw(&mut random, job.shape, device)?;
+        let exact = transform.exact(&host);
+        plan.run_into(&x, &mut output)?;
+        assert_close(&format!("run {round} into an array"), &output, &exact, bound)?;
+        assert_close("the input", &x, &host, 0.0)?;
+        plan.run_in_place(&mut x)?;
+        assert_close(&format!("run {round} in place"), &x, &exact, bound)?;
+    }
+    Ok(())
+}
+
+fn a_plan_runs_in_place_on_a_view_of_any_strides(device: &Device, job: Job) -> Result {
+    let (transform, plan) = forward(job, device)?;
+    let host = Random::new(1).array(job.shape);
+    let exact = transform.exact(&widen(&host));
+    for storage in Storage::ALL {
+        let mut x = storage.upload(&host, device)?;
+        plan.run_in_place(&mut x)?;
+        assert_close(&format!("{storage:?}"), &x, &exact, f32::FFT_BOUND)?;
+    }
+    Ok(())
+}
+
+fn a_plan_writes_a_slice_and_not_its_neighbours(device: &Device, job: Job) -> Result {
+    let (transform, plan) = forward(job, device)?;
+    let (last, mut random) = (job.shape.len() - 1, Random::new(1));
+    let (part, mut shape) = (1..job.shape[last] + 1, job.shape.to_vec());
+    shape[last] += 3;
+    let (x, host) = draw(&mut random, job.shape, device)?;
+    let (mut whole, mut expected) = draw::<Complex<f32>>(&mut random, &shape, device)?;
+
+    let spectrum = transform.exact(&host);
+    plan.run_into(&x, whole.slice_mut(-1, part.clone())?)?;
+    assert_close("into a slice", &whole.slice(-1, part.clone())?, &spectrum, f32::FFT_BOUND)?;
+    plan.run_in_place(whole.slice_mut(-1, part.clone())?)?;
+    let twice = transform.exact(&spectrum);
+    assert_close("in place", &whole.slice(-1, part.clone())?, &twice, 2.0 * f32::FFT_BOUND)?;
+
+    whole.slice_mut(-1, part.clone())?.assign(Complex::ZERO)?;
+    expected.slice_axis_mut(ndarray::Axis(last), part.into()).fill(Complex::ZERO);
+    assert_close("the neighbours", &whole, &expected, 0.0)
+}
+
+fn a_run_in_place_does_not_show_through_a_clone(device: &Device) -> Result {
+    let (transform, plan) = forward(JOBS[1], device)?;
+    let (x, host) = draw(&mut Random::new(1), &transform.shape, device)?;
+    let mut clone = x.clone();
+    plan.run_in_place(&mut clone)?;
+    assert_close("the clone", &clone, &transform.exact(&host), f32::FFT_BOUND)?;
+    assert_close("the original", &x, &host, 0.0)
+}
+
+fn a_plan_may_write_to_the_array_that_its_input_views(device: &Device) -> Result {
+    let (transform, plan) = forward(job(&[2, 320, 320], &[1, 2]), device)?;
+    let (mut x, host) = draw(&mut Random::new(1), &transform.shape, device)?;
+    plan.run_into(x.permute(&[0, 2, 1])?, &mut x)?;
+    assert_close(
+        "the spectrum",
+        &x,
+        &transform.exact(&host.permuted_axes(vec![0, 2, 1])),
+        f32::FFT_BOUND,
+    )
+}
+
+fn plans_of_the_other_kinds_match_the_definition<T: Precision>(device: &Device) -> Result {
+    macro_rules! check {
+        ($($kind:ident: $constructor:ident),+) => {$(
+            let transform = Transform::spanning(Kind::$kind, &[3, 14, 45], &[1, 2]);
+            let plan = FftPlan::<T>::$constructor(&transform.shape, device, &transform.options())?;
+            let (x, host) = draw(&mut Random::new(1), plan.input_shape(), device)?;
+            let mut output = Array::zeros(plan.output_shape(), device)?;
+            plan.run_into(&x as &Array<_>, &mut output)?;
+            assert_close(stringify!($constructor), &output, &transform.exact(&host), T::FFT_BOUND)?;
+        )+};
+    }
+    check!(Ifft: ifftn, Rfft: rfftn, Irfft: irfftn, Hfft: hfftn, Ihfft: ihfftn);
+    Ok(())
+}
+
+/// Pairs of real values there cannot be stored as one aligned complex value.
+fn real_plans_write_misaligned_slices(device: &Device) -> Result {
+    let transform = Transform::spanning(Kind::Irfft, &[3, 18, 70], &[1, 2]);
+    let plan = FftPlan::<f32>::irfftn(&transform.shape, device, &transform.options())?;
+    let (x, host) = draw::<Complex<f32>>(&mut Random::new(1), &transform.shape, device)?;
+    let before = Random::new(2).array::<f32>(&[3, 18, 73]);
+    let mut whole = Array::from_ndarray(&before, device)?;
+    plan.run_into(&x, whole.slice_mut(2, 1..71)?)?;
+    assert_close("the slice", &whole.slice(2, 1..71)?, &transform.exact(&host), f32::FFT_BOUND)?;
+    assert_equal("its left", &whole.slice(2, ..1)?, &before.slice(s![.., .., ..1]))?;
+    assert_equal("its right", &whole.slice(2, 71..)?, &before.slice(s![.., .., 71..]))
+}
+
+fn a_plan_outlives_the_clearing_of_caches(device: &Device) -> Result {
+    let (transform, plan) = forward(JOBS[5], device)?;
+    let (x, host) = draw::<Complex<f32>>(&mut Random::new(1), &transform.shape, device)?;
+    let queued = plan.run(&x)?;
+    device.clear_caches();
+    for (what, spectrum) in [("before", queued), ("after", plan.run(&x)?)] {
+        assert_close(what, &spectrum, &transform.exact(&host), transform.bound::<f32>())?;
+    }
+    Ok(())
+}
+
+fn a_steady_loop_allocates_nothing(device: &Device, job: Job) -> Result {
+    let (_, plan) = forward(job, device)?;
+    let (mut x, mut y) = (Field::zeros(job.shape, device)?, Field::zeros(job.shape, device)?);
+    assert_steady(device, || {
+        plan.run_into(&x, &mut y)?;
+        plan.run_in_place(&mut y)?;
+        x = plan.run(&y)?;
+        Ok(())
+    })
+}
+
+fn scratch_is_at_most_the_size_of_the_data(device: &Device, job: Job) -> Result {
+    let (transform, plan) = forward(job, device)?;
+    let real_plan = FftPlan::<f32>::rfftn(job.shape, device, &transform.options())?;
+    let back = Transform::spanning(Kind::Irfft, job.shape, job.axes);
+    let inverse_real_plan = FftPlan::<f32>::irfftn(&back.shape, device, &back.options())?;
+    let filter = FftPlan::<f32>::filter(job.shape, device, &transform.options(), |bin, _| -bin)?;
+    let (x, mut y) = (Field::zeros(job.shape, device)?, Field::zeros(job.shape, device)?);
+    let (mut real, mut half) =
+        (Array::zeros(job.shape, device)?, Field::zeros(&back.shape, device)?);
+    let check = |what: &str, elements: usize, run: &mut dyn FnMut() -> gridwave::Result<()>| {
+        device.clear_caches();
+        run()?;
+        // Tables outlast the run, and scratch does not.
+        let (usage, data) = (device.memory_usage(), elements * size_of::<Complex<f32>>());
+        let scratch = usage.peak - usage.in_use;
+        assert!(
+            scratch <= data.next_multiple_of(256),
+            "{what}: {scratch} bytes of scratch for {data} of data"
+        );
+        Result::Ok(())
+    };
+    check("into an array", x.len(), &mut || plan.run_into(&x, &mut y))?;
+    check("in place", x.len(), &mut || plan.run_in_place(&mut y))?;
+    check("a filter", x.len(), &mut || filter.run_into(&x, &mut y))?;
+    check("from real values", half.len(), &mut || real_plan.run_into(&real, &mut half))?;
+    check("to real values", half.len(), &mut || inverse_real_plan.run_into(&half, &mut real))
+}
+
+fn arrays_of_other_shapes_are_refused(device: &Device) -> Result {
+    let (_, plan) = forward(job(&[5, 64], &[1]), device)?;
+    let (mut right, mut wrong) = (Field::zeros(&[5, 64], device)?, Field::zeros(&[4, 64], device)?);
+    let shapes = ["[5, 64]", "[4, 64]"];
+    assert_invalid(plan.run(&wrong), &shapes);
+    assert_invalid(plan.run_into(&right, &mut wrong), &shapes);
+    assert_invalid(plan.run_in_place(&mut wrong), &shapes);
+    let padding = FftPlan::<f32>::fftn(&[5, 64], device, &FftOptions::new().lengths(&[70]))?;
+    assert_invalid(padding.run_in_place(&mut right), &["[5, 64]", "[5, 70]"]);
+    Ok(())
+}

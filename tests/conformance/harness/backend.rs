@@ -1,0 +1,94 @@
+//! The fixed list of backends, and what their absence means.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use gridwave::{__testing, Device, ErrorKind};
+
+use super::{Outcome, Stop};
+
+/// A kind of device, or a way to use one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Backend {
+    Cpu,
+    Cuda,
+    Wgpu,
+    /// wgpu with default limits and no optional feature, as on Metal or DX12.
+    WgpuBaseline,
+    /// Compiles CUDA kernels and runs none.
+    Nvrtc,
+}
+
+impl Backend {
+    /// Those that compute results.
+    pub const RUNNING: [Self; 4] = [Self::Cpu, Self::Cuda, Self::Wgpu, Self::WgpuBaseline];
+    const NAMES: [&str; 5] = ["cpu", "cuda", "wgpu", "wgpu-baseline", "nvrtc"];
+
+    /// The device that the cases on this backend share. It is opened on first use.
+    pub fn shared(self, required: Requirements) -> Outcome<Device> {
+        static DEVICES: [OnceLock<gridwave::Result<Device>>; 4] = [const { OnceLock::new() }; 4];
+        let opened = DEVICES[self as usize].get_or_init(|| {
+            let device = match self {
+                Self::WgpuBaseline => self.separate(),
+                _ => Device::open(&self.to_string()),
+            };
+            device.inspect(|device| eprintln!("{self} is {}", device.product()))
+        });
+        opened.as_ref().cloned().map_err(|error| required.judge(self, error))
+    }
+
+    /// A new logical device, with a memory pool and caches of its own.
+    pub fn separate(self) -> gridwave::Result<Device> {
+        match self {
+            Self::WgpuBaseline => __testing::open_wgpu_baseline(0),
+            _ => __testing::open_separate(&self.to_string()),
+        }
+    }
+
+    /// The reason to ignore a case if `capability` is absent. Only wgpu adapters may lack one.
+    pub fn may_lack(self, capability: &str, present: bool) -> Outcome<Option<String>> {
+        match self {
+            _ if present => Ok(None),
+            Self::Wgpu | Self::WgpuBaseline => Ok(Some(format!("the device has no {capability}"))),
+            _ => Err(Stop::Failed(format!("{self} must support {capability}"))),
+        }
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::NAMES[*self as usize])
+    }
+}
+
+/// The backends whose absence is a failure.
+#[derive(Clone, Copy, Default)]
+pub struct Requirements([bool; Backend::NAMES.len()]);
+
+impl Requirements {
+    /// Reads a list of names with commas between them.
+    pub fn parse(list: &str) -> Result<Self, String> {
+        let mut required = Self::default();
+        for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+            let Some(index) = Backend::NAMES.iter().position(|&known| known == name) else {
+                let known = Backend::NAMES.join(", ");
+                return Err(format!("GRIDWAVE_REQUIRE names {name:?}; choose among {known}"));
+            };
+            required.0[index] = true;
+        }
+        Ok(required)
+    }
+
+    /// What it means for a trial that `backend` did not open.
+    pub fn judge(self, backend: Backend, error: &gridwave::Error) -> Stop {
+        if error.kind() != ErrorKind::Unavailable {
+            error.into()
+        } else if self.0[backend as usize] {
+            Stop::Failed(format!("GRIDWAVE_REQUIRE names {backend}, but it is absent: {error}"))
+        } else {
+            // The rest of the message is a remedy, too long to repeat on every line.
+            let message = error.to_string();
+            Stop::Ignored(message.split(';').next().unwrap_or_default().into())
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! A case, what it needs, and the macro that names it after its function.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use gridwave::Device;
+use gridwave_workspace::Result;
+
+/// Something that a case cannot run without.
+#[derive(Clone, Copy)]
+pub enum Need {
+    F64,
+    I64,
+    /// The folder in `GRIDWAVE_DATA`.
+    Data,
+    /// A device that is no software renderer. Other cases sample the same ground there.
+    Speed,
+    /// A logical device that no other case uses, so that its memory figures are this case's.
+    OwnDevice,
+    /// This much device memory. Such cases run one at a time.
+    Gibibytes(usize),
+}
+
+type Body = dyn Fn(&Device) -> Result + Send + Sync;
+
+/// A check that runs on one device. It fails by an error or a panic.
+#[derive(Clone)]
+pub struct Case {
+    pub name: String,
+    pub needs: Vec<Need>,
+    pub body: Arc<Body>,
+}
+
+/// The variants of one function: its precisions and parameters.
+#[derive(Default)]
+pub struct Cases(pub Vec<Case>);
+
+impl Cases {
+    /// Adds the case named by the path of its module, its function and its variant.
+    pub fn with(
+        mut self,
+        path: &[&str],
+        body: impl Fn(&Device) -> Result + Send + Sync + 'static,
+    ) -> Self {
+        let name = path.join("::").trim_start_matches("conformance::").to_owned();
+        let needs = if path.contains(&"f64") { vec![Need::F64] } else { Vec::new() };
+        self.0.push(Case { name, needs, body: Arc::new(body) });
+        self
+    }
+
+    /// The same cases with a further need.
+    pub fn needing(mut self, need: Need) -> Self {
+        self.0.iter_mut().for_each(|case| case.needs.push(need));
+        self
+    }
+
+    /// The same cases, of which a software renderer runs only those at the `chosen` positions.
+    pub fn sampling(mut self, chosen: &[usize]) -> Self {
+        let others = self.0.iter_mut().enumerate().filter(|(i, _)| !chosen.contains(i));
+        others.for_each(|(_, case)| case.needs.push(Need::Speed));
+        self
+    }
+}
+
+/// The words and numbers in a parameter's debug form, without the name of its struct.
+pub fn label(parameter: &impl Debug) -> String {
+    let text = format!("{parameter:?}").to_lowercase();
+    let fields = text.split_once('{').map_or(text.as_str(), |(_, fields)| fields);
+    let words = fields.split(|c: char| !c.is_alphanumeric() && c != '-');
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}
+
+/// The [`Cases`] of a function that takes a device.
+///
+/// `case!(name<f32, f64>)` makes one for each type argument, and `case!(name, list)` one for each
+/// item of the list, which the function takes after the device. The two forms combine.
+macro_rules! case {
+    ($function:ident) => {
+        $crate::harness::Cases::default().with(&[module_path!(), stringify!($function)], $function)
+    };
+    ($function:ident<$($real:ty),+>) => {
+        $crate::harness::Cases::default()
+            $(.with(&[module_path!(), stringify!($function), stringify!($real)], $function::<$real>))+
+    };
+    ($function:ident, $parameters:expr) => {
+        $parameters.into_iter().fold($crate::harness::Cases::default(), |cases, parameter| {
+            let path = [module_path!(), stringify!($function), &$crate::harness::label(&parameter)];
+            cases.with(&path, move |device| $function(device, parameter))
+        })
+    };
+    ($function:ident<$($real:ty),+>, $parameters:expr) => {
+        $parameters.into_iter().fold($crate::harness::Cases::default(), |cases, parameter| {
+            let label = $crate::harness::label(&parameter);
+            cases$(.with(
+                &[module_path!(), stringify!($function), stringify!($real), &label],
+                move |device| $function::<$real>(device, parameter),
+            ))+
+        })
+    };
+}
+pub(crate) use case;

@@ -1,0 +1,94 @@
+//! Turns cases into trials, one for each backend, and decides which can run on this machine.
+
+mod backend;
+mod case;
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+pub use backend::{Backend, Requirements};
+pub(crate) use case::case;
+pub use case::{Case, Cases, Need, label};
+use gridwave::{Array, Device, ErrorKind};
+use libtest_mimic::{Completion, Failed, Trial};
+
+pub type Outcome<T = ()> = Result<T, Stop>;
+
+/// Why a trial stopped early.
+pub enum Stop {
+    /// This machine cannot run it, for the given reason.
+    Ignored(String),
+    Failed(String),
+}
+
+impl<E: std::fmt::Display> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+/// A trial that passes only if `body` runs to its end.
+pub fn trial(name: String, body: impl FnOnce() -> Outcome + Send + 'static) -> Trial {
+    Trial::ignorable_test(name, || match body() {
+        Ok(()) => Ok(Completion::Completed),
+        Err(Stop::Ignored(reason)) => Ok(Completion::ignored_with(reason)),
+        Err(Stop::Failed(message)) => Err(Failed::from(message)),
+    })
+}
+
+/// The folder of real data, for cases with [`Need::Data`].
+pub fn data_folder() -> Option<PathBuf> {
+    std::env::var_os("GRIDWAVE_DATA").filter(|folder| !folder.is_empty()).map(PathBuf::from)
+}
+
+/// What the person who runs the suite asked for.
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub required: Requirements,
+    /// Whether to run cases with [`Need::Speed`] on a software renderer too.
+    pub patient: bool,
+}
+
+impl Settings {
+    /// The trial of `case` on `backend`.
+    pub fn trial(self, backend: Backend, case: &Case) -> Trial {
+        let case = case.clone();
+        trial(format!("{backend}::{}", case.name), move || self.run(backend, &case))
+    }
+
+    fn run(self, backend: Backend, case: &Case) -> Outcome {
+        static LARGE_CASE: Mutex<()> = Mutex::new(());
+        let mut device = backend.shared(self.required)?;
+        let mut _turn = None;
+        for &need in &case.needs {
+            let lack = match need {
+                Need::F64 => backend.may_lack("f64", device.supports_f64())?,
+                Need::I64 => backend.may_lack("i64", device.supports_i64())?,
+                Need::Data => data_folder().is_none().then(|| "GRIDWAVE_DATA is not set".into()),
+                Need::Speed => (!self.patient && device.product().contains("llvmpipe"))
+                    .then(|| "slow on software Vulkan; --include-ignored runs it".into()),
+                Need::OwnDevice => {
+                    device = backend.separate()?;
+                    None
+                }
+                Need::Gibibytes(count) => {
+                    _turn = Some(LARGE_CASE.lock().unwrap_or_else(PoisonError::into_inner));
+                    (!has_room(&device, count)?).then(|| format!("needs {count} GiB on the device"))
+                }
+            };
+            if let Some(reason) = lack {
+                return Err(Stop::Ignored(reason));
+            }
+        }
+        Ok((case.body)(&device)?)
+    }
+}
+
+fn has_room(device: &Device, gibibytes: usize) -> gridwave::Result<bool> {
+    let outcome = Array::<u32>::zeros(&[gibibytes, 1 << 28], device).map(drop);
+    device.clear_caches();
+    match outcome {
+        Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}

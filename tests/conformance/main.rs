@@ -1,0 +1,76 @@
+//! The conformance suite: every case, on every backend.
+//!
+//! A trial is named `backend::topic::case`, so `cargo test --test conformance -- wgpu::nufft` picks
+//! a part. What this machine cannot run shows as ignored, with the reason.
+//!
+//! - `GRIDWAVE_REQUIRE` lists those of `cpu`, `cuda`, `wgpu`, `wgpu-baseline` and `nvrtc` whose
+//!   absence is a failure, with commas between them.
+//! - `GRIDWAVE_DATA` is the folder of real data.
+//! - `--include-ignored` runs the exhaustive sweeps on software Vulkan too.
+//!
+//! The binary needs no other file, so it can be copied to a machine with a GPU.
+
+mod array;
+mod check;
+mod devices;
+mod expr;
+mod fft;
+mod harness;
+mod large;
+mod memory;
+mod nufft;
+mod nvrtc;
+mod optics;
+mod process;
+mod storage;
+mod sum;
+mod threads;
+mod write;
+
+use std::process::ExitCode;
+
+use harness::{Backend, Case, Cases, Requirements, Settings};
+use libtest_mimic::{Arguments, Trial};
+
+/// The topics that run on every backend.
+const TOPICS: &[fn() -> Vec<Cases>] = &[
+    array::cases,
+    write::cases,
+    expr::cases,
+    sum::cases,
+    fft::cases,
+    nufft::cases,
+    optics::cases,
+    threads::cases,
+    memory::cases,
+];
+
+fn main() -> ExitCode {
+    if let Some(code) = process::run_as_child() {
+        return code;
+    }
+    let arguments = Arguments::from_args();
+    match Requirements::parse(&std::env::var("GRIDWAVE_REQUIRE").unwrap_or_default()) {
+        Ok(required) => {
+            let patient = arguments.include_ignored;
+            libtest_mimic::run(&arguments, trials(Settings { required, patient })).exit_code()
+        }
+        Err(message) => {
+            eprintln!("{message}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn trials(settings: Settings) -> Vec<Trial> {
+    let flatten = |cases: Vec<Cases>| cases.into_iter().flat_map(|cases| cases.0);
+    let cases: Vec<Case> = TOPICS.iter().flat_map(|topic| flatten(topic())).collect();
+    let mut trials = process::trials();
+    trials.extend(devices::trials(settings));
+    trials.extend(flatten(large::cases()).map(|case| settings.trial(Backend::Cuda, &case)));
+    for backend in Backend::RUNNING {
+        trials.extend(cases.iter().map(|case| settings.trial(backend, case)));
+    }
+    trials.extend(flatten(nvrtc::cases()).flat_map(|case| nvrtc::trials(settings, &case)));
+    trials
+}

@@ -1,0 +1,156 @@
+//! Compiles a CUDA kernel of every family and element type to machine code, with no GPU.
+//!
+//! Nothing runs and downloads give zeros, so the only check is that every call succeeds. A pass
+//! here counts as compiled, not as run.
+
+use gridwave::fft::{self, ConvolveMode, FftPlan};
+use gridwave::{__testing, Array, Complex, Device, Element, Expr, Inexact, Sign};
+use gridwave_workspace::Result;
+use libtest_mimic::Trial;
+
+use crate::array::for_each_element;
+use crate::check::Precision;
+use crate::fft::transform::{Kind, Transform};
+use crate::fft::{Job, job, signed};
+use crate::harness::{Backend, Case, Cases, Settings, case, trial};
+use crate::nufft::problem::Problem;
+
+/// The oldest architecture that is supported, and one with vector atomics and large shared memory.
+const ARCHITECTURES: [u32; 2] = [75, 90];
+const JOBS: [Job; 7] = [
+    job(&[4, 4096], &[1]),
+    job(&[4, 96, 96], &[1, 2]),
+    job(&[2, 320, 315], &[1, 2]),
+    job(&[1 << 20], &[0]),
+    job(&[4, 11 * 13], &[1]),
+    job(&[4, 1021], &[1]),
+    job(&[16_411], &[0]),
+];
+
+pub fn cases() -> Vec<Cases> {
+    vec![
+        case!(copies_and_casts_of_every_element_type_compile),
+        case!(inexact_functions_compile<f32, f64>),
+        case!(integer_functions_compile),
+        case!(sums_compile<f32, f64>),
+        case!(complex_ffts_compile<f32, f64>, JOBS),
+        case!(real_ffts_compile<f32>, JOBS[..4].to_vec()),
+        case!(real_ffts_compile<f64>, [JOBS[0]]),
+        case!(filters_compile<f32>, [JOBS[0], JOBS[1], JOBS[3], JOBS[5]]),
+        case!(filters_compile<f64>, [JOBS[1]]),
+        case!(callbacks_and_convolutions_compile),
+        case!(dense_nuffts_compile<f32, f64>, [&[500][..], &[32, 32], &[12, 12, 12]]),
+        case!(sparse_batched_nuffts_compile<f32, f64>),
+        case!(wide_indices_compile),
+    ]
+}
+
+pub fn trials(settings: Settings, case: &Case) -> [Trial; 2] {
+    ARCHITECTURES.map(|architecture| {
+        let (name, body) = (
+            case.name.replacen("nvrtc", &format!("nvrtc::sm_{architecture}"), 1),
+            case.body.clone(),
+        );
+        trial(name, move || {
+            let device = __testing::open_cuda_compiler(architecture)
+                .map_err(|error| settings.required.judge(Backend::Nvrtc, &error))?;
+            Ok(body(&device)?)
+        })
+    })
+}
+
+fn copies_and_casts_of_every_element_type_compile(device: &Device) -> Result {
+    fn copy<T: Element>(device: &Device) -> Result {
+        let x = Array::<T>::zeros(&[30, 40], device)?.permute(&[1, 0])?;
+        let factors = Array::<f32>::zeros(&[30], device)?.expr();
+        factors.less(0.0).select(x, factors.cast::<T>()).cast::<Complex<f64>>().eval()?;
+        Array::<T>::zeros(&[30, 40], device)?.slice_mut(1, 1..4)?.assign(T::default())?;
+        Ok(())
+    }
+    for_each_element!(copy(device));
+    Ok(())
+}
+
+fn inexact_functions_compile<T: Precision>(device: &Device) -> Result {
+    let (x, z) = (
+        Array::<T>::zeros(&[99], device)?.expr(),
+        Array::<Complex<T>>::zeros(&[99], device)?.expr(),
+    );
+    let real = (x.sin() + x.cos() - x.exp()) * x.sqrt() / -x.abs();
+    let complex = (z.exp() + z.conj() - Expr::complex(z.im(), z.re())) * -&z / &z * z.abs() / real;
+    let choice = x.less(T::one()) & x.less_equal(&x) | !z.equal(&complex);
+    choice.select(complex, z).eval()?;
+    Ok(())
+}
+
+fn integer_functions_compile(device: &Device) -> Result {
+    fn compute<T: gridwave::Number<Magnitude = T> + PartialOrd>(device: &Device) -> Result {
+        let x = Array::<T>::zeros(&[99], device)?.expr();
+        (x.less(&x) | x.equal(-&x)).select(&x * &x + &x, x.abs() - &x).sum(&[0])?;
+        Ok(())
+    }
+    for_each_element!(compute(device): i32, u32, i64);
+    Ok(())
+}
+
+fn sums_compile<T: Precision>(device: &Device) -> Result {
+    let z = Array::<Complex<T>>::zeros(&[300, 5000], device)?.expr();
+    z.dot(&z, &[0])?;
+    z.abs().sum(&[1])?;
+    z.sum_all()?;
+    Ok(())
+}
+
+fn complex_ffts_compile<T: Precision>(device: &Device, job: Job) -> Result {
+    Transform::complex(job.shape, job.axes).run::<T>(device).map(drop)
+}
+
+fn real_ffts_compile<T: Precision>(device: &Device, job: Job) -> Result {
+    let run = |kind| Transform::spanning(kind, job.shape, job.axes).run::<T>(device).map(drop);
+    [Kind::Rfft, Kind::Irfft].into_iter().try_for_each(run)
+}
+
+fn filters_compile<T: Precision>(device: &Device, job: Job) -> Result {
+    fn filter<E: Inexact>(device: &Device, job: Job) -> Result {
+        let x = Array::<E>::zeros(job.shape, device)?;
+        fft::filter(x, &signed(job.axes), |bin, at| bin * at.frequency(-1))?;
+        Ok(())
+    }
+    for_each_element!(filter(device, job): T, Complex<T>);
+    Ok(())
+}
+
+fn callbacks_and_convolutions_compile(device: &Device) -> Result {
+    let options = Transform::complex(&[50, 60], &[0, 1]).lengths(&[200, 256]).options();
+    FftPlan::<f32>::fftn(&[50, 60], device, &options)?
+        .load(|count: Expr<u16>, at| (count.cast::<i32>() - at.index(0)).cast())?
+        .store(|bin, _| bin.abs().cast::<u8>())?
+        .run(Array::zeros(&[50, 60], device)?)?;
+    let x = Array::<f32>::zeros(&[50, 60], device)?;
+    fft::correlate(&x, &x, &[0, 1], ConvolveMode::Same)?;
+    Ok(())
+}
+
+fn both_types<T: Precision>(device: &Device, problem: &Problem, batch: usize) -> Result {
+    let plan = problem.plan::<T>(device)?;
+    let values = Array::zeros(&[1], device)?.broadcast_to(&[batch, problem.points[0].len()])?;
+    plan.type2(plan.type1(values, Sign::Plus)?, Sign::Minus)?;
+    Ok(())
+}
+
+/// At the floor, where the kernel is widest and needs the most registers and shared memory.
+fn dense_nuffts_compile<T: Precision>(device: &Device, modes: &[usize]) -> Result {
+    both_types::<T>(device, &Problem::uniform(20_000, modes, T::NUFFT_FLOOR), 1)
+}
+
+fn sparse_batched_nuffts_compile<T: Precision>(device: &Device) -> Result {
+    let problem = Problem { double_points: true, ..Problem::uniform(12_000, &[320, 320], 1e-5) };
+    both_types::<T>(device, &problem, 64)
+}
+
+fn wide_indices_compile(device: &Device) -> Result {
+    let x = Array::<Complex<f32>>::zeros(&[4096], device)?.broadcast_to(&[1 << 20, 4096])?;
+    let spectra = fft::fftn(x, &Transform::complex(&[], &[1]).options())?;
+    (&spectra * 2.0f32).eval()?.expr().sum_all()?;
+    Ok(())
+}

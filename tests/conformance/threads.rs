@@ -1,0 +1,100 @@
+//! Any thread may use, and drop, any array or plan.
+
+use std::sync::{Barrier, mpsc};
+use std::thread;
+
+use gridwave::fft::FftPlan;
+use gridwave::{Array, Complex, Device};
+use gridwave_workspace::{Random, Result};
+
+use crate::check::{assert_close, draw, vector};
+use crate::fft::transform::Transform;
+use crate::harness::{Cases, case};
+use crate::nufft::problem::Problem;
+
+const THREADS: usize = 16;
+
+pub fn cases() -> Vec<Cases> {
+    vec![
+        case!(threads_write_their_own_clones_of_one_array),
+        case!(threads_share_a_nufft_plan),
+        case!(threads_share_an_fft_plan),
+        case!(threads_plan_the_same_fft_at_once),
+        case!(arrays_and_plans_outlive_the_thread_that_made_them),
+    ]
+}
+
+/// Starts `job` on many threads at one moment, giving each its number.
+fn on_many_threads(job: impl Fn(usize) -> Result + Sync) -> Result {
+    let (start, job) = (&Barrier::new(THREADS), &job);
+    thread::scope(|scope| {
+        let spawn = |number| {
+            scope.spawn(move || {
+                start.wait();
+                job(number)
+            })
+        };
+        let threads: Vec<_> = (0..THREADS).map(spawn).collect();
+        threads.into_iter().try_for_each(|thread| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    })
+}
+
+fn threads_write_their_own_clones_of_one_array(device: &Device) -> Result {
+    let shared = vector(&[1.0f32; 5000], device)?;
+    on_many_threads(|number| {
+        let mut own = shared.clone();
+        for round in 1..=10 {
+            own.update(|x| x + shared.expr() * number as f32)?;
+            assert_eq!(own.expr().sum(&[0])?.item()?, (5000 * (1 + round * number)) as f32);
+        }
+        Ok(())
+    })?;
+    assert_eq!(shared.to_vec()?, [1.0; 5000]);
+    Ok(())
+}
+
+fn threads_share_a_nufft_plan(device: &Device) -> Result {
+    let problem = Problem::uniform(200, &[48, 40], 1e-5);
+    let plan = problem.plan::<f32>(device)?;
+    on_many_threads(|number| problem.clone().batch(&[1 + number % 4]).check_plan(&plan, device))
+}
+
+/// The long axis needs scratch memory, which runs must not share.
+fn threads_share_an_fft_plan(device: &Device) -> Result {
+    for transform in
+        [Transform::complex(&[3, 18, 70], &[1, 2]), Transform::complex(&[2, 1 << 15], &[1])]
+    {
+        let plan = FftPlan::<f32>::fftn(&transform.shape, device, &transform.options())?;
+        on_many_threads(|number| {
+            let (x, host) = draw(&mut Random::new(number as u64), &transform.shape, device)?;
+            let exact = transform.exact(&host);
+            (0..3).try_for_each(|_| {
+                assert_close("the spectrum", &plan.run(&x)?, &exact, transform.bound::<f32>())
+            })
+        })?;
+    }
+    Ok(())
+}
+
+fn threads_plan_the_same_fft_at_once(device: &Device) -> Result {
+    on_many_threads(|number| {
+        Transform::complex(&[number + 1, 18, 70], &[1, 2]).check::<f32>(device)
+    })
+}
+
+fn arrays_and_plans_outlive_the_thread_that_made_them(device: &Device) -> Result {
+    let problem = Problem::uniform(200, &[48, 40], 1e-5);
+    let (sender, receiver) = mpsc::channel();
+    on_many_threads(|number| {
+        let value = Complex::new(number as f32, 1.0);
+        let array = (Array::<Complex<f32>>::zeros(&[1000], device)?.expr() + value).eval()?;
+        Ok(sender.send((value, array, problem.plan::<f32>(device)?))?)
+    })?;
+    for (value, array, plan) in receiver.try_iter() {
+        assert_eq!(array.to_vec()?, [value; 1000]);
+        problem.check_plan(&plan, device)?;
+    }
+    Ok(())
+}
