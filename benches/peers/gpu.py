@@ -1,0 +1,76 @@
+"""cuFINUFFT and cuFFT. Plans are called directly, which spares them CuPy's checks."""
+
+from typing import Any
+
+import cupy as xp
+from cupy.cuda import cufft
+from cupyx.scipy.fft import get_fft_plan
+
+from cases import Row
+from peers.guru import guru_call
+from peers.problems import Call, Problem
+
+STORE_CALLBACK = """
+__device__ void apply_response(void* out, unsigned long long at, float2 a, void* response, void*) {
+    const float2 b = static_cast<const float2*>(response)[static_cast<unsigned>(at) % VOLUME];
+    static_cast<float2*>(out)[at] = make_float2(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
+}
+"""
+
+synchronize = xp.cuda.runtime.deviceSynchronize
+
+
+def nufft(problem: Problem, row: Row, **options: float) -> Call:
+    # Imported here, so that the other rows run without it.
+    import cufinufft
+
+    return guru_call(cufinufft.Plan, problem, row, options)
+
+
+def fft(problem: Problem, row: Row) -> Call:
+    plan = _plan(problem)
+    return lambda: plan.fft(problem.input, problem.output, cufft.CUFFT_FORWARD)
+
+
+def three_calls(problem: Problem, row: Row) -> Call:
+    plan, output = _plan(problem), problem.output
+    # Fewer axes make CuPy's indexing cheaper.
+    lines = output.reshape(row.case.batch, -1)
+    response = problem.response.reshape(-1)
+
+    def call() -> None:
+        plan.fft(problem.input, output, cufft.CUFFT_FORWARD)
+        xp.multiply(lines, response, out=lines)
+        plan.fft(output, output, cufft.CUFFT_INVERSE)
+
+    return call
+
+
+def callback(problem: Problem, row: Row) -> Call:
+    case, config = row.case, xp.fft.config
+    inverse, output = _plan(problem), problem.output
+    with config.set_cufft_callbacks(
+        cb_store=STORE_CALLBACK.replace("VOLUME", f"{case.volume}u"),
+        cb_store_name="apply_response",
+        cb_store_data=problem.response.data,
+        cb_ver="jit",
+    ):
+        if len(case.size) > 1:
+            forward = _plan(problem)
+        else:
+            # In CuPy 14, get_fft_plan cannot attach a JIT callback to a 1-D plan.
+            manager = config.get_current_callback_manager()
+            handle = manager.set_callbacks(cufft.CUFFT_C2C)
+            arguments = (case.volume, cufft.CUFFT_C2C, case.batch)
+            forward = manager.create_plan(handle, ("Plan1d", arguments))
+
+    def call() -> None:
+        forward.fft(problem.input, output, cufft.CUFFT_FORWARD)
+        inverse.fft(output, output, cufft.CUFFT_INVERSE)
+
+    return call
+
+
+def _plan(problem: Problem) -> Any:
+    value_type = "R2C" if problem.case.dtype == problem.real else "C2C"
+    return get_fft_plan(problem.input, axes=problem.case.axes, value_type=value_type)

@@ -1,0 +1,120 @@
+#!/usr/bin/env python3
+"""Times Gridwave and its peers in one run, checks both, and rewrites the files of results.
+
+The peers are ducc0, finufft and mkl_fft on the CPU, and cufinufft and cupy on a GPU.
+"""
+
+import argparse
+import csv
+import dataclasses
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import peers
+from cases import FOLDER, Row, read_rows
+from results import RECORDED, Result, print_table, record
+
+HOSTS = {"cpu": "cpu", "cuda": "gpu", "wgpu": "gpu"}
+"""The sizes, the peers and the file that each backend gets."""
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    failures: list[str] = []
+    for host in sorted({HOSTS[backend] for backend in arguments.backends}):
+        rows = read_rows(host, arguments.names)
+        backends = [backend for backend in arguments.backends if HOSTS[backend] == host]
+        results = measure_ours(arguments.binary, rows, backends) if rows else []
+        tried = [(row.name, backend) for row in rows for backend in backends]
+        right = {(result.row.name, result.backend) for result in results}
+        failures += [
+            f"{row} on {on} gave no right answer" for row, on in tried if (row, on) not in right
+        ]
+        failures += [failure for result in results if (failure := memory_failure(result))]
+        if results and not arguments.no_peers:
+            results = add_peers(host, results, failures)
+            print(f"wrote {record(host, results, tried, arguments.output)}")
+        print_table(results)
+    for failure in failures:
+        print(f"FAILED: {failure}")
+    return 1 if failures else 0
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    names = "rows (mri2d-t1), cases (mri2d) or families (nufft, fft, filter); by default all"
+    parser.add_argument("names", nargs="*", help=names)
+    parser.add_argument("--backends", default="cpu", help="some of cpu,cuda,wgpu; by default cpu")
+    parser.add_argument("--no-peers", action="store_true", help="time only Gridwave; write no file")
+    parser.add_argument("--binary", type=Path, help="a built gridwave-bench, to run without cargo")
+    parser.add_argument("--output", type=Path, default=RECORDED, help="the folder to write to")
+    arguments = parser.parse_args()
+    arguments.backends = list(dict.fromkeys(arguments.backends.split(",")))
+    if not HOSTS.keys() >= set(arguments.backends):
+        parser.error(f"the backends are {', '.join(HOSTS)}")
+    for name in arguments.names:
+        if not any(read_rows(HOSTS[backend], [name]) for backend in arguments.backends):
+            parser.error(f"cases.csv has no {name} for these backends")
+    return arguments
+
+
+def measure_ours(binary: Path | None, rows: Sequence[Row], backends: Sequence[str]) -> list[Result]:
+    """The right answers. The program explains any other on its standard error."""
+    cargo = ["cargo", "run", "--release", "--bin", "gridwave-bench", "--"]
+    command = [str(binary.resolve())] if binary else cargo
+    by_name = {row.name: row for row in rows}
+    command += ["--device", ",".join(backends), *by_name]
+    results = []
+    with subprocess.Popen(command, cwd=FOLDER, stdout=subprocess.PIPE, text=True) as program:
+        for line in csv.DictReader(program.stdout or ()):
+            print(f"{line['case']} on {line['backend']}: {line['ms']} ms", flush=True)
+            numbers = float(line["ms"]), float(line["error"]), int(line["extra_bytes"])
+            results.append(
+                Result(by_name[line["case"]], line["backend"], *numbers, line["product"])
+            )
+    return results
+
+
+def memory_failure(result: Result) -> str:
+    """A NUFFT may use two fine grids and 48 bytes a point, or 1 GiB, whatever the batch."""
+    case = result.row.case
+    fine_grid = 2 ** len(case.size) * case.volume * (16 if case.is_double else 8)
+    limit = max(2 * fine_grid + 48 * case.points, 2**30)
+    if case.family != "nufft" or result.extra_bytes <= limit:
+        return ""
+    return f"{result.row.name} on {result.backend} took {result.extra_bytes} bytes, over {limit}"
+
+
+def add_peers(host: str, results: Sequence[Result], failures: list[str]) -> list[Result]:
+    """Pairs each result with the winner of each of its row's contests."""
+    contests: dict[Row, dict[str, list[peers.Outcome]]] = {result.row: {} for result in results}
+    for outcome in peers.measure(host, list(contests)):
+        contests[outcome.row].setdefault(outcome.variant.contest, []).append(outcome)
+    winners = {
+        row: [find_winner(outcomes, failures) for outcomes in of_row.values()]
+        for row, of_row in contests.items()
+    }
+    return [
+        dataclasses.replace(result, peer=winner)
+        for result in results
+        for winner in winners[result.row]
+    ]
+
+
+def find_winner(outcomes: Sequence[peers.Outcome], failures: list[str]) -> peers.Outcome | None:
+    """The fastest right answer. Some of a peer's settings may fail, but not all of them."""
+    name = outcomes[0].row.name
+    right = [outcome for outcome in outcomes if not outcome.failure]
+    for cause in dict.fromkeys(outcome.failure for outcome in outcomes if outcome.failure):
+        first, *others = [outcome.variant for outcome in outcomes if outcome.failure == cause]
+        more = f" and {len(others)} more" if others else ""
+        print(f"PEER VARIANT FAILED on {name}: {first}{more}: {cause}")
+    missing = {o.variant.peer for o in outcomes} - {o.variant.peer for o in right}
+    failures += [f"{name} has no result from {peer}" for peer in sorted(missing)]
+    return min(right, key=lambda outcome: outcome.ms, default=None)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
