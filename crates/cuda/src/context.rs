@@ -30,9 +30,10 @@ impl Context {
         let mut context = Self { api, device, raw, stream: ptr::null_mut() };
         let mut stream = ptr::null_mut();
         let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        // SAFETY: The pointer is valid.
-        context
-            .call("making a stream", |api, _| unsafe { (api.create_stream)(&mut stream, flags) })?;
+        context.call("making a stream", |api, _| {
+            // SAFETY: The pointer is valid.
+            unsafe { (api.create_stream)(&mut stream, flags) }
+        })?;
         context.stream = stream;
         Ok(context)
     }

@@ -29,7 +29,7 @@ fn main() -> ExitCode {
     let is_absent = Wgpu::list().unwrap().is_empty() && !is_required;
     let trials = [Profile::Full, Profile::Baseline].into_iter().flat_map(|profile| {
         cases.map(|(name, case)| {
-            let run = move || Ok(case(Wgpu::open(0, profile)?));
+            let run = move || Wgpu::open(0, profile).map(case).map_err(Into::into);
             let kind = if is_absent { "no adapter" } else { "" };
             Trial::test(format!("{profile:?}::{name}"), run)
                 .with_kind(kind)
