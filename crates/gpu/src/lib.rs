@@ -1,5 +1,29 @@
-//! Gridwave's GPU kernels, written once for CUDA and wgpu.
+//! Gridwave's GPU kernels, written once for CUDA and wgpu. Programs use the `gridwave` crate:
+//! nothing here is stable.
+//!
+//! Decisions, with their reasons:
+//!
+//! - **Kernels are Rust, recorded by a typed builder** (`builder`) and printed as CUDA C or WGSL
+//!   (`render`). One algorithm then serves both, and no text is pasted together.
+//! - **A kernel's recipe is its cache key.** Whatever shapes the code is a field of the recipe, and
+//!   whatever does not is an argument, so a stale kernel cannot be picked and values never recompile.
+//! - **Kernels touch users' arrays only through hooks** (`hooks`), which brings strides, casts and
+//!   callbacks to every kernel at once.
+//! - **[`Capabilities`] select variants.** CUDA is never held to WGSL's limits, and every operation
+//!   has a form that needs no optional feature.
+//! - **A [`Driver`] only allocates, copies, compiles and launches.** The pool and caches are here.
 
+mod backend;
+mod builder;
+mod device;
 mod driver;
+mod fft;
+mod hooks;
+mod map;
+mod nufft;
+mod reduce;
+mod render;
+mod scan;
 
+pub use device::Gpu;
 pub use driver::{Binding, Capabilities, Driver, Language, MAX_PARAMETER_BYTES, Source};

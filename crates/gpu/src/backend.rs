@@ -1,0 +1,90 @@
+//! [`Gpu`] as a backend: each operation goes to the driver or to the module that has its kernels.
+
+use std::sync::Arc;
+
+use gridwave_hal::fft::{FftSpec, Sign};
+use gridwave_hal::nufft::{NufftKind, NufftPlan, NufftSpec};
+use gridwave_hal::{
+    Backend, Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View,
+};
+
+use crate::device::Allocation;
+use crate::{Gpu, fft, map, nufft, reduce};
+
+struct ScaledFft {
+    plan: Arc<fft::Plan>,
+    scale: f64,
+}
+
+impl Backend for Gpu {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Buffer> {
+        self.buffer(bytes)
+    }
+
+    fn upload(&self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.driver.upload(buffer.get::<Allocation>(), offset, bytes)
+    }
+
+    fn download(&self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        self.driver.download(buffer.get::<Allocation>(), offset, bytes)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.driver.synchronize()
+    }
+
+    fn memory_usage(&self) -> MemoryUsage {
+        self.pool.usage()
+    }
+
+    fn clear_caches(&self) {
+        self.kernels.clear();
+        self.transforms.clear();
+        self.pool.clear();
+    }
+
+    fn map(&self, source: &Formula, target: &View) -> Result<()> {
+        map::map(self, source, target)
+    }
+
+    fn reduce(&self, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()> {
+        match reduction {
+            Reduction::Sum => reduce::sum(self, source, sink),
+        }
+    }
+
+    fn plan_fft(&self, spec: &FftSpec) -> Result<Handle> {
+        Ok(Handle::new(ScaledFft { plan: fft::plan(self, spec)?, scale: spec.scale }))
+    }
+
+    fn fft(
+        &self,
+        plan: &Handle,
+        source: &Formula,
+        response: Option<&Formula>,
+        sink: &Sink,
+    ) -> Result<()> {
+        let ScaledFft { plan, scale } = plan.get();
+        fft::run(self, plan, (source, response), *scale, sink)
+    }
+
+    fn plan_nufft(&self, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan> {
+        let plan = nufft::Plan::new(self, spec, points)?;
+        Ok(NufftPlan { largest_coordinate: plan.largest_coordinate(), handle: Handle::new(plan) })
+    }
+
+    fn nufft(
+        &self,
+        plan: &Handle,
+        kind: NufftKind,
+        sign: Sign,
+        source: &Formula,
+        sink: &Sink,
+    ) -> Result<()> {
+        plan.get::<nufft::Plan>().run(self, kind, sign, source, sink)
+    }
+}

@@ -1,0 +1,264 @@
+//! Integers, with the range of values that each can take.
+
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Rem, Shl, Shr, Sub};
+
+use super::ir::{Binary, Expression, Lanes, Origin, Type, Unary, Value};
+use super::trace::{Traced, pure};
+use super::{Bool, select};
+
+/// An integer of any width.
+///
+/// Signed integers are indices: they never overflow, and `/` and `%` take only non-negative ones.
+/// An `I32` widens when it meets an `I64`, or when a result is known to need it. Unsigned integers
+/// are bits, and wrap. A constant takes the type of the other operand.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Int {
+    pub(super) value: Value,
+    /// The least and the greatest value, where known.
+    bounds: Option<(i64, i64)>,
+}
+
+impl Int {
+    /// `value`, wrapped into the type.
+    pub fn constant(ty: Type, value: i64) -> Self {
+        let value = match ty {
+            Type::I32 => i64::from(value as i32),
+            Type::I64 | Type::U64 => value,
+            _ => value & ((1 << (8 * ty.size())) - 1),
+        };
+        let bounds = (ty != Type::U64).then_some((value, value));
+        Self { value: Value { ty, origin: Origin::Constant(value) }, bounds }
+    }
+
+    /// The narrowest signed type that holds `value`.
+    pub fn type_for(value: i64) -> Type {
+        if i32::try_from(value).is_ok() { Type::I32 } else { Type::I64 }
+    }
+
+    pub fn ty(self) -> Type {
+        self.value.ty
+    }
+
+    /// The value, if it is known while the kernel is built.
+    pub fn known(self) -> Option<i64> {
+        match self.value.origin {
+            Origin::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// Promises that the value lies in `0..end`.
+    pub fn below(self, end: usize) -> Self {
+        let (least, most) = self.bounds.unwrap_or((0, i64::MAX));
+        self.within(Some((least.max(0), most.min(end as i64 - 1))))
+    }
+
+    pub(super) fn within(self, bounds: Option<(i64, i64)>) -> Self {
+        match bounds {
+            _ if self.known().is_some() => self,
+            Some((least, most)) if least == most => Self::constant(self.ty(), least),
+            _ => Self { bounds, ..self },
+        }
+    }
+
+    /// The value in another integer type, wrapped as by Rust's `as`.
+    pub fn cast(self, ty: Type) -> Self {
+        if ty == self.ty() {
+            return self;
+        }
+        if let Some(value) = self.known() {
+            return Self::constant(ty, value);
+        }
+        let fits = |value| Self::constant(ty, value).bounds == Some((value, value));
+        let cast = Self::from_lanes(&[pure(ty, Expression::Unary(Unary::Cast, self.value))]);
+        cast.within(self.bounds.filter(|&(least, most)| fits(least) && fits(most)))
+    }
+
+    pub fn min(self, other: impl Into<Self>) -> Self {
+        self.apply(Binary::Min, other.into())
+    }
+
+    pub fn max(self, other: impl Into<Self>) -> Self {
+        self.apply(Binary::Max, other.into())
+    }
+
+    /// The upper half of the product of two `U32`.
+    pub fn mul_high(self, other: Self) -> Self {
+        self.apply(Binary::MulHigh, other)
+    }
+
+    /// The remainder by `period` of a value under twice that, without a division.
+    pub fn wrap(self, period: impl Into<Self>) -> Self {
+        let period = period.into();
+        let wrapped = select(self.lt(period), self, self - period);
+        period.known().map_or(wrapped, |period| wrapped.below(period as usize))
+    }
+
+    pub fn lt(self, other: impl Into<Self>) -> Bool {
+        self.compare(Binary::Less, other.into())
+    }
+
+    pub fn le(self, other: impl Into<Self>) -> Bool {
+        self.compare(Binary::LessEqual, other.into())
+    }
+
+    pub fn eq(self, other: impl Into<Self>) -> Bool {
+        self.compare(Binary::Equal, other.into())
+    }
+
+    /// Both values in one type.
+    fn unify(self, other: Self) -> (Self, Self) {
+        let adapts = |int: Self| int.ty() == Type::I32 && int.known().is_some();
+        let ty = match (self.ty(), other.ty()) {
+            (ty, _) if adapts(other) => ty,
+            (_, ty) if adapts(self) => ty,
+            (Type::I32, Type::I64) | (Type::I64, Type::I32) => Type::I64,
+            (left, right) => {
+                assert_eq!(left, right, "integers of these types do not mix");
+                left
+            }
+        };
+        (self.cast(ty), other.cast(ty))
+    }
+
+    fn compare(self, op: Binary, other: Self) -> Bool {
+        let (a, b) = self.unify(other);
+        if let (Some((a_least, a_most)), Some((b_least, b_most))) = (a.bounds, b.bounds) {
+            let (always, never) = match op {
+                Binary::Less => (a_most < b_least, a_least >= b_most),
+                Binary::LessEqual => (a_most <= b_least, a_least > b_most),
+                _ => (a_least == b_most && a_most == b_least, a_most < b_least || a_least > b_most),
+            };
+            if always || never {
+                return always.into();
+            }
+        }
+        Bool::compare(op, a.value, b.value)
+    }
+
+    fn apply(self, op: Binary, other: Self) -> Self {
+        let (a, b) = self.unify(other);
+        let bounds = if a.ty().is_signed() { result_bounds(op, a.bounds, b.bounds) } else { None };
+        let is_wide = |(least, most)| [least, most].map(Self::type_for).contains(&Type::I64);
+        let ty = if bounds.is_some_and(is_wide) { Type::I64 } else { a.ty() };
+        let (a, b) = (a.cast(ty), b.cast(ty));
+        if let (Some(a), Some(b)) = (a.known(), b.known()) {
+            return Self::constant(ty, fold(op, ty, a, b));
+        }
+        if let Some(simple) = simplify(op, a, b) {
+            return simple;
+        }
+        // Unsigned division is cheaper, and the operands are not negative.
+        let working = if matches!(op, Binary::Div | Binary::Rem) { ty.unsigned() } else { ty };
+        let is_shift = matches!(op, Binary::ShiftLeft | Binary::ShiftRight);
+        let (a, b) = (a.cast(working), b.cast(if is_shift { Type::U32 } else { working }));
+        let result = pure(working, Expression::Binary(op, a.value, b.value));
+        Self::from_lanes(&[result]).cast(ty).within(bounds)
+    }
+}
+
+fn fold(op: Binary, ty: Type, a: i64, b: i64) -> i64 {
+    match op {
+        Binary::Add => a.wrapping_add(b),
+        Binary::Sub => a.wrapping_sub(b),
+        Binary::Mul => a.wrapping_mul(b),
+        Binary::MulHigh => ((a as u64 * b as u64) >> 32) as i64,
+        Binary::Div => a / b,
+        Binary::Rem => a % b,
+        Binary::Min => a.min(b),
+        Binary::Max => a.max(b),
+        Binary::And => a & b,
+        Binary::Or => a | b,
+        Binary::ShiftLeft => a << b,
+        Binary::ShiftRight if ty == Type::U64 => (a as u64 >> b) as i64,
+        Binary::ShiftRight => a >> b,
+        Binary::Less | Binary::LessEqual | Binary::Equal => unreachable!("these give a Bool"),
+    }
+}
+
+/// A cheaper form of `a op b`, where there is one.
+fn simplify(op: Binary, a: Int, b: Int) -> Option<Int> {
+    use Binary::{Add, And, Div, Max, Min, Mul, MulHigh, Or, Rem, ShiftLeft, ShiftRight, Sub};
+    let zero = Int::constant(a.ty(), 0);
+    let order = a.bounds.zip(b.bounds).map(|(a, b)| a.1.cmp(&b.0));
+    let (is_less, is_at_most) =
+        (order.is_some_and(|o| o.is_lt()), order.is_some_and(|o| o.is_le()));
+    Some(match (op, a.known(), b.known()) {
+        (Add | Sub | Or | ShiftLeft | ShiftRight, _, Some(0)) | (Mul | Div, _, Some(1)) => a,
+        (Add | Or, Some(0), _) | (Mul, Some(1), _) => b,
+        (Mul | MulHigh | And, _, Some(0)) | (Rem, _, Some(1)) => zero,
+        (Mul | MulHigh | And | Div | Rem | ShiftLeft | ShiftRight, Some(0), _) => zero,
+        (Div, ..) if is_less => zero,
+        (Rem, ..) if is_less => a,
+        (Min, ..) if is_at_most => a,
+        (Max, ..) if is_at_most => b,
+        (Div, _, Some(n)) if n.count_ones() == 1 => a >> n.trailing_zeros() as usize,
+        (Rem, _, Some(n)) if n.count_ones() == 1 => a & (n - 1) as usize,
+        _ => return None,
+    })
+}
+
+fn result_bounds(op: Binary, a: Option<(i64, i64)>, b: Option<(i64, i64)>) -> Option<(i64, i64)> {
+    let (b_least, b_most) = b?;
+    match op {
+        Binary::Rem => return Some((0, b_most - 1)),
+        Binary::And if b_least >= 0 => return Some((0, b_most)),
+        _ => {}
+    }
+    let (a_least, a_most) = a?;
+    let exact = |a: i64, b: i64| match op {
+        Binary::Add => a.checked_add(b),
+        Binary::Sub => a.checked_sub(b),
+        Binary::Mul => a.checked_mul(b),
+        Binary::Div if b_least > 0 => Some(a / b),
+        Binary::Min | Binary::Max | Binary::ShiftRight => Some(fold(op, Type::I64, a, b)),
+        _ => None,
+    };
+    // Each of these operations is monotonic in each operand, so its extremes lie at the corners.
+    let corners = [(a_least, b_least), (a_least, b_most), (a_most, b_least), (a_most, b_most)];
+    corners.into_iter().try_fold((i64::MAX, i64::MIN), |(least, most), (a, b)| {
+        exact(a, b).map(|corner| (least.min(corner), most.max(corner)))
+    })
+}
+
+impl From<usize> for Int {
+    fn from(value: usize) -> Self {
+        Self::constant(Self::type_for(value as i64), value as i64)
+    }
+}
+
+impl Traced for Int {
+    const LANES: usize = 1;
+
+    fn lanes(self) -> Lanes {
+        [self.value][..].into()
+    }
+
+    fn from_lanes(lanes: &[Value]) -> Self {
+        match lanes[0].origin {
+            Origin::Constant(value) => Self::constant(lanes[0].ty, value),
+            _ => Self { value: lanes[0], bounds: None },
+        }
+    }
+
+    fn align(self, other: Self) -> (Self, Self) {
+        self.unify(other)
+    }
+}
+
+macro_rules! operators {
+    ($($name:ident $method:ident $op:ident,)*) => {$(
+        impl<T: Into<Int>> $name<T> for Int {
+            type Output = Int;
+
+            fn $method(self, other: T) -> Int {
+                self.apply(Binary::$op, other.into())
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add add Add, Sub sub Sub, Mul mul Mul, Div div Div, Rem rem Rem,
+    BitAnd bitand And, BitOr bitor Or, Shl shl ShiftLeft, Shr shr ShiftRight,
+}

@@ -1,0 +1,264 @@
+//! What the builder records and the renderers print: structured code in single assignment form.
+
+use std::collections::HashSet;
+
+use gridwave_hal::Precision;
+use smallvec::SmallVec;
+
+/// The type of a scalar. `U8` and `U16` exist only in CUDA, and only to be stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Bool,
+    U8,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F32,
+    F64,
+}
+
+impl Type {
+    pub fn size(self) -> usize {
+        match self {
+            Self::Bool | Self::U8 => 1,
+            Self::U16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 => 8,
+        }
+    }
+
+    pub fn is_real(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::I32 | Self::I64)
+    }
+
+    /// The unsigned type that holds this one's bits.
+    pub fn unsigned(self) -> Self {
+        if self.size() == 8 { Self::U64 } else { Self::U32 }
+    }
+}
+
+impl From<Precision> for Type {
+    fn from(precision: Precision) -> Self {
+        match precision {
+            Precision::Single => Self::F32,
+            Precision::Double => Self::F64,
+        }
+    }
+}
+
+/// What one index of a memory holds: a scalar, or a vector of 2 or 4.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Element {
+    pub ty: Type,
+    pub lanes: usize,
+}
+
+impl Element {
+    pub fn size(self) -> usize {
+        self.ty.size() * self.lanes
+    }
+}
+
+/// Numbers both single assignments and variables.
+pub type Register = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Register(Register),
+    /// A field of the parameter block.
+    Parameter(usize),
+    /// The thread's number in its workgroup.
+    Thread,
+    /// The workgroup's number.
+    Group,
+    /// An integer, or the bits of a real number as an `f64`.
+    Constant(i64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Value {
+    pub ty: Type,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    Neg,
+    Not,
+    Abs,
+    Sqrt,
+    Exp,
+    Sin,
+    Cos,
+    /// A conversion to the result's type. A real argument must be within its range.
+    Cast,
+    /// The same bits in the result's type.
+    Bitcast,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    /// The upper half of the product of two `U32`.
+    MulHigh,
+    Div,
+    Rem,
+    Min,
+    Max,
+    And,
+    Or,
+    ShiftLeft,
+    ShiftRight,
+    Less,
+    LessEqual,
+    Equal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    Add,
+    Max,
+    And,
+    Or,
+}
+
+/// An array that a kernel indexes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Binding(usize),
+    Shared(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Expression {
+    Unary(Unary, Value),
+    Binary(Binary, Value, Value),
+    Select(Value, Value, Value),
+    /// A whole element, which may be a vector.
+    Load(Space, Value),
+    /// One scalar of a loaded vector.
+    Lane(Value, usize),
+    /// The present value of a variable.
+    Read(Register),
+    /// Gives the old value.
+    Atomic(Atomic, Space, Value, Value),
+    /// Index, expected value and new value. Gives whether it swapped, and may fail spuriously.
+    CompareExchange(Space, Value, Value, Value),
+}
+
+pub type Lanes = SmallVec<[Value; 4]>;
+
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Let(Register, Type, Expression),
+    Declare(Register, Value),
+    Assign(Register, Value),
+    Store(Space, Value, Lanes),
+    /// Adds both parts of a complex `f32` in one atomic operation.
+    AtomicAddVector(Space, Value, Lanes),
+    If(Value, Vec<Statement>),
+    Loop(Vec<Statement>),
+    BreakUnless(Value),
+    Barrier,
+}
+
+/// The declaration of a bound buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Global {
+    pub element: Element,
+    pub writable: bool,
+}
+
+/// The declaration of an array in shared memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Shared {
+    pub element: Element,
+    pub len: usize,
+}
+
+impl Shared {
+    /// Every array starts on a boundary that suits any element.
+    pub fn bytes(self) -> usize {
+        (self.element.size() * self.len).next_multiple_of(32)
+    }
+}
+
+/// A whole kernel.
+#[derive(Debug, Default)]
+pub struct Module {
+    pub name: &'static str,
+    pub threads: usize,
+    pub residents: usize,
+    pub globals: Vec<Global>,
+    /// The first is the number of workgroups.
+    pub parameters: Vec<Type>,
+    pub shared: Vec<Shared>,
+    /// The arrays that atomic operations touch.
+    pub atomic: HashSet<Space>,
+    pub body: Vec<Statement>,
+}
+
+impl Module {
+    pub fn element(&self, space: Space) -> Element {
+        match space {
+            Space::Binding(slot) => self.globals[slot].element,
+            Space::Shared(slot) => self.shared[slot].element,
+        }
+    }
+}
+
+impl Expression {
+    pub fn has_effect(self) -> bool {
+        matches!(self, Self::Atomic(..) | Self::CompareExchange(..))
+    }
+
+    fn operands(self) -> Lanes {
+        match self {
+            Self::Read(_) => Lanes::new(),
+            Self::Unary(_, a) | Self::Load(_, a) | Self::Lane(a, _) => [a][..].into(),
+            Self::Binary(_, a, b) | Self::Atomic(_, _, a, b) => [a, b][..].into(),
+            Self::Select(a, b, c) | Self::CompareExchange(_, a, b, c) => [a, b, c][..].into(),
+        }
+    }
+}
+
+/// Drops the assignments that nothing reads. `live` holds the origins that later code reads.
+pub fn prune(block: &mut Vec<Statement>, live: &mut HashSet<Origin>) {
+    block.reverse();
+    block.retain_mut(|statement| {
+        let read = match statement {
+            Statement::Let(register, _, expression) => {
+                if !expression.has_effect() && !live.contains(&Origin::Register(*register)) {
+                    return false;
+                }
+                expression.operands()
+            }
+            Statement::Declare(_, a) | Statement::Assign(_, a) | Statement::BreakUnless(a) => {
+                [*a][..].into()
+            }
+            Statement::Store(_, index, lanes) | Statement::AtomicAddVector(_, index, lanes) => {
+                lanes.iter().copied().chain([*index]).collect()
+            }
+            Statement::If(condition, body) => {
+                prune(body, live);
+                [*condition][..].into()
+            }
+            Statement::Loop(body) => {
+                prune(body, live);
+                Lanes::new()
+            }
+            Statement::Barrier => Lanes::new(),
+        };
+        live.extend(read.iter().map(|value| value.origin));
+        true
+    });
+    block.reverse();
+}

@@ -1,0 +1,182 @@
+//! Arrays in device memory and in shared memory.
+
+use std::marker::PhantomData;
+
+use gridwave_hal::Precision;
+
+use super::ir::{Atomic, Element, Expression, Lanes, Shared, Space, Statement, Type, Value};
+use super::trace::{emit, fresh, module, pure};
+use super::{Bool, Complex, Int, Real, Traced, Var, repeat_while};
+
+/// An array of `T`, each of which is one aligned vector. Indices are not checked.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Memory<T> {
+    space: Space,
+    holds: PhantomData<T>,
+}
+
+impl<T: Traced> Memory<T> {
+    pub(super) fn at(space: Space) -> Self {
+        Self { space, holds: PhantomData }
+    }
+
+    /// Declares an array that the workgroup shares. Its contents start arbitrary.
+    pub fn shared(ty: impl Into<Type>, len: usize) -> Self {
+        let element = Element { ty: ty.into(), lanes: T::LANES };
+        module(|module| {
+            module.shared.push(Shared { element, len });
+            Self::at(Space::Shared(module.shared.len() - 1))
+        })
+    }
+
+    /// Grows a shared array to at least `len` elements.
+    pub fn reserve(self, len: usize) {
+        if let Space::Shared(slot) = self.space {
+            module(|module| module.shared[slot].len = module.shared[slot].len.max(len));
+        }
+    }
+
+    pub fn load(self, index: impl Into<Int>) -> T {
+        let is_constant = match self.space {
+            Space::Binding(slot) => !module(|module| module.globals[slot].writable),
+            Space::Shared(_) => false,
+        };
+        let (ty, load) = (self.ty(), Expression::Load(self.space, index.into().value));
+        let element = if is_constant { pure(ty, load) } else { fresh(ty, load) };
+        if T::LANES == 1 {
+            return T::from_lanes(&[element]);
+        }
+        let lanes = (0..T::LANES).map(|lane| pure(ty, Expression::Lane(element, lane)));
+        T::from_lanes(&lanes.collect::<Lanes>())
+    }
+
+    pub fn store(self, index: impl Into<Int>, value: T) {
+        let (lanes, ty) = (value.lanes(), self.ty());
+        assert!(lanes.iter().all(|lane| lane.ty == ty), "a store keeps the array's type");
+        emit(Statement::Store(self.space, index.into().value, lanes));
+    }
+
+    fn ty(self) -> Type {
+        module(|module| module.element(self.space).ty)
+    }
+
+    fn atomic(self, ty: Type, expression: Expression) -> Value {
+        module(|module| module.atomic.insert(self.space));
+        fresh(ty, expression)
+    }
+}
+
+impl Memory<Int> {
+    /// Adds `value` atomically, and gives the old element.
+    pub fn fetch_add(self, index: impl Into<Int>, value: impl Into<Int>) -> Int {
+        self.fetch(Atomic::Add, index.into(), value.into())
+    }
+
+    pub fn fetch_max(self, index: impl Into<Int>, value: Int) -> Int {
+        self.fetch(Atomic::Max, index.into(), value)
+    }
+
+    /// Replaces the bits of `mask` by those of `bits`, while other threads replace other bits.
+    pub fn store_bits(self, index: Int, mask: Int, bits: Int) {
+        self.fetch(Atomic::And, index, Int::constant(mask.ty(), -1) - mask);
+        self.fetch(Atomic::Or, index, bits & mask);
+    }
+
+    fn fetch(self, op: Atomic, index: Int, value: Int) -> Int {
+        let value = value.cast(self.ty()).value;
+        let old = self.atomic(value.ty, Expression::Atomic(op, self.space, index.value, value));
+        Int::from_lanes(&[old])
+    }
+
+    /// Adds to the real number whose bits an element holds, by compare-and-swap.
+    fn add_real(self, index: Int, amount: Real) {
+        let pending = Var::new(Bool::TRUE);
+        repeat_while(
+            || pending.get(),
+            || {
+                let old = self.load(index);
+                let new = (Real::from_bits(old) + amount).bits();
+                let swap =
+                    Expression::CompareExchange(self.space, index.value, old.value, new.value);
+                pending.set(!Bool(self.atomic(Type::Bool, swap)));
+            },
+        );
+    }
+}
+
+/// An array of reals that is moved 16 bytes at a time, the widest access that there is.
+#[derive(Clone, Copy, Debug, Hash)]
+pub enum Packets {
+    Singles(Memory<[Real; 4]>),
+    Doubles(Memory<[Real; 2]>),
+}
+
+impl Packets {
+    /// The packets that hold `reals` reals.
+    pub fn needed(precision: Precision, reals: usize) -> usize {
+        (reals * precision.real().size()).div_ceil(16)
+    }
+
+    pub fn shared(precision: Precision, packets: usize) -> Self {
+        match precision {
+            Precision::Single => Self::Singles(Memory::shared(precision, packets)),
+            Precision::Double => Self::Doubles(Memory::shared(precision, packets)),
+        }
+    }
+
+    /// `count` reals, from the packet `first` on.
+    pub fn load(self, first: Int, count: usize) -> Vec<Real> {
+        match self {
+            Self::Singles(memory) => {
+                (0..).flat_map(|i| memory.load(first + i)).take(count).collect()
+            }
+            Self::Doubles(memory) => {
+                (0..).flat_map(|i| memory.load(first + i)).take(count).collect()
+            }
+        }
+    }
+
+    /// Stores `values` from the packet `first` on, and fills the last packet with zeros.
+    pub fn store(self, first: Int, values: &[Real]) {
+        fn store<const N: usize>(memory: Memory<[Real; N]>, first: Int, values: &[Real]) {
+            for (i, packet) in values.chunks(N).enumerate() {
+                let lane = |lane| packet.get(lane).copied().unwrap_or(packet[0].like(0.0));
+                memory.store(first + i, std::array::from_fn(lane));
+            }
+        }
+        match self {
+            Self::Singles(memory) => store(memory, first, values),
+            Self::Doubles(memory) => store(memory, first, values),
+        }
+    }
+}
+
+/// An array of complex sums that any thread may add to, in the best way that the device has.
+#[derive(Clone, Copy, Debug, Hash)]
+pub enum Accumulator {
+    Vectors(Memory<Complex>),
+    Parts(Memory<Real>),
+    Bits(Memory<Int>),
+}
+
+impl Accumulator {
+    pub fn add(self, index: Int, amount: Complex) {
+        let parts = || [(index * 2, amount.re), (index * 2 + 1, amount.im)];
+        match self {
+            Self::Vectors(sums) => {
+                emit(Statement::AtomicAddVector(sums.space, index.value, amount.lanes()));
+            }
+            Self::Parts(sums) => {
+                for (index, part) in parts() {
+                    let add = Expression::Atomic(Atomic::Add, sums.space, index.value, part.0);
+                    sums.atomic(part.ty(), add);
+                }
+            }
+            Self::Bits(sums) => {
+                for (index, part) in parts() {
+                    sums.add_real(index, part);
+                }
+            }
+        }
+    }
+}

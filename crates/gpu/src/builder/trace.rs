@@ -1,0 +1,148 @@
+//! The recorder behind the builder's operators.
+//!
+//! It is per thread and lives for one call of [`trace`], which lets values be `Copy` and formulas
+//! read as mathematics.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use gridwave_hal::{Error, Result};
+
+use super::ir::{self, Expression, Lanes, Module, Origin, Register, Statement, Type, Value};
+use super::{Arguments, Kernel};
+use crate::Capabilities;
+
+/// A stand-in that is made of scalars, so that it can be selected, stored or put in a variable.
+pub trait Traced: Copy {
+    /// The number of scalars.
+    const LANES: usize;
+
+    fn lanes(self) -> Lanes;
+
+    fn from_lanes(lanes: &[Value]) -> Self;
+
+    /// Both values with the same types in their lanes.
+    fn align(self, other: Self) -> (Self, Self) {
+        (self, other)
+    }
+}
+
+impl<T: Traced, const N: usize> Traced for [T; N] {
+    const LANES: usize = N * T::LANES;
+
+    fn lanes(self) -> Lanes {
+        self.into_iter().flat_map(T::lanes).collect()
+    }
+
+    fn from_lanes(lanes: &[Value]) -> Self {
+        std::array::from_fn(|i| T::from_lanes(&lanes[i * T::LANES..][..T::LANES]))
+    }
+}
+
+#[derive(Default)]
+struct Scope {
+    statements: Vec<Statement>,
+    /// The pure expressions computed in this scope.
+    known: HashMap<(Type, Expression), Value>,
+}
+
+struct Recorder {
+    module: Module,
+    capabilities: Rc<Capabilities>,
+    /// From the kernel's body to the innermost open block.
+    scopes: Vec<Scope>,
+    registers: usize,
+    types: HashSet<Type>,
+}
+
+thread_local! {
+    static RECORDER: RefCell<Option<Recorder>> = const { RefCell::new(None) };
+}
+
+fn with<R>(action: impl FnOnce(&mut Recorder) -> R) -> R {
+    RECORDER.with_borrow_mut(|recorder| action(recorder.as_mut().expect("a kernel is being built")))
+}
+
+/// Runs `kernel.build()`, and checks that the device can run what it recorded.
+pub fn trace<K: Kernel>(kernel: &K, arguments: &Arguments<'_>) -> Result<Module> {
+    let device = arguments.capabilities();
+    let (globals, parameters) = arguments.signature();
+    let types = parameters.iter().copied().chain(globals.iter().map(|g| g.element.ty)).collect();
+    let module = Module {
+        name: K::NAME,
+        threads: kernel.threads(),
+        residents: kernel.residents(),
+        globals: globals.to_vec(),
+        parameters: parameters.to_vec(),
+        ..Module::default()
+    };
+    let capabilities = Rc::new(device.clone());
+    RECORDER.set(Some(Recorder { module, capabilities, scopes: Vec::new(), registers: 0, types }));
+    let (mut body, ()) = block(|| kernel.build());
+    let Recorder { module, types, .. } = RECORDER.take().expect("the recorder was set above");
+    ir::prune(&mut body, &mut HashSet::new());
+
+    if types.contains(&Type::F64) && !device.f64 {
+        return Err(Error::unsupported("this device has no f64; use f32 or another device"));
+    }
+    if (types.contains(&Type::I64) || types.contains(&Type::U64)) && !device.i64 {
+        return Err(Error::unsupported(
+            "this device has no 64-bit integers; use i32, and fewer than 2^31 elements",
+        ));
+    }
+    Ok(Module { body, ..module })
+}
+
+/// The capabilities of the device that the kernel is being built for.
+pub fn capabilities() -> Rc<Capabilities> {
+    with(|recorder| Rc::clone(&recorder.capabilities))
+}
+
+/// Reads or changes the kernel's declarations.
+pub(super) fn module<R>(action: impl FnOnce(&mut Module) -> R) -> R {
+    with(|recorder| action(&mut recorder.module))
+}
+
+pub(super) fn register() -> Register {
+    with(|recorder| {
+        recorder.registers += 1;
+        recorder.registers
+    })
+}
+
+pub(super) fn emit(statement: Statement) {
+    with(|recorder| recorder.innermost().statements.push(statement));
+}
+
+/// Evaluates `expression` here, whatever was evaluated before.
+pub(super) fn fresh(ty: Type, expression: Expression) -> Value {
+    let register = register();
+    with(|recorder| recorder.types.insert(ty));
+    emit(Statement::Let(register, ty, expression));
+    Value { ty, origin: Origin::Register(register) }
+}
+
+/// The value of an `expression` that gives the same result wherever it is evaluated.
+pub(super) fn pure(ty: Type, expression: Expression) -> Value {
+    let key = (ty, expression);
+    let known = with(|recorder| recorder.scopes.iter().find_map(|s| s.known.get(&key).copied()));
+    known.unwrap_or_else(|| {
+        let value = fresh(ty, expression);
+        with(|recorder| recorder.innermost().known.insert(key, value));
+        value
+    })
+}
+
+/// The statements that `body` records. The registers that it assigns end with the block.
+pub(super) fn block<R>(body: impl FnOnce() -> R) -> (Vec<Statement>, R) {
+    with(|recorder| recorder.scopes.push(Scope::default()));
+    let result = body();
+    (with(|recorder| recorder.scopes.pop()).unwrap_or_default().statements, result)
+}
+
+impl Recorder {
+    fn innermost(&mut self) -> &mut Scope {
+        self.scopes.last_mut().expect("the kernel's body is open")
+    }
+}

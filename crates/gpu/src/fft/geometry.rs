@@ -1,0 +1,179 @@
+//! Chooses radices, and the sizes of a tile and its workgroup.
+
+use gridwave_hal::Precision;
+use smallvec::SmallVec;
+
+use super::recipe::{Geometry, Step};
+use crate::Capabilities;
+
+/// A butterfly's cost for each element grows with its radix, and beyond this prime is about that
+/// of Bluestein's algorithm.
+pub const LARGEST_PRIME: usize = 31;
+
+/// The registers of a multiprocessor, in bytes. A tile may fill half.
+const REGISTER_FILE: usize = 256 << 10;
+/// The most data that a thread holds, in bytes. More would spill.
+const THREAD_BYTES: usize = 256;
+/// The unit of device memory traffic: narrower rows of a strided tile waste bandwidth.
+const SECTOR_BYTES: usize = 32;
+/// The cache line: strided tiles with rows this wide are as fast as contiguous ones.
+const LINE_BYTES: usize = 128;
+/// A tile is filled up to this size with more lines. Small tiles let many workgroups overlap their
+/// loads with each other's arithmetic.
+const SMALL_TILE_BYTES: usize = 16 << 10;
+/// The largest tile of which two fit on a multiprocessor.
+const LARGE_TILE_BYTES: usize = 64 << 10;
+
+pub fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+
+/// What a device allows a tile of one precision.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    precision: Precision,
+    element_bytes: usize,
+    shared_bytes: usize,
+    max_threads: usize,
+}
+
+impl Limits {
+    pub fn new(device: &Capabilities, precision: Precision) -> Self {
+        let Capabilities { shared_bytes, max_threads, .. } = *device;
+        Self { precision, element_bytes: precision.complex().size(), shared_bytes, max_threads }
+    }
+
+    /// The most elements in a tile.
+    fn tile(self) -> usize {
+        // Stages of unequal radices leave some threads idle, so the bound on threads is not tight.
+        let in_threads = self.max_threads * THREAD_BYTES / 2;
+        (2 * self.shared_bytes).min(in_threads).min(REGISTER_FILE / 2) / self.element_bytes
+    }
+
+    /// Whether a tile of this many elements fits, and fits in shared memory all at once.
+    pub fn can_park(self, elements: usize) -> bool {
+        elements <= self.tile().min(self.shared_bytes / self.element_bytes)
+    }
+
+    /// The fewest lines in a tile.
+    pub fn least_lines(self, across: bool) -> usize {
+        if across { knob("GW_SECTOR", SECTOR_BYTES) / self.element_bytes } else { 1 }
+    }
+
+    /// The most elements in one line of a tile.
+    pub fn longest_line(self, across: bool) -> usize {
+        let longest = self.tile() / self.least_lines(across);
+        if across { longest.min(knob("GW_LONGEST", 1 << 20)) } else { longest }
+    }
+
+    /// The radices of the stages of a transform.
+    pub fn radices(self, length: usize) -> Vec<usize> {
+        factors(length, knob("GW_RADIX", THREAD_BYTES / self.element_bytes))
+    }
+
+    /// The number of lines of `size` elements in a tile.
+    pub fn lines(self, size: usize, across: bool, parks: bool) -> usize {
+        let line_bytes = size * self.element_bytes;
+        let room = if parks { self.shared_bytes } else { self.tile() * self.element_bytes };
+        // Padding against bank conflicts needs some of the shared memory.
+        let comfortable = self.shared_bytes * 7 / 8;
+        let small = knob("GW_SMALL", SMALL_TILE_BYTES).min(comfortable) / line_bytes;
+        if !across {
+            return small.max(1);
+        }
+        let wide = knob("GW_LARGE", LARGE_TILE_BYTES).min(room) / line_bytes;
+        let lines = small.max(wide.min(knob("GW_LINE", LINE_BYTES) / self.element_bytes));
+        1 << lines.max(self.least_lines(across)).ilog2()
+    }
+
+    /// The workgroup for a tile of these `extents` that goes through `steps`.
+    pub fn geometry(self, extents: SmallVec<[usize; 4]>, steps: &[Step], parks: bool) -> Geometry {
+        let size: usize = extents.iter().product();
+        let stages = steps.iter().flat_map(|step| match step {
+            Step::Transform { stages, .. } => &stages[..],
+            _ => &[],
+        });
+        let mut radices: Vec<_> = stages.map(|stage| stage.radix).collect();
+        if radices.is_empty() {
+            radices.push(1);
+        }
+        let held = |threads: usize, radix: usize| (size / radix).div_ceil(threads) * radix;
+        let most_held = |threads| radices.iter().map(|&r| held(threads, r)).max().unwrap_or(1);
+        // Half a thread's room keeps enough loads in flight, and enough threads to hide latency.
+        let ideal = knob("GW_HELD", THREAD_BYTES / 2 / self.element_bytes);
+        let cost = |threads: usize| {
+            let slots: usize = radices.iter().map(|&radix| held(threads, radix)).sum();
+            let work = (slots * threads.next_multiple_of(32)) as f64;
+            let misfit = (most_held(threads) as f64 / ideal as f64).log2().abs();
+            let spills =
+                most_held(threads) > (THREAD_BYTES / self.element_bytes).max(LARGEST_PRIME);
+            let crowds = self.thread_bytes(most_held(threads)) * threads > REGISTER_FILE;
+            work * (1.0 + 0.15 * misfit) * if spills || crowds { 2.0 } else { 1.0 }
+        };
+        let rounds = |&radix: &usize| (1..=32).map(move |rounds| (size / radix).div_ceil(rounds));
+        let candidates = radices.iter().flat_map(rounds).filter(|&t| t <= self.max_threads);
+        let threads = candidates.min_by(|&a, &b| cost(a).total_cmp(&cost(b)));
+        let threads = threads.unwrap_or(self.max_threads);
+
+        let bytes = size * self.element_bytes;
+        let exchanges_parts = !parks && bytes + bytes / 16 > self.shared_bytes;
+        let registers = self.thread_bytes(most_held(threads)) * threads.next_multiple_of(32);
+        let residents = (REGISTER_FILE / registers).min(self.shared_bytes / (bytes + bytes / 16));
+        let residents = knob("GW_RESIDENTS", residents.clamp(1, 16));
+        Geometry { precision: self.precision, extents, threads, residents, exchanges_parts }
+    }
+
+    /// The registers, in bytes, that a thread needs to transform `held` elements without spilling.
+    fn thread_bytes(self, held: usize) -> usize {
+        (held * self.element_bytes * 3 / 2 + 64).max(256)
+    }
+}
+
+/// The fewest factors of `length`, as even as they can be, and the largest first. Only a prime may
+/// exceed `limit`.
+pub fn factors(length: usize, limit: usize) -> Vec<usize> {
+    fn search(length: usize, count: usize, limit: usize) -> Option<Vec<usize>> {
+        if count == 0 {
+            return (length == 1).then(Vec::new);
+        }
+        let is_largest = |factor: &usize| factor.saturating_pow(count as u32) >= length;
+        let divisors = (2..=limit.min(length)).filter(|&factor| length.is_multiple_of(factor));
+        divisors.filter(is_largest).find_map(|largest| {
+            Some([vec![largest], search(length / largest, count - 1, largest)?].concat())
+        })
+    }
+    let (mut rest, mut primes) = (length, Vec::new());
+    for prime in [31, 29, 23, 19, 17].into_iter().filter(|&prime| prime > limit) {
+        while rest.is_multiple_of(prime) {
+            rest /= prime;
+            primes.push(prime);
+        }
+    }
+    let found = (0..=usize::BITS as usize).find_map(|count| search(rest, count, limit));
+    [primes, found.expect("lengths with larger primes go through Bluestein's algorithm")].concat()
+}
+
+/// Whether butterflies can transform this length.
+pub fn is_smooth(length: usize) -> bool {
+    let without = |mut rest: usize, factor: usize| {
+        while rest.is_multiple_of(factor) {
+            rest /= factor;
+        }
+        rest
+    };
+    (2..=LARGEST_PRIME).fold(length, without) == 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn factors_are_few_and_even() {
+        assert_eq!(factors(1, 16), []);
+        assert_eq!(factors(4096, 32), [16, 16, 16]);
+        assert_eq!(factors(320, 32), [20, 16]);
+        assert_eq!(factors(1 << 22, 4096), [2048, 2048]);
+        assert_eq!(factors(31 * 18, 16), [31, 6, 3]);
+    }
+}

@@ -1,0 +1,337 @@
+//! Turns a transform into passes.
+
+use std::cmp::Reverse;
+
+use gridwave_hal::fft::{FftAxis, FftKind, Sign, next_smooth};
+use gridwave_hal::{Error, Result};
+use smallvec::{SmallVec, smallvec};
+
+use super::Problem;
+use super::geometry::{Limits, factors, is_smooth};
+use super::recipe::{Form, Halved, Pass, Port, Side, Step, TileAxis};
+use super::tables::Tables;
+
+/// The passes of `problem`, and the real and imaginary parts of the tables that they read.
+pub fn passes(problem: &Problem, limits: Limits) -> Result<(Vec<Pass>, Vec<f64>)> {
+    let mut planner = Planner { problem, limits, tables: Tables::default(), passes: Vec::new() };
+    let mut groups = planner.groups()?;
+    let real = groups.iter().position(|group| group.iter().any(|axis| axis.is_halved));
+    let real = real.map(|index| groups.remove(index));
+    groups.sort_by_key(order_for_pruning);
+
+    use Sweep::{Filter, Forward, Inverse, Plain};
+    let sweeps: Vec<(&Group, Sweep)> = match problem.kind {
+        FftKind::Complex(sign) | FftKind::RealToComplex(sign) => {
+            real.iter().chain(&groups).map(|group| (group, Plain(sign))).collect()
+        }
+        FftKind::ComplexToReal(sign) => {
+            groups.iter().chain(&real).map(|group| (group, Plain(sign))).collect()
+        }
+        FftKind::Filter | FftKind::RealFilter => {
+            let mut outer: Vec<_> = real.iter().chain(&groups).collect();
+            let middle = outer.pop().map(|group| (group, Filter));
+            let forward = outer.iter().map(|&group| (group, Forward));
+            forward.chain(middle).chain(outer.iter().rev().map(|&group| (group, Inverse))).collect()
+        }
+    };
+    for (group, sweep) in sweeps {
+        planner.sweep(group, sweep)?;
+    }
+    Ok((planner.passes, planner.tables.into_parts()))
+}
+
+/// Groups that shrink the array go first and those that grow it last, so that the lines which are
+/// dropped or zero are never transformed. The largest pass is then the contiguous one.
+fn order_for_pruning(group: &Group) -> (bool, bool, isize) {
+    let size = |len: fn(&FftAxis) -> usize| group.iter().map(|a| len(&a.spec)).product::<usize>();
+    let (input, output) = (size(|axis| axis.input.len), size(|axis| axis.output.len));
+    let innermost = group[group.len() - 1].spec.axis as isize;
+    (output > input, output == input, if output > input { innermost } else { -innermost })
+}
+
+/// A transformed axis, and the complex transform that it takes.
+#[derive(Clone, Copy)]
+struct Axis {
+    spec: FftAxis,
+    is_halved: bool,
+    /// Half the spec's where real samples are packed in pairs.
+    length: usize,
+    /// The length of Bluestein's convolution, or else `length`.
+    padded: usize,
+}
+
+impl Axis {
+    fn is_packed(&self) -> bool {
+        self.length != self.spec.length
+    }
+
+    fn bins(&self) -> usize {
+        if self.is_halved { self.spec.length / 2 + 1 } else { self.length }
+    }
+}
+
+/// Axes that share a tile, from the outermost. A long axis is alone.
+type Group = Vec<Axis>;
+
+/// What is done to a group in one go.
+#[derive(Clone, Copy, PartialEq)]
+enum Sweep {
+    Plain(Sign),
+    /// The first half of a filter, into the whole spectrum.
+    Forward,
+    /// The second half of a filter.
+    Inverse,
+    /// Both halves, with the response between them.
+    Filter,
+}
+
+/// A step before it is known whether its axis fits in a tile.
+enum Work {
+    Dft { dimension: usize, sign: Sign },
+    Pointwise(Step),
+}
+
+struct Planner<'a> {
+    problem: &'a Problem,
+    limits: Limits,
+    tables: Tables,
+    passes: Vec<Pass>,
+}
+
+impl Planner<'_> {
+    /// Fills tiles with axes, from the innermost.
+    fn groups(&self) -> Result<Vec<Group>> {
+        let is_real = !matches!(self.problem.kind, FftKind::Complex(_) | FftKind::Filter);
+        let mut axes = Vec::new();
+        for (index, &spec) in self.problem.axes.iter().enumerate() {
+            let is_halved = is_real && index == self.problem.axes.len() - 1;
+            let length = spec.length / if is_halved && spec.length % 2 == 0 { 2 } else { 1 };
+            axes.push(Axis { spec, is_halved, length, padded: padded_length(length)? });
+        }
+        axes.sort_by_key(|axis| Reverse(axis.spec.axis));
+        let mut groups: Vec<Group> = Vec::new();
+        for axis in axes {
+            let joined = groups.last().map(|group| [&[axis][..], group].concat());
+            let parks = |group: &Group| group.iter().any(|axis| axis.is_halved);
+            match joined.filter(|group| group.len() <= 3 && self.fits(group, parks(group))) {
+                Some(joined) => *groups.last_mut().expect("it was joined") = joined,
+                None => groups.push(vec![axis]),
+            }
+        }
+        Ok(groups)
+    }
+
+    fn is_strided(&self, group: &[Axis]) -> bool {
+        group.iter().all(|axis| axis.spec.axis != self.problem.innermost)
+    }
+
+    fn fits(&self, group: &[Axis], parks: bool) -> bool {
+        let across = self.is_strided(group);
+        let size = group.iter().fold(1usize, |size, axis| size.saturating_mul(axis.padded));
+        size <= self.limits.longest_line(across)
+            && (!parks || self.limits.can_park(size * self.limits.least_lines(across)))
+    }
+
+    fn sweep(&mut self, group: &Group, sweep: Sweep) -> Result<()> {
+        let halved = group.iter().find(|axis| axis.is_halved);
+        let is_to_real = matches!(self.problem.kind, FftKind::ComplexToReal(_));
+        // Whether each end is the signal. The other kind of end is the spectrum.
+        let (from_signal, to_signal) = match sweep {
+            Sweep::Plain(_) => (!is_to_real, is_to_real),
+            Sweep::Forward => (true, false),
+            Sweep::Inverse => (false, true),
+            Sweep::Filter => (true, true),
+        };
+        let signs = match sweep {
+            Sweep::Plain(sign) => (sign, sign),
+            Sweep::Forward => (Sign::Minus, Sign::Minus),
+            Sweep::Inverse => (Sign::Plus, Sign::Plus),
+            Sweep::Filter => (Sign::Minus, Sign::Plus),
+        };
+        let port = |is_input: bool, is_signal: bool| {
+            let side = |axis: &Axis| {
+                let slots = if is_signal { axis.spec.length } else { axis.bins() };
+                let window = if is_input { axis.spec.input } else { axis.spec.output };
+                let is_between = !is_signal && !matches!(sweep, Sweep::Plain(_));
+                if is_between { Side::whole(slots) } else { Side { window, slots } }
+            };
+            let form = match halved.map(Axis::is_packed) {
+                Some(true) if is_signal => Form::Pairs,
+                Some(false) if is_signal => Form::Real,
+                Some(is_packed) if is_input || is_packed => Form::HalfSpectrum,
+                _ => Form::Complex,
+            };
+            Port { form, sides: group.iter().map(side).collect(), across: self.is_strided(group) }
+        };
+        let (input, output) = (port(true, from_signal), port(false, to_signal));
+        let parks = output.form == Form::HalfSpectrum || sweep == Sweep::Filter && halved.is_some();
+
+        if parks && !self.fits(group, true) && sweep == Sweep::Filter {
+            self.sweep(group, Sweep::Forward)?;
+            self.passes.last_mut().expect("a sweep has a pass").steps.push(Step::Respond);
+            return self.sweep(group, Sweep::Inverse);
+        }
+        let mut work = Vec::new();
+        for (index, axis) in group.iter().enumerate().rev() {
+            work.extend(self.transform(axis, index + 1, signs.0)?);
+        }
+        if sweep == Sweep::Filter {
+            work.push(Work::Pointwise(if parks { Step::RespondToHalf } else { Step::Respond }));
+            for (index, axis) in group.iter().enumerate() {
+                work.extend(self.transform(axis, index + 1, signs.1)?);
+            }
+        }
+        let mut pass = self.empty_pass(group, input, output, signs)?;
+        if self.fits(group, parks) {
+            self.whole(pass, group, work, parks)
+        } else if parks {
+            // A mirror image lies in another tile, so unpacking is a pass of its own.
+            let mut unpack = pass.clone();
+            let sides: SmallVec<_> = smallvec![Side::whole(group[0].length)];
+            pass.output = Port { form: Form::Complex, sides: sides.clone(), across: true };
+            unpack.input = Port { form: Form::Packed, sides, across: true };
+            unpack.output = Port { form: Form::Complex, across: true, ..unpack.output };
+            (unpack.digits, unpack.done) = (group[0].bins(), group[0].bins());
+            self.long(pass, &group[0], work)?;
+            self.finish(unpack, &[1], false);
+            Ok(())
+        } else {
+            self.long(pass, &group[0], work)
+        }
+    }
+
+    /// The DFT along one axis: itself, or Bluestein's convolution with a chirp.
+    fn transform(&mut self, axis: &Axis, dimension: usize, sign: Sign) -> Result<Vec<Work>> {
+        let Axis { length, padded, .. } = *axis;
+        let dft = |sign| Work::Dft { dimension, sign };
+        if padded == length {
+            return Ok(vec![dft(sign)]);
+        }
+        let times = |table, len| Work::Pointwise(Step::Multiply { dimension, sign, table, len });
+        let chirp = self.tables.chirp(length)?;
+        let spectrum = times(self.tables.chirp_spectrum(length, padded)?, padded);
+        let chirp = || times(chirp, length);
+        Ok(vec![chirp(), dft(Sign::Minus), spectrum, dft(Sign::Plus), chirp()])
+    }
+
+    fn empty_pass(
+        &mut self,
+        group: &Group,
+        input: Port,
+        output: Port,
+        signs: (Sign, Sign),
+    ) -> Result<Pass> {
+        let mut halved = None;
+        for (index, axis) in group.iter().enumerate().filter(|(_, axis)| axis.is_halved) {
+            let samples = axis.spec.length;
+            let roots = axis.is_packed().then(|| self.tables.roots(samples, axis.bins()));
+            halved = Some(Halved { index, samples, roots: roots.transpose()? });
+        }
+        let tile_axis = |a: &Axis| TileAxis { axis: a.spec.axis, length: a.length, bins: a.bins() };
+        Ok(Pass {
+            axes: group.iter().map(tile_axis).collect(),
+            halved,
+            input,
+            steps: Vec::new(),
+            output,
+            signs,
+            digits: 1,
+            done: 1,
+            digits_are_adjacent: !self.is_strided(group),
+            geometry: self.limits.geometry(smallvec![1], &[], false),
+        })
+    }
+
+    /// One pass that holds whole lines.
+    fn whole(&mut self, mut pass: Pass, group: &Group, work: Vec<Work>, parks: bool) -> Result<()> {
+        let extents: Vec<_> = group.iter().map(|axis| axis.padded).collect();
+        for work in work {
+            match work {
+                Work::Pointwise(step) => pass.steps.push(step),
+                Work::Dft { dimension, sign } => {
+                    self.push_dft(&mut pass, dimension, extents[dimension - 1], sign)?;
+                }
+            }
+        }
+        self.finish(pass, &extents, parks);
+        Ok(())
+    }
+
+    /// A pass for each factor of each DFT of a long axis. Successive DFTs take their factors in
+    /// opposite orders, so the last pass of one is also the first of the next.
+    fn long(&mut self, mut pass: Pass, axis: &Axis, work: Vec<Work>) -> Result<()> {
+        let mut lengths = factors(axis.padded, self.limits.longest_line(true));
+        let last_output = Port { across: true, ..pass.output.clone() };
+        let sides = smallvec![Side::whole(axis.padded)];
+        let between = Port { form: Form::Complex, sides, across: true };
+        pass.input.across = true;
+        let mut extent = lengths[0];
+        for work in work {
+            let sign = match work {
+                Work::Dft { sign, .. } => sign,
+                Work::Pointwise(step) => {
+                    pass.steps.push(step);
+                    continue;
+                }
+            };
+            let mut done = 1;
+            for (number, &length) in lengths.iter().enumerate() {
+                if number > 0 {
+                    let roots = self.tables.roots(done * length, done * length)?;
+                    let steps = vec![Step::Twiddle { sign, done, roots }];
+                    let next = Pass { input: between.clone(), steps, ..pass.clone() };
+                    // After a first factor, each line's results are neighbours.
+                    let across = pass.done > 1 || !pass.digits_are_adjacent;
+                    pass.output = Port { across, ..between.clone() };
+                    self.finish(std::mem::replace(&mut pass, next), &[extent], false);
+                }
+                (extent, pass.digits, pass.done) = (length, axis.padded / length, done);
+                self.push_dft(&mut pass, 1, length, sign)?;
+                done *= length;
+            }
+            lengths.reverse();
+        }
+        self.finish(Pass { output: last_output, ..pass }, &[extent], false);
+        Ok(())
+    }
+
+    /// Successive DFTs along a dimension take their radices in opposite orders, so the results of
+    /// one are already where the next needs them.
+    fn push_dft(&mut self, pass: &mut Pass, along: usize, length: usize, sign: Sign) -> Result<()> {
+        let mut radices = self.limits.radices(length);
+        let is_earlier =
+            |s: &&Step| matches!(s, Step::Transform { dimension, .. } if *dimension == along);
+        if pass.steps.iter().filter(is_earlier).count() % 2 == 1 {
+            radices.reverse();
+        }
+        let (mut stages, mut done) = (SmallVec::new(), 1);
+        for radix in radices {
+            stages.push(self.tables.stage(radix, done)?);
+            done *= radix;
+        }
+        pass.steps.push(Step::Transform { dimension: along, sign, stages });
+        Ok(())
+    }
+
+    fn finish(&mut self, mut pass: Pass, extents: &[usize], parks: bool) {
+        let across = pass.input.across || pass.output.across;
+        let lines = || self.limits.lines(extents.iter().product(), across, parks);
+        let tile = [&[self.problem.strip.unwrap_or_else(lines)], extents].concat();
+        let parks = parks || self.problem.strip.is_some();
+        pass.geometry = self.limits.geometry(tile.into(), &pass.steps, parks);
+        self.passes.push(pass);
+    }
+}
+
+/// The length that butterflies transform for a DFT of `length`.
+fn padded_length(length: usize) -> Result<usize> {
+    if is_smooth(length) {
+        return Ok(length);
+    }
+    // The chirp is even, so its two ends may share a slot.
+    let least = (length - 1).checked_mul(2);
+    let [smooth, binary] = [&[2, 3, 5][..], &[2]].map(|primes| next_smooth(least?, primes));
+    let smooth = smooth.ok_or_else(|| Error::out_of_memory(usize::MAX))?;
+    // A power of two keeps every thread busy, which is worth an eighth more work.
+    Ok(binary.filter(|&binary| binary - smooth <= smooth / 8).unwrap_or(smooth))
+}

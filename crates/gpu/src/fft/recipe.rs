@@ -1,0 +1,162 @@
+//! One pass of a transform, as plain data.
+//!
+//! A tile's dimension 0 counts its lines, and dimension `d` is `axes[d - 1]`.
+
+use gridwave_hal::Precision;
+use gridwave_hal::fft::{Sign, Window};
+use smallvec::SmallVec;
+
+use super::tables::Roots;
+
+/// How an array's entries lie along one transformed axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Side {
+    pub window: Window,
+    /// The period of the window.
+    pub slots: usize,
+}
+
+impl Side {
+    /// Every slot, in order.
+    pub fn whole(slots: usize) -> Self {
+        Self { window: Window::leading(slots), slots }
+    }
+}
+
+/// How the complex numbers of a tile relate to the elements of an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// They are the elements.
+    Complex,
+    /// Their real parts are the elements.
+    Real,
+    /// Each is two neighbouring real elements.
+    Pairs,
+    /// The array is the half spectrum of the real data that the tile packs.
+    HalfSpectrum,
+    /// The reverse: the array is a transform of pairs, and the tile is its half spectrum.
+    Packed,
+}
+
+/// What a pass reads or writes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Port {
+    pub form: Form,
+    /// One for each axis of the tile.
+    pub sides: SmallVec<[Side; 3]>,
+    /// Whether neighbouring threads take neighbouring lines, and not neighbours along a line.
+    pub across: bool,
+}
+
+/// A transformed axis of a tile.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct TileAxis {
+    /// The array's axis.
+    pub axis: usize,
+    /// The length of the complex transform.
+    pub length: usize,
+    /// The length of its spectrum, as a response sees it.
+    pub bins: usize,
+}
+
+/// The axis along which the data is real.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Halved {
+    /// Its place among the pass's axes.
+    pub index: usize,
+    /// The number of real samples.
+    pub samples: usize,
+    /// The roots of that order, up to half a turn. Only even lengths are packed and need them.
+    pub roots: Option<Roots>,
+}
+
+/// One round of butterflies.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Stage {
+    pub radix: usize,
+    /// The length of the transforms that earlier stages have finished.
+    pub done: usize,
+    /// Where its twiddle factors start in the tables.
+    pub twiddles: usize,
+}
+
+/// Something done to a tile between its load and its store.
+#[derive(Clone, Debug, Hash)]
+pub enum Step {
+    /// The DFT of the tile along `dimension`.
+    Transform { dimension: usize, sign: Sign, stages: SmallVec<[Stage; 4]> },
+    /// The twiddle factors between two passes of a long axis, after transforms of length `done`.
+    Twiddle { sign: Sign, done: usize, roots: Roots },
+    /// Multiplies the first `len` slots of `dimension` by a table, and clears the others. The
+    /// table is conjugated for `Sign::Minus`.
+    Multiply { dimension: usize, sign: Sign, table: usize, len: usize },
+    /// A filter's response.
+    Respond,
+    /// A filter's response on the half spectrum of the real data that the tile packs.
+    RespondToHalf,
+}
+
+/// The shape of a tile and of the workgroup that holds it.
+#[derive(Clone, Debug, Hash)]
+pub struct Geometry {
+    pub precision: Precision,
+    /// The number of lines, then the tile's length on each axis.
+    pub extents: SmallVec<[usize; 4]>,
+    pub threads: usize,
+    /// The workgroups that should share a multiprocessor.
+    pub residents: usize,
+    /// Whether real and imaginary parts take turns in shared memory, because both do not fit.
+    pub exchanges_parts: bool,
+}
+
+/// Which elements of a tile each thread holds: groups of `radix`, `span` apart along `dimension`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Distribution {
+    pub dimension: usize,
+    pub radix: usize,
+    pub span: usize,
+    /// Whether neighbouring threads take neighbouring lines.
+    pub across: bool,
+}
+
+/// One kernel launch: a load, some steps and a store.
+///
+/// A long axis is seen as `digits` interleaved lines: element `j` of line `d` is slot
+/// `d + j * digits`. The store puts result `k` in slot `(d / done * n + k) * done + d % done`, where
+/// `n` is the tile's length, which is Stockham's order and makes the last pass work in place.
+#[derive(Clone, Debug, Hash)]
+pub struct Pass {
+    pub axes: SmallVec<[TileAxis; 3]>,
+    pub halved: Option<Halved>,
+    pub input: Port,
+    pub steps: Vec<Step>,
+    pub output: Port,
+    /// The signs of the transforms that a `HalfSpectrum` or `Packed` input and output belong to.
+    pub signs: (Sign, Sign),
+    /// 1 unless the axis is long.
+    pub digits: usize,
+    pub done: usize,
+    /// Whether lines with neighbouring digits are neighbours in memory.
+    pub digits_are_adjacent: bool,
+    pub geometry: Geometry,
+}
+
+impl Pass {
+    /// Whether every workgroup writes only what it has itself read, given arrays of one shape.
+    pub fn works_in_place(&self) -> bool {
+        let keeps_slots = self.done == self.digits && self.input.sides == self.output.sides;
+        self.digits == 1 || (keeps_slots && self.input.form == self.output.form)
+    }
+
+    /// The dimension and the stages of each transform, in order.
+    pub fn transforms(&self) -> impl Iterator<Item = (usize, &[Stage])> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Transform { dimension, stages, .. } => Some((*dimension, &stages[..])),
+            _ => None,
+        })
+    }
+
+    pub fn responds(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Respond | Step::RespondToHalf))
+    }
+}

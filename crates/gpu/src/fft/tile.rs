@@ -1,0 +1,230 @@
+//! A tile in the registers of a workgroup, and what can be done to it.
+
+use gridwave_hal::fft::Sign;
+use smallvec::smallvec;
+
+use super::banks::Arrangement;
+use super::butterfly::dft;
+use super::recipe::{Distribution, Geometry, Stage};
+use crate::builder::{
+    Bool, Complex, Int, Memory, Real, Traced, barrier, capabilities, thread, when,
+};
+use crate::hooks::Coordinates;
+
+/// The elements of one butterfly.
+pub struct Group {
+    /// False for the threads left over in the last round, which repeat another's work in vain.
+    pub is_active: Bool,
+    /// The coordinates of the first element.
+    pub first: Coordinates,
+    pub values: Vec<Complex>,
+}
+
+impl Distribution {
+    /// Each thread holds single elements, and neighbouring threads hold neighbours.
+    pub fn linear(across: bool) -> Self {
+        Self { dimension: 1, radix: 1, span: 1, across }
+    }
+
+    /// What a stage of this `radix` takes in.
+    pub fn inputs(geometry: &Geometry, dimension: usize, radix: usize, across: bool) -> Self {
+        Self { dimension, radix, span: geometry.extents[dimension] / radix, across }
+    }
+
+    /// The dimensions, from the one along which neighbouring threads differ.
+    pub fn nesting(self, rank: usize) -> impl Iterator<Item = usize> {
+        let lines = |is_here: bool| is_here.then_some(0);
+        lines(self.across).into_iter().chain((1..rank).rev()).chain(lines(!self.across))
+    }
+
+    /// The group that `thread` holds in this `round`, without values.
+    pub fn group(self, geometry: &Geometry, thread: Int, round: usize) -> Group {
+        let extents = &geometry.extents;
+        // The round's part of the index stays a constant for as long as it can, so that the rounds
+        // share their divisions and their twiddle factors.
+        let (mut rest, mut constant) = (thread, round * geometry.threads);
+        let is_active = (rest + constant).lt(extents.iter().product::<usize>() / self.radix);
+        let mut first: Coordinates = smallvec![Int::from(0); extents.len()];
+        for dimension in self.nesting(extents.len()) {
+            let count =
+                extents[dimension] / if dimension == self.dimension { self.radix } else { 1 };
+            if !constant.is_multiple_of(count) {
+                rest = rest + std::mem::take(&mut constant);
+            }
+            first[dimension] = rest % count;
+            (rest, constant) = (rest / count, constant / count);
+        }
+        let index = first[self.dimension];
+        first[self.dimension] = index / self.span * (self.span * self.radix) + index % self.span;
+        Group { is_active, first, values: Vec::new() }
+    }
+
+    fn groups(self, geometry: &Geometry) -> Vec<Group> {
+        let count = geometry.extents.iter().product::<usize>() / self.radix;
+        let rounds = 0..count.div_ceil(geometry.threads);
+        rounds.map(|round| self.group(geometry, thread(), round)).collect()
+    }
+
+    /// The coordinates of each element of `group`.
+    pub fn members(self, group: &Group) -> impl Iterator<Item = Coordinates> + use<> {
+        let first = group.first.clone();
+        (0..self.radix).map(move |member| {
+            let mut at = first.clone();
+            at[self.dimension] = at[self.dimension] + member * self.span;
+            at
+        })
+    }
+}
+
+/// A whole tile in shared memory, where any thread can read any element.
+pub struct Parked {
+    memory: Memory<Complex>,
+    arrangement: Arrangement,
+}
+
+impl Parked {
+    pub fn at(&self, at: &[Int]) -> Complex {
+        self.memory.load(self.arrangement.position(at))
+    }
+}
+
+pub struct Tile<'a> {
+    geometry: &'a Geometry,
+    pub distribution: Distribution,
+    pub groups: Vec<Group>,
+    /// Shared memory. A geometry uses one of the two, and the other stays empty.
+    wholes: Memory<Complex>,
+    parts: Memory<Real>,
+    /// Whether some thread may still be reading shared memory.
+    is_read: bool,
+}
+
+impl<'a> Tile<'a> {
+    /// A tile whose groups get their values from `fill`.
+    pub fn new(
+        geometry: &'a Geometry,
+        distribution: Distribution,
+        fill: impl Fn(&Group) -> Vec<Complex>,
+    ) -> Self {
+        let mut groups = distribution.groups(geometry);
+        for group in &mut groups {
+            group.values = fill(group);
+        }
+        let (wholes, parts) =
+            (Memory::shared(geometry.precision, 0), Memory::shared(geometry.precision, 0));
+        Self { geometry, distribution, groups, wholes, parts, is_read: false }
+    }
+
+    /// A tile whose element at each place comes from `read`.
+    pub fn load(
+        geometry: &'a Geometry,
+        distribution: Distribution,
+        read: impl Fn(&[Int]) -> Complex,
+    ) -> Self {
+        let fill = |group: &Group| distribution.members(group).map(|at| read(&at)).collect();
+        Self::new(geometry, distribution, fill)
+    }
+
+    /// Replaces each element by a function of its coordinates and its value.
+    pub fn map(&mut self, function: impl Fn(&[Int], Complex) -> Complex) {
+        for group in &mut self.groups {
+            for (at, value) in self.distribution.members(group).zip(&mut group.values) {
+                *value = function(&at, *value);
+            }
+        }
+    }
+
+    /// Runs one Stockham stage along `dimension`, with its threads `across` the lines or not.
+    pub fn butterflies(
+        &mut self,
+        (dimension, across): (usize, bool),
+        stage: Stage,
+        sign: Sign,
+        tables: Memory<Complex>,
+    ) {
+        self.exchange(Distribution::inputs(self.geometry, dimension, stage.radix, across));
+        let one = Real::constant(self.geometry.precision, 1.0).into();
+        self.distribution.span = stage.done;
+        for (group, mut results) in
+            self.groups.iter_mut().zip(self.distribution.groups(self.geometry))
+        {
+            if stage.done > 1 {
+                let factors = stage.factors(tables, group.first[dimension] % stage.done, one);
+                for (value, factor) in group.values.iter_mut().zip(factors) {
+                    *value = *value * factor.with_sign(sign);
+                }
+            }
+            results.values = dft(&group.values, sign);
+            *group = results;
+        }
+    }
+
+    /// Moves the elements between threads, through shared memory, unless they are in place.
+    pub fn exchange(&mut self, to: Distribution) {
+        if to == self.distribution {
+            return;
+        }
+        let mut groups = to.groups(self.geometry);
+        let values: Vec<Vec<Complex>> = if self.geometry.exchanges_parts {
+            let re = self.pass_through(self.parts, to, &groups, |value| value.re);
+            let im = self.pass_through(self.parts, to, &groups, |value| value.im);
+            let join = |(re, im): (Vec<_>, Vec<_>)| {
+                re.into_iter().zip(im).map(|(re, im)| Complex::new(re, im)).collect()
+            };
+            re.into_iter().zip(im).map(join).collect()
+        } else {
+            self.pass_through(self.wholes, to, &groups, |value| value)
+        };
+        for (group, values) in groups.iter_mut().zip(values) {
+            group.values = values;
+        }
+        (self.distribution, self.groups) = (to, groups);
+    }
+
+    /// Copies the tile to shared memory, where it stays until the next exchange.
+    pub fn park(&mut self) -> Parked {
+        let arrangement = self.write(self.wholes, self.distribution, |value| value);
+        Parked { memory: self.wholes, arrangement }
+    }
+
+    fn pass_through<T: Traced>(
+        &mut self,
+        memory: Memory<T>,
+        reader: Distribution,
+        groups: &[Group],
+        part: impl Fn(Complex) -> T,
+    ) -> Vec<Vec<T>> {
+        let arrangement = self.write(memory, reader, part);
+        let read = |group: &Group| {
+            let first = arrangement.position(&group.first);
+            (0..reader.radix).map(|q| memory.load(first + arrangement.offset(reader, q))).collect()
+        };
+        groups.iter().map(read).collect()
+    }
+
+    /// Writes a `part` of each element to `memory`, arranged for `reader`, and waits for all.
+    fn write<T: Traced>(
+        &mut self,
+        memory: Memory<T>,
+        reader: Distribution,
+        part: impl Fn(Complex) -> T,
+    ) -> Arrangement {
+        let (writer, bytes) = (self.distribution, T::LANES * self.geometry.precision.real().size());
+        let room = capabilities().shared_bytes / self.geometry.residents / bytes;
+        let arrangement = Arrangement::best(self.geometry, [writer, reader], bytes, room);
+        memory.reserve(arrangement.len);
+        if std::mem::replace(&mut self.is_read, true) {
+            barrier();
+        }
+        for group in &self.groups {
+            let first = arrangement.position(&group.first);
+            when(group.is_active, || {
+                for (member, &value) in group.values.iter().enumerate() {
+                    memory.store(first + arrangement.offset(writer, member), part(value));
+                }
+            });
+        }
+        barrier();
+        arrangement
+    }
+}

@@ -1,0 +1,145 @@
+//! How kernels read formulas and write sinks.
+//!
+//! The host binds a formula along a list of its axes, and the kernel then reads it at one
+//! coordinate for each of them. A [`Flat`] space supplies the axes that a kernel merely runs over.
+
+mod datum;
+mod pieces;
+mod place;
+mod storage;
+
+use gridwave_hal::{DType, Formula, Op, Operand, Program, Scalar, Sink};
+use smallvec::SmallVec;
+
+pub use datum::Datum;
+pub use pieces::in_pieces;
+pub use place::{Coordinates, Flat, Place, layouts};
+use storage::Storage;
+
+use crate::builder::{Arguments, Bool, Complex, Int, when};
+
+#[derive(Clone, Debug, Hash)]
+enum Input {
+    Array(Storage),
+    Index(Place),
+}
+
+/// A formula in a kernel.
+#[derive(Clone, Debug, Hash)]
+pub struct Hook {
+    program: Program,
+    operands: SmallVec<[Input; 2]>,
+    scalars: SmallVec<[Datum; 2]>,
+}
+
+impl Hook {
+    /// Binds `formula`, to be read at coordinates along `axes`. Any other axis is held at 0.
+    pub fn bind(arguments: &mut Arguments<'_>, formula: &Formula, axes: &[usize]) -> Self {
+        let bind = |operand: &Operand| match operand.view() {
+            Some(view) => Input::Array(Storage::bind(arguments, &view, axes, false)),
+            None => Input::Index(Place::bind(arguments, &operand.layout, axes)),
+        };
+        let operands = formula.operands.iter().map(bind).collect();
+        let mut program = formula.program.clone();
+        let mut scalars = SmallVec::new();
+        for node in &mut program {
+            if let Op::Scalar(slot) = node.op {
+                node.op = Op::Scalar(scalars.len());
+                scalars.push(scalar(arguments, formula.scalars[slot], node.dtype));
+            }
+        }
+        Self { program, operands, scalars }
+    }
+
+    /// The value of a formula that is no callback.
+    pub fn read(&self, at: &[Int]) -> Datum {
+        self.evaluate(at, None)
+    }
+
+    /// The result of a callback that is handed `value`.
+    pub fn apply(&self, at: &[Int], value: impl Into<Datum>) -> Datum {
+        self.evaluate(at, Some(value.into()))
+    }
+
+    /// The number of nodes, as a measure of the code that each use adds.
+    pub fn size(&self) -> usize {
+        self.program.len()
+    }
+
+    fn evaluate(&self, at: &[Int], value: Option<Datum>) -> Datum {
+        let mut results: Vec<Datum> = Vec::with_capacity(self.program.len());
+        for node in &self.program {
+            results.push(match node.op {
+                Op::Operand(slot) => match &self.operands[slot] {
+                    Input::Array(storage) => storage.load(at),
+                    Input::Index(place) => Datum::Int(place.position(at)).cast(node.dtype),
+                },
+                Op::Scalar(slot) => self.scalars[slot],
+                Op::Value => value.expect("only a callback reads a value"),
+                Op::Unary(op, a) => results[a].unary(op),
+                Op::Binary(op, a, b) => results[a].binary(op, results[b]),
+                Op::Select(condition, a, b) => results[condition].select(results[a], results[b]),
+                Op::Cast(a) => results[a].cast(node.dtype),
+            });
+        }
+        results[results.len() - 1]
+    }
+}
+
+fn scalar(arguments: &mut Arguments<'_>, scalar: Scalar, dtype: DType) -> Datum {
+    let (integer, re, im) = match scalar {
+        Scalar::Int(value) => (value, value as f64, 0.0),
+        Scalar::Real(value) => (value as i64, value, 0.0),
+        Scalar::Complex(re, im) => (re as i64, re, im),
+    };
+    match dtype.precision() {
+        Some(precision) if dtype.is_complex() => {
+            let [re, im] = [re, im].map(|part| arguments.real(precision, part));
+            Complex::new(re, im).into()
+        }
+        Some(precision) => arguments.real(precision, re).into(),
+        None => Datum::Int(arguments.integer(datum::register_type(dtype), integer)).cast(dtype),
+    }
+}
+
+/// A sink in a kernel.
+#[derive(Clone, Debug, Hash)]
+pub struct Outlet {
+    callback: Hook,
+    target: Storage,
+}
+
+/// A result that has passed through its callback, and where it goes if `wanted`.
+///
+/// Kernels prepare all of a thread's results before they commit any, so that the callback's loads
+/// are in flight together and never wait behind a branch.
+pub struct Prepared {
+    wanted: Bool,
+    position: Int,
+    value: Datum,
+}
+
+impl Outlet {
+    /// Binds `sink`, to be written at coordinates along `axes`.
+    pub fn bind(arguments: &mut Arguments<'_>, sink: &Sink, axes: &[usize]) -> Self {
+        let callback = Hook::bind(arguments, &sink.callback, axes);
+        Self { callback, target: Storage::bind(arguments, &sink.target, axes, true) }
+    }
+
+    /// Runs the callback. The coordinates must be in range even where the result is not `wanted`.
+    pub fn prepare(&self, wanted: Bool, at: &[Int], value: impl Into<Datum>) -> Prepared {
+        let value = self.callback.apply(at, value);
+        Prepared { wanted, position: self.target.position(at), value }
+    }
+
+    pub fn commit(&self, results: impl IntoIterator<Item = Prepared>) {
+        for Prepared { wanted, position, value } in results {
+            when(wanted, || self.target.store(position, value));
+        }
+    }
+
+    /// Runs the callback on one result and stores it.
+    pub fn write(&self, at: &[Int], value: impl Into<Datum>) {
+        self.commit([self.prepare(Bool::TRUE, at, value)]);
+    }
+}

@@ -1,0 +1,84 @@
+//! Cuts a launch whose arrays are too long to bind into launches that fit.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use gridwave_hal::{DType, Formula, Layout, Region, Result, Sink};
+use smallvec::SmallVec;
+
+use crate::Capabilities;
+
+/// The range that a piece keeps of each axis that is cut.
+#[derive(Clone, Default)]
+pub struct Cuts(SmallVec<[(usize, Range<usize>); 2]>);
+
+impl Cuts {
+    /// The piece's part of `formula`.
+    pub fn formula<'a>(&self, formula: &'a Formula) -> Cow<'a, Formula> {
+        match self.0[..] {
+            [] => Cow::Borrowed(formula),
+            _ => Cow::Owned(formula.restricted(&self.region(&formula.shape))),
+        }
+    }
+
+    /// The piece's part of `sink`.
+    pub fn sink<'a>(&self, sink: &'a Sink) -> Cow<'a, Sink> {
+        match self.0[..] {
+            [] => Cow::Borrowed(sink),
+            _ => Cow::Owned(sink.restricted(&self.region(&sink.callback.shape))),
+        }
+    }
+
+    fn region(&self, shape: &[usize]) -> Region {
+        let mut region: Region = shape.iter().map(|&length| 0..length).collect();
+        for (axis, range) in &self.0 {
+            region[*axis] = range.clone();
+        }
+        region
+    }
+}
+
+/// Calls `launch` on pieces that cover the operation, cut along the axes that are `free`.
+///
+/// If no cut can make an array fit, the launch goes ahead and reports the device's limit.
+pub fn in_pieces(
+    device: &Capabilities,
+    formulas: &[&Formula],
+    sink: &Sink,
+    free: impl Fn(usize) -> bool,
+    mut launch: impl FnMut(&Cuts) -> Result<()>,
+) -> Result<()> {
+    let operands = formulas.iter().copied().chain([&sink.callback]).flat_map(|f| &f.operands);
+    let arrays = operands.filter(|operand| operand.buffer.is_some()).map(|o| (&o.layout, o.dtype));
+    let arrays = arrays.chain([(&sink.target.layout, sink.target.dtype)]);
+    // A binding is widened to its alignment at both ends.
+    let limit = device.max_binding_bytes - 2 * device.binding_alignment;
+
+    let mut pending: SmallVec<[Cuts; 2]> = [Cuts::default()].into_iter().collect();
+    while let Some(cuts) = pending.pop() {
+        let halve = |(layout, dtype): (&Layout, DType)| {
+            let fits = |layout: &Layout| layout.span().len() * dtype.size() <= limit;
+            if fits(layout) {
+                return None;
+            }
+            let (region, mut part) = (cuts.region(&layout.shape), layout.clone());
+            part.restrict(&region);
+            let reach = |axis: usize| (part.shape[axis] - 1) * part.strides[axis].unsigned_abs();
+            let fixed: usize = (0..part.rank()).filter(|&axis| !free(axis)).map(reach).sum();
+            let axis = (0..part.rank()).filter(|&axis| free(axis)).max_by_key(|&a| reach(a))?;
+            let helps = !fits(&part) && (fixed + 1) * dtype.size() <= limit;
+            helps.then(|| (axis, region[axis].clone()))
+        };
+        let Some((axis, range)) = arrays.clone().find_map(halve) else {
+            launch(&cuts)?;
+            continue;
+        };
+        let middle = range.start.midpoint(range.end);
+        for half in [middle..range.end, range.start..middle] {
+            let mut piece = cuts.clone();
+            piece.0.push((axis, half));
+            pending.push(piece);
+        }
+    }
+    Ok(())
+}

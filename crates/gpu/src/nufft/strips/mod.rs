@@ -1,0 +1,209 @@
+//! Two-dimensional transforms of sparse points, a strip of rows at a time.
+//!
+//! A workgroup holds one strip of one item's fine grid. For type 1 it gathers the strip from the
+//! points that touch it, transforms its rows and stores only the modes; type 2 is the reverse. A
+//! strip is at least as high as the kernel, so a point touches its own strip and at most the next.
+//! Nothing is added atomically.
+
+mod gather;
+mod sample;
+mod tabulate;
+
+use gridwave_hal::fft::{FftAxis, FftKind, Sign};
+use gridwave_hal::nufft::{FineGrid, MAX_WIDTH};
+use gridwave_hal::{BinaryOp, Buffer, DType, Formula, Op, Precision, Result, Sink, View};
+use smallvec::smallvec;
+use std::sync::Arc;
+
+use self::gather::Gather;
+use self::sample::Sample;
+use self::tabulate::Tabulate;
+use super::points::{Points, Sorted};
+use super::reorder::reorder;
+use super::sort::Bins;
+use crate::builder::{Arguments, Bool, Complex, Int, Memory, Type, group};
+use crate::fft::{self, Pass};
+use crate::{Capabilities, Gpu};
+
+/// The highest strip. Both lengths of the grid are multiples of this.
+pub const MAX_ROWS: usize = MAX_WIDTH;
+/// The weights are read again for every item, so they should stay in the cache.
+const TABLE_BYTES: usize = 64 << 20;
+/// One thread adds up all the points near its column, so crowds are left to the other method.
+const FULLEST_BIN: usize = 128;
+
+/// What strips need beside the sorted points.
+pub struct Strips {
+    rows: usize,
+    /// For each point, the weight of column `c` at `c % rows`.
+    across: Buffer,
+    /// For each point, the weight of every row of its strip and of the next.
+    down: Buffer,
+    /// The sorted index of each of the user's points.
+    places: Buffer,
+}
+
+/// What both kernels know of their strip.
+#[derive(Hash)]
+struct Strip {
+    pass: Arc<Pass>,
+    tables: Memory<Complex>,
+    items: Int,
+    strips: Int,
+    starts: Memory<Int>,
+}
+
+impl Strip {
+    fn rows(&self) -> usize {
+        self.pass.geometry.extents[0]
+    }
+
+    fn columns(&self) -> usize {
+        self.pass.geometry.extents[1]
+    }
+
+    /// The workgroup's item and strip. Workgroups that run together share a strip, so its points
+    /// stay in the cache.
+    fn locate(&self) -> (Int, Int) {
+        (group() % self.items, group() / self.items)
+    }
+
+    /// The first bin of the workgroup's strip, and of the strip before it.
+    fn first_bins(&self) -> [Int; 2] {
+        let strip = self.locate().1;
+        [strip, (strip + self.strips - 1).wrap(self.strips)].map(|strip| strip * self.columns())
+    }
+
+    /// Whether the partial transform has the tile's element `at`, and its position there.
+    fn partial(&self, side: fft::Side, at: &[Int]) -> (Bool, Int) {
+        let ((item, strip), (exists, mode)) = (self.locate(), side.entry(at[1]));
+        (exists, ((item * self.strips + strip) * self.rows() + at[0]) * side.window.len + mode)
+    }
+}
+
+impl Strips {
+    /// The height of a strip: a power of two that holds the kernel.
+    pub fn rows(grid: &FineGrid) -> usize {
+        grid.kernel.width().next_power_of_two().max(8)
+    }
+
+    pub fn tables_fit(
+        device: &Capabilities,
+        precision: Precision,
+        grid: &FineGrid,
+        count: usize,
+    ) -> bool {
+        let bytes = count.saturating_mul(3 * Self::rows(grid) * precision.real().size());
+        // A thread may walk every column's bins, in both strips.
+        let iterations = 2 * FULLEST_BIN * grid.kernel.width() * grid.cells[1].div_ceil(256);
+        bytes <= TABLE_BYTES && iterations <= device.max_iterations
+    }
+
+    /// By strip, then by column.
+    pub fn bins(grid: &FineGrid) -> Bins {
+        Bins { widths: smallvec![Self::rows(grid), 1], nesting: smallvec![0, 1] }
+    }
+
+    /// The tables for `points`, unless they are too crowded.
+    pub fn new(gpu: &Gpu, points: &Points) -> Result<Option<Self>> {
+        if points.fullest_bin > FULLEST_BIN {
+            return Ok(None);
+        }
+        let (rows, count, precision) = (Self::rows(&points.grid), points.count, points.precision);
+        let strips = Self {
+            rows,
+            across: gpu.scratch(precision.real(), &[count, rows])?.buffer,
+            down: gpu.scratch(precision.real(), &[count, 2, rows])?.buffer,
+            places: gpu.scratch(DType::I32, &[count])?.buffer,
+        };
+        let mut arguments = gpu.arguments();
+        let kernel = Tabulate {
+            rows,
+            points: Sorted::bind(&mut arguments, points),
+            order: arguments.read(&points.order, Type::I32),
+            across: arguments.packets(&strips.across, precision, true),
+            down: arguments.packets(&strips.down, precision, true),
+            places: arguments.write(&strips.places, Type::I32),
+        };
+        gpu.launch_threads(&kernel, arguments, count)?;
+        Ok(Some(strips))
+    }
+
+    /// Spreads `values` and transforms the rows, into the C-ordered `partial`.
+    pub fn spread(
+        &self,
+        gpu: &Gpu,
+        points: &Points,
+        transform: (FftAxis, Sign),
+        values: &Formula,
+        partial: &View,
+    ) -> Result<()> {
+        let precision = points.precision;
+        let sorted = gpu.scratch(precision.complex(), &values.shape)?;
+        reorder(gpu, values, &points.order, &Sink::array(sorted.clone()))?;
+
+        let mut arguments = gpu.arguments();
+        let (strip, groups) = self.bind(gpu, &mut arguments, points, transform, partial)?;
+        let kernel = Gather {
+            strip,
+            width: points.weights.width,
+            count: arguments.index(points.count),
+            across: arguments.read(&self.across, precision),
+            down: arguments.packets(&self.down, precision, false),
+            values: arguments.read(&sorted.buffer, precision),
+            partial: arguments.write(&partial.buffer, precision),
+        };
+        gpu.launch(&kernel, arguments, groups)
+    }
+
+    /// Transforms the rows of the C-ordered `partial`, and interpolates them into `values`.
+    pub fn interpolate(
+        &self,
+        gpu: &Gpu,
+        points: &Points,
+        transform: (FftAxis, Sign),
+        partial: &View,
+        values: &Sink,
+    ) -> Result<()> {
+        let (precision, shape) = (points.precision, &values.callback.shape);
+        let part = || gpu.scratch(precision.complex(), shape);
+        let parts = [part()?, part()?];
+        let mut arguments = gpu.arguments();
+        let (strip, groups) = self.bind(gpu, &mut arguments, points, transform, partial)?;
+        let kernel = Sample {
+            strip,
+            points: Sorted::bind(&mut arguments, points),
+            partial: arguments.read(&partial.buffer, precision),
+            parts: parts.each_ref().map(|part| arguments.write(&part.buffer, precision)),
+        };
+        gpu.launch(&kernel, arguments, groups)?;
+
+        let mut sum = Formula::new(shape);
+        let [own, next] = parts.map(|part| sum.push_operand(part.into()));
+        sum.push(Op::Binary(BinaryOp::Add, own, next), precision.complex());
+        reorder(gpu, &sum, &self.places, values)
+    }
+
+    /// Also gives the number of workgroups.
+    fn bind(
+        &self,
+        gpu: &Gpu,
+        arguments: &mut Arguments<'_>,
+        points: &Points,
+        (axis, sign): (FftAxis, Sign),
+        partial: &View,
+    ) -> Result<(Strip, usize)> {
+        let plan = fft::plan_strip(gpu, FftKind::Complex(sign), points.precision, axis, self.rows)?;
+        let shape = &partial.layout.shape;
+        let items: usize = shape[..shape.len() - 2].iter().product();
+        let strips = points.grid.cells[0] / self.rows;
+        let strip = Strip {
+            pass: Arc::clone(&plan.passes[0]),
+            tables: arguments.read(&plan.tables, points.precision),
+            items: arguments.index(items),
+            strips: arguments.integer(Arguments::index_type(partial.layout.len()), strips as i64),
+            starts: arguments.read(&points.starts, Type::I32),
+        };
+        Ok((strip, items * strips))
+    }
+}

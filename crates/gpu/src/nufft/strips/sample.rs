@@ -1,0 +1,70 @@
+//! Type 2 on a strip: its rows are transformed, and each thread then takes a point's share of it.
+
+use super::Strip;
+use crate::builder::{Complex, Int, Kernel, Memory, Var, for_each, select, thread, when};
+use crate::fft::{Parked, Tile, apply_transforms};
+use crate::nufft::points::Sorted;
+
+#[derive(Hash)]
+pub struct Sample {
+    pub(super) strip: Strip,
+    pub points: Sorted,
+    pub partial: Memory<Complex>,
+    /// By item and sorted point: the share of the point's own strip, and that of the next.
+    pub parts: [Memory<Complex>; 2],
+}
+
+impl Kernel for Sample {
+    const NAME: &str = "sample_strips";
+
+    fn threads(&self) -> usize {
+        self.strip.pass.geometry.threads
+    }
+
+    fn residents(&self) -> usize {
+        self.strip.pass.geometry.residents
+    }
+
+    fn build(&self) {
+        let Strip { ref pass, tables, starts, .. } = self.strip;
+        let mut tile = Tile::load(&pass.geometry, pass.loading(), |at| {
+            let (is_mode, position) = self.strip.partial(pass.input.sides[0], at);
+            select(is_mode, self.partial.load(position), Complex::zero(self.points.precision))
+        });
+        apply_transforms(pass, &mut tile, tables, |_, _| {});
+        let cells = tile.park();
+
+        let ends = |bin: Int| [starts.load(bin), starts.load(bin + self.strip.columns())];
+        let [[own_start, own_end], [start_before, end_before]] = self.strip.first_bins().map(ends);
+        let own_len = own_end - own_start;
+        let first_value = self.strip.locate().0 * self.points.count;
+        for_each(thread(), own_len + end_before - start_before, self.threads(), |step| {
+            let is_own = step.lt(own_len);
+            let point = select(is_own, own_start + step, start_before + step - own_len);
+            let row = self.points.cell(point, 0) % self.strip.rows();
+            let share = self.share(&cells, point, select(is_own, row, row - self.strip.rows()));
+            when(is_own, || self.parts[0].store(first_value + point, share));
+            when(!is_own, || self.parts[1].store(first_value + point, share));
+        });
+    }
+}
+
+impl Sample {
+    /// The part of `point`'s sum that lies in the strip, where its kernel starts at `first_row`.
+    fn share(&self, cells: &Parked, point: Int, first_row: Int) -> Complex {
+        let zero = Complex::zero(self.points.precision);
+        let column = |step: usize| (self.points.cell(point, 1) + step).wrap(self.strip.columns());
+        let columns: Vec<_> = (0..self.points.width()).map(column).collect();
+        let across = self.points.weights(point, 1);
+        let total = Var::new(zero);
+        for (step, weight) in self.points.weights(point, 0).into_iter().enumerate() {
+            let row = first_row + step;
+            when(!row.lt(0) & row.lt(self.strip.rows()), || {
+                let terms =
+                    columns.iter().zip(&across).map(|(&column, &w)| cells.at(&[row, column]) * w);
+                total.add(terms.fold(zero, |sum, term| sum + term) * weight);
+            });
+        }
+        total.get()
+    }
+}

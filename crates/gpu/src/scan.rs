@@ -1,0 +1,70 @@
+//! Prefix sums of counts.
+
+use gridwave_hal::{DType, Formula, Result, Sink, View};
+
+use crate::builder::{Int, Kernel, Memory, THREADS, Type, barrier, group, select, thread};
+use crate::{Gpu, map, reduce};
+
+/// Each thread takes this many vectors of four counts.
+const VECTORS: usize = 2;
+const BLOCK: usize = THREADS * VECTORS * 4;
+
+#[derive(Hash)]
+struct ScanBlocks {
+    counts: Memory<[Int; 4]>,
+    /// The sum of all earlier blocks, unless there is only one.
+    before: Option<Memory<Int>>,
+}
+
+impl Kernel for ScanBlocks {
+    const NAME: &str = "scan_blocks";
+
+    fn build(&self) {
+        let first = (group() * THREADS + thread()) * VECTORS;
+        let counts: Vec<_> = (0..VECTORS).map(|vector| self.counts.load(first + vector)).collect();
+        let own = counts.iter().flatten().fold(Int::from(0), |sum, &count| sum + count);
+
+        // Each round doubles the number of threads that `through` covers.
+        let sums = Memory::<Int>::shared(Type::I32, THREADS);
+        let mut through = own;
+        for distance in (0..THREADS.ilog2()).map(|round| 1 << round) {
+            sums.store(thread(), through);
+            barrier();
+            let earlier = sums.load((thread() - distance).max(0));
+            through = through + select(thread().lt(distance), Int::from(0), earlier);
+            barrier();
+        }
+
+        let mut start = through - own + self.before.map_or(Int::from(0), |sums| sums.load(group()));
+        for (vector, counts) in counts.into_iter().enumerate() {
+            let starts = counts.map(|count| {
+                let after = start + count;
+                std::mem::replace(&mut start, after)
+            });
+            self.counts.store(first + vector, starts);
+        }
+    }
+}
+
+/// At least `len` counts of zero, in the shape that [`exclusive`] takes.
+pub fn zeroed_counts(gpu: &Gpu, len: usize) -> Result<View> {
+    let counts = gpu.scratch(DType::I32, &[len.div_ceil(BLOCK), BLOCK])?;
+    map::clear(gpu, &counts)?;
+    Ok(counts)
+}
+
+/// Replaces each count by the sum of those before it.
+pub fn exclusive(gpu: &Gpu, counts: &View) -> Result<()> {
+    let blocks = counts.layout.shape[0];
+    let mut arguments = gpu.arguments();
+    let mut before = None;
+    if blocks > 1 {
+        let totals = zeroed_counts(gpu, blocks)?;
+        let column = View::contiguous(totals.buffer.clone(), DType::I32, &[blocks, 1]);
+        reduce::sum(gpu, &Formula::array(counts.clone()), &Sink::array(column))?;
+        exclusive(gpu, &totals)?;
+        before = Some(arguments.read(&totals.buffer, Type::I32));
+    }
+    let kernel = ScanBlocks { counts: arguments.write(&counts.buffer, Type::I32), before };
+    gpu.launch(&kernel, arguments, blocks)
+}
