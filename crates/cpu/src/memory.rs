@@ -154,6 +154,23 @@ pub(crate) fn start(buffer: &Buffer, positions: Range<isize>, size: usize) -> *m
     block.start.as_ptr()
 }
 
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults, and changes no register or memory.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let _ = address;
+}
+
 fn bytes_at(buffer: &Buffer, offset: usize, len: usize) -> *mut u8 {
     start(buffer, offset as isize..(offset + len) as isize, 1).wrapping_add(offset)
 }

@@ -9,7 +9,7 @@ use crate::memory;
 
 /// A grid of elements of `size` bytes in memory. Strides are in elements.
 #[derive(Clone, Copy)]
-pub(super) struct Strided {
+pub(crate) struct Strided {
     pub start: *mut u8,
     pub size: usize,
     pub row: isize,
@@ -124,6 +124,11 @@ impl Access {
         let start =
             buffer.as_ref().map(|buffer| memory::start(buffer, layout.span(), dtype.size()));
         Self { start: start.unwrap_or_default(), dtype: *dtype, layout: layout.clone() }
+    }
+
+    /// The bytes that the array spans, or 0 for an index.
+    pub(super) fn bytes(&self) -> usize {
+        if self.start.is_null() { 0 } else { self.layout.span().len() * self.dtype.size() }
     }
 
     /// The position of the patch's corner. Panics unless the patch lies inside the layout.

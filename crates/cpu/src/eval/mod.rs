@@ -12,7 +12,8 @@ use bytemuck::Pod;
 use gridwave_hal::{DType, Formula, Layout, Result, Sink, View};
 use smallvec::{SmallVec, smallvec};
 
-use self::access::{Access, Strided};
+use self::access::Access;
+pub(crate) use self::access::Strided;
 use self::compile::{Action, Code};
 pub(crate) use self::space::{Extent, Patch, merge_axes, unravel};
 use crate::Cpu;
@@ -100,6 +101,12 @@ impl<'a> Evaluator<'a> {
     pub(crate) fn register_size(&self) -> RegisterSize {
         let count = self.code.registers;
         RegisterSize { count, bytes: count * self.register_bytes() }
+    }
+
+    /// Where `patch` lies in the largest array that is read or written, if there is one.
+    pub(crate) fn locate(&self, patch: &Patch) -> Option<Strided> {
+        let arrays = self.operands.iter().chain(&self.target).filter(|access| access.bytes() > 0);
+        arrays.max_by_key(|access| access.bytes()).map(|access| access.strided(patch))
     }
 
     /// The results in a `block` of at most [`BLOCK`] indices, row by row.

@@ -26,13 +26,6 @@ pub(crate) struct Patch {
 }
 
 impl Patch {
-    /// One row of `count` entries along the last axis, from the index `corner`.
-    pub(crate) fn run(corner: &[usize], count: usize) -> Self {
-        let axis = corner.len() - 1;
-        let (rows, columns) = (Extent { axis, count: 1 }, Extent { axis, count });
-        Self { corner: Shape::from_slice(corner), rows, columns }
-    }
-
     pub(crate) fn len(&self) -> usize {
         self.rows.count * self.columns.count
     }

@@ -6,10 +6,13 @@
 //!   array while that is in cache.
 //! - `long` rewrites a step on a very long axis as steps on shorter ones.
 //! - `pass` runs a step, one tile of neighbouring lines at a time, between two `port`s.
-//! - `transform` transforms a tile. Where there are enough lines of a smooth length, `lanes` puts
-//!   one in each SIMD lane, so that no butterfly shuffles. Other lines go to rustfft.
+//! - A `tile` with enough lines of a smooth length goes to `lanes`, which puts one in each SIMD
+//!   lane, so that no butterfly shuffles. Other lines, and long contiguous ones, go to `line`.
+//! - `ahead` fetches the next tile's memory meanwhile.
 
+mod ahead;
 mod lanes;
+mod line;
 mod long;
 mod pack;
 mod pass;

@@ -1,6 +1,6 @@
 //! Complex numbers in SIMD lanes, with real and imaginary parts in separate vectors.
 
-use std::ops::{Add, Sub};
+use std::ops::{Add, Mul, Sub};
 
 use bytemuck::Pod;
 use gridwave_hal::fft::{Sign, unit_root};
@@ -96,7 +96,7 @@ pub(super) type Row<T, S> = [<T as Real>::Vector<S>; 2];
 /// One complex number in each lane.
 #[derive(Clone, Copy)]
 pub(super) struct Pack<T: Real, S: Simd> {
-    simd: S,
+    pub simd: S,
     re: T::Vector<S>,
     im: T::Vector<S>,
 }
@@ -161,9 +161,21 @@ impl<T: Real, S: Simd> Pack<T, S> {
 
     #[inline(always)]
     pub(super) fn times(self, factor: &Complex<T>) -> Self {
-        let (Self { simd, re, im }, sin) = (self.scaled(factor.re), factor.im.splat(self.simd));
-        let re = T::minus_product(simd, [re, self.im, sin]);
-        Self { simd, re, im: T::plus_product(simd, [im, self.re, sin]) }
+        self * Self { re: factor.re.splat(self.simd), im: factor.im.splat(self.simd), ..self }
+    }
+}
+
+impl<T: Real, S: Simd> Mul for Pack<T, S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        let Self { simd, re, im } = self;
+        Self {
+            simd,
+            re: T::minus_product(simd, [T::product(simd, [re, other.re]), im, other.im]),
+            im: T::plus_product(simd, [T::product(simd, [im, other.re]), re, other.im]),
+        }
     }
 }
 
@@ -188,6 +200,15 @@ impl<T: Real, S: Simd> Sub for Pack<T, S> {
     }
 }
 
+/// Makes the calling function align its stack frame. The vectors that it spills would otherwise
+/// straddle cache lines.
+#[inline(always)]
+pub(super) fn align_stack() {
+    #[repr(align(64))]
+    struct Aligned(#[allow(dead_code)] u8);
+    std::hint::black_box(&mut std::mem::MaybeUninit::<Aligned>::uninit());
+}
+
 /// Runs `$body` with `$simd` as the widest instruction set of this processor, `S`. It is compiled
 /// once for each, with everything that it inlines. The listed variables are passed in, and `T` is
 /// the type of the reals.
@@ -199,6 +220,7 @@ macro_rules! vectorised {
             #[inline(always)]
             fn with_simd<S: pulp::Simd>(self, $simd: S) {
                 let Self { $($name),* } = self;
+                $crate::fft::pack::align_stack();
                 $body
             }
         }

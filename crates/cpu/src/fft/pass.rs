@@ -7,10 +7,11 @@ use gridwave_hal::{Formula, Layout, Result, Shape};
 use num_complex::Complex;
 use smallvec::SmallVec;
 
+use super::ahead::{Ahead, Sweep};
 use super::pack::Real;
 use super::port::{End, Lines, Port, STAGE_LEN, Stage};
 use super::step::{Form, Step};
-use super::tile::Tile;
+use super::tile::{Bypass, Tile};
 use super::transform::Transform;
 use crate::Cpu;
 use crate::eval::{RegisterSize, Registers, merge_axes, unravel};
@@ -64,6 +65,8 @@ pub(super) struct Pass<'a, T: Real> {
     /// Counts the lines. A tile's lines are neighbours along the last axis.
     batch: Shape,
     tile_lines: usize,
+    /// Whether the memory at each end is worth fetching ahead, as it is not in cache already.
+    pub is_cold: [bool; 2],
 }
 
 impl<'a, T: Real> Pass<'a, T> {
@@ -111,7 +114,16 @@ impl<'a, T: Real> Pass<'a, T> {
         let lines = (SMALL_TILE_BYTES / line_bytes).max(if is_strided { wide.max(4) } else { 1 });
         let groups = (lines.min(MAX_TILE_LINES) / first.lanes).max(1);
         let tile_lines = groups.min(batch[batch.len() - 1].div_ceil(first.lanes)) * first.lanes;
-        Self { from, first, filter, to, scale: T::of(scale), batch, tile_lines }
+        Self {
+            from,
+            first,
+            filter,
+            to,
+            scale: T::of(scale),
+            batch,
+            tile_lines,
+            is_cold: [false; 2],
+        }
     }
 
     pub(super) fn lines(&self) -> usize {
@@ -163,33 +175,73 @@ impl<'a, T: Real> Pass<'a, T> {
         &self,
         workspace: &mut Workspace<T>,
         slabs: &[*mut T],
-        mut lines: Range<usize>,
+        lines: Range<usize>,
     ) {
         let (tiles, rest) = workspace.memory.split_at_mut(workspace.tiles);
         let (stage, spare) = rest.split_at_mut(workspace.stage);
         let stage = &mut Stage { values: stage, registers: workspace.registers.as_mut() };
         let (values, other_values) = tiles.split_at_mut(self.tile_len());
 
-        let last = self.batch.len() - 1;
+        let last = self.filter.as_ref().map_or(self.first, |(_, second)| second);
+
         let mut at = Lines { corner: self.batch.clone(), count: 0, slabs };
         at.corner.push(0);
-        while !lines.is_empty() {
-            unravel(lines.start, &self.batch, &mut at.corner);
-            at.count = self.tile_lines.min(lines.len()).min(self.batch[last] - at.corner[last]);
-            lines.start += at.count;
+        let mut next = at.clone();
+        let mut first = lines.start;
+        self.find_tile(first..lines.end, &mut at);
+        while first < lines.end {
+            first += at.count;
+            // The lines after these are likely to be this thread's next.
+            self.find_tile(
+                first..if first < lines.end { lines.end } else { self.lines() },
+                &mut next,
+            );
+            let ahead = &mut self.ahead(&at, &next);
+            let input = self.from.whole_lines(&at).filter(|_| self.first.reads_lines());
+            let output = self.to.whole_lines(&at).filter(|_| last.writes_lines());
+            let mut bypass = Bypass { input, output: output.map(|plane| (plane, self.scale)) };
 
             let mut tile = Tile { transform: self.first, values, lines: at.count };
             // SAFETY: the caller's promise.
-            unsafe { self.from.load(&at, stage, &mut tile) };
-            tile.transform(spare);
-            if let Some((response, second)) = &self.filter {
-                let mut next = Tile { transform: second, values: other_values, lines: at.count };
-                response.respond(&at, stage, &tile, &mut next);
-                next.transform(spare);
-                tile = next;
+            unsafe {
+                if input.is_none() {
+                    self.from.load(&at, stage, &mut tile);
+                }
+                if let Some((response, _)) = &self.filter {
+                    tile.transform(
+                        Bypass { input: bypass.input.take(), output: None },
+                        spare,
+                        ahead,
+                    );
+                    let mut filtered =
+                        Tile { transform: last, values: other_values, lines: at.count };
+                    response.respond(&at, stage, &tile, &mut filtered);
+                    tile = filtered;
+                }
+                tile.transform(bypass, spare, ahead);
+                if output.is_none() {
+                    self.to.store(&at, stage, &tile, self.scale);
+                }
             }
-            // SAFETY: the caller's promise.
-            unsafe { self.to.store(&at, stage, &tile, self.scale) };
+            std::mem::swap(&mut at, &mut next);
         }
+    }
+
+    /// Moves `at` to the first tile of `lines`, which may be empty.
+    fn find_tile(&self, lines: Range<usize>, at: &mut Lines<T>) {
+        let last = self.batch.len() - 1;
+        unravel(lines.start, &self.batch, &mut at.corner);
+        at.count =
+            self.tile_lines.min(lines.len()).min(self.batch[last].saturating_sub(at.corner[last]));
+    }
+
+    /// What to fetch while the lines `at` are transformed: their place, and the `next` input.
+    fn ahead(&self, at: &Lines<T>, next: &Lines<T>) -> Ahead {
+        let sweep = |port: &Port, lines: &Lines<T>, is_cold: bool| {
+            if is_cold && lines.count > 0 { port.sweep(lines) } else { Sweep::default() }
+        };
+        let sweeps =
+            [sweep(&self.from, next, self.is_cold[0]), sweep(&self.to, at, self.is_cold[1])];
+        Ahead::new(sweeps, self.first.work(at.count) * (1 + usize::from(self.filter.is_some())))
     }
 }

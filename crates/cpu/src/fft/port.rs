@@ -10,10 +10,11 @@ use gridwave_hal::{Formula, Layout, Shape, Sink, View};
 use num_complex::Complex;
 use smallvec::SmallVec;
 
+use super::ahead::Sweep;
 use super::pack::Real;
 use super::tile::{Plane, Tile};
 use super::window::{self, Segment, Segments};
-use crate::eval::{Evaluator, Extent, Patch, RegisterSize, Registers};
+use crate::eval::{Evaluator, Extent, Patch, RegisterSize, Registers, Strided};
 use crate::memory;
 
 /// The complex values in a piece of a formula: a few blocks, within the first-level cache.
@@ -31,6 +32,7 @@ pub(super) enum End<'a> {
 }
 
 /// The lines of one tile.
+#[derive(Clone)]
 pub(super) struct Lines<'a, T> {
     /// The index of the first line's first entry.
     pub corner: Shape,
@@ -136,6 +138,43 @@ impl<'a> Port<'a> {
             Route::Direct(..) => None,
             Route::Staged(evaluator) => Some(evaluator.register_size()),
         }
+    }
+
+    /// The lines, if they lie contiguously in an array with an entry for every slot in order.
+    pub(super) fn whole_lines<T>(&self, at: &Lines<T>) -> Option<Plane<T>> {
+        let Route::Direct(origin, layout) = &self.route else { return None };
+        let is_whole = self.segments[0].slots.len() == self.slots;
+        is_whole.then(|| self.plane(*origin, layout, at, 0)).filter(|plane| plane.entry == 2)
+    }
+
+    /// The memory of the lines, in the port's largest array.
+    pub(super) fn sweep<T>(&self, at: &Lines<T>) -> Sweep {
+        let (axis, entries) =
+            (at.corner.len() - 1, self.segments.iter().map(|s| s.slots.len()).sum());
+        let (start, size, [line, entry]) = match &self.route {
+            Route::Direct(origin, layout) => {
+                let Plane { start, line, entry } = self.plane(*origin, layout, at, 0);
+                let reals = if self.is_paired { 1 } else { 2 };
+                (start.cast(), reals * size_of::<T>(), [line / reals as isize, entry / 2])
+            }
+            Route::Staged(evaluator) => {
+                let rows = Extent { axis: axis - 1, count: at.count };
+                let patch = Patch {
+                    corner: at.corner.clone(),
+                    rows,
+                    columns: Extent { axis, count: entries },
+                };
+                let Some(Strided { start, size, row, column }) = evaluator.locate(&patch) else {
+                    return Sweep::default();
+                };
+                (start, size, [row, column])
+            }
+        };
+        Sweep::over(
+            start,
+            size,
+            [(at.count, line * size as isize), (entries, entry * size as isize)],
+        )
     }
 
     /// Fills the tile's input slots.

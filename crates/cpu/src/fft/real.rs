@@ -4,12 +4,13 @@
 //! their spectrum `Z` follow from each other by one rule. With `a` as entry `k` of the one and `b`
 //! as the conjugate of its entry `h - k`, entry `k` of the other is `c (a + b) + t[k] (a - b)`.
 
-use bytemuck::Zeroable;
+use bytemuck::{Zeroable, cast_slice_mut};
 use num_complex::Complex;
-use pulp::Simd;
+use pulp::{Scalar, Simd};
 
-use super::pack::{Pack, Real, Row, root};
+use super::pack::{Pack, Real, Row, root, vectorised};
 use super::step::{Form, Recipe};
+use super::transform::{Core, Transform};
 
 /// The length of the half spectrum of `length` real values.
 pub(super) fn bins(length: usize) -> usize {
@@ -27,36 +28,53 @@ pub(super) fn twiddle<T: Real>(recipe: Recipe, k: usize) -> Complex<T> {
     root::<T>(recipe.sign, k, recipe.length) * Complex::new(T::zero(), T::of(turn))
 }
 
-/// Turns the results of the complex transform, in order, into the half spectrum.
-#[inline(always)]
-pub(super) fn finish<T: Real, S: Simd>(
-    simd: S,
-    rows: &mut [Row<T, S>],
-    recipe: Recipe,
-    twiddles: &[Complex<T>],
-) {
-    if recipe.form == Form::FromReal && recipe.is_paired() {
-        rows[recipe.length / 2] = rows[0];
-        untangle(simd, rows, recipe, twiddles, |slot| slot);
-    }
+/// Turns a `group` of half spectra into the input of the complex transform.
+pub(super) fn prepare<T: Real>(transform: &Transform<T>, group: &mut [Complex<T>]) {
+    vectorised!(|simd, transform: &'a Transform<T>, group: &'a mut [Complex<T>]| {
+        let Transform { recipe, core, twiddles, .. } = transform;
+        if let Core::Lanes(stages) = core {
+            let (rows, row) = (cast_slice_mut(group), |slot: usize| stages.order[slot] as usize);
+            complete::<T, S>(simd, rows, *recipe, row);
+            for (k, twiddle) in twiddles.iter().enumerate() {
+                let (low, high) = (row(k), row(recipe.length / 2 - k));
+                [rows[low], rows[high]] = rule(simd, [rows[low], rows[high]], recipe.form, twiddle);
+            }
+        } else {
+            let rows = cast_slice_mut(group);
+            complete::<T, Scalar>(Scalar, rows, *recipe, |slot| slot);
+            if recipe.is_paired() {
+                untangle(Scalar, &mut rows[..bins(recipe.length)], recipe.form, twiddles);
+            }
+        }
+    });
 }
 
-/// Turns a half spectrum, whose slots lie at `row`, into the input of the complex transform.
+/// Turns a `group` of spectra of pairs into half spectra.
+pub(super) fn finish<T: Real>(transform: &Transform<T>, group: &mut [Complex<T>]) {
+    let (lanes, half) = (transform.lanes, transform.recipe.length / 2);
+    let (group, twiddles) = (&mut group[..(half + 1) * lanes], &transform.twiddles[..]);
+    group.copy_within(..lanes, half * lanes);
+    vectorised!(|simd, group: &'a mut [Complex<T>], lanes: usize, twiddles: &'a [Complex<T>]| {
+        if lanes == 1 {
+            untangle(Scalar, cast_slice_mut(group), Form::FromReal, twiddles);
+        } else {
+            untangle(simd, cast_slice_mut(group), Form::FromReal, twiddles);
+        }
+    });
+}
+
+/// Makes the zero and Nyquist bins real, and mirrors the half spectrum of an odd length. The slots
+/// lie at `row`.
 #[inline(always)]
-pub(super) fn prepare<T: Real, S: Simd>(
+fn complete<T: Real, S: Simd>(
     simd: S,
     rows: &mut [Row<T, S>],
     recipe: Recipe,
-    twiddles: &[Complex<T>],
     row: impl Fn(usize) -> usize,
 ) {
-    if recipe.form != Form::ToReal {
-        return;
-    }
     rows[row(0)][1] = Zeroable::zeroed();
     if recipe.is_paired() {
         rows[row(recipe.length / 2)][1] = Zeroable::zeroed();
-        untangle(simd, rows, recipe, twiddles, row);
     } else {
         for k in 1..bins(recipe.length) {
             rows[row(recipe.length - k)] = Pack::<T, S>::new(simd, rows[row(k)]).conj().row();
@@ -64,21 +82,34 @@ pub(super) fn prepare<T: Real, S: Simd>(
     }
 }
 
-/// Applies the rule in place, to entries `k` and `h - k` together for each of the `twiddles`.
+/// Applies the rule to `h + 1` rows in order. The compiler vectorises the loop for single lines.
 #[inline(always)]
 fn untangle<T: Real, S: Simd>(
     simd: S,
     rows: &mut [Row<T, S>],
-    recipe: Recipe,
+    form: Form,
     twiddles: &[Complex<T>],
-    row: impl Fn(usize) -> usize,
 ) {
-    let weight = T::of(weight(recipe.form));
-    for (k, twiddle) in twiddles.iter().enumerate() {
-        let (low, high) = (row(k), row(recipe.length / 2 - k));
-        let (a, b) = (Pack::<T, S>::new(simd, rows[low]), Pack::new(simd, rows[high]).conj());
-        let (even, odd) = ((a + b).scaled(weight), (a - b).times(twiddle));
-        rows[high] = (even - odd).conj().row();
-        rows[low] = (even + odd).row();
+    let pairs = rows.len() / 2;
+    let (low, rest) = rows.split_at_mut(pairs);
+    let (middle, high) = rest.split_at_mut(rest.len() - pairs);
+    for ((low, high), twiddle) in low.iter_mut().zip(high.iter_mut().rev()).zip(twiddles) {
+        [*low, *high] = rule(simd, [*low, *high], form, twiddle);
     }
+    if let [middle] = middle {
+        [*middle, _] = rule(simd, [*middle; 2], form, &twiddles[pairs]);
+    }
+}
+
+/// The rule for entries `k` and `h - k` together.
+#[inline(always)]
+fn rule<T: Real, S: Simd>(
+    simd: S,
+    [low, high]: [Row<T, S>; 2],
+    form: Form,
+    twiddle: &Complex<T>,
+) -> [Row<T, S>; 2] {
+    let (a, b) = (Pack::<T, S>::new(simd, low), Pack::new(simd, high).conj());
+    let (even, odd) = ((a + b).scaled(T::of(weight(form))), (a - b).times(twiddle));
+    [(even + odd).row(), (even - odd).conj().row()]
 }

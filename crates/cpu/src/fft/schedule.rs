@@ -5,7 +5,6 @@
 //! the steps in turn with all threads on each, and steps on their inner axes find smaller items.
 
 use std::cmp::Reverse;
-use std::ptr;
 
 use gridwave_hal::{Error, Formula, Layout, Op, Precision, Result, Shape, Sink, UnaryOp, View};
 use gridwave_hal::{element_count, regions};
@@ -26,6 +25,10 @@ const SLAB_BYTES: usize = 128 << 10;
 const MAX_ITEM_BYTES: usize = 4 << 20;
 /// The most that threads work on together, unless one item is more. This bounds scratch memory.
 const BATCH_BYTES: usize = 8 << 20;
+/// Arrays up to this size may well be in the second-level cache already.
+const CACHED_BYTES: usize = 256 << 10;
+/// The size of a task. Its first tile is not fetched ahead.
+const TASK_BYTES: usize = 1 << 20;
 /// The fewest tasks for each thread that share the work evenly.
 const TASKS_PER_THREAD: usize = 4;
 
@@ -182,12 +185,18 @@ fn run_passes<T: Real>(job: Job, steps: &[Step], outline: &Outline) -> Result<()
             Pass::new(step, from, job.response, End::Sink(job.sink), job.scale)
         }
     });
-    let passes: SmallVec<[Pass<T>; 1]> = passes.collect();
+    let mut passes: SmallVec<[Pass<T>; 1]> = passes.collect();
+    if items * item_bytes > CACHED_BYTES {
+        // The source is cold, and so is the target until it is first written, unless they are one.
+        passes[0].is_cold[0] = true;
+        let writer = homes.places.iter().position(Option::is_none).unwrap_or(steps.len() - 1);
+        passes[writer].is_cold[1] = !reads(job.source, target);
+    }
     let needs = passes.iter().fold(Needs::default(), |needs, pass| pass.add_needs(needs));
     let workspace = || Workspace::new(job.cpu, &needs);
 
     if let [pass] = &passes[..] {
-        let tasks = pass.tasks(SLAB_BYTES, TASKS_PER_THREAD * threads);
+        let tasks = pass.tasks(TASK_BYTES, TASKS_PER_THREAD * threads);
         return threads::for_each(threads, tasks, workspace, |workspace, lines| {
             // SAFETY: tasks have disjoint lines, and a single pass has no slabs.
             unsafe { pass.run(workspace, &[], lines) }
@@ -201,18 +210,21 @@ fn run_passes<T: Real>(job: Job, steps: &[Step], outline: &Outline) -> Result<()
         let slabs = item_lens.iter().map(|len| job.cpu.heap.scratch::<T>(slab_items * len));
         Ok((workspace()?, slabs.collect::<Result<SmallVec<[_; 1]>>>()?))
     };
-    let tasks = (0..items).step_by(slab_items);
-    threads::for_each(threads, tasks, new_state, |(workspace, slabs), first| {
-        // Each slab stands in for its part of an array of all the items.
-        let mut starts: SmallVec<[*mut T; 2]> = smallvec![ptr::null_mut(); slabs.len()];
-        for ((start, slab), len) in starts.iter_mut().zip(slabs).zip(&item_lens) {
-            *start = slab.as_mut_ptr().wrapping_sub(first * len);
-        }
-        for pass in &passes {
-            let lines = pass.lines() / items;
-            let lines = first * lines..items.min(first + slab_items) * lines;
-            // SAFETY: tasks have disjoint items, and the slabs hold this task's.
-            unsafe { pass.run(workspace, &starts, lines) };
+    let task_items = (TASK_BYTES / item_bytes).min(items / (TASKS_PER_THREAD * threads));
+    let task_items = (task_items / slab_items).max(1) * slab_items;
+    let tasks = (0..items).step_by(task_items);
+    threads::for_each(threads, tasks, new_state, |(workspace, slabs), task| {
+        for first in (task..items.min(task + task_items)).step_by(slab_items) {
+            // Each slab stands in for its part of an array of all the items.
+            let starts = slabs.iter_mut().zip(&item_lens);
+            let starts = starts.map(|(slab, len)| slab.as_mut_ptr().wrapping_sub(first * len));
+            let starts: SmallVec<[*mut T; 2]> = starts.collect();
+            for pass in &passes {
+                let lines = pass.lines() / items;
+                let lines = first * lines..items.min(first + slab_items) * lines;
+                // SAFETY: tasks have disjoint items, and the slabs hold these.
+                unsafe { pass.run(workspace, &starts, lines) };
+            }
         }
     })
 }

@@ -23,9 +23,9 @@ pub(super) enum Form {
 /// What runs a 1-D transform.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Engine {
-    /// Our butterflies, on one line in each SIMD lane.
+    /// One line in each SIMD lane.
     Lanes,
-    /// rustfft, on one line at a time.
+    /// One contiguous line at a time.
     Lines,
     /// Steps on shorter lines.
     Long,
@@ -77,13 +77,13 @@ impl Tables {
 /// A `LongTransform` for the long engine, and otherwise a `Transform` of the recipe's precision.
 fn transform(cpu: &Cpu, recipe: Recipe) -> Result<Handle> {
     cpu.fft_tables.0.get_or_make(&recipe, || match (recipe.engine, recipe.precision) {
-        (Engine::Long, _) => LongTransform::new(cpu, recipe).map(|t| (t.bytes(), t)).map(erase),
-        (_, Precision::Single) => Ok(erase(Transform::<f32>::weighed(recipe))),
-        (_, Precision::Double) => Ok(erase(Transform::<f64>::weighed(recipe))),
+        (Engine::Long, _) => LongTransform::new(cpu, recipe).map(|t| weighed(t.bytes(), t)),
+        (_, Precision::Single) => Transform::<f32>::new(cpu, recipe).map(|t| weighed(t.bytes(), t)),
+        (_, Precision::Double) => Transform::<f64>::new(cpu, recipe).map(|t| weighed(t.bytes(), t)),
     })
 }
 
-fn erase((bytes, transform): (usize, impl Send + Sync + 'static)) -> (Handle, usize) {
+fn weighed(bytes: usize, transform: impl Send + Sync + 'static) -> (Handle, usize) {
     (Handle::new(transform), bytes)
 }
 
@@ -119,11 +119,7 @@ impl Step {
         let (outer, inner) = (count(&shape[..along.axis]), count(&shape[along.axis + 1..]));
         if recipe.core_length() > long::SHORT {
             recipe.engine = Engine::Long;
-        } else if lanes::suit(
-            precision,
-            recipe.core_length(),
-            if inner > 1 { inner } else { outer },
-        ) {
+        } else if lanes::suit(precision, recipe.core_length(), outer, inner) {
             recipe.engine = Engine::Lanes;
         }
         let second = second.map(|form| transform(cpu, Recipe { form, sign: Sign::Plus, ..recipe }));

@@ -116,7 +116,7 @@ fn download(cpu: &Cpu, view: &View) -> Vec<C> {
     values
 }
 
-/// The direct sum for short lines. Long ones, which never reach rustfft whole, are checked by it.
+/// The direct sum for short lines, and rustfft for the others.
 fn dft(mut line: Vec<C>, sign: Sign) -> Vec<C> {
     let n = line.len();
     if n > 100 {
@@ -222,10 +222,10 @@ fn random_small_transforms_match_direct_sums() {
 }
 
 #[test]
-fn every_length_is_right_in_lanes_along_both_axes() {
+fn every_length_is_right_in_lanes_and_alone() {
     let (cpu, mut random) = (Cpu::new(), Random(2));
     for length in (1..=260).chain([1001, 2048, 4093, 4620, 8192]) {
-        for (slots, axis) in [([19, length], 1), ([length, 35], 0)] {
+        for (slots, axis) in [([19, length], 1), ([length, 35], 0), ([2, length], 1)] {
             let kind = KINDS[random.below(KINDS.len())];
             check(&cpu, &random.spec(kind, &slots, &[axis]), &mut random);
         }

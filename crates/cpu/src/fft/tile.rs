@@ -3,11 +3,14 @@
 use std::ops::Range;
 use std::slice;
 
-use bytemuck::{Zeroable, cast_slice_mut};
+use bytemuck::Zeroable;
 use num_complex::Complex;
-use pulp::Scalar;
+use pulp::Simd;
 
-use super::pack::Real;
+use super::ahead::Ahead;
+use super::line::Transfer;
+use super::pack::{Pack, Real, Row};
+use super::step::Form;
 use super::transform::{Core, Transform};
 use super::{lanes, real};
 
@@ -26,8 +29,23 @@ impl<T> Plane<T> {
     }
 }
 
-/// Lines in the layout of their transform's core: one after another for rustfft, and otherwise in
-/// the groups of [`lanes`].
+impl<T: Real> Plane<T> {
+    /// Rows of interleaved complex values, each as a line.
+    #[inline(always)]
+    pub(super) fn of_rows<S: Simd>(rows: &mut [Row<T, S>]) -> Self {
+        Self { start: rows.as_mut_ptr().cast(), line: 2 * Pack::<T, S>::LANES as isize, entry: 2 }
+    }
+}
+
+/// Whole contiguous lines that a transform reads or writes in place of its tile's.
+#[derive(Clone, Copy)]
+pub(super) struct Bypass<T> {
+    pub input: Option<Plane<T>>,
+    /// With the factor for the results.
+    pub output: Option<(Plane<T>, T)>,
+}
+
+/// Lines in the layout of their transform's core: one after another, or in the groups of [`lanes`].
 pub(super) struct Tile<'a, T: Real> {
     pub transform: &'a Transform<T>,
     pub values: &'a mut [Complex<T>],
@@ -80,16 +98,38 @@ impl<T: Real> Tile<'_, T> {
     }
 
     /// Turns the input slots into output slots.
-    pub(super) fn transform(&mut self, spare: &mut [Complex<T>]) {
-        let Transform { recipe, ref core, ref twiddles, .. } = *self.transform;
-        match core {
-            Core::Lanes(stages) => lanes::transform(self, stages),
-            Core::Lines(fft) => {
-                for line in self.groups() {
-                    real::prepare(Scalar, cast_slice_mut(line), recipe, twiddles, |slot| slot);
-                    fft.process_with_scratch(&mut line[..recipe.core_length()], spare);
-                    real::finish(Scalar, cast_slice_mut(line), recipe, twiddles);
+    ///
+    /// # Safety
+    ///
+    /// The tile's lines may be read and written in the planes of `bypass`, which the transform
+    /// [reads](Transform::reads_lines) and [writes](Transform::writes_lines).
+    pub(super) unsafe fn transform(
+        &mut self,
+        bypass: Bypass<T>,
+        spare: &mut [Complex<T>],
+        ahead: &mut Ahead,
+    ) {
+        let (transform, recipe) = (self.transform, self.transform.recipe);
+        for (number, group) in self.groups().enumerate() {
+            if recipe.form == Form::ToReal {
+                real::prepare(transform, group);
+            }
+            match &transform.core {
+                Core::Lanes(stages) => stages.run(group, ahead),
+                Core::Lines(line) => {
+                    let mut transfer = Transfer::in_place(group);
+                    if let Some(plane) = bypass.input {
+                        transfer.from = plane.at(number, 0);
+                    }
+                    if let Some((plane, scale)) = bypass.output {
+                        (transfer.to, transfer.scale) = (plane.at(number, 0), scale);
+                    }
+                    // SAFETY: the caller's promise, and a group holds a whole line.
+                    unsafe { line.run(transfer, spare, ahead) };
                 }
+            }
+            if recipe.form == Form::FromReal && recipe.is_paired() {
+                real::finish(transform, group);
             }
         }
     }

@@ -1,21 +1,22 @@
 //! The tables of a 1-D transform whose lines fit a tile.
 
-use std::sync::Arc;
-
-use gridwave_hal::fft::Sign;
+use gridwave_hal::Result;
 use num_complex::Complex;
-use rustfft::{Fft, FftDirection, FftPlanner};
 
 use super::lanes::{self, Stages};
+use super::line::Line;
 use super::pack::Real;
 use super::real;
-use super::step::{Engine, Recipe};
+use super::step::{Engine, Form, Recipe};
+use crate::Cpu;
 use crate::memory::CACHE_LINE;
 
 /// The complex transform at the core.
+// Each is behind a handle.
+#[allow(clippy::large_enum_variant)]
 pub(super) enum Core<T: Real> {
     Lanes(Stages<T>),
-    Lines(Arc<dyn Fft<T>>),
+    Lines(Line<T>),
 }
 
 pub(super) struct Transform<T: Real> {
@@ -31,33 +32,48 @@ pub(super) struct Transform<T: Real> {
 }
 
 impl<T: Real> Transform<T> {
-    /// About how many bytes the transform holds, and the transform.
-    pub(super) fn weighed(recipe: Recipe) -> (usize, Self) {
+    pub(super) fn new(cpu: &Cpu, recipe: Recipe) -> Result<Self> {
         let length = recipe.core_length();
         let (core, lanes) = if recipe.engine == Engine::Lanes {
             (Core::Lanes(Stages::new(length, recipe.sign)), lanes::count(recipe.precision))
         } else {
-            let direction = match recipe.sign {
-                Sign::Minus => FftDirection::Forward,
-                Sign::Plus => FftDirection::Inverse,
-            };
-            (Core::Lines(FftPlanner::new().plan_fft(length, direction)), 1)
+            (Core::Lines(Line::new(cpu, recipe)?), 1)
         };
         let pairs = if recipe.is_paired() { length / 2 + 1 } else { 0 };
         let twiddles = (0..pairs).map(|k| real::twiddle(recipe, k)).collect();
         let in_cache_line = (CACHE_LINE / (lanes * size_of::<Complex<T>>())).max(1);
         let pitch = ((length + 1).div_ceil(in_cache_line) | 1) * in_cache_line;
-        let transform = Self { recipe, core, twiddles, lanes, pitch };
-        // rustfft does not tell the size of its tables, which grow with its spare room.
-        let values = 2 * (length + transform.spare_len()) + pairs;
-        (1024 + values * size_of::<Complex<T>>(), transform)
+        Ok(Self { recipe, core, twiddles, lanes, pitch })
+    }
+
+    /// About how much the tables hold, which grows with the length and the spare room.
+    pub(super) fn bytes(&self) -> usize {
+        1024 + 2 * (self.pitch + self.spare_len()) * size_of::<Complex<T>>()
+    }
+
+    /// The rows of butterfly work for so many `lines`, as [`super::ahead::Ahead`] counts them.
+    pub(super) fn work(&self, lines: usize) -> usize {
+        match &self.core {
+            Core::Lanes(stages) => stages.work() * lines.div_ceil(self.lanes),
+            Core::Lines(line) => line.work() * lines,
+        }
+    }
+
+    /// Whether the core takes a contiguous line as it is, so that it need not be in a tile.
+    pub(super) fn reads_lines(&self) -> bool {
+        matches!(self.core, Core::Lines(_)) && self.recipe.form != Form::ToReal
+    }
+
+    /// Whether the core's results are a contiguous line of output slots.
+    pub(super) fn writes_lines(&self) -> bool {
+        matches!(self.core, Core::Lines(_)) && self.recipe.form != Form::FromReal
     }
 
     /// The complex values of working memory that the transform needs beside its tile.
     pub(super) fn spare_len(&self) -> usize {
         match &self.core {
             Core::Lanes(_) => 0,
-            Core::Lines(fft) => fft.get_inplace_scratch_len(),
+            Core::Lines(line) => line.spare_len(),
         }
     }
 }

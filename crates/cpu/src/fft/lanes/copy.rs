@@ -9,7 +9,7 @@ use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use num_complex::Complex;
 use pulp::Simd;
 
-use super::transpose::transpose;
+use super::shuffle::{join, split, transpose};
 use crate::fft::pack::{Pack, Real, Row, vectorised};
 use crate::fft::tile::{Plane, Tile};
 
@@ -70,12 +70,6 @@ pub(in crate::fft) unsafe fn scatter<T: Real>(
     });
 }
 
-/// Rows of interleaved complex values as a plane, in which each row is a line.
-#[inline(always)]
-fn as_plane<T: Real, S: Simd>(rows: &mut [Row<T, S>; RUN]) -> Plane<T> {
-    Plane { start: rows.as_mut_ptr().cast(), line: 2 * Pack::<T, S>::LANES as isize, entry: 2 }
-}
-
 /// The part of a plane with adjacent entries that starts at the given one.
 #[inline(always)]
 fn run_at<T: Real>(plane: Plane<T>, line: usize, entry: usize) -> Plane<T> {
@@ -83,7 +77,7 @@ fn run_at<T: Real>(plane: Plane<T>, line: usize, entry: usize) -> Plane<T> {
     Plane { start: plane.at(line, entry).cast(), ..plane }
 }
 
-/// How many of the first `entries` of group number `group` move as vectors.
+/// How many of the first `entries` of a group move as vectors.
 #[inline(always)]
 fn vectorised_entries<T>(plane: Plane<T>, is_whole: bool, entries: usize) -> usize {
     match plane {
@@ -97,7 +91,7 @@ fn vectorised_entries<T>(plane: Plane<T>, is_whole: bool, entries: usize) -> usi
 ///
 /// As for [`gather`].
 #[inline(always)]
-pub(super) unsafe fn gather_rows<T: Real, S: Simd>(
+unsafe fn gather_rows<T: Real, S: Simd>(
     simd: S,
     rows: &mut [Row<T, S>],
     pitch: usize,
@@ -113,7 +107,7 @@ pub(super) unsafe fn gather_rows<T: Real, S: Simd>(
                 // SAFETY: the lines of a whole group are adjacent.
                 let values =
                     unsafe { plane.at(0, entry).cast::<Row<T, S>>().add(group).read_unaligned() };
-                rows[group * pitch + row as usize] = T::split(simd, values);
+                rows[group * pitch + row as usize] = split::<T, S>(simd, values).row();
             }
         }
     }
@@ -122,11 +116,12 @@ pub(super) unsafe fn gather_rows<T: Real, S: Simd>(
         if plane.line != 2 {
             for (run, order) in order[..done].as_chunks::<RUN>().0.iter().enumerate() {
                 let mut values = [Row::<T, S>::zeroed(); RUN];
-                let (from, to) = (run_at(plane, first, run * RUN), as_plane::<T, S>(&mut values));
+                let (from, to) =
+                    (run_at(plane, first, run * RUN), Plane::of_rows::<S>(&mut values));
                 // SAFETY: the entries are adjacent, and `values` holds them for a whole group.
                 unsafe { transpose::<T, S>(from, to, lanes, RUN) };
                 for (&row, values) in order.iter().zip(&values) {
-                    rows[row as usize] = T::split(simd, *values);
+                    rows[row as usize] = split::<T, S>(simd, *values).row();
                 }
             }
         }
@@ -136,7 +131,7 @@ pub(super) unsafe fn gather_rows<T: Real, S: Simd>(
                 // SAFETY: the entry is one of the tile's lines'.
                 *value = unsafe { *plane.at(line, entry) };
             }
-            rows[row as usize] = T::split(simd, values[0]);
+            rows[row as usize] = split::<T, S>(simd, values[0]).row();
         }
     }
 }
@@ -145,7 +140,7 @@ pub(super) unsafe fn gather_rows<T: Real, S: Simd>(
 ///
 /// As for [`scatter`].
 #[inline(always)]
-pub(super) unsafe fn scatter_rows<T: Real, S: Simd>(
+unsafe fn scatter_rows<T: Real, S: Simd>(
     simd: S,
     rows: &[Row<T, S>],
     pitch: usize,
@@ -176,7 +171,8 @@ pub(super) unsafe fn scatter_rows<T: Real, S: Simd>(
                 for values in &mut values {
                     *values = results(simd, *values, scale);
                 }
-                let (from, to) = (as_plane::<T, S>(&mut values), run_at(plane, first, run * RUN));
+                let (from, to) =
+                    (Plane::of_rows::<S>(&mut values), run_at(plane, first, run * RUN));
                 // SAFETY: the entries are adjacent, and `values` holds them for a whole group.
                 unsafe { transpose::<T, S>(from, to, RUN, lanes) };
             }
@@ -194,5 +190,5 @@ pub(super) unsafe fn scatter_rows<T: Real, S: Simd>(
 /// The row times `scale`, as interleaved complex values.
 #[inline(always)]
 fn results<T: Real, S: Simd>(simd: S, row: Row<T, S>, scale: T) -> Row<T, S> {
-    T::join(simd, Pack::<T, S>::new(simd, row).scaled(scale).row())
+    join(Pack::<T, S>::new(simd, row).scaled(scale))
 }

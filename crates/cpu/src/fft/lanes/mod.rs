@@ -3,24 +3,23 @@
 //! A *group* is as many lines as a vector has lanes, stored as one row for each slot. Every lane
 //! does the same arithmetic with the same twiddles, so the butterflies are scalar code on vectors.
 
-mod butterflies;
+pub(super) mod butterflies;
 mod copy;
+pub(super) mod shuffle;
 mod stages;
-mod transpose;
 
-use bytemuck::cast_slice_mut;
 use gridwave_hal::Precision;
 use pulp::{Arch, Simd, WithSimd};
 
 pub(super) use self::copy::{clear, gather, scatter};
-pub(super) use self::stages::Stages;
-use super::pack::{Real, vectorised};
-use super::real;
-use super::tile::Tile;
-use super::transform::Transform;
+pub(super) use self::stages::{Stages, largest_radix};
+use super::line;
 
 /// The largest group. Past the second-level cache, single lines are faster.
 const MAX_GROUP_BYTES: usize = 1 << 20;
+
+/// The largest group of contiguous lines that could be folded instead, one at a time.
+const MAX_TRANSPOSED_BYTES: usize = 16 << 10;
 
 /// The lines in a group.
 pub(super) fn count(precision: Precision) -> usize {
@@ -34,26 +33,15 @@ pub(super) fn count(precision: Precision) -> usize {
     Arch::new().dispatch(Count(precision))
 }
 
-/// Whether rows of so many neighbouring `lines` of `length` are best transformed in lanes.
-pub(super) fn suit(precision: Precision, length: usize, lines: usize) -> bool {
+/// Whether lines of `length` are best transformed in lanes, in a C-ordered array that has so many
+/// entries on the `outer` axes and on the `inner` ones.
+pub(super) fn suit(precision: Precision, length: usize, outer: usize, inner: usize) -> bool {
     let lanes = count(precision);
-    let fills_lanes = lanes > 1 && lines >= lanes;
-    let fits = length * lanes * precision.complex().size() <= MAX_GROUP_BYTES;
-    fills_lanes && fits && stages::radices(length).is_some()
-}
-
-/// Turns the tile's input slots into output slots.
-pub(super) fn transform<T: Real>(tile: &mut Tile<T>, stages: &Stages<T>) {
-    let transform = tile.transform;
-    for group in tile.groups() {
-        vectorised!(|simd,
-                     group: &'a mut [num_complex::Complex<T>],
-                     transform: &'a Transform<T>,
-                     stages: &'a Stages<T>| {
-            let (rows, Transform { recipe, twiddles, .. }) = (cast_slice_mut(group), transform);
-            real::prepare(simd, rows, *recipe, twiddles, |slot| stages.order[slot] as usize);
-            stages.run(simd, rows);
-            real::finish(simd, rows, *recipe, twiddles);
-        });
-    }
+    let (neighbours, limit) = match inner {
+        1 if line::folds(length, lanes) => (outer, MAX_TRANSPOSED_BYTES),
+        1 => (outer, MAX_GROUP_BYTES),
+        _ => (inner, MAX_GROUP_BYTES),
+    };
+    let fits = length * lanes * precision.complex().size() <= limit;
+    lanes > 1 && neighbours >= lanes && fits && largest_radix(length).is_some()
 }

@@ -1,0 +1,115 @@
+//! Bluestein's algorithm, for lengths with a large prime factor.
+//!
+//! With the chirp `c[j] = exp(sign pi i j² / n)`, result `k` is `c[k]` times the convolution of
+//! `x c` with the conjugate of `c`. That is a filter of any length from `2 n - 1` up.
+
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use gridwave_hal::Result;
+use gridwave_hal::fft::{Sign, next_smooth};
+use num_complex::Complex;
+
+use super::Transfer;
+use super::folded::Folded;
+use crate::Cpu;
+use crate::fft::ahead::Ahead;
+use crate::fft::lanes::shuffle;
+use crate::fft::pack::{Pack, Real, Row, root, vectorised};
+use crate::memory::Scratch;
+
+/// `c[j]`, whose angle is reduced in integers.
+pub(in crate::fft) fn chirp<T: Real>(sign: Sign, j: usize, length: usize) -> Complex<T> {
+    root(sign, ((j as u128).pow(2) % (2 * length as u128)) as usize, 2 * length)
+}
+
+/// Entry `j` of what the filter convolves with, wrapped around a line of length `padded`.
+pub(in crate::fft) fn kernel<T: Real>(
+    sign: Sign,
+    j: usize,
+    length: usize,
+    padded: usize,
+) -> Complex<T> {
+    let distance = j.min(padded - j);
+    if distance < length { chirp(sign.opposite(), distance, length) } else { Complex::zeroed() }
+}
+
+pub(in crate::fft) struct Bluestein<T> {
+    length: usize,
+    there: Folded<T>,
+    back: Folded<T>,
+    /// Both are in rows.
+    chirp: Scratch<Complex<T>>,
+    response: Scratch<Complex<T>>,
+}
+
+impl<T: Real> Bluestein<T> {
+    pub(super) fn new(cpu: &Cpu, length: usize, lanes: usize, sign: Sign) -> Result<Self> {
+        let piece = (2 * length - 1).div_ceil(lanes).max(lanes);
+        // A factor of 8 keeps the stages few.
+        let padded =
+            8 * lanes * next_smooth(piece.div_ceil(8), &[2, 3, 5]).expect("the line is short");
+        let there = Folded::new(cpu, padded, lanes, Sign::Minus)?;
+        let back = Folded::new(cpu, padded, lanes, Sign::Plus)?;
+
+        let mut chirps = cpu.heap.scratch(length.next_multiple_of(lanes))?;
+        chirps.iter_mut().enumerate().for_each(|(j, value)| *value = chirp(sign, j, length));
+        let mut response = cpu.heap.scratch(padded)?;
+        response
+            .iter_mut()
+            .enumerate()
+            .for_each(|(j, value)| *value = kernel(sign, j, length, padded));
+        let transfer =
+            Transfer { scale: T::of(1.0 / padded as f64), ..Transfer::in_place(&mut response) };
+        // SAFETY: the response is a whole line.
+        unsafe { there.run(transfer, &mut cpu.heap.scratch(padded)?, &mut Ahead::default()) };
+        shuffle::split_all(&mut chirps);
+        shuffle::split_all(&mut response);
+        Ok(Self { length, there, back, chirp: chirps, response })
+    }
+
+    pub(super) fn spare_len(&self) -> usize {
+        2 * self.there.len()
+    }
+
+    pub(super) fn work(&self) -> usize {
+        2 * self.there.work()
+    }
+
+    /// # Safety
+    ///
+    /// As for [`super::Line::run`].
+    pub(super) unsafe fn run(
+        &self,
+        transfer: Transfer<T>,
+        spare: &mut [Complex<T>],
+        ahead: &mut Ahead,
+    ) {
+        let (line, spare) = spare.split_at_mut(self.there.len());
+        // SAFETY: the caller's promise covers both copies, and `line` has the padded length.
+        unsafe {
+            transfer.from.copy_to_nonoverlapping(line.as_mut_ptr(), self.length);
+            line[self.length..].fill(Complex::zeroed());
+            multiply(line, &self.chirp);
+            self.there.run(Transfer::in_place(line), spare, ahead);
+            multiply(line, &self.response);
+            self.back.run(
+                Transfer { scale: transfer.scale, ..Transfer::in_place(line) },
+                spare,
+                ahead,
+            );
+            multiply(line, &self.chirp);
+            transfer.to.copy_from_nonoverlapping(line.as_ptr(), self.length);
+        }
+    }
+}
+
+/// Multiplies the leading entries of `line` by `factors`, which are in rows.
+fn multiply<T: Real>(line: &mut [Complex<T>], factors: &[Complex<T>]) {
+    vectorised!(|simd, line: &'a mut [Complex<T>], factors: &'a [Complex<T>]| {
+        for (values, factors) in
+            cast_slice_mut::<_, Row<T, S>>(line).iter_mut().zip(cast_slice(factors))
+        {
+            *values =
+                shuffle::join(shuffle::split::<T, S>(simd, *values) * Pack::new(simd, *factors));
+        }
+    });
+}

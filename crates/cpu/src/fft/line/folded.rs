@@ -1,0 +1,168 @@
+//! One line, folded into the lanes of a group.
+//!
+//! With `L` lanes, a line of length `L m` is cut into `L` pieces. Butterflies across the pieces and
+//! twiddles turn them into `L` lines of length `m`, which go into the lanes. Result `k` of lane `l`
+//! is result `L k + l` of the whole, so the rows come out in order.
+
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use gridwave_hal::Result;
+use gridwave_hal::fft::Sign;
+use num_complex::Complex;
+use pulp::Simd;
+
+use super::Transfer;
+use crate::Cpu;
+use crate::fft::ahead::Ahead;
+use crate::fft::lanes::{self, Stages, butterflies, shuffle};
+use crate::fft::pack::{Pack, Real, Row, root, vectorised};
+use crate::fft::tile::Plane;
+use crate::memory::Scratch;
+
+/// Whether a line of `length` can be folded into so many `lanes`.
+pub(in crate::fft) fn folds(length: usize, lanes: usize) -> bool {
+    let is_divisible = lanes > 1 && length.is_multiple_of(lanes) && length >= lanes * lanes;
+    is_divisible && lanes::largest_radix(length / lanes).is_some()
+}
+
+pub(in crate::fft) struct Folded<T> {
+    length: usize,
+    sign: Sign,
+    /// For each run of `L` entries, a row for each piece but the first.
+    twiddles: Scratch<Complex<T>>,
+    stages: Stages<T>,
+}
+
+/// The first entry of run number `run` in a piece. The last run overlaps the one before it.
+#[inline(always)]
+fn run_start(run: usize, lanes: usize, piece: usize) -> usize {
+    (run * lanes).min(piece - lanes)
+}
+
+impl<T: Real> Folded<T> {
+    pub(super) fn new(cpu: &Cpu, length: usize, lanes: usize, sign: Sign) -> Result<Self> {
+        let piece = length / lanes;
+        let mut twiddles = cpu.heap.scratch(piece.next_multiple_of(lanes) * (lanes - 1))?;
+        for (number, row) in twiddles.chunks_exact_mut(lanes).enumerate() {
+            let (start, lane) =
+                (run_start(number / (lanes - 1), lanes, piece), number % (lanes - 1) + 1);
+            for (entry, twiddle) in (start..).zip(row) {
+                *twiddle = root(sign, entry * lane, length);
+            }
+        }
+        shuffle::split_all(&mut twiddles);
+        Ok(Self { length, sign, twiddles, stages: Stages::new(piece, sign) })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.length
+    }
+
+    pub(super) fn work(&self) -> usize {
+        self.stages.work()
+    }
+
+    /// # Safety
+    ///
+    /// As for [`super::Line::run`].
+    pub(super) unsafe fn run(
+        &self,
+        transfer: Transfer<T>,
+        spare: &mut [Complex<T>],
+        ahead: &mut Ahead,
+    ) {
+        let (folded, Transfer { from, to, scale }) = (self, transfer);
+        let group = &mut spare[..self.length];
+        vectorised!(|simd,
+                     folded: &'a Folded<T>,
+                     from: *const Complex<T>,
+                     group: &'a mut [Complex<T>]| {
+            let rows = cast_slice_mut(group);
+            // SAFETY: the caller's promise.
+            unsafe {
+                match const { Pack::<T, S>::LANES } {
+                    2 => folded.fold(
+                        simd,
+                        from,
+                        rows,
+                        #[inline(always)]
+                        |x| butterflies::two(x),
+                    ),
+                    4 => folded.fold(
+                        simd,
+                        from,
+                        rows,
+                        #[inline(always)]
+                        |x| butterflies::four(x),
+                    ),
+                    8 => folded.fold(
+                        simd,
+                        from,
+                        rows,
+                        #[inline(always)]
+                        |x| butterflies::eight(x),
+                    ),
+                    16 => folded.fold(
+                        simd,
+                        from,
+                        rows,
+                        #[inline(always)]
+                        |x| butterflies::sixteen(x),
+                    ),
+                    _ => unreachable!("only vectors fold a line"),
+                }
+            }
+        });
+        let group = &mut spare[..self.length];
+        self.stages.run(group, ahead);
+        vectorised!(|simd, group: &'a [Complex<T>], to: *mut Complex<T>, scale: T| {
+            for (number, row) in cast_slice(group).iter().enumerate() {
+                let results = shuffle::join(Pack::<T, S>::new(simd, *row).scaled(scale));
+                // SAFETY: the rows are as long as the line together.
+                unsafe { to.cast::<Row<T, S>>().add(number).write_unaligned(results) };
+            }
+        });
+    }
+
+    /// # Safety
+    ///
+    /// A whole line may be read at `from`, and `LANES` is the lane count.
+    #[inline(always)]
+    unsafe fn fold<S: Simd, const LANES: usize>(
+        &self,
+        simd: S,
+        from: *const Complex<T>,
+        rows: &mut [Row<T, S>],
+        butterfly: impl Fn([Pack<T, S>; LANES]) -> [Pack<T, S>; LANES],
+    ) {
+        let piece = self.length / LANES;
+        // Taking the pieces in reverse changes the sign of the butterfly.
+        let (origin, step) = match self.sign {
+            Sign::Minus => (0, piece as isize),
+            Sign::Plus => (self.length as isize, -(piece as isize)),
+        };
+        let twiddles: &[Row<T, S>] = cast_slice(&self.twiddles);
+        for (run, twiddles) in twiddles.chunks_exact(LANES - 1).enumerate() {
+            let start = run_start(run, LANES, piece);
+            let mut values = [Pack::new(simd, Zeroable::zeroed()); LANES];
+            for (number, value) in values.iter_mut().enumerate() {
+                let offset = if number == 0 { 0 } else { origin + number as isize * step };
+                // SAFETY: the run lies in one of the line's pieces.
+                let entries =
+                    unsafe { from.add(start).offset(offset).cast::<Row<T, S>>().read_unaligned() };
+                *value = shuffle::split(simd, entries);
+            }
+            let values = butterfly(values);
+            let mut lines = [shuffle::join(values[0]); LANES];
+            for lane in 1..LANES {
+                lines[lane] = shuffle::join(values[lane] * Pack::new(simd, twiddles[lane - 1]));
+            }
+            let mut entries = lines;
+            let (from, to) = (Plane::of_rows::<S>(&mut lines), Plane::of_rows::<S>(&mut entries));
+            // SAFETY: both are squares of the lane count.
+            unsafe { shuffle::transpose::<T, S>(from, to, LANES, LANES) };
+            for (&row, entry) in self.stages.order[start..][..LANES].iter().zip(&entries) {
+                rows[row as usize] = shuffle::split::<T, S>(simd, *entry).row();
+            }
+        }
+    }
+}

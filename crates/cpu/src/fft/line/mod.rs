@@ -1,0 +1,117 @@
+//! Complex transforms of one contiguous line.
+
+mod bluestein;
+mod folded;
+
+use std::slice;
+use std::sync::Arc;
+
+use gridwave_hal::Result;
+use gridwave_hal::fft::Sign;
+use num_complex::Complex;
+use rustfft::{Fft, FftDirection, FftPlanner};
+
+use self::bluestein::Bluestein;
+pub(super) use self::bluestein::{chirp, kernel};
+use self::folded::Folded;
+pub(super) use self::folded::folds;
+use super::ahead::Ahead;
+use super::lanes;
+use super::pack::Real;
+use super::step::Recipe;
+use crate::Cpu;
+
+/// rustfft has a single butterfly for every prime up to this length.
+const SHORT: usize = 32;
+
+pub(super) enum Line<T: Real> {
+    /// For smooth multiples of the lane count.
+    Folded(Folded<T>),
+    /// For lengths with a large prime factor.
+    Bluestein(Bluestein<T>),
+    /// For the rest, and for processors without the vectors that the others need.
+    Rustfft(Arc<dyn Fft<T>>),
+}
+
+/// Where a line is read and written, which is one place or two that are apart.
+#[derive(Clone, Copy)]
+pub(super) struct Transfer<T> {
+    pub from: *const Complex<T>,
+    pub to: *mut Complex<T>,
+    /// Multiplies the results.
+    pub scale: T,
+}
+
+impl<T: Real> Transfer<T> {
+    pub(super) fn in_place(line: &mut [Complex<T>]) -> Self {
+        let to = line.as_mut_ptr();
+        Self { from: to, to, scale: T::one() }
+    }
+}
+
+impl<T: Real> Line<T> {
+    pub(super) fn new(cpu: &Cpu, recipe: Recipe) -> Result<Self> {
+        let (length, lanes) = (recipe.core_length(), lanes::count(recipe.precision));
+        if folds(length, lanes) {
+            return Folded::new(cpu, length, lanes, recipe.sign).map(Self::Folded);
+        }
+        if lanes > 1
+            && length > SHORT
+            && lanes::largest_radix(length).is_none_or(|radix| radix > 11)
+        {
+            return Bluestein::new(cpu, length, lanes, recipe.sign).map(Self::Bluestein);
+        }
+        let direction = match recipe.sign {
+            Sign::Minus => FftDirection::Forward,
+            Sign::Plus => FftDirection::Inverse,
+        };
+        Ok(Self::Rustfft(FftPlanner::new().plan_fft(length, direction)))
+    }
+
+    /// The complex values of working memory that a run needs.
+    pub(super) fn spare_len(&self) -> usize {
+        match self {
+            Self::Folded(folded) => folded.len(),
+            Self::Bluestein(bluestein) => bluestein.spare_len(),
+            Self::Rustfft(fft) => fft.get_inplace_scratch_len(),
+        }
+    }
+
+    /// The rows of butterfly work in a run, as [`Ahead`] counts them.
+    pub(super) fn work(&self) -> usize {
+        match self {
+            Self::Folded(folded) => folded.work(),
+            Self::Bluestein(bluestein) => bluestein.work(),
+            Self::Rustfft(_) => 0,
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The `transfer` may read and write a whole line.
+    pub(super) unsafe fn run(
+        &self,
+        transfer: Transfer<T>,
+        spare: &mut [Complex<T>],
+        ahead: &mut Ahead,
+    ) {
+        let Transfer { from, to, scale } = transfer;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::Folded(folded) => folded.run(transfer, spare, ahead),
+                Self::Bluestein(bluestein) => bluestein.run(transfer, spare, ahead),
+                Self::Rustfft(fft) => {
+                    if from != to {
+                        to.copy_from_nonoverlapping(from, fft.len());
+                    }
+                    let line = slice::from_raw_parts_mut(to, fft.len());
+                    fft.process_with_scratch(line, spare);
+                    if scale != T::one() {
+                        line.iter_mut().for_each(|value| *value = value.scale(scale));
+                    }
+                }
+            }
+        }
+    }
+}
