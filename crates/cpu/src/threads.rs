@@ -61,18 +61,13 @@ pub(crate) fn for_each<S: Send, T>(
 /// Runs `job` on `threads` threads, of which the caller's is one.
 fn together(threads: usize, job: &(dyn Fn() + Sync)) {
     let Some(pool) = (threads > 1).then(pool).flatten() else { return job() };
-    let share = || {
-        let was_sharing = IS_SHARING.replace(true);
-        job();
-        IS_SHARING.set(was_sharing);
-    };
     pool.in_place_scope(|scope| {
-        (1..threads).for_each(|_| scope.spawn(|_| share()));
-        share();
+        (1..threads).for_each(|_| scope.spawn(|_| alone(job)));
+        alone(job);
     });
 }
 
-#[cfg(test)]
+/// Runs `job`, and every job that it starts, on this thread.
 pub(crate) fn alone<R>(job: impl FnOnce() -> R) -> R {
     let was_sharing = IS_SHARING.replace(true);
     let result = job();

@@ -7,6 +7,8 @@ use num_complex::Complex;
 use num_traits::Float;
 use pulp::Arch;
 
+use super::elementary::{ANGLE_RANGE, EXP_RANGE, exp, sin_cos};
+
 /// Writes `len` results to its first argument, from as many elements at each of its sources.
 ///
 /// # Safety
@@ -36,6 +38,26 @@ macro_rules! kernel {
             )
         }
     }};
+}
+
+/// The kernel of a function that has a `$fast` form for arguments that are `$in_range`.
+macro_rules! ranged_kernel {
+    (|$name:ident: $type:ty| $fast:expr, if $in_range:expr, else $exact:expr) => {
+        |results, sources, len| {
+            let fast: Kernel = kernel!(|$name: $type| $fast);
+            // SAFETY: the promise of a kernel's caller.
+            let (results, arguments) = unsafe {
+                fast(results, sources, len);
+                let results = slice::from_raw_parts_mut(results.cast::<$type>(), len);
+                (results, slice::from_raw_parts(sources[0].cast::<$type>(), len))
+            };
+            if !arguments.iter().fold(true, |all, &$name| all & $in_range) {
+                for (result, &$name) in results.iter_mut().zip(arguments) {
+                    *result = if $in_range { *result } else { $exact };
+                }
+            }
+        }
+    };
 }
 
 /// Evaluates `$body` with `$alias` as the Rust type that the list gives for `$dtype`.
@@ -94,17 +116,41 @@ fn unary(op: UnaryOp, dtype: DType) -> Kernel {
         }
         UnaryOp::Neg if is_complex => real!(dtype, T, kernel!(|a: Complex<T>| -a)),
         UnaryOp::Abs if is_complex => real!(dtype, T, kernel!(|a: Complex<T>| modulus(a))),
-        UnaryOp::Exp if is_complex => real!(dtype, T, kernel!(|a: Complex<T>| a.exp())),
+
         UnaryOp::Neg => real!(dtype, T, kernel!(|a: T| -a)),
         UnaryOp::Abs => real!(dtype, T, kernel!(|a: T| a.abs())),
-        UnaryOp::Exp => real!(dtype, T, kernel!(|a: T| a.exp())),
+
         UnaryOp::Conj => real!(dtype, T, kernel!(|a: Complex<T>| a.conj())),
         UnaryOp::Re => real!(dtype, T, kernel!(|a: Complex<T>| a.re)),
         UnaryOp::Im => real!(dtype, T, kernel!(|a: Complex<T>| a.im)),
         UnaryOp::Sqrt => real!(dtype, T, kernel!(|a: T| a.sqrt())),
-        UnaryOp::Sin => real!(dtype, T, kernel!(|a: T| a.sin())),
-        UnaryOp::Cos => real!(dtype, T, kernel!(|a: T| a.cos())),
+        UnaryOp::Exp | UnaryOp::Sin | UnaryOp::Cos => elementary(op, dtype),
     }
+}
+
+fn elementary(op: UnaryOp, dtype: DType) -> Kernel {
+    real!(dtype, T, {
+        const POWER: T = EXP_RANGE as T;
+        const ANGLE: T = ANGLE_RANGE as T;
+        #[inline(always)]
+        fn complex_exp(a: Complex<T>) -> Complex<T> {
+            let (modulus, (sin, cos)) = (exp(a.re), sin_cos(a.im));
+            Complex::new((modulus * cos) as T, (modulus * sin) as T)
+        }
+        match op {
+            UnaryOp::Sin => {
+                ranged_kernel!(|a: T| sin_cos(a).0 as T, if a.abs() <= ANGLE, else a.sin())
+            }
+            UnaryOp::Cos => {
+                ranged_kernel!(|a: T| sin_cos(a).1 as T, if a.abs() <= ANGLE, else a.cos())
+            }
+            _ if dtype.is_complex() => ranged_kernel!(
+                |a: Complex<T>| complex_exp(a),
+                if (a.re.abs() <= POWER) & (a.im.abs() <= ANGLE), else a.exp()
+            ),
+            _ => ranged_kernel!(|a: T| exp(a) as T, if a.abs() <= POWER, else a.exp()),
+        }
+    })
 }
 
 fn binary(op: BinaryOp, dtype: DType) -> Kernel {

@@ -2,6 +2,7 @@
 
 mod access;
 mod compile;
+mod elementary;
 mod kernels;
 mod space;
 

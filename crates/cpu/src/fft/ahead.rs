@@ -4,14 +4,15 @@ use crate::memory::{CACHE_LINE, prefetch};
 
 /// The rows of butterfly work between two bursts. A longer burst would overflow the processor's
 /// queue of cache misses and stall it.
-const ROWS_PER_BURST: usize = 24;
+pub(super) const ROWS_PER_BURST: usize = 32;
 
 /// Evenly spaced runs of bytes.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sweep {
-    /// The start of the current run, and how many of its bytes have been fetched.
+    /// The start of the current run, and how many of its cache lines have been fetched.
     start: *const u8,
     fetched: usize,
+    /// The cache lines in a run, and the bytes from one run to the next.
     run: usize,
     stride: isize,
     /// How many are left, with the current one.
@@ -34,28 +35,24 @@ impl Sweep {
         };
         // A run that starts inside a cache line may end in one more.
         let is_aligned = (start.addr() | stride as usize).is_multiple_of(CACHE_LINE);
-        let run = if is_aligned { run } else { run + CACHE_LINE - 1 };
+        let run = run.div_ceil(CACHE_LINE) + usize::from(!is_aligned);
         Self { start, fetched: 0, run, stride, runs }
     }
 
-    fn cache_lines(&self) -> usize {
-        self.runs * self.run.div_ceil(CACHE_LINE)
-    }
-
     #[inline(always)]
-    fn fetch(&mut self, cache_lines: usize) {
-        let Self { mut start, mut fetched, run, stride, mut runs } = *self;
-        for _ in 0..cache_lines {
-            if runs == 0 {
-                break;
+    fn fetch(&mut self, mut cache_lines: usize) {
+        while cache_lines > 0 && self.runs > 0 {
+            let count = cache_lines.min(self.run - self.fetched);
+            for line in self.fetched..self.fetched + count {
+                prefetch(self.start.wrapping_add(line * CACHE_LINE));
             }
-            prefetch(start.wrapping_add(fetched));
-            fetched += CACHE_LINE;
-            if fetched >= run {
-                (start, fetched, runs) = (start.wrapping_offset(stride), 0, runs - 1);
+            cache_lines -= count;
+            self.fetched += count;
+            if self.fetched == self.run {
+                self.start = self.start.wrapping_offset(self.stride);
+                (self.fetched, self.runs) = (0, self.runs - 1);
             }
         }
-        (self.start, self.fetched, self.runs) = (start, fetched, runs);
     }
 }
 
@@ -64,24 +61,21 @@ impl Sweep {
 pub(super) struct Ahead {
     /// Each with its cache lines in a burst.
     sweeps: [(Sweep, usize); 2],
-    rows_since_burst: usize,
 }
 
 impl Ahead {
     /// Spreads the `sweeps` over butterflies on so many `rows` in all.
     pub(super) fn new(sweeps: [Sweep; 2], rows: usize) -> Self {
         let bursts = (rows / ROWS_PER_BURST).max(1);
-        let sweeps = sweeps.map(|sweep| (sweep, sweep.cache_lines().div_ceil(bursts)));
-        Self { sweeps, rows_since_burst: 0 }
+        let sweeps = sweeps.map(|sweep| (sweep, (sweep.runs * sweep.run).div_ceil(bursts)));
+        Self { sweeps }
     }
 
-    /// Tells that a butterfly on so many `rows` has run.
+    /// Fetches the share of about [`ROWS_PER_BURST`] rows of work.
     #[inline(always)]
-    pub(super) fn tick(&mut self, rows: usize) {
-        self.rows_since_burst += rows;
-        if self.rows_since_burst >= ROWS_PER_BURST {
-            self.rows_since_burst -= ROWS_PER_BURST;
-            for (sweep, cache_lines) in &mut self.sweeps {
+    pub(super) fn fetch(&mut self) {
+        for (sweep, cache_lines) in &mut self.sweeps {
+            if sweep.runs > 0 {
                 sweep.fetch(*cache_lines);
             }
         }

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use gridwave_hal::fft::{Sign, unit_root};
 use num_complex::Complex;
 use num_traits::Float;
-use pulp::Simd;
+use pulp::{Arch, Simd, WithSimd};
 use rustfft::FftNum;
 
 /// `f32` or `f64`, with its vectors in the instruction set `S`.
@@ -110,6 +110,11 @@ impl<T: Real, S: Simd> Pack<T, S> {
     }
 
     #[inline(always)]
+    pub(super) fn splat(simd: S, value: &Complex<T>) -> Self {
+        Self { simd, re: value.re.splat(simd), im: value.im.splat(simd) }
+    }
+
+    #[inline(always)]
     pub(super) fn row(self) -> Row<T, S> {
         [self.re, self.im]
     }
@@ -161,7 +166,7 @@ impl<T: Real, S: Simd> Pack<T, S> {
 
     #[inline(always)]
     pub(super) fn times(self, factor: &Complex<T>) -> Self {
-        self * Self { re: factor.re.splat(self.simd), im: factor.im.splat(self.simd), ..self }
+        self * Self::splat(self.simd, factor)
     }
 }
 
@@ -200,6 +205,22 @@ impl<T: Real, S: Simd> Sub for Pack<T, S> {
     }
 }
 
+#[cfg(test)]
+thread_local! {
+    /// Whether this thread emulates the widest vectors, which few test machines have.
+    pub(super) static IS_EMULATING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Runs `work` with the widest instruction set of this processor.
+#[inline(always)]
+pub(super) fn dispatch<W: WithSimd>(work: W) -> W::Output {
+    #[cfg(test)]
+    if IS_EMULATING.get() {
+        return pulp::Scalar512b.vectorize(work);
+    }
+    Arch::new().dispatch(work)
+}
+
 /// Makes the calling function align its stack frame. The vectors that it spills would otherwise
 /// straddle cache lines.
 #[inline(always)]
@@ -224,7 +245,7 @@ macro_rules! vectorised {
                 $body
             }
         }
-        pulp::Arch::new().dispatch(Work::<T> { $($name),* })
+        $crate::fft::pack::dispatch(Work::<T> { $($name),* })
     }};
 }
 pub(super) use vectorised;

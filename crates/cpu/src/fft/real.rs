@@ -8,6 +8,7 @@ use bytemuck::{Zeroable, cast_slice_mut};
 use num_complex::Complex;
 use pulp::{Scalar, Simd};
 
+use super::lanes::shuffle::{join, split};
 use super::pack::{Pack, Real, Row, root, vectorised};
 use super::step::{Form, Recipe};
 use super::transform::{Core, Transform};
@@ -37,13 +38,14 @@ pub(super) fn prepare<T: Real>(transform: &Transform<T>, group: &mut [Complex<T>
             complete::<T, S>(simd, rows, *recipe, row);
             for (k, twiddle) in twiddles.iter().enumerate() {
                 let (low, high) = (row(k), row(recipe.length / 2 - k));
-                [rows[low], rows[high]] = rule(simd, [rows[low], rows[high]], recipe.form, twiddle);
+                [rows[low], rows[high]] =
+                    rule([rows[low], rows[high]], recipe.form, Pack::splat(simd, twiddle));
             }
         } else {
             let rows = cast_slice_mut(group);
             complete::<T, Scalar>(Scalar, rows, *recipe, |slot| slot);
             if recipe.is_paired() {
-                untangle(Scalar, &mut rows[..bins(recipe.length)], recipe.form, twiddles);
+                untangle_line(simd, &mut group[..bins(recipe.length)], recipe.form, twiddles);
             }
         }
     });
@@ -56,7 +58,7 @@ pub(super) fn finish<T: Real>(transform: &Transform<T>, group: &mut [Complex<T>]
     group.copy_within(..lanes, half * lanes);
     vectorised!(|simd, group: &'a mut [Complex<T>], lanes: usize, twiddles: &'a [Complex<T>]| {
         if lanes == 1 {
-            untangle(Scalar, cast_slice_mut(group), Form::FromReal, twiddles);
+            untangle_line(simd, group, Form::FromReal, twiddles);
         } else {
             untangle(simd, cast_slice_mut(group), Form::FromReal, twiddles);
         }
@@ -82,7 +84,7 @@ fn complete<T: Real, S: Simd>(
     }
 }
 
-/// Applies the rule to `h + 1` rows in order. The compiler vectorises the loop for single lines.
+/// Applies the rule to `h + 1` rows in order.
 #[inline(always)]
 fn untangle<T: Real, S: Simd>(
     simd: S,
@@ -90,26 +92,53 @@ fn untangle<T: Real, S: Simd>(
     form: Form,
     twiddles: &[Complex<T>],
 ) {
-    let pairs = rows.len() / 2;
-    let (low, rest) = rows.split_at_mut(pairs);
-    let (middle, high) = rest.split_at_mut(rest.len() - pairs);
-    for ((low, high), twiddle) in low.iter_mut().zip(high.iter_mut().rev()).zip(twiddles) {
-        [*low, *high] = rule(simd, [*low, *high], form, twiddle);
+    for (low, twiddle) in twiddles.iter().enumerate() {
+        let high = rows.len() - 1 - low;
+        [rows[low], rows[high]] = rule([rows[low], rows[high]], form, Pack::splat(simd, twiddle));
     }
-    if let [middle] = middle {
-        [*middle, _] = rule(simd, [*middle; 2], form, &twiddles[pairs]);
+}
+
+/// Applies the rule to a line of `h + 1` values, a vector from each end at a time.
+#[inline(always)]
+fn untangle_line<T: Real, S: Simd>(
+    simd: S,
+    line: &mut [Complex<T>],
+    form: Form,
+    twiddles: &[Complex<T>],
+) {
+    let lanes = Pack::<T, S>::LANES;
+    let outer = line.len() / 2 / lanes * lanes;
+    let (lows, rest) = line.split_at_mut(outer);
+    let (middle, highs) = rest.split_at_mut(rest.len() - outer);
+    let ends = lows.chunks_exact_mut(lanes).zip(highs.rchunks_exact_mut(lanes));
+    for ((low, high), twiddles) in ends.zip(twiddles.chunks_exact(lanes)) {
+        let mut rows = [Row::<T, S>::zeroed(); 3];
+        for (number, values) in [&*low, high, twiddles].into_iter().enumerate() {
+            let row: &mut [Complex<T>] = cast_slice_mut(&mut rows[number..=number]);
+            row.copy_from_slice(values);
+            if number == 1 {
+                row.reverse();
+            }
+            rows[number] = split::<T, S>(simd, rows[number]).row();
+        }
+        let [a, b] = rule([rows[0], rows[1]], form, Pack::<T, S>::new(simd, rows[2]));
+        let mut rows = [join(Pack::<T, S>::new(simd, a)), join(Pack::<T, S>::new(simd, b))];
+        let (a, b) = cast_slice_mut::<_, Complex<T>>(&mut rows).split_at_mut(lanes);
+        b.reverse();
+        low.copy_from_slice(a);
+        high.copy_from_slice(b);
     }
+    untangle(Scalar, cast_slice_mut(middle), form, &twiddles[outer..]);
 }
 
 /// The rule for entries `k` and `h - k` together.
 #[inline(always)]
 fn rule<T: Real, S: Simd>(
-    simd: S,
     [low, high]: [Row<T, S>; 2],
     form: Form,
-    twiddle: &Complex<T>,
+    twiddle: Pack<T, S>,
 ) -> [Row<T, S>; 2] {
-    let (a, b) = (Pack::<T, S>::new(simd, low), Pack::new(simd, high).conj());
-    let (even, odd) = ((a + b).scaled(T::of(weight(form))), (a - b).times(twiddle));
+    let (a, b) = (Pack::new(twiddle.simd, low), Pack::new(twiddle.simd, high).conj());
+    let (even, odd) = ((a + b).scaled(T::of(weight(form))), (a - b) * twiddle);
     [(even + odd).row(), (even - odd).conj().row()]
 }

@@ -6,6 +6,7 @@ use gridwave_hal::{Backend, DType, Formula, Layout, Op, Precision, Sink, UnaryOp
 use num_complex::Complex;
 
 use super::long::SHORT;
+use super::pack::IS_EMULATING;
 use super::real::bins;
 use crate::eval::unravel;
 use crate::{Cpu, threads};
@@ -223,8 +224,19 @@ fn random_small_transforms_match_direct_sums() {
 
 #[test]
 fn every_length_is_right_in_lanes_and_alone() {
+    check_lengths();
+}
+
+#[test]
+fn every_length_is_right_with_the_widest_vectors() {
+    IS_EMULATING.set(true);
+    threads::alone(check_lengths);
+    IS_EMULATING.set(false);
+}
+
+fn check_lengths() {
     let (cpu, mut random) = (Cpu::new(), Random(2));
-    for length in (1..=260).chain([1001, 2048, 4093, 4620, 8192]) {
+    for length in (1..=260).chain([272, 1001, 2048, 4093, 4620, 8192]) {
         for (slots, axis) in [([19, length], 1), ([length, 35], 0), ([2, length], 1)] {
             let kind = KINDS[random.below(KINDS.len())];
             check(&cpu, &random.spec(kind, &slots, &[axis]), &mut random);

@@ -1,4 +1,8 @@
 //! Short transforms with the negative sign.
+//!
+//! Each fetches an input just before its first use and hands a result over as soon as it is known.
+//! The compiler keeps that order, which needs the fewest registers. All inputs are fetched before
+//! the first result, so a butterfly may work in place.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_8};
 
@@ -7,68 +11,62 @@ use pulp::Simd;
 
 use crate::fft::pack::{Pack, Real};
 
-#[inline(always)]
-pub(in crate::fft) fn two<T: Real, S: Simd>([a, b]: [Pack<T, S>; 2]) -> [Pack<T, S>; 2] {
-    [a + b, a - b]
+/// Where a butterfly's inputs come from, and where its results go.
+pub(in crate::fft) trait Legs<T: Real, S: Simd> {
+    fn input(&self, j: usize) -> Pack<T, S>;
+    fn result(&mut self, k: usize, value: Pack<T, S>);
 }
 
+/// The butterfly of 2, 4, 8 or 16 legs.
 #[inline(always)]
-pub(in crate::fft) fn four<T: Real, S: Simd>([a, b, c, d]: [Pack<T, S>; 4]) -> [Pack<T, S>; 4] {
-    let [zero, half] = two([a + c, b + d]);
-    let (quarter, three_quarters) = (a - c).with_turned(b - d);
-    [zero, quarter, half, three_quarters]
-}
-
-#[inline(always)]
-pub(in crate::fft) fn eight<T: Real, S: Simd>(x: [Pack<T, S>; 8]) -> [Pack<T, S>; 8] {
-    let (even, odd) = (four([x[0], x[2], x[4], x[6]]), four([x[1], x[3], x[5], x[7]]));
-    // The eighth roots are (1 - i) and -(1 + i) over the root of 2, which fuses with the sums.
-    let (first, third) = (odd[1].with_turned(odd[1]).0, odd[3].with_turned(odd[3]).1);
-    let scale = T::of(FRAC_1_SQRT_2);
-    let (quarter, three_quarters) = even[2].with_turned(odd[2]);
-    [
-        even[0] + odd[0],
-        even[1].plus_scaled(first, scale),
-        quarter,
-        even[3].minus_scaled(third, scale),
-        even[0] - odd[0],
-        even[1].minus_scaled(first, scale),
-        three_quarters,
-        even[3].plus_scaled(third, scale),
-    ]
-}
-
-#[inline(always)]
-pub(in crate::fft) fn sixteen<T: Real, S: Simd>(mut x: [Pack<T, S>; 16]) -> [Pack<T, S>; 16] {
-    let even = eight([x[0], x[2], x[4], x[6], x[8], x[10], x[12], x[14]]);
-    let odd = eight([x[1], x[3], x[5], x[7], x[9], x[11], x[13], x[15]]);
-    for k in 0..4 {
-        let angle = FRAC_PI_8 * k as f64;
-        let root = Complex::new(T::of(angle.cos()), T::of(-angle.sin()));
-        [x[k], x[k + 8]] = two([even[k], odd[k].times(&root)]);
-        (x[k + 4], x[k + 12]) = even[k + 4].with_turned(odd[k + 4].times(&root));
+pub(in crate::fft) fn even<T: Real, S: Simd, const RADIX: usize>(legs: &mut impl Legs<T, S>) {
+    match const { RADIX } {
+        2 => pair(legs, [0, 1], two(legs, [0, 1])),
+        4 => {
+            for (k, value) in four(legs, 0, 1).into_iter().enumerate() {
+                legs.result(k, value);
+            }
+        }
+        8 => {
+            let halves = [four(legs, 0, 2), four(legs, 1, 2)];
+            for k in 0..4 {
+                pair(legs, [k, k + 4], merged_eighths(&halves, k));
+            }
+        }
+        _ => {
+            let evens = [four(legs, 0, 4), four(legs, 2, 4)];
+            let odds = [four(legs, 1, 4), four(legs, 3, 4)];
+            for k in 0..4 {
+                let angle = FRAC_PI_8 * k as f64;
+                let root = Complex::new(T::of(angle.cos()), T::of(-angle.sin()));
+                let ((a, b), (c, d)) = (merged_eighths(&evens, k), merged_eighths(&odds, k));
+                let c = c.times(&root);
+                pair(legs, [k, k + 8], (a + c, a - c));
+                pair(legs, [k + 4, k + 12], b.with_turned(d.times(&root)));
+            }
+        }
     }
-    x
 }
 
-/// Any odd length, given its roots of unity. It uses up `x`, and hands each result to `store`.
+/// The butterfly of an odd number of legs, given as many `roots` of unity and as much `room`.
 ///
 /// Inputs `j` and `-j` share a cosine and a sine, and so do results `k` and `-k`, which leaves a
 /// quarter of the direct sum's products.
 #[inline(always)]
 pub(super) fn odd<T: Real, S: Simd>(
-    x: &mut [Pack<T, S>],
     roots: &[Complex<T>],
-    mut store: impl FnMut(usize, Pack<T, S>),
+    room: &mut [Pack<T, S>],
+    legs: &mut impl Legs<T, S>,
 ) {
-    let (radix, mut total) = (x.len(), x[0]);
+    let (radix, first) = (roots.len(), legs.input(0));
+    let (x, mut total) = (&mut room[..radix], first);
     for j in 1..radix.div_ceil(2) {
-        [x[j], x[radix - j]] = two([x[j], x[radix - j]]);
+        (x[j], x[radix - j]) = two(legs, [j, radix - j]);
         total = total + x[j];
     }
-    store(0, total);
+    legs.result(0, total);
     for k in 1..radix.div_ceil(2) {
-        let mut cosines = x[0].plus_scaled(x[1], roots[k].re);
+        let mut cosines = first.plus_scaled(x[1], roots[k].re);
         let mut sines = x[radix - 1].scaled(roots[k].im);
         let mut turn = k;
         for j in 2..radix.div_ceil(2) {
@@ -76,8 +74,44 @@ pub(super) fn odd<T: Real, S: Simd>(
             cosines = cosines.plus_scaled(x[j], roots[turn].re);
             sines = sines.plus_scaled(x[radix - j], roots[turn].im);
         }
-        let (low, high) = cosines.with_turned(sines);
-        store(k, low);
-        store(radix - k, high);
+        pair(legs, [k, radix - k], cosines.with_turned(sines));
+    }
+}
+
+type Pair<T, S> = (Pack<T, S>, Pack<T, S>);
+
+#[inline(always)]
+fn pair<T: Real, S: Simd>(legs: &mut impl Legs<T, S>, [k, l]: [usize; 2], values: Pair<T, S>) {
+    legs.result(k, values.0);
+    legs.result(l, values.1);
+}
+
+/// The sum and the difference of two inputs.
+#[inline(always)]
+fn two<T: Real, S: Simd>(legs: &impl Legs<T, S>, [i, j]: [usize; 2]) -> Pair<T, S> {
+    let (b, a) = (legs.input(j), legs.input(i));
+    (a + b, a - b)
+}
+
+/// The transform of the inputs `first`, `first + step` and so on.
+#[inline(always)]
+fn four<T: Real, S: Simd>(legs: &impl Legs<T, S>, first: usize, step: usize) -> [Pack<T, S>; 4] {
+    let (a, b) = two(legs, [first, first + 2 * step]);
+    let (c, d) = two(legs, [first + step, first + 3 * step]);
+    let (quarter, three_quarters) = b.with_turned(d);
+    [a + c, quarter, a - c, three_quarters]
+}
+
+/// Results `k` and `k + 4` of eight, from the transforms of the even and of the odd inputs.
+#[inline(always)]
+fn merged_eighths<T: Real, S: Simd>([evens, odds]: &[[Pack<T, S>; 4]; 2], k: usize) -> Pair<T, S> {
+    let (even, odd, scale) = (evens[k], odds[k], T::of(FRAC_1_SQRT_2));
+    // The odd roots are 1 - i and -(1 + i) over the root of 2, which fuses with the sums.
+    let (first, third) = odd.with_turned(odd);
+    match k {
+        0 => (even + odd, even - odd),
+        1 => (even.plus_scaled(first, scale), even.minus_scaled(first, scale)),
+        2 => even.with_turned(odd),
+        _ => (even.minus_scaled(third, scale), even.plus_scaled(third, scale)),
     }
 }

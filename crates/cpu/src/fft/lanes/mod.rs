@@ -9,17 +9,18 @@ pub(super) mod shuffle;
 mod stages;
 
 use gridwave_hal::Precision;
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 
 pub(super) use self::copy::{clear, gather, scatter};
 pub(super) use self::stages::{Stages, largest_radix};
 use super::line;
+use super::pack::dispatch;
 
 /// The largest group. Past the second-level cache, single lines are faster.
 const MAX_GROUP_BYTES: usize = 1 << 20;
 
 /// The largest group of contiguous lines that could be folded instead, one at a time.
-const MAX_TRANSPOSED_BYTES: usize = 16 << 10;
+const MAX_TRANSPOSED_BYTES: usize = 64 << 10;
 
 /// The lines in a group.
 pub(super) fn count(precision: Precision) -> usize {
@@ -30,7 +31,7 @@ pub(super) fn count(precision: Precision) -> usize {
             if self.0 == Precision::Single { S::F32_LANES } else { S::F64_LANES }
         }
     }
-    Arch::new().dispatch(Count(precision))
+    dispatch(Count(precision))
 }
 
 /// Whether lines of `length` are best transformed in lanes, in a C-ordered array that has so many

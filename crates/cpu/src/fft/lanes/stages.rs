@@ -6,8 +6,8 @@ use num_complex::Complex;
 use pulp::Simd;
 use smallvec::SmallVec;
 
-use super::butterflies;
-use crate::fft::ahead::Ahead;
+use super::butterflies::{self, Legs};
+use crate::fft::ahead::{Ahead, ROWS_PER_BURST};
 use crate::fft::pack::{Pack, Real, Row, root, vectorised};
 
 /// Early stages are all done on a block of at most this size, in the first-level cache.
@@ -44,7 +44,7 @@ fn radices(length: usize) -> Option<SmallVec<[usize; 16]>> {
 struct Stage<T> {
     radix: usize,
     span: usize,
-    /// For each of the `span` butterflies but the first, the factors of its inputs but the first.
+    /// For each of the `span` butterflies, the factors of its inputs but the first.
     twiddles: Vec<Complex<T>>,
     /// The `radix` roots of unity.
     roots: Vec<Complex<T>>,
@@ -62,7 +62,7 @@ impl<T: Real> Stages<T> {
         let mut stages = Vec::new();
         let mut span = 1;
         for radix in radices(length).expect("the length suits lanes") {
-            let inputs = (1..span).flat_map(|k| (1..radix).map(move |input| k * input));
+            let inputs = (0..span).flat_map(|k| (1..radix).map(move |input| k * input));
             let twiddles = inputs.map(|turn| root(Sign::Minus, turn, span * radix)).collect();
             let roots = (0..radix).map(|turn| root(Sign::Plus, turn, radix)).collect();
             stages.push(Stage { radix, span, twiddles, roots });
@@ -98,6 +98,10 @@ impl<T: Real> Stages<T> {
                      len: usize,
                      group: &'a mut [Complex<T>],
                      ahead: &'a mut Ahead| {
+            // This keeps a copy that would never run from being compiled.
+            if const { S::IS_SCALAR } {
+                unreachable!("only vectors have lanes");
+            }
             let rows: &mut [Row<T, S>] = &mut cast_slice_mut(group)[..len];
             let size = |stage: &Stage<T>| stage.radix * stage.span;
             let is_early = |stage: &Stage<T>| size(stage) * size_of::<Row<T, S>>() <= BLOCK_BYTES;
@@ -116,112 +120,98 @@ impl<T: Real> Stages<T> {
 impl<T: Real> Stage<T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: &mut [Row<T, S>], ahead: &mut Ahead) {
-        // Only a closure can be forced inline, and so be compiled for the instruction set.
-        macro_rules! apply {
-            ($radix:literal, $butterfly:ident) => {
-                self.apply::<S, $radix>(
-                    simd,
-                    rows,
-                    ahead,
-                    $radix,
-                    #[inline(always)]
-                    |x, results| {
-                        for (k, result) in butterflies::$butterfly(*x).iter().enumerate() {
-                            results.store(k, *result);
-                        }
-                    },
-                )
-            };
-            ($room:expr, $radix:expr, $roots:expr) => {{
-                let roots = $roots;
-                self.apply::<S, { $room }>(
-                    simd,
-                    rows,
-                    ahead,
-                    $radix,
-                    #[inline(always)]
-                    |x, results| {
-                        let x = &mut x[..$radix];
-                        butterflies::odd(
-                            x,
-                            &roots[..],
-                            #[inline(always)]
-                            |k, y| results.store(k, y),
-                        )
-                    },
-                )
-            }};
-        }
         match self.radix {
-            2 => apply!(2, two),
-            4 => apply!(4, four),
-            8 => apply!(8, eight),
-            3 => apply!(3, 3, self.roots::<3>()),
-            5 => apply!(5, 5, self.roots::<5>()),
-            7 => apply!(7, 7, self.roots::<7>()),
-            radix => apply!(MAX_RADIX, radix, &self.roots[..radix]),
+            2 => self.sweep::<S, 2>(simd, rows, ahead),
+            3 => self.sweep::<S, 3>(simd, rows, ahead),
+            4 => self.sweep::<S, 4>(simd, rows, ahead),
+            5 => self.sweep::<S, 5>(simd, rows, ahead),
+            7 => self.sweep::<S, 7>(simd, rows, ahead),
+            8 => self.sweep::<S, 8>(simd, rows, ahead),
+            _ => self.sweep::<S, MAX_RADIX>(simd, rows, ahead),
         }
     }
 
-    /// A copy, which can stay in registers.
+    /// Runs every butterfly. `RADIX` is the stage's, or else `MAX_RADIX` for any odd one.
     #[inline(always)]
-    fn roots<const RADIX: usize>(&self) -> [Complex<T>; RADIX] {
-        *self.roots.first_chunk().expect("there is a root for each input")
-    }
-
-    /// Runs `butterfly` on the first `radix` of `ROOM` values, for each set of rows.
-    #[inline(always)]
-    fn apply<S: Simd, const ROOM: usize>(
+    fn sweep<S: Simd, const RADIX: usize>(
         &self,
         simd: S,
         rows: &mut [Row<T, S>],
         ahead: &mut Ahead,
-        radix: usize,
-        butterfly: impl Fn(&mut [Pack<T, S>; ROOM], Legs<T, S>),
     ) {
-        let mut values = [Pack::new(simd, Zeroable::zeroed()); ROOM];
-        for block in rows.chunks_exact_mut(radix * self.span) {
-            let first = block.as_mut_ptr();
-            // The first butterfly's twiddles are all 1.
-            let legs = Legs { first, span: self.span, radix };
-            for (j, value) in values[..radix].iter_mut().enumerate() {
-                *value = legs.load(simd, j);
-            }
-            butterfly(&mut values, legs);
-            ahead.tick(radix);
-            for (k, twiddles) in (1..self.span).zip(self.twiddles.chunks_exact(radix - 1)) {
-                let legs = Legs { first: first.wrapping_add(k), ..legs };
-                values[0] = legs.load(simd, 0);
-                for j in 1..radix {
-                    values[j] = legs.load(simd, j).times(&twiddles[j - 1]);
+        let (radix, span) = (if RADIX == MAX_RADIX { self.radix } else { RADIX }, self.span);
+        // A copy, which can stay in registers.
+        let mut roots = [Complex::zeroed(); RADIX];
+        roots[..radix].copy_from_slice(&self.roots);
+        let mut room = [Pack::new(simd, Zeroable::zeroed()); RADIX];
+        macro_rules! butterfly {
+            ($legs:expr) => {
+                if const { RADIX.is_multiple_of(2) } {
+                    butterflies::even::<T, S, RADIX>(&mut $legs);
+                } else {
+                    butterflies::odd(&roots[..radix], &mut room, &mut $legs);
                 }
-                butterfly(&mut values, legs);
-                ahead.tick(radix);
+            };
+        }
+
+        let burst = (ROWS_PER_BURST / radix).max(1);
+        let (mut first, end) = (rows.as_mut_ptr(), rows.as_mut_ptr_range().end);
+        assert!(rows.len().is_multiple_of(radix * span));
+        if span == 1 {
+            while first < end {
+                let stop = end.min(first.wrapping_add(burst * radix));
+                while first < stop {
+                    butterfly!(InPlace::<T, S> { simd, first, span: 1, radix, twiddles: &[] });
+                    first = first.wrapping_add(radix);
+                }
+                ahead.fetch();
+            }
+            return;
+        }
+        let (mut twiddles, mut until_burst) = (&self.twiddles[..], burst);
+        while first < end {
+            let factors;
+            (factors, twiddles) = twiddles.split_at(radix - 1);
+            butterfly!(InPlace::<T, S> { simd, first, span, radix, twiddles: factors });
+            first = first.wrapping_add(1);
+            if twiddles.is_empty() {
+                (first, twiddles) = (first.wrapping_add((radix - 1) * span), &self.twiddles);
+            }
+            until_burst -= 1;
+            if until_burst == 0 {
+                until_burst = burst;
+                ahead.fetch();
             }
         }
     }
 }
 
 /// The rows of one butterfly: `radix` of them, `span` apart, in a block that is borrowed mutably.
-#[derive(Clone, Copy)]
-struct Legs<T: Real, S: Simd> {
+struct InPlace<'a, T: Real, S: Simd> {
+    simd: S,
     first: *mut Row<T, S>,
     span: usize,
     radix: usize,
+    /// For the inputs but the first, or none.
+    twiddles: &'a [Complex<T>],
 }
 
-impl<T: Real, S: Simd> Legs<T, S> {
+impl<T: Real, S: Simd> Legs<T, S> for InPlace<'_, T, S> {
     #[inline(always)]
-    fn load(self, simd: S, leg: usize) -> Pack<T, S> {
-        assert!(leg < self.radix);
+    fn input(&self, j: usize) -> Pack<T, S> {
+        assert!(j < self.radix);
         // SAFETY: every leg lies in the block.
-        Pack::new(simd, unsafe { *self.first.add(leg * self.span) })
+        let value = Pack::new(self.simd, unsafe { *self.first.add(j * self.span) });
+        match self.twiddles.get(j.wrapping_sub(1)) {
+            Some(twiddle) => value.times(twiddle),
+            None => value,
+        }
     }
 
     #[inline(always)]
-    fn store(self, leg: usize, value: Pack<T, S>) {
-        assert!(leg < self.radix);
+    fn result(&mut self, k: usize, value: Pack<T, S>) {
+        assert!(k < self.radix);
         // SAFETY: every leg lies in the block.
-        unsafe { *self.first.add(leg * self.span) = value.row() };
+        unsafe { *self.first.add(k * self.span) = value.row() };
     }
 }

@@ -13,7 +13,8 @@ use pulp::Simd;
 use super::Transfer;
 use crate::Cpu;
 use crate::fft::ahead::Ahead;
-use crate::fft::lanes::{self, Stages, butterflies, shuffle};
+use crate::fft::lanes::butterflies::{self, Legs};
+use crate::fft::lanes::{self, Stages, shuffle};
 use crate::fft::pack::{Pack, Real, Row, root, vectorised};
 use crate::fft::tile::Plane;
 use crate::memory::Scratch;
@@ -80,34 +81,10 @@ impl<T: Real> Folded<T> {
             // SAFETY: the caller's promise.
             unsafe {
                 match const { Pack::<T, S>::LANES } {
-                    2 => folded.fold(
-                        simd,
-                        from,
-                        rows,
-                        #[inline(always)]
-                        |x| butterflies::two(x),
-                    ),
-                    4 => folded.fold(
-                        simd,
-                        from,
-                        rows,
-                        #[inline(always)]
-                        |x| butterflies::four(x),
-                    ),
-                    8 => folded.fold(
-                        simd,
-                        from,
-                        rows,
-                        #[inline(always)]
-                        |x| butterflies::eight(x),
-                    ),
-                    16 => folded.fold(
-                        simd,
-                        from,
-                        rows,
-                        #[inline(always)]
-                        |x| butterflies::sixteen(x),
-                    ),
+                    2 => folded.fold::<S, 2>(simd, from, rows),
+                    4 => folded.fold::<S, 4>(simd, from, rows),
+                    8 => folded.fold::<S, 8>(simd, from, rows),
+                    16 => folded.fold::<S, 16>(simd, from, rows),
                     _ => unreachable!("only vectors fold a line"),
                 }
             }
@@ -132,7 +109,6 @@ impl<T: Real> Folded<T> {
         simd: S,
         from: *const Complex<T>,
         rows: &mut [Row<T, S>],
-        butterfly: impl Fn([Pack<T, S>; LANES]) -> [Pack<T, S>; LANES],
     ) {
         let piece = self.length / LANES;
         // Taking the pieces in reverse changes the sign of the butterfly.
@@ -143,19 +119,16 @@ impl<T: Real> Folded<T> {
         let twiddles: &[Row<T, S>] = cast_slice(&self.twiddles);
         for (run, twiddles) in twiddles.chunks_exact(LANES - 1).enumerate() {
             let start = run_start(run, LANES, piece);
-            let mut values = [Pack::new(simd, Zeroable::zeroed()); LANES];
-            for (number, value) in values.iter_mut().enumerate() {
-                let offset = if number == 0 { 0 } else { origin + number as isize * step };
-                // SAFETY: the run lies in one of the line's pieces.
-                let entries =
-                    unsafe { from.add(start).offset(offset).cast::<Row<T, S>>().read_unaligned() };
-                *value = shuffle::split(simd, entries);
-            }
-            let values = butterfly(values);
-            let mut lines = [shuffle::join(values[0]); LANES];
-            for lane in 1..LANES {
-                lines[lane] = shuffle::join(values[lane] * Pack::new(simd, twiddles[lane - 1]));
-            }
+            let (first, mut lines) = (from.wrapping_add(start), [Zeroable::zeroed(); LANES]);
+            let others = first.wrapping_offset(origin);
+            butterflies::even::<T, S, LANES>(&mut Across {
+                simd,
+                first,
+                others,
+                step,
+                twiddles,
+                lines: &mut lines,
+            });
             let mut entries = lines;
             let (from, to) = (Plane::of_rows::<S>(&mut lines), Plane::of_rows::<S>(&mut entries));
             // SAFETY: both are squares of the lane count.
@@ -164,5 +137,35 @@ impl<T: Real> Folded<T> {
                 rows[row as usize] = shuffle::split::<T, S>(simd, *entry).row();
             }
         }
+    }
+}
+
+/// A butterfly across one run of each piece, all of which may be read.
+struct Across<'a, T: Real, S: Simd> {
+    simd: S,
+    /// The run of input 0. That of any other input `j` is at `others + j step`.
+    first: *const Complex<T>,
+    others: *const Complex<T>,
+    step: isize,
+    /// For the results but the first.
+    twiddles: &'a [Row<T, S>],
+    /// Receive the results, as interleaved values.
+    lines: &'a mut [Row<T, S>],
+}
+
+impl<T: Real, S: Simd> Legs<T, S> for Across<'_, T, S> {
+    #[inline(always)]
+    fn input(&self, j: usize) -> Pack<T, S> {
+        assert!(j < self.lines.len());
+        let run =
+            if j == 0 { self.first } else { self.others.wrapping_offset(j as isize * self.step) };
+        // SAFETY: the run lies in one of the line's pieces.
+        shuffle::split(self.simd, unsafe { run.cast::<Row<T, S>>().read_unaligned() })
+    }
+
+    #[inline(always)]
+    fn result(&mut self, k: usize, value: Pack<T, S>) {
+        let value = if k == 0 { value } else { value * Pack::new(self.simd, self.twiddles[k - 1]) };
+        self.lines[k] = shuffle::join(value);
     }
 }

@@ -24,6 +24,8 @@ use crate::Cpu;
 /// rustfft has a single butterfly for every prime up to this length.
 const SHORT: usize = 32;
 
+// Each is behind a handle.
+#[allow(clippy::large_enum_variant)]
 pub(super) enum Line<T: Real> {
     /// For smooth multiples of the lane count.
     Folded(Folded<T>),
