@@ -28,6 +28,10 @@ impl Input {
         Ok(Self(view))
     }
 
+    pub fn len(&self) -> usize {
+        self.0.layout.len()
+    }
+
     pub fn dtype(&self) -> DType {
         self.0.dtype
     }

@@ -1,26 +1,29 @@
 //! Chooses the fine grid. A larger one has a narrower kernel, and so trades time in the FFT for
-//! time at the points. The constants are nanoseconds on one 3 GHz core with 32-byte vectors.
+//! time at the points. The constants are nanoseconds on one Zen 3 core, with 32-byte vectors.
+
+use std::iter::successors;
 
 use gridwave_hal::fft::next_smooth;
 use gridwave_hal::nufft::{FineGrid, NufftSpec, fine_grids_with};
 use gridwave_hal::{Error, Result};
 
-use super::lanes::vectors_reached;
 use super::tiling::CELL_MULTIPLE;
 
 const VECTOR_BYTES: usize = 32;
-/// For a point: reading or writing its value.
-const POINT: f64 = 3.0;
+/// For a point: finding it, and reading or writing its value.
+const POINT: f64 = 5.0;
 /// For each vector of a point: a term of its weights' polynomial.
-const TERM: f64 = 0.2;
+const TERM: f64 = 0.1;
 /// For each row of a point, and for each vector in it.
-const ROW: f64 = 0.2;
-const ROW_VECTOR: f64 = 0.3;
-/// For each vector of the grid: moving it to or from the tiles.
-const GRID_VECTOR: f64 = 1.5;
-/// For each vector of a pass of the FFT: moving it, and each doubling of the length.
-const PASS_VECTOR: f64 = 1.5;
-const STAGE_VECTOR: f64 = 0.35;
+const ROW: f64 = 0.35;
+const ROW_VECTOR: f64 = 0.42;
+/// For each vector of the grid, by the number of dimensions: moving it to or from the tiles.
+const GRID_VECTOR: [f64; 3] = [1.5, 2.0, 8.0];
+/// For each vector of a pass of the FFT: moving it, and each stage of butterflies.
+const PASS_VECTOR: f64 = 2.6;
+const STAGE_VECTOR: f64 = 1.0;
+/// How much dearer a pass is that has only one line.
+const SINGLE_LINE: f64 = 2.5;
 
 /// The time that one thread takes for one transform, in nanoseconds.
 #[derive(Clone, Copy)]
@@ -34,24 +37,33 @@ impl Cost {
     fn new(spec: &NufftSpec, grid: &FineGrid, points: usize) -> Self {
         let vector_cells = VECTOR_BYTES / spec.precision.complex().size();
         let (width, terms) = (grid.kernel.width(), grid.kernel.polynomials()[0].len());
-        let vectors = vectors_reached(width, vector_cells) as f64;
+        let vectors = (width + vector_cells - 1) as f64 / vector_cells as f64;
         let rows = width.pow(grid.cells.len() as u32 - 1) as f64;
         let point = POINT + vectors * terms as f64 * TERM + rows * (ROW + vectors * ROW_VECTOR);
 
-        // Each pass of a type 1 leaves only the modes of its axis for the next.
         let mut grid_vectors = grid.cells.iter().product::<usize>() as f64 / vector_cells as f64;
-        let mut cost =
-            Self { gridding: points as f64 * point + grid_vectors * GRID_VECTOR, fft: 0.0 };
+        let gridding = points as f64 * point + grid_vectors * GRID_VECTOR[grid.cells.len() - 1];
+        let mut fft = 0.0;
         for (&modes, &cells) in spec.modes.iter().zip(&grid.cells) {
-            cost.fft += grid_vectors * (PASS_VECTOR + STAGE_VECTOR * (cells as f64).log2());
+            fft += grid_vectors * (PASS_VECTOR + STAGE_VECTOR * f64::from(stages(cells)));
+            // Each pass of a type 1 leaves only the modes of its axis for the next.
             grid_vectors *= modes as f64 / cells as f64;
         }
-        cost
+        Self { gridding, fft: if grid.cells.len() == 1 { fft * SINGLE_LINE } else { fft } }
     }
 
     pub fn total(&self) -> f64 {
         self.gridding + self.fft
     }
+}
+
+/// The stages of an FFT of this length: one for up to three twos, and one for each other prime.
+fn stages(length: usize) -> u32 {
+    let multiplicity = |prime: usize| {
+        let quotients = successors(Some(length), |n| n.is_multiple_of(prime).then(|| n / prime));
+        quotients.count() as u32 - 1
+    };
+    multiplicity(2).div_ceil(3) + multiplicity(3) + multiplicity(5)
 }
 
 /// The fastest of the grids that keep the tolerance.

@@ -11,7 +11,7 @@ use super::arrays::Scattered;
 use super::jobs::{self, Job};
 use super::lanes::{Lanes, Real, WithLanes, with_vector_count};
 use super::stencil::{Block, BlockWeights, Stencil, accumulate, block_weights, blocks};
-use super::weights::BLOCK;
+use super::weights::{BLOCK, PerPoint};
 use crate::memory::Scratch;
 use crate::{Cpu, threads};
 
@@ -101,7 +101,7 @@ fn sample_block<T: Real, L: Lanes<T>, const N: usize>(
         }
     } else {
         // Going plane by plane keeps the rows that the points share in the first-level cache.
-        let mut sums = [[L::Vector::zeroed(); N]; BLOCK];
+        let PerPoint(sums) = &mut PerPoint([[L::Vector::zeroed(); N]; BLOCK]);
         for (plane, weights) in block.planes.iter().enumerate() {
             for point in block.points() {
                 accumulate(

@@ -16,9 +16,9 @@ const MAX_JOBS_PER_TILE: usize = 64;
 const NEIGHBOURHOOD: usize = 8;
 /// The most points that a piece has in one neighbourhood. A running sum of n random terms is off by
 /// about `sqrt(n) / 7` epsilons, and the choice of the kernel allows for two.
-const CROWD: u8 = 200;
-/// No tile has more neighbourhoods than this on its three axes.
-const NEIGHBOURHOODS: [usize; 3] = [2, 8, 256];
+const CROWD: u8 = 100;
+/// The neighbourhoods on each axis of the largest tiles.
+const NEIGHBOURHOODS: [usize; 3] = [2, 4, 256];
 
 /// Some points of one tile, which one thread spreads or interpolates.
 pub(super) struct Job {

@@ -3,6 +3,7 @@
 //! A plan picks a fine grid and a kernel ([`cost`]), folds the points onto the grid ([`fold`]), and
 //! sorts them ([`points`]) by tile ([`tiling`]) into [`jobs`]. A transform takes its [`batch`] a few
 //! items at a time ([`transform`]): [`spread`] and a pruned FFT, or that FFT and [`interpolate`].
+//! Those two walk the same [`stencil`], with [`weights`] in the processor's vectors ([`lanes`]).
 //!
 //! Threads that share an item add their tiles to its grid in no fixed order, so the last bits of a
 //! type 1 may differ between runs.
@@ -17,6 +18,8 @@ mod lanes;
 mod points;
 mod spread;
 mod stencil;
+#[cfg(test)]
+mod tests;
 mod tiling;
 mod transform;
 mod weights;
@@ -38,10 +41,9 @@ pub(crate) fn plan(cpu: &Cpu, spec: &NufftSpec, points: &[View]) -> Result<Nufft
     let coordinates = points.iter().map(|axis| Input::new(cpu, &Formula::array(axis.clone())));
     let coordinates: Vec<Input> = coordinates.collect::<Result<_>>()?;
     let largest_coordinate = points::largest_coordinate(&coordinates)?;
-    let len = points[0].layout.len();
     let plan = match spec.precision {
-        Precision::Single => AnyPlan::Single(Plan::new(cpu, spec, &coordinates, len)?),
-        Precision::Double => AnyPlan::Double(Plan::new(cpu, spec, &coordinates, len)?),
+        Precision::Single => AnyPlan::Single(Plan::new(cpu, spec, &coordinates)?),
+        Precision::Double => AnyPlan::Double(Plan::new(cpu, spec, &coordinates)?),
     };
     Ok(NufftPlan { handle: Handle::new(plan), largest_coordinate })
 }

@@ -13,7 +13,7 @@ use super::jobs::{self, Job};
 use super::lanes::{Lanes, Real, WithLanes, with_vector_count};
 use super::stencil::{Block, BlockWeights, Stencil, block_weights, blocks};
 use super::tiling::Bounds;
-use super::weights::BLOCK;
+use super::weights::{BLOCK, PerPoint};
 use crate::memory::Scratch;
 use crate::{Cpu, threads};
 
@@ -221,7 +221,7 @@ fn add_block<T: Real, L: Lanes<T>, const N: usize>(
         }
     } else {
         // Going plane by plane keeps the rows that the points share in the first-level cache.
-        let mut strengths = [[L::Vector::zeroed(); N]; BLOCK];
+        let PerPoint(strengths) = &mut PerPoint([[L::Vector::zeroed(); N]; BLOCK]);
         for point in block.points() {
             strengths[point] = strength(lanes, block, values, point);
         }

@@ -3,13 +3,16 @@
 use std::ops::Range;
 
 use bytemuck::Zeroable;
-use gridwave_hal::nufft::MAX_WIDTH;
+use gridwave_hal::Result;
+use gridwave_hal::nufft::{FineGrid, MAX_WIDTH};
 
-use super::lanes::{Lanes, Real, prefetch};
-use super::points::{PADDING, Points};
+use super::arrays::Input;
+use super::lanes::{Lanes, Real};
+use super::points::{Coordinates, PADDING, Points};
 use super::tiling::{TileCell, Tiling};
 use super::weights::{AlongRows, BLOCK, PerPoint, Polynomials};
-use crate::memory::CACHE_LINE;
+use crate::Cpu;
+use crate::memory::{CACHE_LINE, prefetch};
 
 /// How many points ahead a value is prefetched: enough to cover a miss to main memory.
 const LOOKAHEAD: usize = PADDING - BLOCK;
@@ -21,7 +24,20 @@ pub(super) struct Stencil<T> {
     pub points: Points<T>,
 }
 
-impl<T> Stencil<T> {
+impl<T: Real> Stencil<T> {
+    /// The stencil of points with finite coordinates on these `axes`, for vectors of this size.
+    pub fn new(
+        cpu: &Cpu,
+        grid: &FineGrid,
+        axes: &[&Input],
+        period: f64,
+        vector_cells: usize,
+    ) -> Result<Self> {
+        let tiling = Tiling::new(grid, 2 * size_of::<T>(), vector_cells);
+        let points = Coordinates { axes, len: axes[0].len(), period, tiling: &tiling }.sort(cpu)?;
+        Ok(Self { tiling, polynomials: Polynomials::new(cpu, &grid.kernel, vector_cells)?, points })
+    }
+
     /// Splits sorted points of one tile by the number of vectors that they reach into on each row.
     pub fn by_reach(
         &self,

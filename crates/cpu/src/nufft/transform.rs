@@ -8,11 +8,8 @@ use super::arrays::{Input, Output};
 use super::cost::{Cost, cheapest_grid};
 use super::interpolate::Interpolate;
 use super::lanes::{Real, native_cells};
-use super::points::Coordinates;
 use super::spread::Spread;
 use super::stencil::Stencil;
-use super::tiling::Tiling;
-use super::weights::Polynomials;
 use crate::{Cpu, threads};
 
 /// A transform with values of the real type `T`, for one set of points.
@@ -33,24 +30,18 @@ struct Axis {
 }
 
 impl<T: Real> Plan<T> {
-    /// The plan for `len` points with these finite `coordinates`.
-    pub fn new(cpu: &Cpu, spec: &NufftSpec, coordinates: &[Input], len: usize) -> Result<Self> {
+    /// The plan for points with these finite `coordinates`.
+    pub fn new(cpu: &Cpu, spec: &NufftSpec, coordinates: &[Input]) -> Result<Self> {
         let mut kept: Shape = (0..spec.modes.len()).filter(|&axis| spec.modes[axis] > 1).collect();
         if kept.is_empty() {
             kept.push(0);
         }
         let modes = kept.iter().map(|&axis| spec.modes[axis]).collect();
-        let (grid, cost) = cheapest_grid(&NufftSpec { modes, ..spec.clone() }, len)?;
+        let (grid, cost) =
+            cheapest_grid(&NufftSpec { modes, ..spec.clone() }, coordinates[0].len())?;
 
-        let tiling = Tiling::new(&grid, spec.precision.complex().size(), native_cells::<T>());
-        let coordinates: Vec<&Input> = kept.iter().map(|&axis| &coordinates[axis]).collect();
-        let points = Coordinates { axes: &coordinates, len, period: spec.period, tiling: &tiling }
-            .sort(cpu)?;
-        let stencil = Stencil {
-            tiling,
-            polynomials: Polynomials::new(cpu, &grid.kernel, tiling.vector_cells)?,
-            points,
-        };
+        let axes: Vec<&Input> = kept.iter().map(|&axis| &coordinates[axis]).collect();
+        let stencil = Stencil::new(cpu, &grid, &axes, spec.period, native_cells::<T>())?;
 
         let axis = |(&number, &cells): (&usize, &usize)| {
             let mut factors = cpu.heap.scratch(spec.modes[number])?;

@@ -90,7 +90,8 @@ impl<T: Real> Polynomials<T> {
     }
 }
 
-/// A number for each point of a block.
+/// Something for each point of a block. Pulp's vectors are aligned only as their lanes are, and
+/// would straddle cache lines on the stack.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(super) struct PerPoint<T>(pub [T; BLOCK]);

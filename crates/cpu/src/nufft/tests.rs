@@ -1,0 +1,133 @@
+//! What the public API cannot reach: the vectors of other processors, and the fine grid itself.
+
+use gridwave_hal::nufft::{FineGrid, ModeOrder, NufftSpec, kernel_for};
+use gridwave_hal::{DType, Formula, Precision, View};
+use num_complex::Complex;
+
+use super::arrays::Input;
+use super::interpolate::Interpolate;
+use super::lanes::{Lanes, Portable, Real, WithLanes, native_cells};
+use super::spread::Spread;
+use super::stencil::Stencil;
+use crate::Cpu;
+use crate::memory::Scratch;
+
+/// Points on a grid, with coordinates in periods.
+struct Case {
+    cpu: Cpu,
+    grid: FineGrid,
+    coordinates: Vec<Vec<f64>>,
+}
+
+/// Well mixed numbers in [0, 1), with few enough bits that their multiples are exact.
+fn sequence(seed: u32) -> impl Iterator<Item = f64> {
+    let next = |state: &u32| Some(state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
+    std::iter::successors(Some(seed), next)
+        .skip(2)
+        .map(|state| f64::from(state >> 8) / 16_777_216.0)
+}
+
+impl Case {
+    /// `len` points within `extent` periods of zero, which is where the grid wraps.
+    fn new(cells: &[usize], tolerance: f64, len: usize, extent: f64) -> Self {
+        let modes = cells.iter().map(|length| length / 2).collect();
+        let (precision, order) = (Precision::Double, ModeOrder::Centred);
+        let spec = NufftSpec { precision, modes, order, tolerance, period: 1.0 };
+        let grid = FineGrid { cells: cells.into(), kernel: kernel_for(&spec, cells).unwrap() };
+        let axis = |axis| sequence(axis).take(len).map(|x| (2.0 * x - 1.0) * extent).collect();
+        Self { cpu: Cpu::new(), grid, coordinates: (0..cells.len() as u32).map(axis).collect() }
+    }
+
+    fn stencil<T: Real>(&self, vector_cells: usize) -> Stencil<T> {
+        let input = |axis: &Vec<f64>| {
+            let mut copy = self.cpu.heap.scratch(axis.len()).unwrap();
+            copy.copy_from_slice(axis);
+            let view = View::contiguous(copy.into_buffer(), DType::F64, &[axis.len()]);
+            Input::new(&self.cpu, &Formula::array(view)).unwrap()
+        };
+        let inputs: Vec<Input> = self.coordinates.iter().map(input).collect();
+        Stencil::new(&self.cpu, &self.grid, &Vec::from_iter(&inputs), 1.0, vector_cells).unwrap()
+    }
+
+    fn random<T: Real>(&self, len: usize) -> Scratch<Complex<T>> {
+        let mut values = self.cpu.heap.scratch(len).unwrap();
+        let parts: &mut [T] = bytemuck::cast_slice_mut(&mut values);
+        parts.iter_mut().zip(sequence(7)).for_each(|(part, x)| *part = T::round_from(x - 0.5));
+        values
+    }
+
+    /// The cells that a point touches, with their weights, straight from the convention.
+    fn touches(&self, point: usize) -> Vec<(usize, f64)> {
+        let mut touched = vec![(0, 1.0)];
+        for (&cells, coordinates) in self.grid.cells.iter().zip(&self.coordinates) {
+            let left = coordinates[point] * cells as f64 - self.grid.kernel.width() as f64 / 2.0;
+            let (first, t) = (left.floor() as isize + 1, 1.0 - 2.0 * (left - left.floor()));
+            let extend = |(outer, weight): (usize, f64)| {
+                (first..).zip(self.grid.kernel.polynomials()).map(move |(cell, polynomial)| {
+                    let value = polynomial.iter().rev().fold(0.0, |sum, term| sum * t + term);
+                    (outer * cells + cell.rem_euclid(cells as isize) as usize, weight * value)
+                })
+            };
+            touched = touched.into_iter().flat_map(extend).collect();
+        }
+        touched
+    }
+
+    /// The relative errors of spreading and of interpolating with `lanes`, on two threads.
+    fn errors<T: Real + Into<f64>, L: Lanes<T>>(&self, lanes: L) -> [f64; 2] {
+        let (cpu, stencil, threads) = (&self.cpu, &self.stencil(L::CELLS), 2);
+        let (values, grid) =
+            (self.random::<T>(stencil.points.len), self.random::<T>(stencil.tiling.grid_len()));
+        let (mut spread, mut sampled) = (self.random(grid.len()), self.random(values.len()));
+        Spread { cpu, stencil, threads, values: &values, grids: &mut spread }.run(lanes).unwrap();
+        Interpolate { cpu, stencil, threads, grids: &grid, values: &mut sampled }
+            .run(lanes)
+            .unwrap();
+
+        let wide = |value: Complex<T>| Complex::new(value.re.into(), value.im.into());
+        let mut exact = [grid.len(), values.len()].map(|len| vec![Complex::<f64>::ZERO; len]);
+        for (point, &value) in values.iter().enumerate() {
+            for (cell, weight) in self.touches(point) {
+                exact[0][cell] += wide(value) * weight;
+                exact[1][point] += wide(grid[cell]) * weight;
+            }
+        }
+        [(&exact[0], spread), (&exact[1], sampled)].map(|(exact, found)| {
+            let errors =
+                exact.iter().zip(&*found).map(|(exact, &found)| (exact - wide(found)).norm_sqr());
+            (errors.sum::<f64>() / exact.iter().map(Complex::norm_sqr).sum::<f64>()).sqrt()
+        })
+    }
+}
+
+#[test]
+fn vectors_of_one_and_of_eight_cells_follow_the_convention_at_every_width() {
+    for cells in [&[32][..], &[4200], &[40, 200], &[40, 32, 72]] {
+        for digits in 0..14 {
+            let case = Case::new(cells, 0.4 * 0.1f64.powi(digits), 150, 1.0);
+            let name = format!("{cells:?}, width {}", case.grid.kernel.width());
+            // The reference itself rounds thousands of terms for each point.
+            let errors = case.errors::<f64, _>(Portable::<2>);
+            assert!(errors.iter().all(|&error| error < 4e-15), "{name}: {errors:?}");
+            let errors = case.errors::<f32, _>(Portable::<16>);
+            assert!(errors.iter().all(|&error| error < 3e-7), "{name}: {errors:?}");
+        }
+    }
+}
+
+#[test]
+fn a_crowd_leaves_no_more_noise_in_the_grid_than_the_tolerance_allows_for() {
+    struct Errors(Case);
+    impl WithLanes<f32> for Errors {
+        type Output = [f64; 2];
+
+        fn run<L: Lanes<f32>>(self, lanes: L) -> [f64; 2] {
+            assert_eq!(L::CELLS, native_cells::<f32>());
+            self.0.errors(lanes)
+        }
+    }
+    for (cells, len) in [(&[64][..], 1_500_000), (&[64, 64], 100_000), (&[32, 32, 32], 20_000)] {
+        let [error, _] = f32::with_lanes(Errors(Case::new(cells, 1e-4, len, 1.0 / 32.0)));
+        assert!(error < 3.0 * f64::from(f32::EPSILON), "{cells:?}: {error:e}");
+    }
+}
