@@ -69,6 +69,10 @@ impl Int {
         if let Some(value) = self.known() {
             return Self::constant(ty, value);
         }
+        // Some shader compilers extend by the result's signedness, so that changes in its own step.
+        if ty.size() == 8 && self.ty().size() < 8 && ty.is_signed() != self.ty().is_signed() {
+            return self.cast(if ty.is_signed() { Type::U64 } else { Type::I64 }).cast(ty);
+        }
         let fits = |value| Self::constant(ty, value).bounds == Some((value, value));
         let cast = Self::from_lanes(&[pure(ty, Expression::Unary(Unary::Cast, self.value))]);
         cast.within(self.bounds.filter(|&(least, most)| fits(least) && fits(most)))

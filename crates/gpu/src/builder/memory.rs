@@ -6,7 +6,7 @@ use gridwave_hal::Precision;
 
 use super::ir::{Atomic, Element, Expression, Lanes, Shared, Space, Statement, Type, Value};
 use super::trace::{emit, fresh, module, pure};
-use super::{Bool, Complex, Int, Real, Traced, Var, repeat_while};
+use super::{Bool, Complex, Int, Real, Traced, Var, pick, repeat_while};
 
 /// An array of `T`, each of which is one aligned vector. Indices are not checked.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -112,36 +112,39 @@ pub enum Packets {
 }
 
 impl Packets {
-    /// The packets that hold `reals` reals.
-    pub fn needed(precision: Precision, reals: usize) -> usize {
-        (reals * precision.real().size()).div_ceil(16)
+    /// The reals in a packet.
+    pub fn lanes(precision: Precision) -> usize {
+        16 / precision.real().size()
     }
 
-    pub fn shared(precision: Precision, packets: usize) -> Self {
+    /// A shared array of `len` reals, which is a whole number of packets.
+    pub fn shared(precision: Precision, len: usize) -> Self {
         match precision {
-            Precision::Single => Self::Singles(Memory::shared(precision, packets)),
-            Precision::Double => Self::Doubles(Memory::shared(precision, packets)),
+            Precision::Single => Self::Singles(Memory::shared(precision, len / 4)),
+            Precision::Double => Self::Doubles(Memory::shared(precision, len / 2)),
         }
     }
 
-    /// `count` reals, from the packet `first` on.
+    /// `count` reals from `first` on. They start a packet, or else lie within one.
     pub fn load(self, first: Int, count: usize) -> Vec<Real> {
+        fn load<const N: usize>(memory: Memory<[Real; N]>, first: Int, count: usize) -> Vec<Real> {
+            let packets = (0..count.div_ceil(N)).map(|i| memory.load(first / N + i));
+            let reals: Vec<_> = packets.flatten().collect();
+            let skipped = if count < N { first % N } else { 0.into() };
+            (0..count).map(|i| pick(skipped + i, &reals, reals[0])).collect()
+        }
         match self {
-            Self::Singles(memory) => {
-                (0..).flat_map(|i| memory.load(first + i)).take(count).collect()
-            }
-            Self::Doubles(memory) => {
-                (0..).flat_map(|i| memory.load(first + i)).take(count).collect()
-            }
+            Self::Singles(memory) => load(memory, first, count),
+            Self::Doubles(memory) => load(memory, first, count),
         }
     }
 
-    /// Stores `values` from the packet `first` on, and fills the last packet with zeros.
+    /// Stores `values` from `first` on, which starts a packet, and fills the last with zeros.
     pub fn store(self, first: Int, values: &[Real]) {
         fn store<const N: usize>(memory: Memory<[Real; N]>, first: Int, values: &[Real]) {
             for (i, packet) in values.chunks(N).enumerate() {
                 let lane = |lane| packet.get(lane).copied().unwrap_or(packet[0].like(0.0));
-                memory.store(first + i, std::array::from_fn(lane));
+                memory.store(first / N + i, std::array::from_fn(lane));
             }
         }
         match self {

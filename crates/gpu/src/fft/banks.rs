@@ -56,6 +56,14 @@ impl Arrangement {
             .expect("the arrangement without gaps fits")
     }
 
+    /// Whole lines, with a gap after each row of banks, for threads that each write a few
+    /// neighbours along a line.
+    pub fn staggered(geometry: &Geometry) -> Self {
+        let banks = BANK_ROW_BYTES / geometry.precision.complex().size();
+        let row = Distribution { dimension: 1, radix: banks, span: 1, across: false };
+        Self::new(geometry, row, row, 1, 0)
+    }
+
     /// Nests the dimensions as the threads of `order` do. A `row_gap` follows the innermost.
     fn new(
         geometry: &Geometry,

@@ -24,10 +24,6 @@ const SMALL_TILE_BYTES: usize = 16 << 10;
 /// The largest tile of which two fit on a multiprocessor.
 const LARGE_TILE_BYTES: usize = 64 << 10;
 
-pub fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
 /// What a device allows a tile of one precision.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -55,20 +51,24 @@ impl Limits {
         elements <= self.tile().min(self.shared_bytes / self.element_bytes)
     }
 
+    /// Whether [`super::Tile::assemble`] has room for a tile of this many elements.
+    pub fn can_assemble(self, elements: usize) -> bool {
+        self.can_park(elements + elements / (LINE_BYTES / self.element_bytes))
+    }
+
     /// The fewest lines in a tile.
     pub fn least_lines(self, across: bool) -> usize {
-        if across { knob("GW_SECTOR", SECTOR_BYTES) / self.element_bytes } else { 1 }
+        if across { SECTOR_BYTES / self.element_bytes } else { 1 }
     }
 
     /// The most elements in one line of a tile.
     pub fn longest_line(self, across: bool) -> usize {
-        let longest = self.tile() / self.least_lines(across);
-        if across { longest.min(knob("GW_LONGEST", 1 << 20)) } else { longest }
+        self.tile() / self.least_lines(across)
     }
 
     /// The radices of the stages of a transform.
     pub fn radices(self, length: usize) -> Vec<usize> {
-        factors(length, knob("GW_RADIX", THREAD_BYTES / self.element_bytes))
+        factors(length, THREAD_BYTES / self.element_bytes)
     }
 
     /// The number of lines of `size` elements in a tile.
@@ -77,13 +77,15 @@ impl Limits {
         let room = if parks { self.shared_bytes } else { self.tile() * self.element_bytes };
         // Padding against bank conflicts needs some of the shared memory.
         let comfortable = self.shared_bytes * 7 / 8;
-        let small = knob("GW_SMALL", SMALL_TILE_BYTES).min(comfortable) / line_bytes;
+        let small = SMALL_TILE_BYTES.min(comfortable) / line_bytes;
         if !across {
             return small.max(1);
         }
-        let wide = knob("GW_LARGE", LARGE_TILE_BYTES).min(room) / line_bytes;
-        let lines = small.max(wide.min(knob("GW_LINE", LINE_BYTES) / self.element_bytes));
-        1 << lines.max(self.least_lines(across)).ilog2()
+        let up_to = |row_bytes: usize, tile_bytes: usize| {
+            (row_bytes / self.element_bytes).min(tile_bytes.min(room) / line_bytes)
+        };
+        let wide = up_to(LINE_BYTES, LARGE_TILE_BYTES).max(up_to(LINE_BYTES / 2, room));
+        1 << small.max(wide).max(self.least_lines(across)).ilog2()
     }
 
     /// The workgroup for a tile of these `extents` that goes through `steps`.
@@ -100,7 +102,9 @@ impl Limits {
         let held = |threads: usize, radix: usize| (size / radix).div_ceil(threads) * radix;
         let most_held = |threads| radices.iter().map(|&r| held(threads, r)).max().unwrap_or(1);
         // Half a thread's room keeps enough loads in flight, and enough threads to hide latency.
-        let ideal = knob("GW_HELD", THREAD_BYTES / 2 / self.element_bytes);
+        // A filter waits less on memory than on barriers, which fewer threads pass sooner.
+        let is_filter = steps.iter().any(|step| matches!(step, Step::Respond));
+        let ideal = THREAD_BYTES / if is_filter { 1 } else { 2 } / self.element_bytes;
         let cost = |threads: usize| {
             let slots: usize = radices.iter().map(|&radix| held(threads, radix)).sum();
             let work = (slots * threads.next_multiple_of(32)) as f64;
@@ -119,7 +123,7 @@ impl Limits {
         let exchanges_parts = !parks && bytes + bytes / 16 > self.shared_bytes;
         let registers = self.thread_bytes(most_held(threads)) * threads.next_multiple_of(32);
         let residents = (REGISTER_FILE / registers).min(self.shared_bytes / (bytes + bytes / 16));
-        let residents = knob("GW_RESIDENTS", residents.clamp(1, 16));
+        let residents = residents.clamp(1, 16);
         Geometry { precision: self.precision, extents, threads, residents, exchanges_parts }
     }
 

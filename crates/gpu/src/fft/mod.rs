@@ -27,9 +27,8 @@ use gridwave_hal::{Buffer, Precision, Result};
 use smallvec::SmallVec;
 
 pub use geometry::Limits;
-pub use geometry::knob;
 pub use kernel::apply_transforms;
-pub use recipe::{Distribution, Pass, Side};
+pub use recipe::{Pass, Side};
 pub use run::run;
 pub use tile::{Parked, Tile};
 
@@ -63,7 +62,7 @@ pub fn plan(gpu: &Gpu, spec: &FftSpec) -> Result<Arc<Plan>> {
     cached(gpu, &Problem { kind, precision, axes: spec.axes.clone(), innermost, strip: None })
 }
 
-/// A plan of one pass whose tile is `rows` whole rows, which must pass [`Limits::can_park`].
+/// A plan of one pass whose tile is `rows` whole rows, which must pass [`Limits::can_assemble`].
 pub fn plan_strip(
     gpu: &Gpu,
     kind: FftKind,

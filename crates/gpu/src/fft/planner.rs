@@ -299,14 +299,13 @@ impl Planner<'_> {
     /// one are already where the next needs them.
     fn push_dft(&mut self, pass: &mut Pass, along: usize, length: usize, sign: Sign) -> Result<()> {
         let mut radices = self.limits.radices(length);
-        let is_earlier =
-            |s: &&Step| matches!(s, Step::Transform { dimension, .. } if *dimension == along);
-        if pass.steps.iter().filter(is_earlier).count() % 2 == 1 {
+        let turn = pass.transforms().filter(|&(dimension, _)| dimension == along).count();
+        if turn % 2 == 1 {
             radices.reverse();
         }
         let (mut stages, mut done) = (SmallVec::new(), 1);
         for radix in radices {
-            stages.push(self.tables.stage(radix, done)?);
+            stages.push(self.tables.stage(radix, done, turn)?);
             done *= radix;
         }
         pass.steps.push(Step::Transform { dimension: along, sign, stages });

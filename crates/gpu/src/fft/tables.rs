@@ -61,7 +61,7 @@ impl Stage {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Table {
-    Stage { radix: usize, done: usize },
+    Stage { radix: usize, done: usize, turn: usize },
     Roots { order: usize, step: usize, count: usize },
     Chirp(usize),
     ChirpSpectrum(usize),
@@ -75,10 +75,12 @@ pub struct Tables {
 }
 
 impl Tables {
-    pub fn stage(&mut self, radix: usize, done: usize) -> Result<Stage> {
+    /// A stage of the transform that has this `turn` in its kernel. Each turn gets its own copy of
+    /// the factors: compilers would keep shared ones in registers throughout, and spill.
+    pub fn stage(&mut self, radix: usize, done: usize, turn: usize) -> Result<Stage> {
         let rows: Vec<_> = (1..radix).filter(|&q| is_loaded(q)).collect();
         let factor = |i: usize| root(rows[i / done] * (i % done), radix * done);
-        let twiddles = self.add(Table::Stage { radix, done }, rows.len() * done, factor)?;
+        let twiddles = self.add(Table::Stage { radix, done, turn }, rows.len() * done, factor)?;
         Ok(Stage { radix, done, twiddles })
     }
 

@@ -86,6 +86,10 @@ impl Parked {
     pub fn at(&self, at: &[Int]) -> Complex {
         self.memory.load(self.arrangement.position(at))
     }
+
+    pub fn put(&self, at: &[Int], value: Complex) {
+        self.memory.store(self.arrangement.position(at), value);
+    }
 }
 
 pub struct Tile<'a> {
@@ -100,29 +104,37 @@ pub struct Tile<'a> {
 }
 
 impl<'a> Tile<'a> {
-    /// A tile whose groups get their values from `fill`.
-    pub fn new(
-        geometry: &'a Geometry,
-        distribution: Distribution,
-        fill: impl Fn(&Group) -> Vec<Complex>,
-    ) -> Self {
-        let mut groups = distribution.groups(geometry);
-        for group in &mut groups {
-            group.values = fill(group);
-        }
-        let (wholes, parts) =
-            (Memory::shared(geometry.precision, 0), Memory::shared(geometry.precision, 0));
-        Self { geometry, distribution, groups, wholes, parts, is_read: false }
-    }
-
     /// A tile whose element at each place comes from `read`.
     pub fn load(
         geometry: &'a Geometry,
         distribution: Distribution,
         read: impl Fn(&[Int]) -> Complex,
     ) -> Self {
-        let fill = |group: &Group| distribution.members(group).map(|at| read(&at)).collect();
-        Self::new(geometry, distribution, fill)
+        let mut groups = distribution.groups(geometry);
+        for group in &mut groups {
+            group.values = distribution.members(group).map(|at| read(&at)).collect();
+        }
+        let (wholes, parts) =
+            (Memory::shared(geometry.precision, 0), Memory::shared(geometry.precision, 0));
+        Self { geometry, distribution, groups, wholes, parts, is_read: false }
+    }
+
+    /// A tile whose elements `fill` puts in shared memory, from any threads.
+    pub fn assemble(
+        geometry: &'a Geometry,
+        distribution: Distribution,
+        fill: impl FnOnce(&Parked),
+    ) -> Self {
+        let arrangement = Arrangement::staggered(geometry);
+        let memory = Memory::shared(geometry.precision, arrangement.len);
+        let parked = Parked { memory, arrangement };
+        fill(&parked);
+        barrier();
+        Self {
+            wholes: memory,
+            is_read: true,
+            ..Self::load(geometry, distribution, |at| parked.at(at))
+        }
     }
 
     /// Replaces each element by a function of its coordinates and its value.

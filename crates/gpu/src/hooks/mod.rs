@@ -74,7 +74,7 @@ impl Hook {
                     Input::Array(storage) => storage.load(at),
                     Input::Index(place) => Datum::Int(place.position(at)).cast(node.dtype),
                 },
-                Op::Scalar(slot) => self.scalars[slot],
+                Op::Scalar(slot) => self.scalars[slot].cast(node.dtype),
                 Op::Value => value.expect("only a callback reads a value"),
                 Op::Unary(op, a) => results[a].unary(op),
                 Op::Binary(op, a, b) => results[a].binary(op, results[b]),
@@ -98,7 +98,7 @@ fn scalar(arguments: &mut Arguments<'_>, scalar: Scalar, dtype: DType) -> Datum 
             Complex::new(re, im).into()
         }
         Some(precision) => arguments.real(precision, re).into(),
-        None => Datum::Int(arguments.integer(datum::register_type(dtype), integer)).cast(dtype),
+        None => arguments.integer(datum::register_type(dtype), integer).into(),
     }
 }
 

@@ -8,7 +8,7 @@ use gridwave_hal::{Error, Result};
 
 use super::strips::{self, Strips};
 use crate::Capabilities;
-use crate::fft::{Limits, knob};
+use crate::fft::Limits;
 
 /// Clearing a cell, adding to it, and its share of the pruned FFT.
 const GRID_CELL: f64 = 2.0;
@@ -17,6 +17,8 @@ const GRID_WEIGHT: f64 = 0.1;
 /// The same in strips, where a cell never reaches device memory but a weight is not shared.
 const STRIP_CELL: f64 = 0.7;
 const STRIP_WEIGHT: f64 = 0.15;
+/// Stages of unlike radices leave threads idle, which shows where memory is not the limit.
+const MIXED_RADICES: f64 = 1.2;
 /// With more points to a cell than this, spreading through the grid is faster.
 const STRIP_DENSITY: f64 = 0.25;
 /// Cells are numbered in 32 bits, with room to wrap.
@@ -28,10 +30,7 @@ fn grids(spec: &NufftSpec, multiple: usize) -> impl Iterator<Item = FineGrid> {
         next_smooth(least.div_ceil(multiple).max(2), &[2, 3, 5])?.checked_mul(multiple)
     };
     let grids = fine_grids_with(spec, &lengthen).into_iter();
-    let forced = knob("GW_CELLS", 0);
-    grids
-        .filter(|grid| grid.cells.iter().all(|&cells| cells <= MAX_AXIS))
-        .filter(move |g| forced == 0 || g.cells[0] == forced)
+    grids.filter(|grid| grid.cells.iter().all(|&cells| cells <= MAX_AXIS))
 }
 
 fn cells(grid: &FineGrid) -> f64 {
@@ -47,18 +46,19 @@ fn cheapest(
 
 /// The grid for strips, if they suit `count` points and the device.
 pub fn for_strips(device: &Capabilities, spec: &NufftSpec, count: usize) -> Option<FineGrid> {
-    if spec.modes.len() != 2 || knob("GW_STRIPS", 1) == 0 {
+    if spec.modes.len() != 2 {
         return None;
     }
     let limits = Limits::new(device, spec.precision);
     let suits = |grid: &FineGrid| {
-        limits.can_park(Strips::rows(grid) * grid.cells[1])
+        limits.can_assemble(Strips::rows(grid) * grid.cells[1])
             && count as f64 <= STRIP_DENSITY * cells(grid)
             && Strips::tables_fit(device, spec.precision, grid, count)
     };
-    cheapest(grids(spec, strips::MAX_ROWS).filter(suits), |grid| {
+    cheapest(grids(spec, strips::RING).filter(suits), |grid| {
         let weights = count * grid.kernel.width() * Strips::rows(grid);
-        STRIP_CELL * cells(grid) + STRIP_WEIGHT * weights as f64
+        let unevenness = if grid.cells[1].is_power_of_two() { 1.0 } else { MIXED_RADICES };
+        STRIP_CELL * unevenness * cells(grid) + STRIP_WEIGHT * weights as f64
     })
 }
 

@@ -145,7 +145,8 @@ impl Spread {
     fn declare_stage(&self) -> Stage {
         let precision = self.points.precision;
         // Odd pitches keep the staging threads in different banks.
-        let common_pitch = Packets::needed(precision, 2 + self.pencils.depth) | 1;
+        let lanes = Packets::lanes(precision);
+        let common_pitch = ((2 + self.pencils.depth).div_ceil(lanes) | 1) * lanes;
         let across_pitch = self.pencils.window.iter().sum::<usize>() | 1;
         Stage {
             moves: Memory::shared(Type::I32, STAGED),

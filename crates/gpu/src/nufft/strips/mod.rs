@@ -25,8 +25,12 @@ use crate::builder::{Arguments, Bool, Complex, Int, Memory, Type, group};
 use crate::fft::{self, Pass};
 use crate::{Capabilities, Gpu};
 
-/// The highest strip. Both lengths of the grid are multiples of this.
-pub const MAX_ROWS: usize = MAX_WIDTH;
+/// The period of the table of weights across, and the highest strip. Both lengths of the grid are
+/// multiples of this.
+pub const RING: usize = MAX_WIDTH;
+/// The bytes of sums that a thread holds while it gathers. More columns share more loads, but make
+/// the wait for a crowded column longer.
+const THREAD_BYTES: usize = 128;
 /// The weights are read again for every item, so they should stay in the cache.
 const TABLE_BYTES: usize = 64 << 20;
 /// One thread adds up all the points near its column, so crowds are left to the other method.
@@ -35,7 +39,7 @@ const FULLEST_BIN: usize = 128;
 /// What strips need beside the sorted points.
 pub struct Strips {
     rows: usize,
-    /// For each point, the weight of column `c` at `c % rows`.
+    /// For each point, the weight of column `c` at `c % RING`.
     across: Buffer,
     /// For each point, the weight of every row of its strip and of the next.
     down: Buffer,
@@ -93,9 +97,9 @@ impl Strips {
         grid: &FineGrid,
         count: usize,
     ) -> bool {
-        let bytes = count.saturating_mul(3 * Self::rows(grid) * precision.real().size());
-        // A thread may walk every column's bins, in both strips.
-        let iterations = 2 * FULLEST_BIN * grid.kernel.width() * grid.cells[1].div_ceil(256);
+        let bytes = count.saturating_mul((RING + 2 * Self::rows(grid)) * precision.real().size());
+        // A thread may find every bin near its columns full, in both strips.
+        let iterations = 2 * FULLEST_BIN * RING * grid.cells[1].div_ceil(128);
         bytes <= TABLE_BYTES && iterations <= device.max_iterations
     }
 
@@ -112,7 +116,7 @@ impl Strips {
         let (rows, count, precision) = (Self::rows(&points.grid), points.count, points.precision);
         let strips = Self {
             rows,
-            across: gpu.scratch(precision.real(), &[count, rows])?.buffer,
+            across: gpu.scratch(precision.real(), &[count, RING])?.buffer,
             down: gpu.scratch(precision.real(), &[count, 2, rows])?.buffer,
             places: gpu.scratch(DType::I32, &[count])?.buffer,
         };
@@ -144,11 +148,14 @@ impl Strips {
 
         let mut arguments = gpu.arguments();
         let (strip, groups) = self.bind(gpu, &mut arguments, points, transform, partial)?;
+        let width = points.weights.width;
+        let room = (THREAD_BYTES / (self.rows * precision.complex().size())).max(1);
         let kernel = Gather {
             strip,
-            width: points.weights.width,
+            width,
+            columns: 1 << room.min(RING + 1 - width).ilog2(),
             count: arguments.index(points.count),
-            across: arguments.read(&self.across, precision),
+            across: arguments.packets(&self.across, precision, false),
             down: arguments.packets(&self.down, precision, false),
             values: arguments.read(&sorted.buffer, precision),
             partial: arguments.write(&partial.buffer, precision),

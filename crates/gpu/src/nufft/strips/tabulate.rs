@@ -1,5 +1,6 @@
 //! Tabulates each point's weights, in the order in which a strip's threads read them.
 
+use super::RING;
 use crate::builder::{Int, Kernel, Memory, Packets, global_thread, pick, when};
 use crate::nufft::points::Sorted;
 
@@ -19,14 +20,14 @@ impl Kernel for Tabulate {
     fn build(&self) {
         let point = global_thread(self.points.count);
         when(point.lt(self.points.count), || {
-            for (axis, table, len) in [(0, self.down, 2 * self.rows), (1, self.across, self.rows)] {
-                let first = self.points.cell(point, axis) % self.rows;
+            let tables = [(self.down, self.rows, 2 * self.rows), (self.across, RING, RING)];
+            for (axis, (table, period, len)) in tables.into_iter().enumerate() {
+                let first = self.points.cell(point, axis) % period;
                 let weights = self.points.weights(point, axis);
                 let weight = |cell: usize| {
                     pick((Int::from(len + cell) - first) % len, &weights, weights[0].like(0.0))
                 };
-                let pitch = Packets::needed(self.points.precision, len);
-                table.store(point * pitch, &(0..len).map(weight).collect::<Vec<_>>());
+                table.store(point * len, &(0..len).map(weight).collect::<Vec<_>>());
             }
             self.places.store(self.order.load(point), point);
         });
