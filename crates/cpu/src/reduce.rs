@@ -6,11 +6,11 @@
 
 use gridwave_hal::{DType, Formula, Layout, Op, Result, Shape, Sink};
 use num_complex::Complex;
-use pulp::Arch;
+
 use smallvec::SmallVec;
 
 use crate::element::Element;
-use crate::eval::{BLOCK, Evaluator, Extent, Patch, Registers, merge_axes, unravel};
+use crate::eval::{BLOCK, Evaluator, Extent, Patch, Registers, merge_axes, unravel, vectorise};
 use crate::{Cpu, threads};
 
 /// The terms in a piece, where they lie along rows and where each row holds one term of many sums.
@@ -185,7 +185,7 @@ fn accumulate<T: Term>(
 ) {
     patch.for_each_block(|block, row, column| {
         let rows = reader.block::<T>(registers, block).chunks_exact(block.columns.count);
-        Arch::new().dispatch(
+        vectorise(
             #[inline(always)]
             || {
                 if along_rows {

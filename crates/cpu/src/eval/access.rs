@@ -5,10 +5,14 @@ use std::slice;
 use gridwave_hal::{DType, Layout, Operand, View};
 
 use super::Patch;
+use super::compile::Demand;
 use crate::memory;
 
+/// Rows shorter than this are not worth a loop of their own.
+const SHORT_ROW: usize = 8;
+
 /// A grid of elements of `size` bytes in memory. Strides are in elements.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Strided {
     pub start: *mut u8,
     pub size: usize,
@@ -41,35 +45,50 @@ impl Strided {
         Self { start: self.start.wrapping_offset(position * self.size as isize), ..self }
     }
 
-    /// Whether the elements follow each other, row by row.
-    pub(super) fn is_packed(self, rows: usize, columns: usize) -> bool {
-        (columns == 1 || self.column == 1) && (rows == 1 || self.row == columns as isize)
+    /// Elements of `size` bytes that follow each other, in rows of `columns`.
+    pub(super) fn packed(start: *mut u8, size: usize, columns: usize) -> Self {
+        Self { start, size, row: columns as isize, column: 1 }
     }
 
-    /// The elements in order: where they are, or else copied to `place`.
+    /// The grid, if it meets `demand` and is not better copied.
+    pub(super) fn meeting(self, demand: Demand, rows: usize, columns: usize) -> Option<Self> {
+        if (columns == 1 || self.column == 1) && (rows == 1 || self.row == columns as isize) {
+            return Some(Self::packed(self.start, self.size, columns));
+        }
+        let meets = match self.column {
+            0 => demand == Demand::RowsOrRepeats,
+            1 => demand != Demand::Packed,
+            _ => false,
+        };
+        (meets && columns >= SHORT_ROW).then_some(self)
+    }
+
+    /// The elements as `demand` wants them: where they are, or else packed at `place`.
     ///
     /// # Safety
     ///
     /// The grid may be read, and `place` is aligned, apart from it, and has room for it.
-    pub(super) unsafe fn packed(self, rows: usize, columns: usize, place: *mut u8) -> *const u8 {
-        if self.is_packed(rows, columns) {
-            return self.start;
-        }
-        let packed = Self { start: place, size: self.size, row: columns as isize, column: 1 };
-        // SAFETY: the caller's promise.
-        unsafe { by_size!(self.size, copy(self, packed, rows, columns)) };
-        place
+    pub(super) unsafe fn load(
+        self,
+        demand: Demand,
+        rows: usize,
+        columns: usize,
+        place: *mut u8,
+    ) -> Self {
+        self.meeting(demand, rows, columns).unwrap_or_else(|| {
+            let packed = Self::packed(place, self.size, columns);
+            // SAFETY: the caller's promise.
+            unsafe { self.copy_to(packed, rows, columns) };
+            packed
+        })
     }
 
-    /// Fills the grid from elements in order.
-    ///
     /// # Safety
     ///
-    /// The grid may be written, and `values` is apart from it and holds as many elements.
-    pub(super) unsafe fn unpack(self, rows: usize, columns: usize, values: *const u8) {
-        let packed = Self { start: values.cast_mut(), row: columns as isize, column: 1, ..self };
+    /// The grids are apart. This one may be read, and `target` written.
+    pub(super) unsafe fn copy_to(self, target: Self, rows: usize, columns: usize) {
         // SAFETY: the caller's promise.
-        unsafe { by_size!(self.size, copy(packed, self, rows, columns)) };
+        unsafe { by_size!(self.size, copy(self, target, rows, columns)) };
     }
 }
 
@@ -77,10 +96,8 @@ impl Strided {
 ///
 /// The grids hold aligned elements of type `T` and are apart. `from` may be read and `to` written.
 unsafe fn copy<T: Copy>(from: Strided, to: Strided, rows: usize, columns: usize) {
-    /// Rows shorter than this are not worth a loop of their own.
-    const SHORT: usize = 8;
     let (mut from, mut to, mut rows, mut columns) = (from, to, rows, columns);
-    if columns < SHORT && rows > columns {
+    if columns < SHORT_ROW && rows > columns {
         (from.row, from.column, to.row, to.column) = (from.column, from.row, to.column, to.row);
         (rows, columns) = (columns, rows);
     }
@@ -147,16 +164,21 @@ impl Access {
         Strided { start, size, row: strides[patch.rows.axis], column: strides[patch.columns.axis] }
     }
 
-    /// The values in `block`, in order: where they are, or else written to `place`.
+    /// The values in `block` as `demand` wants them: where they are, or else packed at `place`.
     ///
     /// # Safety
     ///
     /// `place` is aligned, has room for the block, and is no part of this array.
-    pub(super) unsafe fn load(&self, block: &Patch, place: *mut u8) -> *const u8 {
+    pub(super) unsafe fn load(&self, demand: Demand, block: &Patch, place: *mut u8) -> Strided {
         // SAFETY: the caller's promise, and the block lies in the layout and so in the buffer.
         unsafe {
             if !self.start.is_null() {
-                return self.strided(block).packed(block.rows.count, block.columns.count, place);
+                return self.strided(block).load(
+                    demand,
+                    block.rows.count,
+                    block.columns.count,
+                    place,
+                );
             }
             match self.dtype.size() {
                 1 => self.indices(block, place, |index| index as u8),
@@ -165,7 +187,7 @@ impl Access {
                 _ => self.indices(block, place, |index| index as i64),
             }
         }
-        place
+        Strided::packed(place, self.dtype.size(), block.columns.count)
     }
 
     /// # Safety

@@ -5,9 +5,9 @@ use std::slice;
 use gridwave_hal::{BinaryOp, DType, Node, Op, Program, UnaryOp};
 use num_complex::Complex;
 use num_traits::Float;
-use pulp::Arch;
 
 use super::elementary::{ANGLE_RANGE, EXP_RANGE, exp, sin_cos};
+use super::vectorise;
 
 /// Writes `len` results to its first argument, from as many elements at each of its sources.
 ///
@@ -32,7 +32,7 @@ macro_rules! kernel {
                 slice::from_raw_parts_mut(results.cast(), len),
                 $(slice::from_raw_parts($name.cast::<$type>(), len)),+
             )};
-            Arch::new().dispatch(
+            vectorise(
                 #[inline(always)]
                 || each(results, $($name,)+ #[inline(always)] |$($name),+| $body),
             )
@@ -91,7 +91,7 @@ macro_rules! real {
     };
 }
 
-/// The kernel of a `node` of `program` that has arguments.
+/// The kernel of a `node` of `program` that has arguments and is no [`super::product`].
 pub(super) fn for_node(program: &Program, node: &Node) -> Kernel {
     let dtype = |id: usize| program[id].dtype;
     match node.op {
@@ -163,10 +163,10 @@ fn binary(op: BinaryOp, dtype: DType) -> Kernel {
     match op {
         BinaryOp::Add if is_integer => wrapping!(wrapping_add),
         BinaryOp::Sub if is_integer => wrapping!(wrapping_sub),
-        BinaryOp::Mul if is_integer => wrapping!(wrapping_mul),
+        BinaryOp::Mul => wrapping!(wrapping_mul),
         BinaryOp::Add => real!(dtype, T, kernel!(|a: T, b: T| a + b)),
         BinaryOp::Sub => real!(dtype, T, kernel!(|a: T, b: T| a - b)),
-        BinaryOp::Mul => real!(dtype, T, kernel!(|a: T, b: T| a * b)),
+
         BinaryOp::Div => real!(dtype, T, kernel!(|a: T, b: T| a / b)),
         BinaryOp::Complex => real!(dtype, T, kernel!(|a: T, b: T| Complex::new(a, b))),
         BinaryOp::Less => plain!(dtype, T, kernel!(|a: T, b: T| u8::from(a < b))),
@@ -183,8 +183,7 @@ fn complex_binary(op: BinaryOp, left: DType, right: DType) -> Kernel {
         match (op, right.is_complex()) {
             (BinaryOp::Add, true) => kernel!(|a: C, b: C| a + b),
             (BinaryOp::Sub, true) => kernel!(|a: C, b: C| a - b),
-            (BinaryOp::Mul, true) => kernel!(|a: C, b: C| a * b),
-            (BinaryOp::Mul, false) => kernel!(|a: C, b: T| a * b),
+
             (BinaryOp::Div, true) => kernel!(|a: C, b: C| quotient(a, b)),
             (BinaryOp::Div, false) => kernel!(|a: C, b: T| a / b),
             (BinaryOp::Equal, true) => kernel!(|a: C, b: C| u8::from(a == b)),

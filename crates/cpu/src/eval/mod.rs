@@ -4,6 +4,7 @@ mod access;
 mod compile;
 mod elementary;
 mod kernels;
+mod product;
 mod space;
 
 use std::marker::PhantomData;
@@ -15,7 +16,7 @@ use smallvec::{SmallVec, smallvec};
 
 use self::access::Access;
 pub(crate) use self::access::Strided;
-use self::compile::{Action, Code};
+use self::compile::{Action, Code, Demand};
 pub(crate) use self::space::{Extent, Patch, merge_axes, unravel};
 use crate::Cpu;
 use crate::memory::{CACHE_LINE, Scratch};
@@ -27,8 +28,8 @@ pub(crate) const BLOCK: usize = 512;
 /// One thread's working memory for an [`Evaluator`].
 pub(crate) struct Registers {
     memory: Scratch<u8>,
-    /// Where each register's values are: in `memory`, or wherever they already lay in order.
-    values: SmallVec<[*const u8; 8]>,
+    /// Where each register's values are: in `memory`, or wherever they already lay.
+    values: SmallVec<[Strided; 4]>,
 }
 
 // SAFETY: the pointers are only followed during the evaluation that set them.
@@ -37,7 +38,7 @@ unsafe impl Send for Registers {}
 impl Registers {
     pub(crate) fn new(cpu: &Cpu, size: RegisterSize) -> Result<Self> {
         let memory = cpu.heap.scratch(size.bytes)?;
-        Ok(Self { memory, values: smallvec![std::ptr::null(); size.count] })
+        Ok(Self { memory, values: smallvec![Strided::default(); size.count] })
     }
 }
 
@@ -185,7 +186,7 @@ impl<'a> Evaluator<'a> {
         BLOCK * self.code.widest + CACHE_LINE
     }
 
-    /// Evaluates one block, copies the results to `output`, and returns where they lie in order.
+    /// Evaluates one block, copies the results to `output`, or else returns where they are packed.
     /// The flag of `output` says that no operand reads it, so that the last step may write there.
     ///
     /// # Safety
@@ -203,37 +204,59 @@ impl<'a> Evaluator<'a> {
         assert!(rows * columns <= BLOCK);
         let memory = &mut registers.memory[..self.register_size().bytes];
         let memory = memory.as_mut_ptr();
-        let direct = output.filter(|(output, apart)| *apart && output.is_packed(rows, columns));
-        let mut result = std::ptr::null();
+        let mut result = Strided::default();
         for (number, step) in self.code.steps.iter().enumerate() {
-            let place = match direct {
-                Some((output, _)) if number + 1 == self.code.steps.len() => output.start,
-                _ => memory.wrapping_add(step.register * self.register_bytes()),
-            };
+            let is_last = number + 1 == self.code.steps.len();
+            let ability =
+                if let Action::Multiply(..) = step.action { Demand::Rows } else { Demand::Packed };
+            let direct = output.filter(|&(_, is_apart)| is_last && is_apart);
+            let place = direct.and_then(|(output, _)| output.meeting(ability, rows, columns));
+            let register = memory.wrapping_add(step.register * self.register_bytes());
+            let place = place.unwrap_or(Strided::packed(register, step.size, columns));
             // SAFETY: `place` has room for a block and is none of the step's arguments, which
-            // earlier steps have filled with the types that the kernel expects.
+            // earlier steps have laid out as the kernel demands, with the types that it expects.
             result = unsafe {
                 match &step.action {
-                    Action::Operand(slot) => self.operands[*slot].load(block, place),
-                    Action::Constant(constant) => constant.strided().packed(rows, columns, place),
+                    Action::Operand(slot) => {
+                        self.operands[*slot].load(step.demand, block, place.start)
+                    }
+                    Action::Constant(constant) => {
+                        constant.strided().load(step.demand, rows, columns, place.start)
+                    }
                     Action::Value => {
-                        values.expect("a callback is given values").packed(rows, columns, place)
+                        let values = values.expect("a callback is given values");
+                        values.load(step.demand, rows, columns, place.start)
                     }
                     Action::Compute(kernel, arguments) => {
-                        kernel(place, arguments.map(|id| registers.values[id]), rows * columns);
+                        let sources = arguments.map(|id| registers.values[id].start.cast_const());
+                        kernel(place.start, sources, rows * columns);
+                        place
+                    }
+                    &Action::Multiply(product, [left, right, _]) => {
+                        product(
+                            [place, registers.values[left], registers.values[right]],
+                            rows,
+                            columns,
+                        );
                         place
                     }
                 }
             };
             registers.values[step.register] = result;
         }
-        if let Some((output, _)) = output.filter(|(output, _)| output.start.cast_const() != result)
-        {
+        if let Some((output, _)) = output.filter(|(output, _)| output.start != result.start) {
             // SAFETY: the results fill a block, and the caller lends us `output`.
-            unsafe { output.unpack(rows, columns, result) };
+            unsafe { result.copy_to(output, rows, columns) };
         }
-        result
+        result.start
     }
+}
+
+/// Runs an inlined closure, compiled for the widest instruction set of this processor. Without the
+/// `FnOnce` bound it would be reached through a shim that is not inlined, and lose those vectors.
+#[inline(always)]
+pub(crate) fn vectorise(work: impl FnOnce()) {
+    pulp::Arch::new().dispatch(work);
 }
 
 /// Whether an operand of `formula` lies in the buffer of `array`.

@@ -22,8 +22,8 @@ const SMALL_TILE_BYTES: usize = 16 << 10;
 /// Where neighbouring lines lie side by side in memory, a tile takes this many bytes of each entry,
 /// which the memory delivers much faster than single cache lines...
 const STRIDED_WIDTH_BYTES: usize = 256;
-/// ...unless it would then leave the second-level cache.
-const LARGE_TILE_BYTES: usize = 288 << 10;
+/// ...unless it would then outgrow the second-level cache by much.
+const LARGE_TILE_BYTES: usize = 600 << 10;
 /// The most lines in a tile. A stage must hold a useful number of entries of each.
 const MAX_TILE_LINES: usize = 128;
 

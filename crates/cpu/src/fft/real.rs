@@ -113,15 +113,13 @@ fn untangle_line<T: Real, S: Simd>(
     let ends = lows.chunks_exact_mut(lanes).zip(highs.rchunks_exact_mut(lanes));
     for ((low, high), twiddles) in ends.zip(twiddles.chunks_exact(lanes)) {
         let mut rows = [Row::<T, S>::zeroed(); 3];
-        for (number, values) in [&*low, high, twiddles].into_iter().enumerate() {
-            let row: &mut [Complex<T>] = cast_slice_mut(&mut rows[number..=number]);
-            row.copy_from_slice(values);
-            if number == 1 {
-                row.reverse();
-            }
-            rows[number] = split::<T, S>(simd, rows[number]).row();
-        }
-        let [a, b] = rule([rows[0], rows[1]], form, Pack::<T, S>::new(simd, rows[2]));
+        let values: &mut [Complex<T>] = cast_slice_mut(&mut rows);
+        values[..lanes].copy_from_slice(low);
+        values[lanes..2 * lanes].copy_from_slice(high);
+        values[lanes..2 * lanes].reverse();
+        values[2 * lanes..].copy_from_slice(twiddles);
+        let ends = [split::<T, S>(simd, rows[0]).row(), split::<T, S>(simd, rows[1]).row()];
+        let [a, b] = rule(ends, form, split::<T, S>(simd, rows[2]));
         let mut rows = [join(Pack::<T, S>::new(simd, a)), join(Pack::<T, S>::new(simd, b))];
         let (a, b) = cast_slice_mut::<_, Complex<T>>(&mut rows).split_at_mut(lanes);
         b.reverse();

@@ -23,15 +23,16 @@ pub(in crate::fft) fn even<T: Real, S: Simd, const RADIX: usize>(legs: &mut impl
     match const { RADIX } {
         2 => pair(legs, [0, 1], two(legs, [0, 1])),
         4 => {
-            for (k, value) in four(legs, 0, 1).into_iter().enumerate() {
-                legs.result(k, value);
-            }
+            let [a, b, c, d] = four(legs, 0, 1);
+            pair(legs, [0, 2], (a, c));
+            pair(legs, [1, 3], (b, d));
         }
         8 => {
             let halves = [four(legs, 0, 2), four(legs, 1, 2)];
-            for k in 0..4 {
-                pair(legs, [k, k + 4], merged_eighths(&halves, k));
-            }
+            pair(legs, [0, 4], merged_eighths(&halves, 0));
+            pair(legs, [1, 5], merged_eighths(&halves, 1));
+            pair(legs, [2, 6], merged_eighths(&halves, 2));
+            pair(legs, [3, 7], merged_eighths(&halves, 3));
         }
         _ => {
             let evens = [four(legs, 0, 4), four(legs, 2, 4)];

@@ -3,6 +3,8 @@
 //! With the chirp `c[j] = exp(sign pi i j² / n)`, result `k` is `c[k]` times the convolution of
 //! `x c` with the conjugate of `c`. That is a filter of any length from `2 n - 1` up.
 
+use std::slice;
+
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use gridwave_hal::Result;
 use gridwave_hal::fft::{Sign, next_smooth};
@@ -83,21 +85,21 @@ impl<T: Real> Bluestein<T> {
         spare: &mut [Complex<T>],
         ahead: &mut Ahead,
     ) {
+        let (Transfer { from, to, scale }, length) = (transfer, self.length);
         let (line, spare) = spare.split_at_mut(self.there.len());
-        // SAFETY: the caller's promise covers both copies, and `line` has the padded length.
+        // SAFETY: the caller's promise covers both ends, and `line` has the padded length.
         unsafe {
-            transfer.from.copy_to_nonoverlapping(line.as_mut_ptr(), self.length);
-            line[self.length..].fill(Complex::zeroed());
+            from.copy_to_nonoverlapping(line.as_mut_ptr(), length);
+            line[length..].fill(Complex::zeroed());
             multiply(line, &self.chirp);
-            self.there.run(Transfer::in_place(line), spare, ahead);
-            multiply(line, &self.response);
-            self.back.run(
-                Transfer { scale: transfer.scale, ..Transfer::in_place(line) },
-                spare,
-                ahead,
+            store_product(
+                self.there.rows(line.as_ptr(), spare, ahead),
+                &self.response,
+                T::one(),
+                line,
             );
-            multiply(line, &self.chirp);
-            transfer.to.copy_from_nonoverlapping(line.as_ptr(), self.length);
+            let rows = self.back.rows(line.as_ptr(), spare, ahead);
+            store_product(rows, &self.chirp, scale, slice::from_raw_parts_mut(to, length));
         }
     }
 }
@@ -110,6 +112,33 @@ fn multiply<T: Real>(line: &mut [Complex<T>], factors: &[Complex<T>]) {
         {
             *values =
                 shuffle::join(shuffle::split::<T, S>(simd, *values) * Pack::new(simd, *factors));
+        }
+    });
+}
+
+/// Fills `line` with the leading products of `values`, `factors` and `scale`. Both are in rows.
+fn store_product<T: Real>(
+    values: &[Complex<T>],
+    factors: &[Complex<T>],
+    scale: T,
+    line: &mut [Complex<T>],
+) {
+    vectorised!(|simd,
+                 values: &'a [Complex<T>],
+                 factors: &'a [Complex<T>],
+                 scale: T,
+                 line: &'a mut [Complex<T>]| {
+        let rows = cast_slice(values).iter().zip(cast_slice(factors));
+        let lanes = Pack::<T, S>::LANES;
+        for ((values, factors), entries) in rows.zip(line.chunks_mut(lanes)) {
+            let product = Pack::<T, S>::new(simd, *values) * Pack::new(simd, *factors);
+            let results = [shuffle::join(product.scaled(scale))];
+            // A copy whose length is known needs no call.
+            if entries.len() == lanes {
+                entries.copy_from_slice(cast_slice(&results));
+            } else {
+                entries.copy_from_slice(&cast_slice(&results)[..entries.len()]);
+            }
         }
     });
 }

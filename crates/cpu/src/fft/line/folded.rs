@@ -71,8 +71,30 @@ impl<T: Real> Folded<T> {
         spare: &mut [Complex<T>],
         ahead: &mut Ahead,
     ) {
-        let (folded, Transfer { from, to, scale }) = (self, transfer);
-        let group = &mut spare[..self.length];
+        let Transfer { from, to, scale } = transfer;
+        // SAFETY: the caller's promise.
+        let group = unsafe { self.rows(from, spare, ahead) };
+        vectorised!(|simd, group: &'a [Complex<T>], to: *mut Complex<T>, scale: T| {
+            for (number, row) in cast_slice(group).iter().enumerate() {
+                let results = shuffle::join(Pack::<T, S>::new(simd, *row).scaled(scale));
+                // SAFETY: the rows are as long as the line together.
+                unsafe { to.cast::<Row<T, S>>().add(number).write_unaligned(results) };
+            }
+        });
+    }
+
+    /// The results, as rows in `spare`.
+    ///
+    /// # Safety
+    ///
+    /// A whole line may be read at `from`.
+    pub(super) unsafe fn rows<'s>(
+        &self,
+        from: *const Complex<T>,
+        spare: &'s mut [Complex<T>],
+        ahead: &mut Ahead,
+    ) -> &'s [Complex<T>] {
+        let (folded, group) = (self, &mut spare[..self.length]);
         vectorised!(|simd,
                      folded: &'a Folded<T>,
                      from: *const Complex<T>,
@@ -91,13 +113,7 @@ impl<T: Real> Folded<T> {
         });
         let group = &mut spare[..self.length];
         self.stages.run(group, ahead);
-        vectorised!(|simd, group: &'a [Complex<T>], to: *mut Complex<T>, scale: T| {
-            for (number, row) in cast_slice(group).iter().enumerate() {
-                let results = shuffle::join(Pack::<T, S>::new(simd, *row).scaled(scale));
-                // SAFETY: the rows are as long as the line together.
-                unsafe { to.cast::<Row<T, S>>().add(number).write_unaligned(results) };
-            }
-        });
+        group
     }
 
     /// # Safety
