@@ -42,8 +42,8 @@ impl NufftOptions {
 
     /// The relative L2 error to stay under: by default 3e-6 in `f32` and 1e-6 in `f64`.
     ///
-    /// The floor is 3e-6 in `f32` and 1e-13 in `f64`, and [`NufftPlan::tolerance`] tells what a plan
-    /// will reach. Asking for less than 1e-7 in `f32` or 1e-16 in `f64` is an error.
+    /// The floor is 3e-6 in `f32` and 1e-13 in `f64`, and [`NufftPlan::tolerance`] tells what a
+    /// plan will reach. Asking for less than 1e-7 in `f32` or 1e-16 in `f64` is an error.
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.tolerance = Some(tolerance);
         self
@@ -106,7 +106,7 @@ impl<T: Real> NufftPlan<T> {
         during("nufft.type2", || self.plan.run(NufftKind::Type2, &modes, sign).map(Array::typed))
     }
 
-    /// The error that the plan stays under: the tolerance asked for, or the floor if that is larger.
+    /// The error that the plan stays under: the tolerance asked for, or the floor if larger.
     /// The floor rises by 2e-16 times the longest axis's modes times `max(1, max|x| / pi)`.
     pub fn tolerance(&self) -> f64 {
         self.plan.tolerance

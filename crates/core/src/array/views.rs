@@ -66,7 +66,7 @@ impl<T: Element> Array<T> {
         })
     }
 
-    /// The same elements, in C order, in another shape. It copies only if strides cannot express it.
+    /// The same elements, in C order, in another shape. It copies only if no strides fit.
     pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
         during("array.reshape", || {
             let (own, len, wanted) = (self.shape(), self.len(), checked_len(shape)?);

@@ -58,8 +58,8 @@ impl Device {
         }
     }
 
-    /// Calls `operation`, which turns `source` into values of `dtype` for `sink`, with formulas that
-    /// the device can bind. If the sink is empty it is not called.
+    /// Calls `operation`, which turns `source` into values of `dtype` for `sink`, with formulas
+    /// that the device can bind. If the sink is empty it is not called.
     pub(crate) fn launch(
         &self,
         source: &Formula,

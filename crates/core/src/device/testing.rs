@@ -6,9 +6,11 @@ use super::address::{Address, cuda, wgpu};
 use crate::error::during;
 use crate::{Device, Result};
 
+/// Tells apart the logical devices on one piece of hardware.
+static NEXT_NUMBER: AtomicUsize = AtomicUsize::new(2);
+
 /// A further logical device on the hardware called `name`, with a name of its own.
 pub fn open_separate(name: &str) -> Result<Device> {
-    static NEXT_NUMBER: AtomicUsize = AtomicUsize::new(2);
     during("device.open", || {
         let address: Address = name.parse()?;
         let number = NEXT_NUMBER.fetch_add(1, Ordering::Relaxed);
@@ -18,7 +20,7 @@ pub fn open_separate(name: &str) -> Result<Device> {
 
 /// A wgpu device with the default limits and no optional feature.
 pub fn open_wgpu_baseline(index: usize) -> Result<Device> {
-    let name = format!("wgpu-baseline:{index}");
+    let name = format!("wgpu-baseline:{index}#{}", NEXT_NUMBER.fetch_add(1, Ordering::Relaxed));
     during("device.open", || Ok(Device::new(name, wgpu::open_baseline(index)?)))
 }
 

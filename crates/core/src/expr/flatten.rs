@@ -41,7 +41,7 @@ impl Term {
         Ok(Source { device, formula: stretched_formula(flat.formula, &shape)? })
     }
 
-    /// The formula of a term that was built from a formula of `shape`, whose size is already checked.
+    /// The formula of a term built from a formula of `shape`, whose size is already checked.
     pub(crate) fn reflatten(&self, shape: &[usize]) -> Result<Formula> {
         stretched_formula(self.walk(None, usize::MAX)?.formula, shape)
     }
@@ -95,8 +95,8 @@ impl<'a> Flat<'a> {
             }
             Kind::Index(_, scope) | Kind::Value(scope) if Some(*scope) != self.scope => {
                 return Err(invalid!(
-                    "a callback's value or position is used outside the expression that it returns; \
-                     compute sums and other arrays before the call"
+                    "a callback's value or position is used outside the expression that it \
+                     returns; compute sums and other arrays before the call"
                 ));
             }
             Kind::Index(operand, _) => self.read(operand),

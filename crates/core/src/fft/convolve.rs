@@ -90,7 +90,8 @@ impl Inputs {
         require!(!axes.is_empty(), "there are no axes; give one, or multiply the arrays");
         require!(
             axes.iter().all(|&axis| a.shape[axis] > 0 && b.shape[axis] > 0),
-            "shapes {:?} and {:?} have a length of 0 on axes {axes:?}; only batch axes may be empty",
+            "shapes {:?} and {:?} have a length of 0 on axes {axes:?}; \
+             only batch axes may be empty",
             a.shape,
             b.shape
         );
@@ -161,7 +162,7 @@ impl Inputs {
         }
     }
 
-    /// The shortest fast circular convolution in which nothing wraps around onto the `kept` entries.
+    /// The shortest fast circular convolution in which nothing wraps onto the `kept` entries.
     fn padded_axis(&self, axis: usize, kept: Range<usize>) -> Result<FftAxis> {
         let (n, m) = (self.a.shape[axis], self.b.shape[axis]);
         let least = kept.end.max(n + m - 1 - kept.start).max(n).max(m);

@@ -92,8 +92,8 @@ fn describe_axis(
             let length = length.unwrap_or(entries);
             require!(
                 length >= entries,
-                "a filter only pads, but axis {axis} has {entries} entries for a length of {length}; \
-                 slice the input"
+                "a filter only pads, but axis {axis} has {entries} entries for a length of \
+                 {length}; slice the input"
             );
             (length, length, entries)
         }

@@ -22,7 +22,7 @@ pub enum Kernel {
     /// The exact solution, `exp(i k distance (sqrt(1 - s^2) - 1))`, where `k = 2 pi / wavelength`
     /// and `s = |f| wavelength / pixel`. The three lengths share any one unit.
     ///
-    /// Evanescent waves, with `s > 1`, decay in both directions, so going back never amplifies noise.
+    /// Evanescent waves, with `s > 1`, decay in both directions, so going back amplifies no noise.
     AngularSpectrum {
         /// The side of a pixel.
         pixel: f64,

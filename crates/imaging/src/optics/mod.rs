@@ -90,7 +90,8 @@ impl<T: Real> Propagator<T> {
         }
         if plane_of(field)? != *plane {
             return Err(invalid(format!(
-                "the field has shape {:?} but the propagator is for {plane:?}; make one for each size",
+                "the field has shape {:?} but the propagator is for {plane:?}; \
+                 make one for each size",
                 field.shape()
             )));
         }

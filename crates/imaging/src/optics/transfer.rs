@@ -45,7 +45,7 @@ fn chirp<T: Real>(
     Expr::complex(0.0, phase).exp().cast().eval()?.to_device(device)
 }
 
-/// The squared sine of each plane wave's angle to the axis, for the frequencies that are not negative.
+/// The squared sine of each plane wave's angle to the axis, for non-negative frequencies.
 fn squared_sines(
     plane: [usize; 2],
     wavelength_in_pixels: f64,
@@ -67,7 +67,7 @@ fn angular_spectrum(squared_sine: &Expr<f64>, axial_phase: f64) -> Expr<Complex<
     squared_sine.less_equal(1.0).select(travelling, evanescent).exp()
 }
 
-/// Fills a function that is even on both axes from its values at the frequencies that are not negative.
+/// Fills a function that is even on both axes from its values at non-negative frequencies.
 fn fill_by_symmetry<T: Real>(
     table: &mut Array<Complex<T>>,
     quadrant: &Array<Complex<T>>,
