@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::slice;
 
 use bytemuck::Pod;
-use gridwave_hal::{Backend, DType, Formula, Result, View};
+use gridwave_hal::{Backend, DType, Formula, Result, Sink, View};
 
 use crate::{Cpu, memory};
 
@@ -26,6 +26,10 @@ impl Input {
         let view = cpu.heap.array(formula.dtype(), &formula.shape)?;
         cpu.map(formula, &view)?;
         Ok(Self(view))
+    }
+
+    pub fn view(&self) -> View {
+        self.0.clone()
     }
 
     pub fn len(&self) -> usize {
@@ -52,9 +56,10 @@ impl Output {
         cpu.heap.array(dtype, shape).map(Self)
     }
 
-    /// The part of the operation's target that the caller alone fills, if it is contiguous.
-    pub fn target(view: &View) -> Option<Self> {
-        view.layout.is_contiguous().then(|| Self(view.clone()))
+    /// The target of a sink that the caller alone fills, if it is contiguous and has no callback.
+    pub fn target(sink: &Sink) -> Option<Self> {
+        let is_plain = sink.callback.is_identity() && sink.target.layout.is_contiguous();
+        is_plain.then(|| Self(sink.target.clone()))
     }
 
     /// For a formula or a sink, which must be done with it before the next [`Self::elements`].

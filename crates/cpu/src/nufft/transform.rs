@@ -2,14 +2,16 @@
 
 use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign, Window};
 use gridwave_hal::nufft::{NufftKind, NufftSpec};
-use gridwave_hal::{Backend, Buffer, Formula, Layout, Result, Shape, Sink, View};
+use gridwave_hal::{Backend, Formula, Result, Shape, Sink};
 
 use super::arrays::{Input, Output};
 use super::cost::{Cost, cheapest_grid};
+use super::deconvolution::Deconvolution;
 use super::interpolate::Interpolate;
 use super::lanes::{Real, native_cells};
 use super::spread::Spread;
 use super::stencil::Stencil;
+use super::tiling::Tiling;
 use crate::{Cpu, threads};
 
 /// A transform with values of the real type `T`, for one set of points.
@@ -17,16 +19,10 @@ pub(super) struct Plan<T> {
     pub spec: NufftSpec,
     pub stencil: Stencil<T>,
     pub cost: Cost,
-    axes: Vec<Axis>,
-}
-
-/// An axis that the fine grid has. One with a single mode needs none: its exponentials are all 1.
-struct Axis {
-    /// Its place among the axes of the modes.
-    number: usize,
-    cells: usize,
-    /// The deconvolution factor of each mode.
-    factors: Buffer,
+    /// The axes of the modes that the fine grid has. One with a single mode needs none: its
+    /// exponentials are all 1.
+    axes: Shape,
+    deconvolution: Deconvolution,
 }
 
 impl<T: Real> Plan<T> {
@@ -43,16 +39,11 @@ impl<T: Real> Plan<T> {
         let axes: Vec<&Input> = kept.iter().map(|&axis| &coordinates[axis]).collect();
         let stencil = Stencil::new(cpu, &grid, &axes, spec.period, native_cells::<T>())?;
 
-        let axis = |(&number, &cells): (&usize, &usize)| {
-            let mut factors = cpu.heap.scratch(spec.modes[number])?;
-            grid.kernel.fill_deconvolution(&mut factors, cells, spec.order, T::round_from);
-            Ok(Axis { number, cells, factors: factors.into_buffer() })
-        };
-        let axes = kept.iter().zip(&grid.cells).map(axis).collect::<Result<_>>()?;
-        Ok(Self { spec: spec.clone(), stencil, cost, axes })
+        let deconvolution = Deconvolution::new::<T>(cpu, spec, &grid, &kept)?;
+        Ok(Self { spec: spec.clone(), stencil, cost, axes: kept, deconvolution })
     }
 
-    /// Spreads, transforms, and deconvolves as the modes are stored.
+    /// Spreads, transforms, and deconvolves.
     pub fn type1(&self, cpu: &Cpu, sign: Sign, source: &Formula, sink: &Sink) -> Result<()> {
         let (dtype, shape) = (source.dtype(), &sink.callback.shape);
         let fft = self.fft(NufftKind::Type1, sign, shape);
@@ -64,16 +55,26 @@ impl<T: Real> Plan<T> {
             values: Input::new(cpu, source)?.elements(),
             grids: grids.elements(),
         })?;
-        let sink = sink.after(self.deconvolved(Formula::identity(shape, dtype)));
-        cpu.fft(&cpu.plan_fft(&fft)?, &Formula::array(grids.view()), None, &sink)
+        let grids = Formula::array(grids.view());
+        match Output::target(sink).filter(|_| Deconvolution::suits_a_loop(&sink.target)) {
+            Some(mut modes) => {
+                cpu.fft(&cpu.plan_fft(&fft)?, &grids, None, sink)?;
+                self.deconvolution.apply::<T>(None, modes.elements());
+                Ok(())
+            }
+            None => {
+                let sink = sink.after(self.deconvolution.fused(Formula::identity(shape, dtype)));
+                cpu.fft(&cpu.plan_fft(&fft)?, &grids, None, &sink)
+            }
+        }
     }
 
-    /// Deconvolves as the modes are loaded, transforms, and interpolates.
+    /// Deconvolves, transforms, and interpolates.
     pub fn type2(&self, cpu: &Cpu, sign: Sign, source: &Formula, sink: &Sink) -> Result<()> {
         let (dtype, shape) = (source.dtype(), &sink.callback.shape);
         let fft = self.fft(NufftKind::Type2, sign, &source.shape);
         let mut grids = Output::scratch(cpu, dtype, &fft.output_shape())?;
-        let source = self.deconvolved(source.clone());
+        let source = self.deconvolved(cpu, source)?;
         cpu.fft(&cpu.plan_fft(&fft)?, &source, None, &Sink::array(grids.view()))?;
 
         let mut interpolate = |values: &mut Output| {
@@ -81,9 +82,7 @@ impl<T: Real> Plan<T> {
             let (grids, values) = (grids.elements(), values.elements());
             T::with_lanes(Interpolate { cpu, stencil, threads, grids, values })
         };
-        if let Some(mut target) =
-            Output::target(&sink.target).filter(|_| sink.callback.is_identity())
-        {
+        if let Some(mut target) = Output::target(sink) {
             return interpolate(&mut target);
         }
         let mut values = Output::scratch(cpu, dtype, shape)?;
@@ -94,13 +93,14 @@ impl<T: Real> Plan<T> {
     /// The pruned FFT between fine grids and modes of the shape `[batch.., modes..]`.
     fn fft(&self, kind: NufftKind, sign: Sign, shape: &[usize]) -> FftSpec {
         let NufftSpec { precision, ref modes, order, .. } = self.spec;
-        let fft_axis = |&Axis { number, cells, .. }: &Axis| {
+        let fft_axis = |(&number, &cells): (&usize, &usize)| {
             let (whole, kept) = (Window::leading(cells), order.window(modes[number], cells));
             let (input, output) =
                 if kind == NufftKind::Type1 { (whole, kept) } else { (kept, whole) };
             FftAxis { axis: shape.len() - modes.len() + number, length: cells, input, output }
         };
-        let axes = self.axes.iter().map(fft_axis).collect();
+        let Tiling { first_axis, cells, .. } = self.stencil.tiling;
+        let axes = self.axes.iter().zip(&cells[first_axis..]).map(fft_axis).collect();
         let mut fft = FftSpec {
             kind: FftKind::Complex(sign),
             precision,
@@ -114,13 +114,14 @@ impl<T: Real> Plan<T> {
         fft
     }
 
-    /// `modes`, of the shape `[batch.., modes..]`, times the factors of every axis.
-    fn deconvolved(&self, modes: Formula) -> Formula {
-        let batch_rank = modes.shape.len() - self.spec.modes.len();
-        self.axes.iter().fold(modes, |modes, axis| {
-            let layout = Layout::along(&modes.shape, batch_rank + axis.number);
-            modes.times(View { buffer: axis.factors.clone(), dtype: T::DTYPE, layout })
-        })
+    /// The source of a type 2, times the deconvolution factors.
+    fn deconvolved(&self, cpu: &Cpu, source: &Formula) -> Result<Formula> {
+        if !source.as_array().is_some_and(|modes| Deconvolution::suits_a_loop(&modes)) {
+            return Ok(self.deconvolution.fused(source.clone()));
+        }
+        let mut modes = Output::scratch(cpu, source.dtype(), &source.shape)?;
+        self.deconvolution.apply::<T>(Some(Input::new(cpu, source)?.elements()), modes.elements());
+        Ok(Formula::array(modes.view()))
     }
 
     /// The threads that spread or interpolate values of the shape `[batch.., points]`.
