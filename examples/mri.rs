@@ -72,9 +72,17 @@ fn main() -> Result {
         // Coil maps that are estimated from the scan take the image's phase with them.
         println!("error: {:.3e}", relative_error(&magnitude, &scan.expected));
     }
-    files::write_png(&arguments.output, &magnitude)?;
+    files::write_png(&arguments.output, &clip_highlights(magnitude))?;
     println!("wrote {}", arguments.output.display());
     Ok(())
+}
+
+/// Clips the brightest pixels. Fat beside a coil would otherwise leave the organs nearly black.
+fn clip_highlights(image: Array2<f64>) -> Array2<f64> {
+    let mut values = Vec::from_iter(image.iter().copied());
+    let (_, &mut white, _) =
+        values.select_nth_unstable_by(image.len() * 997 / 1000, f64::total_cmp);
+    image.mapv(|value| value.min(white))
 }
 
 /// A scan of the phantom, made on the CPU.

@@ -33,7 +33,7 @@ macro_rules! samples {
     )+)+};
 }
 samples! { noise:
-    bool => noise % 3 == 0;
+    bool => noise.is_multiple_of(3);
     u8, i16, u16, i32, u32, i64 => noise as Self;
     f32, f64 => noise as i64 as Self / 1e18;
     Complex<f32>, Complex<f64> => Self::new(Sample::from_noise(noise), Sample::from_noise(noise << 7));

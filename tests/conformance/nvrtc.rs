@@ -148,9 +148,12 @@ fn sparse_batched_nuffts_compile<T: Precision>(device: &Device) -> Result {
     both_types::<T>(device, &problem, 64)
 }
 
+/// Bytes, so that 2^32 elements fit in the memory that the device claims to have.
 fn wide_indices_compile(device: &Device) -> Result {
-    let x = Array::<Complex<f32>>::zeros(&[4096], device)?.broadcast_to(&[1 << 20, 4096])?;
-    let spectra = fft::fftn(x, &Transform::complex(&[], &[1]).options())?;
-    (&spectra * 2.0f32).eval()?.expr().sum_all()?;
+    let shape = [(1 << 20) + 1, 4096];
+    let bytes = FftPlan::<f32>::fftn(&shape, device, &Transform::complex(&shape, &[1]).options())?
+        .store(|bin, _| bin.re().cast::<u8>())?
+        .run(Array::zeros(&[4096], device)?.broadcast_to(&shape)?)?;
+    bytes.expr().cast::<bool>().eval()?.expr().cast::<f32>().sum_all()?;
     Ok(())
 }

@@ -44,7 +44,8 @@ pub fn cases() -> Vec<Cases> {
 
 /// A factor that differs along every axis: the index as a fraction, plus i times the frequency.
 pub fn marker<T: Precision>(at: &Position<T>) -> Expr<Complex<T>> {
-    at.shape().iter().zip(0..).fold(Expr::scalar(Complex::from(T::one())), |sum, (&length, axis)| {
+    let one = Expr::scalar(Complex::from(T::one()));
+    at.shape().iter().zip(0..).fold(one, |sum, (&length, axis)| {
         let fraction = at.index(axis).cast::<T>() * T::from_f64(1.0 / length as f64);
         sum + Expr::complex(fraction, at.frequency(axis) * T::from_f64(axis as f64 + 1.0))
     })

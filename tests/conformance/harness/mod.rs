@@ -58,8 +58,9 @@ impl Settings {
 
     fn run(self, backend: Backend, case: &Case) -> Outcome {
         static LARGE_CASE: Mutex<()> = Mutex::new(());
-        let mut device = backend.shared(self.required)?;
+        // Declared first, so that the turn ends only after the device has freed its memory.
         let mut _turn = None;
+        let mut device = backend.shared(self.required)?;
         for &need in &case.needs {
             let lack = match need {
                 Need::F64 => backend.may_lack("f64", device.supports_f64())?,

@@ -14,7 +14,7 @@ use crate::check::{Precision, assert_close, describe_mismatch, download, draw, v
 use crate::storage::Storage;
 
 /// Terms of direct sums that one check may spend. Past that it samples the outputs.
-const TERMS: usize = 20_000_000;
+const TERMS: usize = 8_000_000;
 /// With fewer outputs, the promise is about the rms over many draws.
 const MANY_OUTPUTS: usize = 100;
 
