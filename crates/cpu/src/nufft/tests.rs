@@ -57,15 +57,17 @@ impl Case {
     }
 
     /// The cells that a point touches, with their weights, straight from the convention.
-    fn touches(&self, point: usize) -> Vec<(usize, f64)> {
+    fn touches(&self, point: usize, stored: &[usize]) -> Vec<(usize, f64)> {
         let mut touched = vec![(0, 1.0)];
-        for (&cells, coordinates) in self.grid.cells.iter().zip(&self.coordinates) {
+        for ((&cells, stored), coordinates) in
+            self.grid.cells.iter().zip(stored).zip(&self.coordinates)
+        {
             let left = coordinates[point] * cells as f64 - self.grid.kernel.width() as f64 / 2.0;
             let (first, t) = (left.floor() as isize + 1, 1.0 - 2.0 * (left - left.floor()));
             let extend = |(outer, weight): (usize, f64)| {
                 (first..).zip(self.grid.kernel.polynomials()).map(move |(cell, polynomial)| {
                     let value = polynomial.iter().rev().fold(0.0, |sum, term| sum * t + term);
-                    (outer * cells + cell.rem_euclid(cells as isize) as usize, weight * value)
+                    (outer * stored + cell.rem_euclid(cells as isize) as usize, weight * value)
                 })
             };
             touched = touched.into_iter().flat_map(extend).collect();
@@ -87,7 +89,9 @@ impl Case {
         let wide = |value: Complex<T>| Complex::new(value.re.into(), value.im.into());
         let mut exact = [grid.len(), values.len()].map(|len| vec![Complex::<f64>::ZERO; len]);
         for (point, &value) in values.iter().enumerate() {
-            for (cell, weight) in self.touches(point) {
+            for (cell, weight) in
+                self.touches(point, &stencil.tiling.stored[stencil.tiling.first_axis..])
+            {
                 exact[0][cell] += wide(value) * weight;
                 exact[1][point] += wide(grid[cell]) * weight;
             }
@@ -102,7 +106,7 @@ impl Case {
 
 #[test]
 fn vectors_of_one_and_of_eight_cells_follow_the_convention_at_every_width() {
-    for cells in [&[32][..], &[4200], &[40, 200], &[40, 32, 72]] {
+    for cells in [&[32][..], &[4200], &[40, 224], &[40, 32, 72]] {
         for digits in 0..14 {
             let case = Case::new(cells, 0.4 * 0.1f64.powi(digits), 150, 1.0);
             let name = format!("{cells:?}, width {}", case.grid.kernel.width());

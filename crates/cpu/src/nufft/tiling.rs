@@ -19,6 +19,9 @@ pub(super) const CELL_MULTIPLE: usize = 8;
 /// have less halo for their size, but the cells near one plane or row must fit the first-level cache.
 const TILES: [[usize; 3]; 3] = [[1, 1, 256], [1, 32, 16], [16, 16, 8]];
 
+/// Rows that are a multiple of this many cache lines apart fall in few of the cache's sets.
+const ALIASING_LINES: usize = 4;
+
 /// A cell of a tile, as its number in C order.
 pub(super) type TileCell = u16;
 
@@ -46,6 +49,8 @@ pub(super) struct Tiling {
     /// The first axis that the grid really has.
     pub first_axis: usize,
     pub cells: [usize; 3],
+    /// The grid's shape in memory, with gaps after its rows and planes.
+    pub stored: [usize; 3],
     /// The cells that a point touches.
     pub widths: [usize; 3],
     /// The cells in one of the processor's vectors: a power of two.
@@ -67,6 +72,13 @@ impl Tiling {
         widths[first_axis..].fill(grid.kernel.width());
 
         let line = CACHE_LINE / cell_bytes;
+        let mut stored = cells;
+        if first_axis < 2 && (cells[2] / line).is_multiple_of(ALIASING_LINES) {
+            stored[2] += line;
+        }
+        if first_axis < 1 {
+            stored[1] += 1;
+        }
         let mut tile = TILES[grid.cells.len() - 1];
         tile[2] *= line;
         let tile: [usize; 3] =
@@ -77,6 +89,7 @@ impl Tiling {
         Self {
             first_axis,
             cells,
+            stored,
             widths,
             vector_cells,
             bits: tile.map(usize::ilog2),
@@ -91,8 +104,9 @@ impl Tiling {
         cells >> self.vector_cells.trailing_zeros()
     }
 
+    /// The cells of the grid in memory, gaps included.
     pub fn grid_len(&self) -> usize {
-        self.cells.iter().product()
+        self.stored.iter().fold(1, |len, &length| len.saturating_mul(length))
     }
 
     pub fn tile_count(&self) -> usize {
@@ -188,16 +202,16 @@ impl Tiling {
     ) {
         let [planes, rows, columns] = self.reach(bounds);
         let [plane_pitch, row_pitch] = self.pitches();
-        let row_length = self.vectors(self.cells[2]);
+        let (row_length, grid_pitch) = (self.vectors(self.cells[2]), self.vectors(self.stored[2]));
         let first_column = self.vectors(corner[2]) + columns.start;
         let before_wrap = columns.len().min(row_length - first_column);
         // A halo is shorter than the grid, so nothing wraps twice.
         let wrap =
             |index: usize, length: usize| if index < length { index } else { index - length };
         for plane in planes {
-            let grid_plane = wrap(corner[0] + plane, self.cells[0]) * self.cells[1];
+            let grid_plane = wrap(corner[0] + plane, self.cells[0]) * self.stored[1];
             for row in rows.clone() {
-                let grid_row = (grid_plane + wrap(corner[1] + row, self.cells[1])) * row_length;
+                let grid_row = (grid_plane + wrap(corner[1] + row, self.cells[1])) * grid_pitch;
                 let start = plane * plane_pitch + row * row_pitch + columns.start;
                 visit(start..start + before_wrap, grid_row + first_column);
                 if before_wrap < columns.len() {

@@ -2,7 +2,7 @@
 
 use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign, Window};
 use gridwave_hal::nufft::{NufftKind, NufftSpec};
-use gridwave_hal::{Backend, Formula, Result, Shape, Sink};
+use gridwave_hal::{Backend, Formula, Result, Shape, Sink, View};
 
 use super::arrays::{Input, Output};
 use super::cost::{Cost, cheapest_grid};
@@ -47,7 +47,7 @@ impl<T: Real> Plan<T> {
     pub fn type1(&self, cpu: &Cpu, sign: Sign, source: &Formula, sink: &Sink) -> Result<()> {
         let (dtype, shape) = (source.dtype(), &sink.callback.shape);
         let fft = self.fft(NufftKind::Type1, sign, shape);
-        let mut grids = Output::scratch(cpu, dtype, &fft.shape)?;
+        let (mut grids, cells) = self.grids(cpu, &fft)?;
         T::with_lanes(Spread {
             cpu,
             stencil: &self.stencil,
@@ -55,7 +55,7 @@ impl<T: Real> Plan<T> {
             values: Input::new(cpu, source)?.elements(),
             grids: grids.elements(),
         })?;
-        let grids = Formula::array(grids.view());
+        let grids = Formula::array(cells);
         match Output::target(sink).filter(|_| Deconvolution::suits_a_loop(&sink.target)) {
             Some(mut modes) => {
                 cpu.fft(&cpu.plan_fft(&fft)?, &grids, None, sink)?;
@@ -73,9 +73,9 @@ impl<T: Real> Plan<T> {
     pub fn type2(&self, cpu: &Cpu, sign: Sign, source: &Formula, sink: &Sink) -> Result<()> {
         let (dtype, shape) = (source.dtype(), &sink.callback.shape);
         let fft = self.fft(NufftKind::Type2, sign, &source.shape);
-        let mut grids = Output::scratch(cpu, dtype, &fft.output_shape())?;
+        let (mut grids, cells) = self.grids(cpu, &fft)?;
         let source = self.deconvolved(cpu, source)?;
-        cpu.fft(&cpu.plan_fft(&fft)?, &source, None, &Sink::array(grids.view()))?;
+        cpu.fft(&cpu.plan_fft(&fft)?, &source, None, &Sink::array(cells))?;
 
         let mut interpolate = |values: &mut Output| {
             let (stencil, threads) = (&self.stencil, self.threads(shape));
@@ -112,6 +112,19 @@ impl<T: Real> Plan<T> {
             fft.shape[axis.axis] = axis.input.len;
         }
         fft
+    }
+
+    /// Memory for the fine grids of `fft`, and their cells within it.
+    fn grids(&self, cpu: &Cpu, fft: &FftSpec) -> Result<(Output, View)> {
+        let Tiling { first_axis, stored, .. } = self.stencil.tiling;
+        let mut shape = fft.shape.clone();
+        for (axis, &length) in fft.axes.iter().zip(&stored[first_axis..]) {
+            shape[axis.axis] = length;
+        }
+        let grids = Output::scratch(cpu, fft.precision.complex(), &shape)?;
+        let mut cells = grids.view();
+        cells.layout.shape = fft.spectrum_shape();
+        Ok((grids, cells))
     }
 
     /// The source of a type 2, times the deconvolution factors.
