@@ -201,6 +201,8 @@ pub struct Module {
     /// The first is the number of workgroups.
     pub parameters: Vec<Type>,
     pub shared: Vec<Shared>,
+    /// Every type that the kernel declares or computes in.
+    pub types: HashSet<Type>,
     /// The arrays that atomic operations touch.
     pub atomic: HashSet<Space>,
     pub body: Vec<Statement>,

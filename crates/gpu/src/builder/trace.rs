@@ -53,7 +53,6 @@ struct Recorder {
     /// From the kernel's body to the innermost open block.
     scopes: Vec<Scope>,
     registers: usize,
-    types: HashSet<Type>,
 }
 
 thread_local! {
@@ -75,14 +74,16 @@ pub fn trace<K: Kernel>(kernel: &K, arguments: &Arguments<'_>) -> Result<Module>
         residents: kernel.residents(),
         globals: globals.to_vec(),
         parameters: parameters.to_vec(),
+        types,
         ..Module::default()
     };
     let capabilities = Rc::new(device.clone());
-    RECORDER.set(Some(Recorder { module, capabilities, scopes: Vec::new(), registers: 0, types }));
+    RECORDER.set(Some(Recorder { module, capabilities, scopes: Vec::new(), registers: 0 }));
     let (mut body, ()) = block(|| kernel.build());
-    let Recorder { module, types, .. } = RECORDER.take().expect("the recorder was set above");
+    let Recorder { module, .. } = RECORDER.take().expect("the recorder was set above");
     ir::prune(&mut body, &mut HashSet::new());
 
+    let types = &module.types;
     if types.contains(&Type::F64) && !device.f64 {
         return Err(Error::unsupported("this device has no f64; use f32 or another device"));
     }
@@ -118,7 +119,7 @@ pub(super) fn emit(statement: Statement) {
 /// Evaluates `expression` here, whatever was evaluated before.
 pub(super) fn fresh(ty: Type, expression: Expression) -> Value {
     let register = register();
-    with(|recorder| recorder.types.insert(ty));
+    module(|module| module.types.insert(ty));
     emit(Statement::Let(register, ty, expression));
     Value { ty, origin: Origin::Register(register) }
 }

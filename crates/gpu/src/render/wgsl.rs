@@ -88,8 +88,7 @@ impl Dialect for Wgsl {
         text += "  if (id.x + id.y * grid.x >= u32(parameters.p0)) { return; }\n";
         text += "  let thread = i32(local);\n  let group = i32(id.x + id.y * grid.x);\n";
         text = text + body + "}\n";
-        let uses_f64 = text.contains("f64") || text.contains("lf");
-        if uses_f64 { format!("enable wgpu_f64;\n{text}") } else { text }
+        if module.types.contains(&Type::F64) { format!("enable wgpu_f64;\n{text}") } else { text }
     }
 }
 
