@@ -17,19 +17,31 @@ const HUGE_PAGE: usize = 2 << 20;
 /// Bounds idle memory. Reuse saves page faults, which cost more than a transform of the same data.
 const MAX_IDLE_BYTES: u64 = 4 << 30;
 
-/// The bytes of physical memory. Systems that overcommit grant more, and end the process later.
+/// The most memory that the process can use. Systems that overcommit grant more, and then end it.
 static HOST_BYTES: LazyLock<usize> = LazyLock::new(|| {
+    [physical_bytes(), container_bytes()].into_iter().flatten().min().unwrap_or(usize::MAX)
+});
+
+/// The limit of the Linux container that the process runs in, if it has one.
+fn container_bytes() -> Option<usize> {
+    let limit =
+        cfg!(target_os = "linux").then(|| std::fs::read_to_string("/sys/fs/cgroup/memory.max"));
+    limit?.ok()?.trim().parse().ok()
+}
+
+/// Unknown on Windows, which refuses what it could not provide.
+fn physical_bytes() -> Option<usize> {
     #[cfg(unix)]
     {
         // SAFETY: `sysconf` only reads a system constant.
         let query = |name| usize::try_from(unsafe { libc::sysconf(name) }).ok();
         if let (Some(pages), Some(size)) = (query(libc::_SC_PHYS_PAGES), query(libc::_SC_PAGESIZE))
         {
-            return pages.saturating_mul(size);
+            return Some(pages.saturating_mul(size));
         }
     }
-    usize::MAX
-});
+    None
+}
 
 /// One aligned, initialised allocation.
 struct Memory {

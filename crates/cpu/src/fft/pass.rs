@@ -62,6 +62,8 @@ pub(super) struct Pass<'a, T: Real> {
     filter: Option<(Port<'a>, &'a Transform<T>)>,
     to: Port<'a>,
     scale: T,
+    /// Inner axes that are too short to fill the lanes. Each line stands for one in every channel.
+    channels: Shape,
     /// Counts the lines. A tile's lines are neighbours along the last axis.
     batch: Shape,
     tile_lines: usize,
@@ -96,12 +98,7 @@ impl<'a, T: Real> Pass<'a, T> {
             [&mut to, &mut from].into_iter().chain(response).collect();
         let mut layouts: SmallVec<[&mut Layout; 4]> = SmallVec::new();
         ports.iter_mut().for_each(|port| port.collect_layouts(&mut layouts));
-        let rank = layouts[0].rank();
-        for layout in &mut layouts {
-            layout.shape[axis..].rotate_left(1);
-            layout.strides[axis..].rotate_left(1);
-        }
-        let batch = merge_axes(&mut layouts, 0..rank - 1);
+        let (channels, batch) = arrange(&mut layouts, axis, first.lanes);
         drop(layouts);
         ports.iter_mut().for_each(|port| port.choose_direction());
         drop(ports);
@@ -120,6 +117,7 @@ impl<'a, T: Real> Pass<'a, T> {
             filter,
             to,
             scale: T::of(scale),
+            channels,
             batch,
             tile_lines,
             is_cold: [false; 2],
@@ -177,62 +175,64 @@ impl<'a, T: Real> Pass<'a, T> {
         slabs: &[*mut T],
         lines: Range<usize>,
     ) {
-        let (tiles, rest) = workspace.memory.split_at_mut(workspace.tiles);
-        let (stage, spare) = rest.split_at_mut(workspace.stage);
-        let stage = &mut Stage { values: stage, registers: workspace.registers.as_mut() };
-        let (values, other_values) = tiles.split_at_mut(self.tile_len());
-
-        let last = self.filter.as_ref().map_or(self.first, |(_, second)| second);
-
-        let mut at = Lines { corner: self.batch.clone(), count: 0, slabs };
-        at.corner.push(0);
+        let corner = self.channels.iter().chain(&self.batch).chain(&[0]).map(|_| 0).collect();
+        let mut at = Lines { corner, count: 0, slabs };
         let mut next = at.clone();
         let mut first = lines.start;
         self.find_tile(first..lines.end, &mut at);
         while first < lines.end {
             first += at.count;
             // The lines after these are likely to be this thread's next.
-            self.find_tile(
-                first..if first < lines.end { lines.end } else { self.lines() },
-                &mut next,
-            );
+            let end = if first < lines.end { lines.end } else { self.lines() };
+            self.find_tile(first..end, &mut next);
             let ahead = &mut self.ahead(&at, &next);
-            let input = self.from.whole_lines(&at).filter(|_| self.first.reads_lines());
-            let output = self.to.whole_lines(&at).filter(|_| last.writes_lines());
-            let mut bypass = Bypass { input, output: output.map(|plane| (plane, self.scale)) };
-
-            let mut tile = Tile { transform: self.first, values, lines: at.count };
-            // SAFETY: the caller's promise.
-            unsafe {
-                if input.is_none() {
-                    self.from.load(&at, stage, &mut tile);
-                }
-                if let Some((response, _)) = &self.filter {
-                    tile.transform(
-                        Bypass { input: bypass.input.take(), output: None },
-                        spare,
-                        ahead,
-                    );
-                    let mut filtered =
-                        Tile { transform: last, values: other_values, lines: at.count };
-                    response.respond(&at, stage, &tile, &mut filtered);
-                    tile = filtered;
-                }
-                tile.transform(bypass, spare, ahead);
-                if output.is_none() {
-                    self.to.store(&at, stage, &tile, self.scale);
-                }
+            for channel in 0..self.channels.iter().product() {
+                unravel(channel, &self.channels, &mut at.corner);
+                // SAFETY: the caller's promise.
+                unsafe { self.run_tile(workspace, &at, ahead) };
             }
             std::mem::swap(&mut at, &mut next);
         }
     }
 
+    /// # Safety
+    ///
+    /// As for [`Self::run`].
+    unsafe fn run_tile(&self, workspace: &mut Workspace<T>, at: &Lines<T>, ahead: &mut Ahead) {
+        let (tiles, rest) = workspace.memory.split_at_mut(workspace.tiles);
+        let (stage, spare) = rest.split_at_mut(workspace.stage);
+        let stage = &mut Stage { values: stage, registers: workspace.registers.as_mut() };
+        let (values, other_values) = tiles.split_at_mut(self.tile_len());
+
+        let last = self.filter.as_ref().map_or(self.first, |(_, second)| second);
+        let input = self.from.whole_lines(at).filter(|_| self.first.reads_lines());
+        let output = self.to.whole_lines(at).filter(|_| last.writes_lines());
+        let mut bypass = Bypass { input, output: output.map(|plane| (plane, self.scale)) };
+        let mut tile = Tile { transform: self.first, values, lines: at.count };
+        // SAFETY: the caller's promise.
+        unsafe {
+            if input.is_none() {
+                self.from.load(at, stage, &mut tile);
+            }
+            if let Some((response, _)) = &self.filter {
+                tile.transform(Bypass { input: bypass.input.take(), output: None }, spare, ahead);
+                let mut filtered = Tile { transform: last, values: other_values, lines: at.count };
+                response.respond(at, stage, &tile, &mut filtered);
+                tile = filtered;
+            }
+            tile.transform(bypass, spare, ahead);
+            if output.is_none() {
+                self.to.store(at, stage, &tile, self.scale);
+            }
+        }
+    }
+
     /// Moves `at` to the first tile of `lines`, which may be empty.
     fn find_tile(&self, lines: Range<usize>, at: &mut Lines<T>) {
-        let last = self.batch.len() - 1;
-        unravel(lines.start, &self.batch, &mut at.corner);
+        let (index, last) = (&mut at.corner[self.channels.len()..], self.batch.len() - 1);
+        unravel(lines.start, &self.batch, index);
         at.count =
-            self.tile_lines.min(lines.len()).min(self.batch[last].saturating_sub(at.corner[last]));
+            self.tile_lines.min(lines.len()).min(self.batch[last].saturating_sub(index[last]));
     }
 
     /// What to fetch while the lines `at` are transformed: their place, and the `next` input.
@@ -244,4 +244,17 @@ impl<'a, T: Real> Pass<'a, T> {
             [sweep(&self.from, next, self.is_cold[0]), sweep(&self.to, at, self.is_cold[1])];
         Ahead::new(sweeps, self.first.work(at.count) * (1 + usize::from(self.filter.is_some())))
     }
+}
+
+/// Orders the axes as channels, batch and then `axis`, and returns the shapes of the first two.
+fn arrange(layouts: &mut [&mut Layout], axis: usize, lanes: usize) -> (Shape, Shape) {
+    let rank = layouts[0].rank();
+    let inner: usize = layouts[0].shape[axis + 1..].iter().product();
+    let channels = if (2..lanes).contains(&inner) { rank - 1 - axis } else { 0 };
+    for layout in layouts.iter_mut() {
+        let (start, turn) = if channels > 0 { (0, axis + 1) } else { (axis, 1) };
+        layout.shape[start..].rotate_left(turn);
+        layout.strides[start..].rotate_left(turn);
+    }
+    (Shape::from_slice(&layouts[0].shape[..channels]), merge_axes(layouts, channels..rank - 1))
 }

@@ -264,8 +264,12 @@ fn long_axes_are_right_for_every_kind_and_factorisation() {
 #[test]
 fn every_schedule_is_right_and_gives_the_same_bits_on_one_thread() {
     let (cpu, mut random) = (Cpu::new(), Random(4));
-    let cases: [(&[usize], &[usize]); 3] =
-        [(&[7, 11, 48, 40], &[2, 3]), (&[2, 45, 64, 50], &[1, 2, 3]), (&[3, 768, 720], &[1, 2])];
+    let cases: [(&[usize], &[usize]); 4] = [
+        (&[7, 11, 48, 40], &[2, 3]),
+        (&[90, 20, 30, 3], &[1, 2]),
+        (&[2, 45, 64, 50], &[1, 2, 3]),
+        (&[3, 768, 720], &[1, 2]),
+    ];
     for (slots, axes) in cases {
         for kind in [KINDS[0], KINDS[2], KINDS[5], KINDS[6], KINDS[7]] {
             let spec = random.spec(kind, slots, axes);

@@ -125,13 +125,17 @@ unsafe fn gather_rows<T: Real, S: Simd>(
                 }
             }
         }
+        // Splitting a row at once would wait for its narrow stores to reach the cache.
         for (entry, &row) in order.iter().enumerate().skip(done) {
-            let mut values = [Row::<T, S>::zeroed()];
-            for (value, line) in cast_slice_mut(&mut values).iter_mut().zip(first..lines) {
+            let row = &mut rows[row as usize..][..1];
+            row[0] = Zeroable::zeroed();
+            for (value, line) in cast_slice_mut(row).iter_mut().zip(first..lines) {
                 // SAFETY: the entry is one of the tile's lines'.
                 *value = unsafe { *plane.at(line, entry) };
             }
-            rows[row as usize] = split::<T, S>(simd, values[0]).row();
+        }
+        for &row in &order[done..] {
+            rows[row as usize] = split::<T, S>(simd, rows[row as usize]).row();
         }
     }
 }

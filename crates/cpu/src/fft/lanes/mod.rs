@@ -40,7 +40,7 @@ pub(super) fn suit(precision: Precision, length: usize, outer: usize, inner: usi
     let lanes = count(precision);
     let (neighbours, limit) = match inner {
         1 if line::folds(length, lanes) => (outer, MAX_TRANSPOSED_BYTES),
-        1 => (outer, MAX_GROUP_BYTES),
+        _ if inner < lanes => (outer, MAX_GROUP_BYTES),
         _ => (inner, MAX_GROUP_BYTES),
     };
     let fits = length * lanes * precision.complex().size() <= limit;

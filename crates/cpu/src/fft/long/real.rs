@@ -2,13 +2,13 @@
 
 use gridwave_hal::fft::Window;
 use gridwave_hal::{BinaryOp, DType, Formula, Layout, NodeId, Op, Operand, Result, Scalar, Shape};
-use gridwave_hal::{Sink, UnaryOp, View};
+use gridwave_hal::{Precision, Sink, UnaryOp, View};
 
 use super::LongTransform;
 use super::axis::{Axis, table};
 use crate::Cpu;
 use crate::fft::schedule::{as_complex, keeping_real_part};
-use crate::fft::step::Recipe;
+use crate::fft::step::{Form, Recipe};
 use crate::fft::{Job, real};
 use crate::map::map;
 
@@ -39,7 +39,7 @@ pub(super) fn forward(
     let (sink, whole) = (&Sink::array(part(0..half)), Window::leading(half));
     long.run_complex(Job { source: &pairs, sink, ..job }, axis, whole, whole)?;
     map(job.cpu, &Formula::array(part(0..1)), &part(half..half + 1))?;
-    let results = untangled(long.recipe, twiddles, &Formula::array(spectrum), axis, half + 1);
+    let results = untangled(long.recipe.form, twiddles, &Formula::array(spectrum), axis, half + 1);
     axis.crop(job.cpu, &results, output, job.sink)
 }
 
@@ -53,14 +53,19 @@ pub(super) fn backward(
 ) -> Result<()> {
     let Some(twiddles) = &long.twiddles else {
         // Each bin but the first stands for its conjugate too, which doubles its real part.
-        let source = &with_real_bin(job.source.clone(), axis, 0, 0.5);
+        let mut first = axis.sliced(job.source, 0, 1, 1);
+        keep_real_part(&mut first, job.precision, 0.5);
+        let source = &with_first(job, job.source.clone(), axis, &first)?;
         let job = Job { source, sink: &keeping_real_part(job), scale: 2.0 * job.scale, ..job };
         return long.run_complex(job, axis, input, output);
     };
     let half = long.recipe.core_length();
     let bins = axis.padded(job.cpu, job.source, input, half + 1)?;
-    let bins = with_real_bin(with_real_bin(bins, axis, 0, 1.0), axis, half, 1.0);
-    let source = &untangled(long.recipe, twiddles, &bins, axis, half);
+    let mut ends = axis.sliced(&bins, 0, 2, half as isize);
+    keep_real_part(&mut ends, job.precision, 1.0);
+    let first = untangled(long.recipe.form, twiddles, &ends, axis, 1);
+    let pairs = untangled(long.recipe.form, twiddles, &bins, axis, half);
+    let source = &with_first(job, pairs, axis, &first)?;
 
     // The axis goes last in memory, where the pairs can be read back as real values.
     let laid_out = |length: usize| {
@@ -88,19 +93,13 @@ fn both(first: Formula, second: &Formula) -> (Formula, NodeId, NodeId) {
 }
 
 /// The first `count` entries that the rule gives for a `spectrum` of `h + 1` entries.
-fn untangled(
-    recipe: Recipe,
-    twiddles: &View,
-    spectrum: &Formula,
-    axis: Axis,
-    count: usize,
-) -> Formula {
+fn untangled(form: Form, twiddles: &View, spectrum: &Formula, axis: Axis, count: usize) -> Formula {
     let dtype = twiddles.dtype;
-    let reversed = axis.sliced(spectrum, recipe.core_length(), count, -1);
+    let reversed = axis.sliced(spectrum, spectrum.shape[axis.0] - 1, count, -1);
     let (mut formula, a, b) = both(axis.sliced(spectrum, 0, count, 1), &reversed);
     let b = formula.push(Op::Unary(UnaryOp::Conj, b), dtype);
     formula.push(Op::Binary(BinaryOp::Add, a, b), dtype);
-    let mut formula = formula.scaled(real::weight(recipe.form));
+    let mut formula = formula.scaled(real::weight(form));
     let (even, twiddles) = (formula.result(), axis.spread(twiddles, &formula.shape));
     formula.push(Op::Binary(BinaryOp::Sub, a, b), dtype);
     let mut formula = formula.times(twiddles);
@@ -108,17 +107,24 @@ fn untangled(
     formula
 }
 
-/// `bins`, with the one numbered `bin` replaced by its real part times `factor`.
-fn with_real_bin(mut bins: Formula, axis: Axis, bin: usize, factor: f64) -> Formula {
-    let (value, dtype) = (bins.result(), bins.dtype());
-    let real = dtype.precision().expect("bins are complex").real();
-    bins.push(Op::Unary(UnaryOp::Re, value), real);
-    let mut bins = bins.scaled(factor);
-    let replacement = bins.push(Op::Cast(bins.result()), dtype);
-    let layout = Layout::along(&bins.shape, axis.0);
-    let index = bins.push_operand(Operand { buffer: None, dtype: DType::I64, layout });
-    let bin = bins.push_scalar(Scalar::Int(bin as i64), DType::I64);
-    let is_bin = bins.push(Op::Binary(BinaryOp::Equal, index, bin), DType::Bool);
-    bins.push(Op::Select(is_bin, replacement, value), dtype);
-    bins
+/// Replaces each of the `bins` with its real part times `factor`.
+fn keep_real_part(bins: &mut Formula, precision: Precision, factor: f64) {
+    let real = bins.push(Op::Unary(UnaryOp::Re, bins.result()), precision.real());
+    let factor = bins.push_scalar(Scalar::Real(factor), precision.real());
+    let scaled = bins.push(Op::Binary(BinaryOp::Mul, real, factor), precision.real());
+    bins.push(Op::Cast(scaled), precision.complex());
+}
+
+/// `lines`, with the first entry of each replaced by `first`.
+fn with_first(job: Job, mut lines: Formula, axis: Axis, first: &Formula) -> Result<Formula> {
+    let (value, dtype) = (lines.result(), lines.dtype());
+    let mut stored = job.cpu.heap.array(dtype, &first.shape)?;
+    map(job.cpu, first, &stored)?;
+    stored.layout = stored.layout.broadcast(&lines.shape).expect("the axis has one entry");
+    let first = lines.push_operand(stored.into());
+    let layout = Layout::along(&lines.shape, axis.0);
+    let index = lines.push_operand(Operand { buffer: None, dtype: DType::I64, layout });
+    let is_later = lines.push(Op::Cast(index), DType::Bool);
+    lines.push(Op::Select(is_later, value, first), dtype);
+    Ok(lines)
 }
