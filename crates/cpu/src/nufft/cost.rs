@@ -20,8 +20,8 @@ const ROW_VECTOR: f64 = 0.42;
 /// For each vector of the grid, by the number of dimensions: moving it to or from the tiles.
 const GRID_VECTOR: [f64; 3] = [1.5, 2.0, 8.0];
 /// For each vector of a pass of the FFT: moving it, and each stage of butterflies.
-const PASS_VECTOR: f64 = 2.6;
-const STAGE_VECTOR: f64 = 1.0;
+const PASS_VECTOR: f64 = 2.0;
+const STAGE_VECTOR: f64 = 0.8;
 /// How much dearer a pass is that has only one line.
 const SINGLE_LINE: f64 = 2.5;
 

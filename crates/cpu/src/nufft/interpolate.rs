@@ -1,5 +1,5 @@
-//! Interpolates values from the fine grid. Each job copies its tile into a buffer of its own thread,
-//! where the rows are close together and nothing wraps.
+//! Interpolates values from the fine grid. Each job copies its tile into a buffer of its own
+//! thread, where the rows are close together and nothing wraps.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use num_complex::Complex;
 
 use super::arrays::Scattered;
 use super::jobs::{self, Job};
-use super::lanes::{Lanes, Real, WithLanes, with_vector_count};
+use super::lanes::{Lanes, Real, WithLanes, enabled, with_vector_count};
 use super::stencil::{Block, BlockWeights, Stencil, accumulate, block_weights, blocks};
 use super::weights::{BLOCK, PerPoint};
 use crate::memory::Scratch;
@@ -36,11 +36,12 @@ impl<T: Real> WithLanes<T> for Interpolate<'_, T> {
             let tile = cpu.heap.scratch(stencil.tiling.padded_len() / L::CELLS)?;
             Ok(Interpolator { lanes, stencil, weights: block_weights(), tile })
         };
-        threads::for_each(threads, tasks, new_interpolator, |interpolator, (item, jobs)| {
+        threads::for_each(threads, tasks, new_interpolator, |worker, (item, jobs)| {
             for job in jobs {
-                interpolator.fetch(job, cast_slice(&grids[item * cells..][..cells]));
+                worker.fetch(job, cast_slice(&grids[item * cells..][..cells]));
+                let values = &values.skip(item * points);
                 for (range, vectors) in stencil.by_reach(job.points.clone()) {
-                    with_vector_count!(vectors, L::CELLS, N => interpolator.sample::<N>(range, values.skip(item * points)));
+                    with_vector_count!(vectors, L::CELLS, N => worker.sample::<N>(range, values));
                 }
             }
         })
@@ -65,25 +66,19 @@ impl<T: Real, L: Lanes<T>> Interpolator<'_, T, L> {
     }
 
     /// Writes the values of points that reach into `N` vectors of each row.
-    fn sample<const N: usize>(&mut self, points: Range<usize>, values: Scattered<Complex<T>>) {
+    fn sample<const N: usize>(&mut self, points: Range<usize>, values: &Scattered<Complex<T>>) {
         let (lanes, stencil) = (self.lanes, self.stencil);
         let (weights, tile) = (&mut self.weights, &self.tile[..]);
-        lanes.enable(
-            #[inline(always)]
-            move || {
-                for range in blocks(points) {
-                    sample_block::<T, L, N>(
-                        lanes,
-                        &Block::new(lanes, stencil, range, weights),
-                        tile,
-                        &values,
-                    );
-                }
-            },
-        );
+        enabled!(lanes, {
+            for range in blocks(points) {
+                let block = Block::<T, L, N>::new(lanes, stencil, range, weights);
+                sample_block(lanes, &block, tile, values);
+            }
+        });
     }
 }
 
+/// Writes the values of the block's points, in one, two or three dimensions.
 #[inline(always)]
 fn sample_block<T: Real, L: Lanes<T>, const N: usize>(
     lanes: L,

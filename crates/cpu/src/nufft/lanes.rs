@@ -145,8 +145,12 @@ macro_rules! reals {
     };
 }
 
-reals! { f32, f32s, splat_f32s, splat_c32s, reduce_sum_c32s, add_f32s, sub_f32s, mul_f32s, mul_add_e_f32s }
-reals! { f64, f64s, splat_f64s, splat_c64s, reduce_sum_c64s, add_f64s, sub_f64s, mul_f64s, mul_add_e_f64s }
+reals! {
+    f32, f32s, splat_f32s, splat_c32s, reduce_sum_c32s, add_f32s, sub_f32s, mul_f32s, mul_add_e_f32s
+}
+reals! {
+    f64, f64s, splat_f64s, splat_c64s, reduce_sum_c64s, add_f64s, sub_f64s, mul_f64s, mul_add_e_f64s
+}
 
 impl<T: Real, const N: usize> Lanes<T> for Portable<N>
 where
@@ -179,6 +183,17 @@ where
         vector.chunks_exact(2).map(|parts| Complex::new(parts[0], parts[1])).sum()
     }
 }
+
+/// Compiles `$body` for the instruction set of `$lanes`.
+macro_rules! enabled {
+    ($lanes:expr, $body:expr) => {
+        $lanes.enable(
+            #[inline(always)]
+            move || $body,
+        )
+    };
+}
+pub(super) use enabled;
 
 /// The vectors that `width` neighbouring cells may reach into, with `cells` cells to a vector.
 pub(super) const fn vectors_reached(width: usize, cells: usize) -> usize {

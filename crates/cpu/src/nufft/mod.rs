@@ -1,10 +1,11 @@
 //! The non-uniform FFT, types 1 and 2.
 //!
 //! A plan picks a fine grid and a kernel ([`cost`]), folds the points onto the grid ([`fold`]), and
-//! sorts them ([`points`]) by tile ([`tiling`]) into [`jobs`]. A transform takes its [`batch`] a few
-//! items at a time ([`transform`]): [`spread`] and a pruned FFT, or that FFT and [`interpolate`].
-//! Those two walk the same [`stencil`], with [`weights`] in the processor's vectors ([`lanes`]). The
-//! [`deconvolution`] is part of the FFT's first load or last store, unless the modes fit the cache.
+//! sorts them ([`points`]) by tile ([`tiling`]) into [`jobs`]. A transform takes its [`batch`] a
+//! few items at a time ([`transform`]): [`spread`] and a pruned FFT, or that FFT and
+//! [`interpolate`]. Those two walk the same [`stencil`], with [`weights`] in the processor's
+//! vectors ([`lanes`]). The [`deconvolution`] is part of the FFT's first load or last store, unless
+//! the modes fit the cache.
 //!
 //! Threads that share an item add their tiles to its grid in no fixed order, so the last bits of a
 //! type 1 may differ between runs.

@@ -64,14 +64,14 @@ impl Folded {
 impl Coordinates<'_> {
     pub fn sort<T: Real>(&self, cpu: &Cpu) -> Result<Points<T>> {
         let bins = self.tiling.tile_count() * self.tiling.bins_per_tile();
-        let mut ends = cpu.heap.scratch::<u32>(bins)?;
         if u32::try_from(self.len.max(bins)).is_err() {
             let (points, cells) = (self.len, self.tiling.grid_len());
             return Err(Error::unsupported(format!(
-                "{points} points on a fine grid of {cells} cells are past the CPU's 32-bit indices; \
-                 split the points or use fewer modes"
+                "{points} points on a fine grid of {cells} cells are past the CPU's 32-bit \
+                 indices; split the points or use fewer modes"
             )));
         }
+        let mut ends = cpu.heap.scratch::<u32>(bins)?;
         let mut order = self.padded_list(cpu)?;
         counting_sort(&self.bins(cpu)?, &mut order, &mut ends);
         let (cells, offsets) = self.place(cpu, &order[..self.len])?;
@@ -115,27 +115,22 @@ impl Coordinates<'_> {
         let next_offsets = move || axes.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>();
         let tasks =
             order.chunks(TASK).zip(cells.chunks_mut(TASK)).zip(std::iter::from_fn(next_offsets));
-        threads::for_each(
-            self.threads(),
-            tasks,
-            Folded::new,
-            |folded, ((order, cells), mut offsets)| {
-                for (order, start) in order.chunks(RUN).zip((0..).step_by(RUN)) {
-                    self.fold(order.iter().map(|&index| index as usize), folded);
-                    for (point, cell) in cells[start..][..order.len()].iter_mut().enumerate() {
-                        *cell = self.tiling.pack(folded.cell(point));
-                    }
-                    for (axis, exact) in
-                        offsets.iter_mut().zip(&folded.offsets[self.tiling.first_axis..])
-                    {
-                        for (offset, &exact) in axis[start..].iter_mut().zip(&exact[..order.len()])
-                        {
-                            *offset = T::round_from(exact);
-                        }
+        threads::for_each(self.threads(), tasks, Folded::new, |folded, task| {
+            let ((order, cells), mut offsets) = task;
+            for (order, start) in order.chunks(RUN).zip((0..).step_by(RUN)) {
+                self.fold(order.iter().map(|&index| index as usize), folded);
+                let run = start..start + order.len();
+                for (point, cell) in cells[run.clone()].iter_mut().enumerate() {
+                    *cell = self.tiling.pack(folded.cell(point));
+                }
+                let exact = &folded.offsets[self.tiling.first_axis..];
+                for (axis, exact) in offsets.iter_mut().zip(exact) {
+                    for (offset, &exact) in axis[run.clone()].iter_mut().zip(exact) {
+                        *offset = T::round_from(exact);
                     }
                 }
-            },
-        )?;
+            }
+        })?;
         Ok((cells, offsets))
     }
 

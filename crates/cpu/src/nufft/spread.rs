@@ -10,7 +10,7 @@ use num_complex::Complex;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::jobs::{self, Job};
-use super::lanes::{Lanes, Real, WithLanes, with_vector_count};
+use super::lanes::{Lanes, Real, WithLanes, enabled, with_vector_count};
 use super::stencil::{Block, BlockWeights, Stencil, block_weights, blocks};
 use super::tiling::Bounds;
 use super::weights::{BLOCK, PerPoint};
@@ -128,19 +128,12 @@ impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
     fn add_points<const N: usize>(&mut self, points: Range<usize>, values: &[Complex<T>]) {
         let (lanes, stencil) = (self.lanes, self.stencil);
         let (weights, tile) = (&mut self.weights, &mut self.tile[..]);
-        lanes.enable(
-            #[inline(always)]
-            move || {
-                for range in blocks(points) {
-                    add_block::<T, L, N>(
-                        lanes,
-                        &Block::new(lanes, stencil, range, weights),
-                        values,
-                        tile,
-                    );
-                }
-            },
-        );
+        enabled!(lanes, {
+            for range in blocks(points) {
+                let block = Block::<T, L, N>::new(lanes, stencil, range, weights);
+                add_block(lanes, &block, values, tile);
+            }
+        });
     }
 
     /// Replaces the vectors of the tile and of the total that points within `bounds` reach.
@@ -151,56 +144,51 @@ impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
     ) {
         let (lanes, tile, total) = (self.lanes, &mut self.tile[..], &mut self.total[..]);
         let tiling = &self.stencil.tiling;
-        lanes.enable(
-            #[inline(always)]
-            move || {
-                tiling.for_each_run(
-                    [0; 3],
-                    bounds,
-                    #[inline(always)]
-                    |run, _| {
-                        for (tile, total) in tile[run.clone()].iter_mut().zip(&mut total[run]) {
-                            (*tile, *total) = rule(lanes, *tile, *total);
-                        }
-                    },
-                );
-            },
-        );
+        enabled!(lanes, {
+            tiling.for_each_run(
+                [0; 3],
+                bounds,
+                #[inline(always)]
+                |run, _| {
+                    for (tile, total) in tile[run.clone()].iter_mut().zip(&mut total[run]) {
+                        (*tile, *total) = rule(lanes, *tile, *total);
+                    }
+                },
+            );
+        });
     }
 
     /// Moves the job's sum from the tile into the grid that starts at the vector `grid_start`.
     fn flush(&mut self, job: &Job, slabs: &Slabs<L::Vector>, grid_start: usize) {
         let (lanes, tile, tiling) = (self.lanes, &mut self.tile[..], &self.stencil.tiling);
         let slab_len = Slabs::<L::Vector>::LEN;
-        lanes.enable(
-            #[inline(always)]
-            move || {
-                let mut held = None;
-                tiling.for_each_run(
-                    job.corner,
-                    job.bounds,
-                    #[inline(always)]
-                    |mut run, start| {
-                        let mut at = grid_start + start;
-                        while !run.is_empty() {
-                            // One lock at a time, so that threads cannot wait for each other in a ring.
-                            held.take_if(|(number, _)| *number != at / slab_len);
-                            let (_, slab) = held
-                                .get_or_insert_with(|| (at / slab_len, slabs.lock(at / slab_len)));
-                            let cells = &mut slab.vectors[at % slab_len..];
-                            let count = cells.len().min(run.len());
-                            for (cells, sum) in cells.iter_mut().zip(&mut tile[run.clone()]) {
-                                *cells = lanes.add(*cells, replace(sum, Zeroable::zeroed()));
-                            }
-                            (at, run.start) = (at + count, run.start + count);
+        enabled!(lanes, {
+            let mut held = None;
+            tiling.for_each_run(
+                job.corner,
+                job.bounds,
+                #[inline(always)]
+                |mut run, start| {
+                    let mut at = grid_start + start;
+                    while !run.is_empty() {
+                        // Holding one lock at a time rules out a deadlock.
+                        held.take_if(|(number, _)| *number != at / slab_len);
+                        let (_, slab) =
+                            held.get_or_insert_with(|| (at / slab_len, slabs.lock(at / slab_len)));
+                        let cells = &mut slab.vectors[at % slab_len..];
+                        let count = cells.len().min(run.len());
+                        for (cells, sum) in cells.iter_mut().zip(&mut tile[run.clone()]) {
+                            *cells = lanes.add(*cells, replace(sum, Zeroable::zeroed()));
                         }
-                    },
-                );
-            },
-        );
+                        (at, run.start) = (at + count, run.start + count);
+                    }
+                },
+            );
+        });
     }
 }
 
+/// Adds the block's points to `tile`, in one, two or three dimensions.
 #[inline(always)]
 fn add_block<T: Real, L: Lanes<T>, const N: usize>(
     lanes: L,

@@ -34,6 +34,8 @@ impl<T: Real> Stencil<T> {
         vector_cells: usize,
     ) -> Result<Self> {
         let tiling = Tiling::new(grid, 2 * size_of::<T>(), vector_cells);
+        // A grid that memory cannot hold is refused now, before its bins are filled.
+        cpu.heap.scratch::<[T; 2]>(tiling.grid_len())?;
         let points = Coordinates { axes, len: axes[0].len(), period, tiling: &tiling }.sort(cpu)?;
         Ok(Self { tiling, polynomials: Polynomials::new(cpu, &grid.kernel, vector_cells)?, points })
     }
@@ -75,7 +77,8 @@ pub(super) struct Block<'a, T, L: Lanes<T>, const N: usize> {
     starts: [u32; BLOCK],
     pitches: [usize; 2],
     along_rows: AlongRows<'a, T, L, N>,
-    /// The weights of each plane and row that the points touch: none on an axis that the grid lacks.
+    /// The weights of each plane and row that the points touch: none on an axis that the grid
+    /// lacks.
     pub planes: &'a [PerPoint<T>],
     pub rows: &'a [PerPoint<T>],
 }

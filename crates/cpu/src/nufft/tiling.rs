@@ -1,8 +1,8 @@
 //! The fine grid, cut into tiles that fit the cache.
 //!
 //! A point belongs to the tile of its first cell, and reaches from there into a halo on the high
-//! side of each axis. Grids of fewer than three dimensions get leading axes of length 1, so the axes
-//! are always planes, rows and columns.
+//! side of each axis. Grids of fewer than three dimensions get leading axes of length 1, so the
+//! axes are always planes, rows and columns.
 
 use std::array;
 use std::ops::Range;
@@ -16,7 +16,8 @@ use crate::memory::CACHE_LINE;
 pub(super) const CELL_MULTIPLE: usize = 8;
 
 /// The shape of a tile for each number of dimensions, with columns in cache lines. Larger tiles
-/// have less halo for their size, but the cells near one plane or row must fit the first-level cache.
+/// have less halo for their size, but the cells near one plane or row must fit the first-level
+/// cache.
 const TILES: [[usize; 3]; 3] = [[1, 1, 256], [1, 32, 16], [16, 16, 8]];
 
 /// Rows that are a multiple of this many cache lines apart fall in few of the cache's sets.
@@ -191,8 +192,8 @@ impl Tiling {
         ]
     }
 
-    /// Calls `visit` with each run of vectors that points within `bounds` reach in the buffer of the
-    /// tile at `corner`, and with the start of the same run in the periodic grid.
+    /// Calls `visit` with each run of vectors that points within `bounds` reach in the buffer of
+    /// the tile at `corner`, and with the start of the same run in the periodic grid.
     #[inline(always)]
     pub fn for_each_run(
         &self,

@@ -105,8 +105,8 @@ pub(super) struct AlongRows<'a, T, L: Lanes<T>, const N: usize> {
 }
 
 impl<T: Real, L: Lanes<T>, const N: usize> AlongRows<'_, T, L, N> {
-    /// The weights, each in both parts of its cell, of a point at the offset `t` whose first cell is
-    /// number `shift` of its first vector.
+    /// The weights, each in both parts of its cell, of a point at the offset `t` whose first cell
+    /// is number `shift` of its first vector.
     #[inline(always)]
     pub fn at(&self, shift: usize, t: T) -> [L::Vector; N] {
         let (lanes, pairs, t) = (self.lanes, N.div_ceil(2), self.lanes.splat(t));

@@ -2,9 +2,9 @@
 //!
 //! A point at `u = x / period * cells` touches the cells `first + i` (modulo `cells`) for `i` in
 //! `0..w`, where `first = floor(u - w/2) + 1`. Its weight there is `P[i](t)`, one of the kernel's
-//! polynomials at the offset `t = 1 - 2 frac(u - w/2)`. Type 1 spreads the points with these weights,
-//! takes an unnormalised FFT, and multiplies the modes by the deconvolution factors. Type 2 is the
-//! transpose.
+//! polynomials at the offset `t = 1 - 2 frac(u - w/2)`. Type 1 spreads the points with these
+//! weights, takes an unnormalised FFT, and multiplies the modes by the deconvolution factors. Type
+//! 2 is the transpose.
 
 mod accuracy;
 mod choice;
