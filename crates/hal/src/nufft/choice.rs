@@ -204,11 +204,17 @@ mod tests {
     }
 
     #[test]
-    fn twofold_upsampling_needs_one_cell_more_than_the_digits() {
-        for (precision, digits) in [(Single, 4), (Single, 5), (Double, 7)] {
-            let spec = spec(precision, &[256; 3], 0.1f64.powi(digits));
-            let width = kernel_for(&spec, &[512; 3]).map(|kernel| kernel.width());
-            assert_eq!(width, Some(digits as usize + 1), "{spec:?}");
+    fn twofold_upsampling_needs_about_one_cell_more_than_the_digits() {
+        let cases = [
+            (Single, 3, 1e-4, 5),
+            (Single, 3, 1e-5, 6),
+            (Double, 1, 1e-9, 10),
+            (Double, 3, 1e-9, 11),
+        ];
+        for (precision, rank, tolerance, width) in cases {
+            let spec = spec(precision, &[256; 3][..rank], tolerance);
+            let found = kernel_for(&spec, &[512; 3][..rank]).map(|kernel| kernel.width());
+            assert_eq!(found, Some(width), "{spec:?}");
         }
     }
 
