@@ -44,6 +44,7 @@ impl Backend for Gpu {
     fn clear_caches(&self) {
         self.kernels.clear();
         self.transforms.clear();
+        self.deconvolutions.clear();
         self.pool.clear();
     }
 

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use crate::builder::{Arguments, Kernel, trace};
 use crate::render::render;
-use crate::{Capabilities, Driver, fft};
+use crate::{Capabilities, Driver, fft, nufft};
 
 /// What a [`Buffer`] of a GPU holds: the driver's memory, borrowed from the pool.
 pub type Allocation = Block<Handle>;
@@ -30,6 +30,7 @@ pub struct Gpu {
     pub(crate) description: Description,
     pub(crate) pool: Pool<Handle>,
     pub(crate) kernels: Cache<Vec<u8>, Handle>,
+    pub(crate) deconvolutions: Cache<nufft::Key, nufft::Deconvolution>,
     pub(crate) transforms: Cache<fft::Problem, Arc<fft::Plan>>,
 }
 
@@ -47,6 +48,7 @@ impl Gpu {
             // Idle memory is lost to other libraries in the process, so most is given back.
             pool: Pool::new(device.memory_bytes / 4),
             kernels: Cache::new(KERNEL_CACHE_BYTES),
+            deconvolutions: Cache::new(TABLE_CACHE_BYTES),
             transforms: Cache::new(TABLE_CACHE_BYTES),
             driver: Box::new(driver),
         }

@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 use gridwave_hal::fft::Sign;
 
 use super::ir::{Lanes, Type, Value};
-use super::{Real, Traced};
+use super::{Bool, Real, Traced};
 
 #[derive(Clone, Copy, Debug, Hash)]
 pub struct Complex {
@@ -29,6 +29,10 @@ impl Complex {
     /// `re + sign i im`, which turns a root of unity of positive angle into one of either sign.
     pub fn with_sign(self, sign: Sign) -> Self {
         if sign == Sign::Plus { self } else { self.conj() }
+    }
+
+    pub fn is_zero(self) -> Bool {
+        (self.re.magnitude() | self.im.magnitude()).eq(0)
     }
 
     /// The product with `i`.

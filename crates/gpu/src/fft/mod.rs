@@ -7,7 +7,7 @@
 //! steps through device memory.
 //!
 //! [`planner`] turns a problem into [`recipe`]s, which are plain data; [`kernel`] builds one pass
-//! from the operations of a [`tile`]; [`run`] chains the passes.
+//! from the operations of a [`tile`]; [`run`] chains the passes along a [`route`].
 
 mod banks;
 mod butterfly;
@@ -16,6 +16,7 @@ mod kernel;
 mod planner;
 mod real;
 mod recipe;
+mod route;
 mod run;
 mod tables;
 mod tile;

@@ -2,8 +2,8 @@
 //!
 //! A tile's dimension 0 counts its lines, and dimension `d` is `axes[d - 1]`.
 
-use gridwave_hal::Precision;
 use gridwave_hal::fft::{Sign, Window};
+use gridwave_hal::{Precision, Shape};
 use smallvec::SmallVec;
 
 use super::tables::Roots;
@@ -146,6 +146,19 @@ impl Pass {
     pub fn works_in_place(&self) -> bool {
         let keeps_slots = self.done == self.digits && self.input.sides == self.output.sides;
         self.digits == 1 || (keeps_slots && self.input.form == self.output.form)
+    }
+
+    /// Whether the array's `axis` is outside the tile.
+    pub fn is_batch(&self, axis: usize) -> bool {
+        self.axes.iter().all(|in_tile| in_tile.axis != axis)
+    }
+
+    pub fn output_shape(&self, input: &Shape) -> Shape {
+        let mut shape = input.clone();
+        for (axis, side) in self.axes.iter().zip(&self.output.sides) {
+            shape[axis.axis] = side.window.len;
+        }
+        shape
     }
 
     /// The dimension and the stages of each transform, in order.

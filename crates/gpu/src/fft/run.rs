@@ -1,20 +1,25 @@
-//! Launches the passes of a plan, and chooses where the arrays between them live.
+//! Launches the passes of a plan.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use gridwave_hal::fft::Window;
-use gridwave_hal::{Formula, Result, Shape, Sink, View};
-use smallvec::{SmallVec, smallvec};
+use gridwave_hal::{Formula, Result, Sink, View};
+use smallvec::SmallVec;
 
 use super::Plan;
 use super::kernel::PassKernel;
 use super::recipe::{Form, Pass, Port, Side};
+use super::route::{Home, Route};
 use crate::Gpu;
 use crate::builder::Real;
-use crate::hooks::{Flat, Hook, Outlet, in_pieces, layouts};
+use crate::hooks::{Cuts, Flat, Hook, Outlet, in_pieces, layouts};
 
-/// Transforms `source` into `sink`, and multiplies by `scale` on the way.
+/// Scratch memory up to this size is not worth further launches to save.
+const SMALL_SCRATCH: usize = 1 << 20;
+
+/// Transforms `source` into `sink`, and multiplies by `scale` on the way. If that would take more
+/// scratch memory than the larger of the two holds, the batch is done in parts.
 pub fn run(
     gpu: &Gpu,
     plan: &Plan,
@@ -22,60 +27,47 @@ pub fn run(
     scale: f64,
     sink: &Sink,
 ) -> Result<()> {
-    let (last, earlier) = plan.passes.split_last().expect("a plan has a pass");
-    let dtype = last.geometry.precision.complex();
-    let shapes = shapes(plan, &source.shape);
-    let in_target = in_target(plan, &shapes, (source, response), sink);
-
-    let mut input = Cow::Borrowed(source);
-    let mut scratch: Option<View> = None;
-    for (number, pass) in earlier.iter().enumerate() {
-        let shape = &shapes[number];
-        let reused = scratch.take().filter(|s| pass.works_in_place() && s.layout.shape == *shape);
-        if !in_target[number] {
-            scratch = Some(reused.map_or_else(|| gpu.scratch(dtype, shape), Ok)?);
-        }
-        let output = scratch.as_ref().unwrap_or(&sink.target);
-        launch(gpu, plan, pass, (&input, response), 1.0, &Sink::array(output.clone()))?;
-        input = Cow::Owned(Formula::array(output.clone()));
-    }
-    launch(gpu, plan, last, (&input, response), scale, sink)
-}
-
-/// The shape of each pass's output.
-fn shapes(plan: &Plan, source: &Shape) -> SmallVec<[Shape; 4]> {
-    let after = |shape: &mut Shape, pass: &Arc<Pass>| {
-        for (axis, side) in pass.axes.iter().zip(&pass.output.sides) {
-            shape[axis.axis] = side.window.len;
-        }
-        Some(shape.clone())
+    let route = Route::new(plan, source, response, sink);
+    let bytes = |formula: &Formula| {
+        formula.shape.iter().fold(formula.dtype().size(), |bytes, &n| bytes.saturating_mul(n))
     };
-    plan.passes.iter().scan(source.clone(), after).collect()
+    let allowed = bytes(source).max(bytes(&sink.callback)).max(SMALL_SCRATCH);
+    let is_batch = |axis: &usize| plan.passes.iter().all(|pass| pass.is_batch(*axis));
+    let longest = (0..source.shape.len()).filter(is_batch).max_by_key(|&axis| source.shape[axis]);
+    let parts = route.scratch_bytes.div_ceil(allowed);
+    if let Some(axis) = longest.filter(|_| parts > 1) {
+        let length = source.shape[axis];
+        let step = (length / parts).max(1);
+        return (0..length).step_by(step).try_for_each(|start| {
+            let cuts = Cuts::along(axis, start..length.min(start + step));
+            let (source, sink) = (cuts.formula(source), cuts.sink(sink));
+            let response = response.map(|response| cuts.formula(response));
+            let route = Route::new(plan, &source, response.as_deref(), &sink);
+            follow(gpu, plan, route, (&source, response.as_deref()), scale, &sink)
+        });
+    }
+    follow(gpu, plan, route, (source, response), scale, sink)
 }
 
-/// Which passes write to the sink's target. It serves as one of the two arrays that passes take
-/// turns on, wherever it has the right shape and type and no callback still needs its contents.
-fn in_target(
+fn follow(
+    gpu: &Gpu,
     plan: &Plan,
-    shapes: &[Shape],
+    route: Route,
     (source, response): (&Formula, Option<&Formula>),
+    scale: f64,
     sink: &Sink,
-) -> SmallVec<[bool; 8]> {
-    let target = &sink.target;
-    let reads_target = |formula: &Formula| {
-        formula.operands.iter().flat_map(|o| &o.buffer).any(|buffer| buffer.is(&target.buffer))
-    };
-    let is_free = target.dtype == plan.passes[0].geometry.precision.complex()
-        && !response.into_iter().chain([&sink.callback]).any(reads_target);
-    let mut in_target: SmallVec<_> = smallvec![true; shapes.len()];
-    for number in (0..shapes.len() - 1).rev() {
-        let stays =
-            plan.passes[number + 1].works_in_place() && shapes[number] == shapes[number + 1];
-        let spoils_source = number == 0 && reads_target(source) && !plan.passes[0].works_in_place();
-        let fits = is_free && shapes[number] == target.layout.shape && !spoils_source;
-        in_target[number] = fits && stays == in_target[number + 1];
+) -> Result<()> {
+    let mut input = Cow::Borrowed(source);
+    for (pass, home) in plan.passes.iter().zip(route.homes) {
+        let output = match home {
+            Home::Input => input.as_array().expect("an earlier pass wrote it"),
+            Home::Scratch(shape) => gpu.scratch(pass.geometry.precision.complex(), &shape)?,
+            Home::Target(view) => view,
+        };
+        launch(gpu, plan, pass, (&input, response), 1.0, &Sink::array(output.clone()))?;
+        input = Cow::Owned(Formula::array(output));
     }
-    in_target
+    launch(gpu, plan, &plan.passes[plan.passes.len() - 1], (&input, response), scale, sink)
 }
 
 fn launch(
@@ -97,7 +89,7 @@ fn launch(
     }
     let response = response.filter(|_| pass.responds());
     let formulas: SmallVec<[_; 2]> = [&*source].into_iter().chain(response).collect();
-    let is_batch = |axis: usize| pass.axes.iter().all(|in_tile| in_tile.axis != axis);
+    let is_batch = |axis: usize| pass.is_batch(axis);
 
     in_pieces(gpu.capabilities(), &formulas, &sink, is_batch, |cuts| {
         let (source, sink) = (cuts.formula(&source), cuts.sink(&sink));

@@ -12,7 +12,7 @@ use gridwave_hal::{DType, Formula, Op, Operand, Program, Scalar, Sink};
 use smallvec::SmallVec;
 
 pub use datum::Datum;
-pub use pieces::in_pieces;
+pub use pieces::{Cuts, in_pieces};
 pub use place::{Coordinates, Flat, Place, layouts};
 use storage::Storage;
 

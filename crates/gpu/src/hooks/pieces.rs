@@ -13,6 +13,10 @@ use crate::Capabilities;
 pub struct Cuts(SmallVec<[(usize, Range<usize>); 2]>);
 
 impl Cuts {
+    pub fn along(axis: usize, range: Range<usize>) -> Self {
+        Self([(axis, range)].into_iter().collect())
+    }
+
     /// The piece's part of `formula`.
     pub fn formula<'a>(&self, formula: &'a Formula) -> Cow<'a, Formula> {
         match self.0[..] {

@@ -2,27 +2,29 @@
 //!
 //! A plan folds its points onto a fine grid and sorts them. A transform then takes one of two ways:
 //!
-//! - **Through the grid:** [`spread`] or [`interpolate`], and an FFT that skips the lines outside
+//! - **Through the grid:** spreading or interpolation, by [`pencils`] or [`interpolate`], and an FFT that skips the lines outside
 //!   the modes and deconvolves as it stores or loads them.
 //! - **By strips**, for sparse points in two dimensions, where the grid's traffic would be most of
 //!   the time: [`strips`] joins the spreading to the FFT along rows, so the fine grid never exists.
 
 mod choice;
+mod deconvolution;
 mod fold;
 mod interpolate;
+mod pencils;
 mod points;
 mod reorder;
 mod sort;
-mod spread;
 mod strips;
 mod weights;
 
 use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign, Window};
 use gridwave_hal::nufft::{NufftKind, NufftSpec};
-use gridwave_hal::{Buffer, Formula, Layout, Result, Shape, Sink, View, regions};
+use gridwave_hal::{Formula, Result, Shape, Sink, View, regions};
 
+pub use self::deconvolution::{Deconvolution, Key};
+use self::pencils::Pencils;
 use self::points::Points;
-use self::spread::Pencils;
 use self::strips::Strips;
 use crate::{Gpu, fft};
 
@@ -39,8 +41,7 @@ pub struct Plan {
     spec: NufftSpec,
     points: Points,
     method: Method,
-    /// The deconvolution factors of each axis in turn.
-    factors: Buffer,
+    factors: Deconvolution,
 }
 
 impl Plan {
@@ -62,10 +63,7 @@ impl Plan {
                 )
             }
         };
-        let lengths = spec.modes.iter().zip(&points.grid.cells);
-        let factors =
-            lengths.flat_map(|(&n, &cells)| points.grid.kernel.deconvolution(n, cells, spec.order));
-        let factors = gpu.table(spec.precision, &factors.collect::<Vec<_>>())?;
+        let factors = Deconvolution::new(gpu, spec, &points.grid)?;
         Ok(Self { spec: spec.clone(), points, method, factors })
     }
 
@@ -108,7 +106,7 @@ impl Plan {
         modes: &Sink,
     ) -> Result<()> {
         match &self.method {
-            Method::Grid(pencils) => spread::spread(gpu, &self.points, pencils, values, &partial)?,
+            Method::Grid(pencils) => pencils::spread(gpu, &self.points, pencils, values, &partial)?,
             Method::Strips(strips) => {
                 strips.spread(
                     gpu,
@@ -120,7 +118,8 @@ impl Plan {
             }
         }
         let complex = self.spec.precision.complex();
-        let sink = modes.after(self.deconvolved(Formula::identity(&modes.callback.shape, complex)));
+        let sink =
+            modes.after(self.factors.apply(Formula::identity(&modes.callback.shape, complex)));
         self.transform(gpu, NufftKind::Type1, sign, &Formula::array(partial), &sink)
     }
 
@@ -132,9 +131,14 @@ impl Plan {
         partial: View,
         values: &Sink,
     ) -> Result<()> {
-        let (source, sink) = (self.deconvolved(modes), Sink::array(partial.clone()));
+        let (source, sink) = (self.factors.apply(modes), Sink::array(partial.clone()));
         self.transform(gpu, NufftKind::Type2, sign, &source, &sink)?;
         match &self.method {
+            Method::Grid(pencils)
+                if pencils::suits_interpolation(gpu.capabilities(), &self.points, pencils) =>
+            {
+                pencils::interpolate(gpu, &self.points, pencils, &partial, values)
+            }
             Method::Grid(_) => interpolate::interpolate(gpu, &self.points, &partial, values),
             Method::Strips(strips) => strips.interpolate(
                 gpu,
@@ -193,18 +197,5 @@ impl Plan {
             scale: 1.0,
         };
         fft::run(gpu, &*fft::plan(gpu, &spec)?, (source, None), spec.scale, sink)
-    }
-
-    /// `modes` times the factors that undo the kernel.
-    fn deconvolved(&self, mut modes: Formula) -> Formula {
-        let batch_rank = modes.shape.len() - self.spec.modes.len();
-        let mut offset = 0;
-        for (axis, &length) in self.spec.modes.iter().enumerate() {
-            let layout = Layout { offset, ..Layout::along(&modes.shape, batch_rank + axis) };
-            let (buffer, dtype) = (self.factors.clone(), self.spec.precision.real());
-            modes = modes.times(View { buffer, dtype, layout });
-            offset += length as isize;
-        }
-        modes
     }
 }

@@ -1,0 +1,99 @@
+//! Chooses where the arrays between passes live.
+//!
+//! A pass that can work in place does. The others take turns on scratch memory and on the target's,
+//! so that one scratch array is usually enough.
+
+use gridwave_hal::{DType, Formula, Layout, Shape, Sink, View, element_count};
+use smallvec::SmallVec;
+
+use super::Plan;
+
+/// Where a pass other than the last writes.
+#[derive(Clone)]
+pub enum Home {
+    /// Over its input, which is scratch memory.
+    Input,
+    /// In new scratch memory of this shape.
+    Scratch(Shape),
+    /// In the target's memory.
+    Target(View),
+}
+
+pub struct Route {
+    pub homes: SmallVec<[Home; 3]>,
+    /// The most scratch memory in use at once.
+    pub scratch_bytes: usize,
+}
+
+impl Route {
+    pub fn new(plan: &Plan, source: &Formula, response: Option<&Formula>, sink: &Sink) -> Self {
+        let (target, dtype) = (&sink.target, plan.passes[0].geometry.precision.complex());
+        let reads_target = |formula: &Formula| {
+            formula.operands.iter().flat_map(|o| &o.buffer).any(|buffer| buffer.is(&target.buffer))
+        };
+        let is_free = !response.into_iter().chain([&sink.callback]).any(reads_target);
+        let mut shapes: SmallVec<[Shape; 4]> = SmallVec::new();
+        for pass in &plan.passes {
+            shapes.push(pass.output_shape(shapes.last().unwrap_or(&source.shape)));
+        }
+        let stays = |pass: usize| {
+            plan.passes[pass].works_in_place() && pass > 0 && shapes[pass - 1] == shapes[pass]
+        };
+
+        // From the last pass backwards, since that one has no choice.
+        let mut homes: SmallVec<[Home; 3]> = SmallVec::new();
+        let mut next = Some(target.clone());
+        for pass in (0..shapes.len() - 1).rev() {
+            let spoils_source = |view: &View| {
+                let is_in_place = plan.passes[0].works_in_place() && is_same(view, target);
+                pass == 0 && reads_target(source) && !is_in_place
+            };
+            next = within(target, dtype, &shapes[pass]).filter(|view| {
+                let takes_turn = match &next {
+                    Some(next) => stays(pass + 1) && is_same(view, next),
+                    None => !stays(pass + 1),
+                };
+                is_free && takes_turn && !spoils_source(view)
+            });
+            homes.push(
+                next.clone().map_or_else(|| Home::Scratch(shapes[pass].clone()), Home::Target),
+            );
+        }
+        homes.reverse();
+
+        let (mut scratch_bytes, mut input_bytes) = (0, 0usize);
+        for (pass, home) in homes.iter_mut().enumerate() {
+            let Home::Scratch(shape) = home else {
+                input_bytes = 0;
+                continue;
+            };
+            if input_bytes > 0 && stays(pass) {
+                *home = Home::Input;
+                continue;
+            }
+            let bytes = shape.iter().fold(dtype.size(), |bytes, &n| bytes.saturating_mul(n));
+            scratch_bytes = input_bytes.saturating_add(bytes).max(scratch_bytes);
+            input_bytes = bytes;
+        }
+        Self { homes, scratch_bytes }
+    }
+}
+
+fn is_same(a: &View, b: &View) -> bool {
+    a.dtype == b.dtype && a.layout == b.layout
+}
+
+/// An array of this type and shape in the memory of `target`'s elements, if they have room.
+fn within(target: &View, dtype: DType, shape: &[usize]) -> Option<View> {
+    if target.dtype == dtype && target.layout.shape[..] == *shape {
+        return Some(target.clone());
+    }
+    let span = target.layout.span();
+    let [start, end] = [span.start, span.end].map(|at| at as usize * target.dtype.size());
+    let first = start.div_ceil(dtype.size());
+    let len = element_count(shape)?;
+    (target.layout.is_contiguous() && first + len <= end / dtype.size()).then(|| {
+        let layout = Layout { offset: first as isize, ..Layout::contiguous(shape) };
+        View { buffer: target.buffer.clone(), dtype, layout }
+    })
+}

@@ -1,0 +1,53 @@
+//! The factors that undo the spreading kernel, as a hook on the FFT.
+
+use gridwave_hal::nufft::{FineGrid, ModeOrder, NufftSpec};
+use gridwave_hal::{Buffer, Formula, Layout, Precision, Result, Shape, View};
+
+use crate::Gpu;
+
+/// What decides the factors. They do not depend on the points, so new points reuse them.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Key {
+    precision: Precision,
+    modes: Shape,
+    order: ModeOrder,
+    cells: Shape,
+    /// The bits of the kernel's coefficients.
+    kernel: Vec<u64>,
+}
+
+#[derive(Clone)]
+pub struct Deconvolution {
+    precision: Precision,
+    modes: Shape,
+    /// The factors of each axis in turn.
+    factors: Buffer,
+}
+
+impl Deconvolution {
+    pub fn new(gpu: &Gpu, spec: &NufftSpec, grid: &FineGrid) -> Result<Self> {
+        let NufftSpec { precision, order, ref modes, .. } = *spec;
+        let kernel = grid.kernel.polynomials().iter().flatten().map(|c| c.to_bits()).collect();
+        let key = Key { precision, modes: modes.clone(), order, cells: grid.cells.clone(), kernel };
+        gpu.deconvolutions.get_or_make(&key, || {
+            let axis = |(&modes, &cells)| grid.kernel.deconvolution(modes, cells, order);
+            let factors: Vec<_> = modes.iter().zip(&grid.cells).flat_map(axis).collect();
+            let bytes = factors.len() * precision.real().size() + size_of_val(&key.kernel[..]);
+            let factors = gpu.table(precision, &factors)?;
+            Ok((Self { precision, modes: modes.clone(), factors }, bytes))
+        })
+    }
+
+    /// `modes`, whose last axes are the plan's, times the factors.
+    pub fn apply(&self, mut modes: Formula) -> Formula {
+        let batch_rank = modes.shape.len() - self.modes.len();
+        let mut offset = 0;
+        for (axis, &length) in self.modes.iter().enumerate() {
+            let layout = Layout { offset, ..Layout::along(&modes.shape, batch_rank + axis) };
+            let (buffer, dtype) = (self.factors.clone(), self.precision.real());
+            modes = modes.times(View { buffer, dtype, layout });
+            offset += length as isize;
+        }
+        modes
+    }
+}

@@ -1,0 +1,253 @@
+//! The walk of a window along a piece of the sorted points, which both directions share.
+//!
+//! The window's planes form a ring: plane `p` of the grid lives in layer `p % depth`. Registers then
+//! never move, and each point's weights are rotated to match.
+
+use gridwave_hal::{Layout, Shape, View};
+
+use super::Pencils;
+use crate::builder::{
+    Arguments, Bool, Complex, Int, Memory, Packets, Real, Type, Var, barrier, for_each, group,
+    pick, select, thread, when,
+};
+use crate::hooks::{Coordinates, Flat};
+use crate::nufft::points::{Points, Sorted};
+
+/// The points whose weights are in shared memory at once, each computed by one thread.
+pub const STAGED: usize = 32;
+/// The longest piece. Each piece starts or ends with a whole window's traffic, but neighbouring
+/// pencils meet in the cache only if the pieces that run together are short.
+const LONGEST_PIECE: usize = 256;
+/// The pieces for each multiprocessor, below which they get shorter to keep the device busy.
+const PIECES_PER_PROCESSOR: usize = 64;
+
+/// A grid cell, padded to three axes at the end.
+pub type Corner = [Int; 3];
+
+#[derive(Hash)]
+pub struct March {
+    pub pencils: Pencils,
+    pub points: Sorted,
+    order: Memory<Int>,
+    piece_len: Int,
+    pieces: Int,
+    batch: Flat,
+    /// The cells of one item's grid, in a type that can number those of all items.
+    grid_len: Int,
+}
+
+/// Shared memory for the staged points.
+pub struct Stage {
+    /// A bit for each layer that takes a new plane before the point, and the window's new corner.
+    moves: Memory<[Int; 4]>,
+    /// What all threads read: the weight of each layer, then `extras` reals of the kernel's own.
+    common: Packets,
+    common_pitch: usize,
+    extras: usize,
+    /// The weights of every cell across the window, on each axis in turn.
+    across: Memory<Real>,
+    across_pitch: usize,
+}
+
+/// A staged point, as one thread sees it. A cell's weight is the product of the three kinds.
+pub struct Staged {
+    pub layers: Vec<Real>,
+    pub columns: Vec<Real>,
+    /// That of the last axis, on which all of a thread's columns have one place.
+    pub shared: Real,
+    pub extras: Vec<Real>,
+}
+
+impl March {
+    /// A march over `grid` for values of `shape`, which `layouts` index. Also gives the axes to bind
+    /// those along, and the number of workgroups.
+    pub fn bind(
+        arguments: &mut Arguments<'_>,
+        (points, pencils): (&Points, &Pencils),
+        grid: &View,
+        (shape, layouts): (&[usize], &[&Layout]),
+    ) -> (Self, Shape, usize) {
+        let (device, last) = (arguments.capabilities(), shape.len() - 1);
+        let (batch, items, mut axes) = Flat::bind(arguments, shape, 0..last, layouts);
+        axes.push(last);
+        // At worst each point turns every layer, with a loop for each part of each sum.
+        let iterations = 2 + 4 * pencils.depth * pencils.columns;
+        let busy = points.count * items / (device.processors * PIECES_PER_PROCESSOR);
+        let piece_len = busy.min(device.max_iterations / iterations).clamp(STAGED, LONGEST_PIECE);
+        let piece_len = piece_len - piece_len % STAGED;
+        let pieces = points.count.div_ceil(piece_len);
+        let cell_type = Arguments::index_type(2 * grid.layout.len());
+        let march = Self {
+            pencils: pencils.clone(),
+            points: Sorted::bind(arguments, points),
+            order: arguments.read(&points.order, Type::I32),
+            piece_len: arguments.index(piece_len),
+            pieces: arguments.index(pieces),
+            batch,
+            grid_len: arguments.integer(cell_type, (grid.layout.len() / items) as i64),
+        };
+        (march, axes, pieces * items)
+    }
+
+    /// The thread's cells of the window, by layer and column, as zeros.
+    pub fn window(&self) -> Vec<Vec<Var<Complex>>> {
+        let zero = |_| Var::new(Complex::zero(self.points.precision));
+        (0..self.pencils.depth).map(|_| (0..self.pencils.columns).map(zero).collect()).collect()
+    }
+
+    /// The coordinates of the user's value at the sorted `point`.
+    pub fn value_at(&self, point: Int) -> Coordinates {
+        let mut at = self.batch.coordinates(group() / self.pieces);
+        at.push(self.order.load(point));
+        at
+    }
+
+    /// Stages the workgroup's points in turns, each with `N` reals from `extras`. `body` gets the
+    /// first sorted point of each turn, and their number.
+    pub fn walk<const N: usize>(
+        &self,
+        extras: impl FnOnce(Int) -> [Real; N],
+        body: impl FnOnce(&Stage, Int, Int),
+    ) {
+        let start = group() % self.pieces * self.piece_len;
+        let end = (start + self.piece_len).min(self.points.count).cast(Type::I32);
+        let stage = self.declare_stage(N);
+        for_each(start, end, STAGED, |first| {
+            let count = (end - first).min(STAGED);
+            when(thread().lt(count), || {
+                let point = first + thread();
+                self.stage_point(&stage, point, point.eq(start), &extras(point));
+            });
+            barrier();
+            body(&stage, first, count);
+            barrier();
+        });
+    }
+
+    /// Calls `turn` if the window moves before the point in `slot`, with a bit for each layer that
+    /// changes and the new corner. Then gives the point.
+    pub fn visit(&self, stage: &Stage, slot: Int, turn: impl FnOnce(Int, Corner)) -> Staged {
+        let [layers, corner @ ..] = stage.moves.load(slot);
+        when(!layers.eq(0), || turn(layers, corner));
+
+        let weights = self.along() * self.pencils.depth;
+        let mut layers = stage.common.load(slot * stage.common_pitch, weights + stage.extras);
+        let extras = layers.split_off(weights);
+        let one = Real::constant(self.points.precision, 1.0);
+        layers.resize(self.pencils.depth, one);
+        let weight = |axis: usize, place: &[Int]| {
+            let row: usize = self.pencils.window[..axis].iter().sum();
+            stage.across.load(slot * stage.across_pitch + row + place[axis])
+        };
+        let (places, last) = (self.places(), self.pencils.window.len() - 1);
+        let column = |place: &Coordinates| if last > 0 { weight(0, place) } else { one };
+        let columns = places.iter().map(column).collect();
+        Staged { layers, columns, shared: weight(last, &places[0]), extras }
+    }
+
+    /// Calls `body` with each of `layers`, and the grid's index of its cell in each column.
+    pub fn each_layer(&self, layers: Int, corner: Corner, body: impl Fn(usize, Vec<Int>)) {
+        let (along, depth, lengths) = (self.along(), self.pencils.depth, &self.points.lengths);
+        let index = |outer: Int, axis: usize, step: Int| {
+            // A window may be wider than the grid. Its far cells get only zero weights.
+            let cell = (corner[axis] + step).wrap(lengths[axis]).min(lengths[axis] - 1);
+            outer * lengths[axis] + cell
+        };
+        let zero = Int::constant(self.grid_len.ty(), 0);
+        let in_plane = |place: &Coordinates| {
+            let cell = (along..).zip(place).fold(zero, |outer, (a, &step)| index(outer, a, step));
+            cell + group() / self.pieces * self.grid_len
+        };
+        let columns: Vec<_> = self.places().iter().map(in_plane).collect();
+        let plane_len = lengths[along..].iter().fold(zero + 1, |len, &length| len * length);
+        let first_layer = corner[0] % depth;
+        for layer in 0..depth {
+            when(!(layers & (1 << layer)).eq(0), || {
+                let step = (Int::from(layer + depth) - first_layer).wrap(depth);
+                let plane = if along > 0 { index(zero, 0, step) } else { zero };
+                body(layer, columns.iter().map(|&column| plane * plane_len + column).collect());
+            });
+        }
+    }
+
+    /// The bits of every layer.
+    pub fn all_layers(&self) -> Int {
+        Int::from((1 << self.pencils.depth) - 1)
+    }
+
+    /// The number of axes along the pencils: 1, or 0 in one dimension.
+    fn along(&self) -> usize {
+        self.points.lengths.len() - self.pencils.window.len()
+    }
+
+    /// The place of each of the thread's columns in the window, on each axis across.
+    fn places(&self) -> Vec<Coordinates> {
+        let Pencils { ref window, columns, .. } = self.pencils;
+        let row = window[window.len() - 1];
+        let place = |column: usize| {
+            let place = [thread() / row + column * (self.pencils.threads() / row), thread() % row];
+            place[2 - window.len()..].into()
+        };
+        (0..columns).map(place).collect()
+    }
+
+    fn declare_stage(&self, extras: usize) -> Stage {
+        let (precision, lanes) = (self.points.precision, Packets::lanes(self.points.precision));
+        // Odd pitches keep the staging threads in different banks.
+        let common_pitch = ((self.pencils.depth + extras).div_ceil(lanes) | 1) * lanes;
+        let across_pitch = self.pencils.window.iter().sum::<usize>() | 1;
+        Stage {
+            moves: Memory::shared(Type::I32, STAGED),
+            common: Packets::shared(precision, STAGED * common_pitch),
+            common_pitch,
+            extras,
+            across: Memory::shared(precision, STAGED * across_pitch),
+            across_pitch,
+        }
+    }
+
+    /// The corner of the window that holds `point`'s cells.
+    fn corner(&self, point: Int) -> Corner {
+        std::array::from_fn(|axis| match axis.checked_sub(self.along()) {
+            None => self.points.cell(point, axis),
+            Some(across) if across < self.pencils.window.len() => {
+                let pencil = self.pencils.window[across] + 1 - self.points.width();
+                self.points.cell(point, axis) / pencil * pencil
+            }
+            Some(_) => Int::from(0),
+        })
+    }
+
+    fn stage_point(&self, stage: &Stage, point: Int, is_first: Bool, extras: &[Real]) {
+        let (along, depth) = (self.along(), self.pencils.depth);
+        let (corner, before) = (self.corner(point), self.corner((point - 1).max(0)));
+        let stays = (along..3).fold(!is_first, |all, axis| all & corner[axis].eq(before[axis]));
+        let planes = select(stays, (corner[0] - before[0]).min(depth), depth.into());
+        let passed = ((Int::constant(Type::U32, 1) << planes.cast(Type::U32)) - 1)
+            << (before[0] % depth).cast(Type::U32);
+        let layers = (passed | passed >> depth).cast(Type::I32) & self.all_layers();
+        stage.moves.store(thread(), [layers, corner[0], corner[1], corner[2]]);
+
+        let mut common = Vec::new();
+        for weights in (0..along).map(|axis| self.points.weights(point, axis)) {
+            common.extend((0..depth).map(|layer| {
+                let turned = (0..depth).map(|first| weights[(layer + depth - first) % depth]);
+                pick(corner[0] % depth, &turned.collect::<Vec<_>>(), weights[layer])
+            }));
+        }
+        common.extend(extras);
+        stage.common.store(thread() * stage.common_pitch, &common);
+
+        let mut row = thread() * stage.across_pitch;
+        for (axis, &cells) in (along..).zip(&self.pencils.window) {
+            for cell in 0..cells {
+                stage.across.store(row + cell, Real::constant(self.points.precision, 0.0));
+            }
+            let first = row + self.points.cell(point, axis) - corner[axis];
+            for (cell, weight) in self.points.weights(point, axis).into_iter().enumerate() {
+                stage.across.store(first + cell, weight);
+            }
+            row = row + cells;
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Spreading and interpolation through a window of the grid that is held in registers.
+//!
+//! The points are sorted into pencils that run along axis 0, and by their cell on that axis within
+//! each. A workgroup takes a piece of the sorted list. Its threads own the columns of a window that
+//! covers a pencil and its halo and is one kernel deep, and they all work on one point at a time. As
+//! the points move along, planes leave the window and others enter. Pieces are equally long however
+//! the points cluster, and they bound the number of terms in any one sum. In one dimension the
+//! window is a single plane.
+
+mod interpolate;
+mod march;
+mod spread;
+
+use gridwave_hal::nufft::FineGrid;
+use gridwave_hal::{Precision, Shape};
+use smallvec::smallvec;
+
+pub use self::interpolate::{interpolate, suits_interpolation};
+pub use self::spread::spread;
+use super::sort::Bins;
+
+/// The bytes of cells that a thread holds at most, unless one column has more.
+const THREAD_BYTES: usize = 384;
+
+/// The shape of the window.
+#[derive(Clone, Debug, Hash)]
+pub struct Pencils {
+    /// The cells across, on each axis but the one along the pencils.
+    window: Shape,
+    /// The planes.
+    depth: usize,
+    /// The columns of each thread.
+    columns: usize,
+}
+
+impl Pencils {
+    pub fn new(precision: Precision, grid: &FineGrid) -> Self {
+        let width = grid.kernel.width();
+        match grid.cells.len() {
+            1 => Self { window: smallvec![32], depth: 1, columns: 1 },
+            2 => Self { window: smallvec![32], depth: width, columns: 1 },
+            _ => {
+                let room = THREAD_BYTES / (width * precision.complex().size());
+                let window: Shape = smallvec![if width <= 6 { 8 } else { 16 }, 16];
+                let most = window[0] / 2;
+                Self { window, depth: width, columns: 1 << room.clamp(1, most).ilog2() }
+            }
+        }
+    }
+
+    pub fn bins(&self, grid: &FineGrid) -> Bins {
+        let (rank, along) = (grid.cells.len(), grid.cells.len() - self.window.len());
+        let across = self.window.iter().map(|cells| cells + 1 - grid.kernel.width());
+        Bins {
+            widths: std::iter::repeat_n(1, along).chain(across).collect(),
+            nesting: (along..rank).chain(0..along).collect(),
+        }
+    }
+
+    fn threads(&self) -> usize {
+        self.window.iter().product::<usize>() / self.columns
+    }
+}
