@@ -67,6 +67,19 @@ impl View {
         part.layout.restrict(region);
         part
     }
+
+    /// A real array as the complex numbers that its neighbours along `axis` form, if every such
+    /// pair is aligned in memory.
+    pub fn as_pairs(&self, axis: usize) -> Option<Self> {
+        let dtype = self.dtype.precision().filter(|_| !self.dtype.is_complex())?.complex();
+        let mut layout = self.layout.clone();
+        let is_packed = layout.strides[axis] == 1 && layout.shape[axis].is_multiple_of(2);
+        (layout.shape[axis], layout.strides[axis]) = (layout.shape[axis] / 2, 2);
+        for step in layout.strides.iter_mut().chain([&mut layout.offset]) {
+            *step = (is_packed && *step % 2 == 0).then_some(*step / 2)?;
+        }
+        Some(Self { buffer: self.buffer.clone(), dtype, layout })
+    }
 }
 
 /// What a device is and what it can do.

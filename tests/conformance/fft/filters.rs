@@ -47,6 +47,7 @@ pub fn cases() -> Vec<Cases> {
         case!(a_padded_filter_is_cropped_to_its_input, [JOBS[1], JOBS[3], JOBS[6]]),
         case!(the_norm_scales_the_spectrum_that_a_response_sees),
         case!(a_filter_with_callbacks_runs_in_place, [JOBS[0], JOBS[3], JOBS[6]]),
+        case!(a_real_filter_runs_in_place, [JOBS[2], JOBS[3], job(&[1 << 18], &[0])]),
         case!(bad_filters_are_refused),
     ]
 }
@@ -155,6 +156,15 @@ fn the_norm_scales_the_spectrum_that_a_response_sees(device: &Device) -> Result 
         assert_close(&format!("{norm:?}"), &plan.run(&x)?, &exact, 2.0 * f32::FFT_BOUND)?;
     }
     Ok(())
+}
+
+fn a_real_filter_runs_in_place(device: &Device, job: Job) -> Result {
+    let halves = Halves::new(true, job.shape, job.axes);
+    let (mut x, host) = draw::<f32>(&mut Random::new(1), job.shape, device)?;
+    let options = halves.there.options();
+    FftPlan::<f32>::real_filter(job.shape, device, &options, |bin, at| bin * marker(at))?
+        .run_in_place(&mut x)?;
+    assert_close("the result", &x, &halves.exact(&host, &halves.marks()), halves.bound::<f32>())
 }
 
 fn a_filter_with_callbacks_runs_in_place(device: &Device, job: Job) -> Result {

@@ -23,12 +23,16 @@ const JOBS: [Job; 7] = [
     job(&[3, 16_411], &[1]),
 ];
 /// Large enough that a tile for each CPU thread is small beside the data.
-const SMOOTH: [Job; 4] = [
+const SMOOTH: [Job; 5] = [
     job(&[256, 4096], &[1]),
     job(&[1 << 20], &[0]),
     job(&[10, 320, 320], &[1, 2]),
     job(&[100, 100, 100], &[0, 1, 2]),
+    job(&[8, 59_049], &[1]),
 ];
+
+/// The working memory of one CPU thread on these jobs, in bytes, whatever the size of the batch.
+const CPU_TILE: usize = 640 << 10;
 
 type Field = Array<Complex<f32>>;
 
@@ -45,6 +49,9 @@ pub fn cases() -> Vec<Cases> {
         case!(a_steady_loop_allocates_nothing, [JOBS[1], JOBS[3], JOBS[6]])
             .needing(Need::OwnDevice),
         case!(scratch_is_at_most_the_size_of_the_data, SMOOTH).needing(Need::OwnDevice),
+        case!(scratch_is_at_most_the_size_of_the_data, [job(&[1 << 22], &[0])])
+            .needing(Need::Speed)
+            .needing(Need::OwnDevice),
         case!(arrays_of_other_shapes_are_refused),
     ]
 }
@@ -183,6 +190,12 @@ fn scratch_is_at_most_the_size_of_the_data(device: &Device, job: Job) -> Result 
     let (x, mut y) = (Field::zeros(job.shape, device)?, Field::zeros(job.shape, device)?);
     let (mut real, mut half) =
         (Array::zeros(job.shape, device)?, Field::zeros(&back.shape, device)?);
+    let real_filter =
+        FftPlan::<f32>::real_filter(job.shape, device, &transform.options(), |bin, _| -bin)?;
+    let samples = Array::<f32>::zeros(job.shape, device)?;
+    // A CPU thread's tile comes from the pool, where a workgroup's is shared memory.
+    let threads = if device.name().starts_with("cpu") { rayon::current_num_threads() } else { 0 };
+    let tiles = threads * CPU_TILE;
     let check = |what: &str, elements: usize, run: &mut dyn FnMut() -> gridwave::Result<()>| {
         device.clear_caches();
         run()?;
@@ -190,7 +203,7 @@ fn scratch_is_at_most_the_size_of_the_data(device: &Device, job: Job) -> Result 
         let (usage, data) = (device.memory_usage(), elements * size_of::<Complex<f32>>());
         let scratch = usage.peak - usage.in_use;
         assert!(
-            scratch <= data.next_multiple_of(256),
+            scratch <= data.next_multiple_of(256) + tiles,
             "{what}: {scratch} bytes of scratch for {data} of data"
         );
         Result::Ok(())
@@ -199,6 +212,7 @@ fn scratch_is_at_most_the_size_of_the_data(device: &Device, job: Job) -> Result 
     check("in place", x.len(), &mut || plan.run_in_place(&mut y))?;
     check("a filter", x.len(), &mut || filter.run_into(&x, &mut y))?;
     check("from real values", half.len(), &mut || real_plan.run_into(&real, &mut half))?;
+    check("a real filter", half.len(), &mut || real_filter.run_into(&samples, &mut real))?;
     check("to real values", half.len(), &mut || inverse_real_plan.run_into(&half, &mut real))
 }
 

@@ -3,7 +3,7 @@
 //! A tile's dimension 0 counts its lines, and dimension `d` is `axes[d - 1]`.
 
 use gridwave_hal::fft::{Sign, Window};
-use gridwave_hal::{Precision, Shape};
+use gridwave_hal::{Precision, Shape, Sink, View};
 use smallvec::SmallVec;
 
 use super::tables::Roots;
@@ -143,9 +143,26 @@ pub struct Pass {
 
 impl Pass {
     /// Whether every workgroup writes only what it has itself read, given arrays of one shape.
-    pub fn works_in_place(&self) -> bool {
-        let keeps_slots = self.done == self.digits && self.input.sides == self.output.sides;
-        self.digits == 1 || (keeps_slots && self.input.form == self.output.form)
+    pub fn works_in_place(&self, output: &Port) -> bool {
+        let keeps_slots = self.done == self.digits && self.input.sides == output.sides;
+        self.digits == 1 || (keeps_slots && self.input.form == output.form)
+    }
+
+    /// The real array at `port` as complex pairs, if they are aligned, and the port that takes
+    /// them. That halves the number of loads or stores.
+    pub fn paired(&self, port: &Port, view: &View) -> Option<(Port, View)> {
+        let index = self.halved.filter(|_| port.form == Form::Pairs)?.index;
+        let Side { window: Window { len, start, rotation }, slots } = port.sides[index];
+        let pairs = view.as_pairs(self.axes[index].axis).filter(|_| (start | rotation) % 2 == 0)?;
+        let mut port = Port { form: Form::Complex, ..port.clone() };
+        let window = Window { len: len / 2, start: start / 2, rotation: rotation / 2 };
+        port.sides[index] = Side { window, slots: slots / 2 };
+        Some((port, pairs))
+    }
+
+    /// [`Self::paired`] for the output, unless a callback must see each real value.
+    pub fn paired_output(&self, sink: &Sink) -> Option<(Port, View)> {
+        self.paired(&self.output, &sink.target).filter(|_| sink.callback.is_identity())
     }
 
     /// Whether the array's `axis` is outside the tile.

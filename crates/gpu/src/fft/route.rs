@@ -27,6 +27,20 @@ pub struct Route {
 
 impl Route {
     pub fn new(plan: &Plan, source: &Formula, response: Option<&Formula>, sink: &Sink) -> Self {
+        let ending = |in_place| Self::ending(plan, (source, response), sink, in_place);
+        let usual = ending(true);
+        // The other ending swaps the turns, which helps where some array does not fit the target.
+        let other = (usual.scratch_bytes > 0).then(|| ending(false));
+        other.filter(|other| other.scratch_bytes < usual.scratch_bytes).unwrap_or(usual)
+    }
+
+    /// The route whose last pass works in place if it can and `ends_in_place`.
+    fn ending(
+        plan: &Plan,
+        (source, response): (&Formula, Option<&Formula>),
+        sink: &Sink,
+        ends_in_place: bool,
+    ) -> Self {
         let (target, dtype) = (&sink.target, plan.passes[0].geometry.precision.complex());
         let reads_target = |formula: &Formula| {
             formula.operands.iter().flat_map(|o| &o.buffer).any(|buffer| buffer.is(&target.buffer))
@@ -36,16 +50,25 @@ impl Route {
         for pass in &plan.passes {
             shapes.push(pass.output_shape(shapes.last().unwrap_or(&source.shape)));
         }
+        let last = shapes.len() - 1;
+        let paired = plan.passes[last].paired_output(sink);
+        if let Some((_, pairs)) = &paired {
+            shapes[last] = pairs.layout.shape.clone();
+        }
+        let in_place = |number: usize| {
+            let (pass, paired) = (&plan.passes[number], paired.as_ref().filter(|_| number == last));
+            pass.works_in_place(paired.map_or(&pass.output, |(port, _)| port))
+        };
         let stays = |pass: usize| {
-            plan.passes[pass].works_in_place() && pass > 0 && shapes[pass - 1] == shapes[pass]
+            in_place(pass) && shapes[pass - 1] == shapes[pass] && (pass < last || ends_in_place)
         };
 
         // From the last pass backwards, since that one has no choice.
         let mut homes: SmallVec<[Home; 3]> = SmallVec::new();
-        let mut next = Some(target.clone());
-        for pass in (0..shapes.len() - 1).rev() {
+        let mut next = Some(paired.as_ref().map_or(target, |(_, pairs)| pairs).clone());
+        for pass in (0..last).rev() {
             let spoils_source = |view: &View| {
-                let is_in_place = plan.passes[0].works_in_place() && is_same(view, target);
+                let is_in_place = in_place(0) && is_same(view, target);
                 pass == 0 && reads_target(source) && !is_in_place
             };
             next = within(target, dtype, &shapes[pass]).filter(|view| {

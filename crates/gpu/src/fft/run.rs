@@ -3,13 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use gridwave_hal::fft::Window;
-use gridwave_hal::{Formula, Result, Sink, View};
+use gridwave_hal::{Formula, Result, Sink};
 use smallvec::SmallVec;
 
 use super::Plan;
 use super::kernel::PassKernel;
-use super::recipe::{Form, Pass, Port, Side};
+use super::recipe::{Pass, Port};
 use super::route::{Home, Route};
 use crate::Gpu;
 use crate::builder::Real;
@@ -78,15 +77,14 @@ fn launch(
     scale: f64,
     sink: &Sink,
 ) -> Result<()> {
-    let (mut source, mut input) = (Cow::Borrowed(source), pass.input.clone());
-    if let Some(pairs) = source.as_array().and_then(|view| as_complex(pass, &mut input, &view)) {
-        source = Cow::Owned(Formula::array(pairs));
-    }
-    let (mut sink, mut output) = (Cow::Borrowed(sink), pass.output.clone());
-    let plain_target = sink.callback.is_identity().then_some(&sink.target);
-    if let Some(pairs) = plain_target.and_then(|view| as_complex(pass, &mut output, view)) {
-        sink = Cow::Owned(Sink::array(pairs));
-    }
+    let (input, source) = match source.as_array().and_then(|view| pass.paired(&pass.input, &view)) {
+        Some((port, pairs)) => (Cow::Owned(port), Cow::Owned(Formula::array(pairs))),
+        None => (Cow::Borrowed(&pass.input), Cow::Borrowed(source)),
+    };
+    let (output, sink) = match pass.paired_output(sink) {
+        Some((port, pairs)) => (Cow::Owned(port), Cow::Owned(Sink::array(pairs))),
+        None => (Cow::Borrowed(&pass.output), Cow::Borrowed(sink)),
+    };
     let response = response.filter(|_| pass.responds());
     let formulas: SmallVec<[_; 2]> = [&*source].into_iter().chain(response).collect();
     let is_batch = |axis: usize| pass.is_batch(axis);
@@ -103,8 +101,8 @@ fn launch(
         let (lines, precision) = (items * pass.digits, pass.geometry.precision);
         let kernel = PassKernel {
             pass: Arc::clone(pass),
-            input: input.clone(),
-            output: output.clone(),
+            input: Port::clone(&input),
+            output: Port::clone(&output),
             batch,
             lines: arguments.index(lines),
             source: Hook::bind(&mut arguments, &source, &axes),
@@ -118,25 +116,4 @@ fn launch(
         };
         gpu.launch(&kernel, arguments, lines.div_ceil(pass.geometry.extents[0]))
     })
-}
-
-/// A real array as the complex numbers that its pairs form, if they are aligned in memory. That
-/// halves the number of loads or stores. `port` is changed to match.
-fn as_complex(pass: &Pass, port: &mut Port, view: &View) -> Option<View> {
-    let index = pass.halved.filter(|_| port.form == Form::Pairs)?.index;
-    let (axis, Side { window, slots }) = (pass.axes[index].axis, port.sides[index]);
-    let mut layout = view.layout.clone();
-    let others = layout.strides.iter().enumerate().filter(|&(other, _)| other != axis);
-    let is_aligned = layout.strides[axis] == 1
-        && others.map(|(_, stride)| stride).chain([&layout.offset]).all(|step| step % 2 == 0)
-        && [window.len, window.start, window.rotation].iter().all(|count| count % 2 == 0);
-    if !is_aligned {
-        return None;
-    }
-    let Window { len, start, rotation } = window;
-    let window = Window { len: len / 2, start: start / 2, rotation: rotation / 2 };
-    (port.form, port.sides[index]) = (Form::Complex, Side { window, slots: slots / 2 });
-    layout.strides.iter_mut().chain([&mut layout.offset]).for_each(|step| *step /= 2);
-    (layout.shape[axis], layout.strides[axis]) = (window.len, 1);
-    Some(View { buffer: view.buffer.clone(), dtype: pass.geometry.precision.complex(), layout })
 }

@@ -86,11 +86,16 @@ pub(super) fn run(job: Job, step: &Step) -> Result<()> {
     let Some((second, response)) = step.second.as_ref().zip(response) else {
         return first.run(job, axis, input, output);
     };
-    let target = job.cpu.heap.array(job.precision.complex(), &response.shape)?;
-    let (spectrum, whole) =
-        (Sink { callback: response.clone(), target }, Window::leading(first.recipe.output_slots()));
-    first.run(Job { sink: &spectrum, scale: 1.0, ..job }, axis, input, whole)?;
-    let source = &Formula::array(spectrum.target);
+    let (unscaled, whole) =
+        (Job { scale: 1.0, ..job }, Window::leading(first.recipe.output_slots()));
+    let source = &if let Some(twiddles) = &first.twiddles {
+        real::half_spectrum(first, twiddles, unscaled, axis, input)?.then(response)
+    } else {
+        let target = job.cpu.heap.array(job.precision.complex(), &response.shape)?;
+        let spectrum = Sink { callback: response.clone(), target };
+        first.run(Job { sink: &spectrum, ..unscaled }, axis, input, whole)?;
+        Formula::array(spectrum.target)
+    };
     second.get::<LongTransform>().run(Job { source, ..job }, axis, whole, output)
 }
 

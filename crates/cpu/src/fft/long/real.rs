@@ -9,7 +9,7 @@ use super::axis::{Axis, table};
 use crate::Cpu;
 use crate::fft::schedule::{as_complex, keeping_real_part};
 use crate::fft::step::{Form, Recipe};
-use crate::fft::{Job, real};
+use crate::fft::{Job, real, window};
 use crate::map::map;
 
 pub(super) fn twiddles(cpu: &Cpu, recipe: Recipe) -> Result<View> {
@@ -27,6 +27,17 @@ pub(super) fn forward(
     let Some(twiddles) = &long.twiddles else {
         return long.run_complex(Job { source: &as_complex(job), ..job }, axis, input, output);
     };
+    axis.crop(job.cpu, &half_spectrum(long, twiddles, job, axis, input)?, output, job.sink)
+}
+
+/// The half spectrum of the job's source, of even length, as a formula on one scratch array.
+pub(super) fn half_spectrum(
+    long: &LongTransform,
+    twiddles: &View,
+    job: Job,
+    axis: Axis,
+    input: Window,
+) -> Result<Formula> {
     let (half, dtype) = (long.recipe.core_length(), twiddles.dtype);
     let values = axis.padded(job.cpu, job.source, input, 2 * half)?;
     let (mut pairs, even, odd) =
@@ -39,8 +50,7 @@ pub(super) fn forward(
     let (sink, whole) = (&Sink::array(part(0..half)), Window::leading(half));
     long.run_complex(Job { source: &pairs, sink, ..job }, axis, whole, whole)?;
     map(job.cpu, &Formula::array(part(0..1)), &part(half..half + 1))?;
-    let results = untangled(long.recipe.form, twiddles, &Formula::array(spectrum), axis, half + 1);
-    axis.crop(job.cpu, &results, output, job.sink)
+    Ok(untangled(long.recipe.form, twiddles, &Formula::array(spectrum), axis, half + 1))
 }
 
 /// From the half spectrum to real values.
@@ -67,6 +77,12 @@ pub(super) fn backward(
     let pairs = untangled(long.recipe.form, twiddles, &bins, axis, half);
     let source = &with_first(job, pairs, axis, &first)?;
 
+    let (whole, Sink { callback, target }) = (Window::leading(half), job.sink);
+    let is_plain = callback.is_identity() && window::is_whole(output, 2 * half);
+    if let Some(pairs) = target.as_pairs(axis.0).filter(|_| is_plain) {
+        let job = Job { source, sink: &Sink::array(pairs), ..job };
+        return long.run_complex(job, axis, whole, whole);
+    }
     // The axis goes last in memory, where the pairs can be read back as real values.
     let laid_out = |length: usize| {
         let mut shape: Shape = axis.resized(&source.shape, length);
@@ -79,7 +95,6 @@ pub(super) fn backward(
     let pairs =
         View { layout: laid_out(half), ..job.cpu.heap.array(twiddles.dtype, &source.shape)? };
     let values = View { dtype: job.precision.real(), layout: laid_out(2 * half), ..pairs.clone() };
-    let whole = Window::leading(half);
     long.run_complex(Job { source, sink: &Sink::array(pairs), ..job }, axis, whole, whole)?;
     axis.crop(job.cpu, &Formula::array(values), output, job.sink)
 }
