@@ -5,6 +5,8 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
@@ -37,6 +39,8 @@ impl Key {
 pub(crate) struct DiskCache {
     folder: PathBuf,
     limit: u64,
+    /// The bytes that may still be stored before the folder is trimmed again.
+    allowance: AtomicU64,
 }
 
 impl DiskCache {
@@ -45,7 +49,11 @@ impl DiskCache {
         let chosen = std::env::var_os("GRIDWAVE_CACHE_DIR").filter(|path| !path.is_empty());
         let root =
             chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("gridwave")))?;
-        Some(Self { folder: root.join("kernels"), limit: LIMIT_BYTES })
+        Some(Self::new(root.join("kernels"), LIMIT_BYTES))
+    }
+
+    fn new(folder: PathBuf, limit: u64) -> Self {
+        Self { folder, limit, allowance: AtomicU64::new(0) }
     }
 
     pub(crate) fn load(&self, key: &Key) -> Option<Vec<u8>> {
@@ -62,7 +70,12 @@ impl DiskCache {
     }
 
     pub(crate) fn store(&self, key: &Key, code: &[u8]) {
-        self.write(key, code).and_then(|()| self.trim()).ok();
+        let spend = |allowance: u64| allowance.checked_sub(code.len() as u64);
+        if self.write(key, code).is_ok()
+            && self.allowance.fetch_update(Relaxed, Relaxed, spend).is_err()
+        {
+            self.trim().ok();
+        }
     }
 
     fn path(&self, key: &Key) -> PathBuf {
@@ -80,8 +93,11 @@ impl DiskCache {
         Ok(())
     }
 
-    /// Removes the least recently used entries until the rest fit.
+    /// Removes the least recently used entries until the rest fit with room to spare. That room
+    /// is filled before the next trim, since listing a full folder takes longer than a compilation.
     fn trim(&self) -> io::Result<()> {
+        let spare = self.limit / 16;
+        self.allowance.store(spare, Relaxed);
         let files = self.folder.read_dir()?.flatten();
         let ours = files.filter(|file| file.file_name().to_string_lossy().starts_with(PREFIX));
         let describe = |file: fs::DirEntry| {
@@ -93,7 +109,7 @@ impl DiskCache {
         let mut kept = 0_u64;
         for (_, bytes, path) in entries.into_iter().rev() {
             kept = kept.saturating_add(bytes);
-            if kept > self.limit {
+            if kept > self.limit - spare {
                 fs::remove_file(path).ok();
             }
         }
@@ -141,7 +157,7 @@ mod tests {
     fn empty_cache(limit: u64) -> (tempfile::TempDir, DiskCache) {
         let root = tempfile::tempdir().unwrap();
         let folder = root.path().join("kernels");
-        (root, DiskCache { folder, limit })
+        (root, DiskCache::new(folder, limit))
     }
 
     #[test]

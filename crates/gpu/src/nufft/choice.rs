@@ -12,8 +12,9 @@ use crate::fft::Limits;
 
 /// Clearing a cell, adding to it, and its share of the pruned FFT.
 const GRID_CELL: f64 = 2.0;
-/// One point's contribution to one cell.
-const GRID_WEIGHT: f64 = 0.1;
+/// One point's contribution to one cell, by the number of dimensions. In three, a point pays for
+/// most of the window whatever its width.
+const GRID_WEIGHT: [f64; 3] = [0.1, 0.1, 0.03];
 /// The same in strips, where a cell never reaches device memory but a weight is not shared.
 const STRIP_CELL: f64 = 0.7;
 const STRIP_WEIGHT: f64 = 0.15;
@@ -66,7 +67,7 @@ pub fn for_strips(device: &Capabilities, spec: &NufftSpec, count: usize) -> Opti
 pub fn for_grid(spec: &NufftSpec, count: usize) -> Result<FineGrid> {
     let cost = |grid: &FineGrid| {
         let weights = count as f64 * grid.kernel.width().pow(spec.modes.len() as u32) as f64;
-        GRID_CELL * cells(grid) + GRID_WEIGHT * weights
+        GRID_CELL * cells(grid) + GRID_WEIGHT[spec.modes.len() - 1] * weights
     };
     // A factor of 4 keeps rows aligned to sectors.
     cheapest(grids(spec, 4), cost).ok_or_else(|| {

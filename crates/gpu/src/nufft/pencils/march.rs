@@ -17,7 +17,7 @@ use crate::nufft::points::{Points, Sorted};
 pub const STAGED: usize = 32;
 /// The longest piece. Each piece starts or ends with a whole window's traffic, but neighbouring
 /// pencils meet in the cache only if the pieces that run together are short.
-const LONGEST_PIECE: usize = 256;
+const LONGEST_PIECE: usize = 192;
 /// The pieces for each multiprocessor, below which they get shorter to keep the device busy.
 const PIECES_PER_PROCESSOR: usize = 64;
 

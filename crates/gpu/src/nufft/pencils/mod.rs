@@ -19,8 +19,9 @@ pub use self::interpolate::{interpolate, suits_interpolation};
 pub use self::spread::spread;
 use super::sort::Bins;
 
-/// The bytes of cells that a thread holds at most, unless one column has more.
-const THREAD_BYTES: usize = 384;
+/// The bytes of cells that a thread holds at most, unless one column has more. More columns
+/// spread the cost of reading a point over more sums, until they spill.
+const THREAD_BYTES: usize = 704;
 
 /// The shape of the window.
 #[derive(Clone, Debug, Hash)]
@@ -41,7 +42,7 @@ impl Pencils {
             2 => Self { window: smallvec![32], depth: width, columns: 1 },
             _ => {
                 let room = THREAD_BYTES / (width * precision.complex().size());
-                let window: Shape = smallvec![if width <= 6 { 8 } else { 16 }, 16];
+                let window: Shape = smallvec![if width <= 7 { 8 } else { 16 }, 16];
                 let most = window[0] / 2;
                 Self { window, depth: width, columns: 1 << room.clamp(1, most).ilog2() }
             }
