@@ -39,8 +39,9 @@ fn own_REAL_cos_sin(x: REAL) -> vec2<REAL> {
 fn own_REAL_exp(x: REAL) -> REAL {
   let bounded = clamp(x, -REAL_EXP_RANGE, REAL_EXP_RANGE);
   let doublings = floor(bounded * 1.4426950408889634 + 0.5);
-  // ln 2 in two parts, of which the first is short enough to make its product exact.
-  let near = fma(doublings, REAL(-0.693145751953125), bounded);
+  // ln 2 in two parts, of which the first is short enough to make its product exact. The selection
+  // between them passes a NaN on, and keeps compilers from merging the parts again.
+  let near = select(fma(doublings, REAL(-0.693145751953125), bounded), x, REAL_is_nan(x));
   let rest = fma(doublings, REAL(-1.4286068203094172321e-6), near);
   var series = REAL(1.0 / 6227020800.0);
   series = series * rest + 1.0 / 479001600.0;
@@ -59,6 +60,5 @@ fn own_REAL_exp(x: REAL) -> REAL {
 
   // Two factors, because the whole power of two may be out of range when the result is not.
   let half = i32(doublings) >> 1u;
-  let result = series * REAL_power_of_two(half) * REAL_power_of_two(i32(doublings) - half);
-  return select(result, x, REAL_is_nan(x));
+  return series * REAL_power_of_two(half) * REAL_power_of_two(i32(doublings) - half);
 }

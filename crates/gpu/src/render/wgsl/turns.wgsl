@@ -11,19 +11,23 @@ const TURNS_PER_RADIAN = array<u32, 38>(
   0xe294a4bau, 0x9afed7ecu, 0x47e35742u,
 );
 
-// 32 of those bits, from any place.
-fn turn_bits(place: u32) -> u32 {
-  let shift = place & 31u;
-  let next = TURNS_PER_RADIAN[(place >> 5u) + 1u];
-  return (TURNS_PER_RADIAN[place >> 5u] << shift) | ((next >> 1u) >> (31u - shift));
+// 128 of those bits from any place, the highest word first. The loop has the only lookup, as some
+// compilers take seconds over each.
+fn turn_bits(place: u32) -> vec4<u32> {
+  var words = vec4(0u);
+  var next = 0u;
+  for (var index = place >> 5u; index < (place >> 5u) + 5u; index++) {
+    words = vec4(words.yzw, next);
+    next = TURNS_PER_RADIAN[index];
+  }
+  let shift = vec4(place & 31u);
+  return (words << shift) | ((vec4(words.yzw, next) >> vec4(1u)) >> (vec4(31u) - shift));
 }
 
 // The fraction of a turn in an angle of at least 1/2, as the high and low word of 64 bits. The bits
 // of 1 / (2 pi) before the exponent's place give whole turns, so any size of angle is exact.
 fn turns(angle: Magnitude) -> vec2<u32> {
-  let place = u32(max(angle.exponent + 64, 0));
-  let bits = vec4(
-    turn_bits(place), turn_bits(place + 32u), turn_bits(place + 64u), turn_bits(place + 96u));
+  let bits = turn_bits(u32(max(angle.exponent + 64, 0)));
   let high = angle.low * bits.x + angle.high * bits.y
     + mul_high(angle.low, bits.y) + mul_high(angle.high, bits.z);
   let first = angle.low * bits.y;
