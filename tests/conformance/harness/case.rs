@@ -6,8 +6,10 @@ use std::sync::Arc;
 use gridwave::Device;
 use gridwave_workspace::Result;
 
+use super::Backend;
+
 /// Something that a case cannot run without.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Need {
     F64,
     I64,
@@ -15,6 +17,8 @@ pub enum Need {
     Data,
     /// A device that is no software renderer. Other cases sample the same ground there.
     Speed,
+    /// The same, unless the backend is this one.
+    SpeedUnless(Backend),
     /// A logical device that no other case uses, so that its memory figures are this case's.
     OwnDevice,
     /// This much device memory. Such cases run one at a time.
@@ -58,6 +62,21 @@ impl Cases {
     pub fn sampling(mut self, chosen: &[usize]) -> Self {
         let others = self.0.iter_mut().enumerate().filter(|(i, _)| !chosen.contains(i));
         others.for_each(|(_, case)| case.needs.push(Need::Speed));
+        self
+    }
+
+    /// The same cases, dealt out between the two profiles of a software renderer, which takes about
+    /// half a second to compile each kernel. The baseline's share of the `f64` cases is not run.
+    pub fn dealt(mut self) -> Self {
+        let sampled = self.0.iter_mut().filter(|case| !case.needs.contains(&Need::Speed));
+        let (double, single): (Vec<_>, Vec<_>) =
+            sampled.partition(|case| case.needs.contains(&Need::F64));
+        for variants in [single, double].into_iter().filter(|variants| variants.len() > 1) {
+            let profiles = [Backend::Wgpu, Backend::WgpuBaseline].into_iter().cycle();
+            for (case, profile) in variants.into_iter().zip(profiles) {
+                case.needs.push(Need::SpeedUnless(profile));
+            }
+        }
         self
     }
 }

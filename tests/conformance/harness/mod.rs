@@ -66,8 +66,10 @@ impl Settings {
                 Need::F64 => backend.may_lack("f64", device.supports_f64())?,
                 Need::I64 => backend.may_lack("i64", device.supports_i64())?,
                 Need::Data => data_folder().is_none().then(|| "GRIDWAVE_DATA is not set".into()),
-                Need::Speed => (!self.patient && device.product().contains("llvmpipe"))
-                    .then(|| "slow on software Vulkan; --include-ignored runs it".into()),
+                Need::SpeedUnless(profile) if profile == backend => None,
+                Need::Speed | Need::SpeedUnless(_) => (!self.patient
+                    && device.product().contains("llvmpipe"))
+                .then(|| "slow on software Vulkan; --include-ignored runs it".into()),
                 Need::OwnDevice => {
                     device = backend.separate()?;
                     None

@@ -8,5 +8,9 @@ mod promise;
 use crate::harness::Cases;
 
 pub fn cases() -> Vec<Cases> {
-    [edges::cases(), promise::cases(), cardiac::cases()].into_iter().flatten().collect()
+    [edges::cases(), promise::cases(), cardiac::cases()]
+        .into_iter()
+        .flatten()
+        .map(Cases::dealt)
+        .collect()
 }
