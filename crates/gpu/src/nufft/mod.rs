@@ -2,8 +2,8 @@
 //!
 //! A plan folds its points onto a fine grid and sorts them. A transform then takes one of two ways:
 //!
-//! - **Through the grid:** spreading or interpolation, by [`pencils`] or [`interpolate`], and an FFT that skips the lines outside
-//!   the modes and deconvolves as it stores or loads them.
+//! - **Through the grid:** spreading or interpolation, by [`pencils`] or [`interpolate`], and an
+//!   FFT that skips the lines outside the modes and deconvolves as it stores or loads them.
 //! - **By strips**, for sparse points in two dimensions, where the grid's traffic would be most of
 //!   the time: [`strips`] joins the spreading to the FFT along rows, so the fine grid never exists.
 
