@@ -55,14 +55,10 @@ def callback(problem: Problem, row: Row) -> Call:
         cb_store_data=problem.response.data,
         cb_ver="jit",
     ):
-        if len(case.size) > 1:
-            forward = _plan(problem)
-        else:
-            # In CuPy 14, get_fft_plan cannot attach a JIT callback to a 1-D plan.
-            manager = config.get_current_callback_manager()
-            handle = manager.set_callbacks(cufft.CUFFT_C2C)
-            arguments = (case.volume, cufft.CUFFT_C2C, case.batch)
-            forward = manager.create_plan(handle, ("Plan1d", arguments))
+        # CuPy 14's get_fft_plan attaches no JIT callback to a 1-D plan, so a line is a plane of
+        # one row. That is as fast as a 1-D plan.
+        planes = problem.input.reshape(case.batch, -1, case.size[-1])
+        forward = _plan(problem) if len(case.size) > 1 else get_fft_plan(planes, axes=(1, 2))
 
     def call() -> None:
         forward.fft(problem.input, output, cufft.CUFFT_FORWARD)
