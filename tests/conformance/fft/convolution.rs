@@ -83,21 +83,23 @@ fn check<E: Inexact<Real: Precision> + Number>(device: &Device, pair: Pair) -> R
     let (a, signal) = draw::<E>(&mut random, pair.signal, device)?;
     let (b, kernel) = draw::<E>(&mut random, pair.kernel, device)?;
     let mirrored = kernel.slice_each_axis(|_| Slice::new(0, None, -1)).mapv(|z| z.conj());
+    let rms = |values: &ArrayD<Wide>| values.mapv(|z| z.norm_sqr()).mean().unwrap_or(0.0).sqrt();
     for mode in MODES {
-        let (convolution, correlation) =
-            (fft::convolve(&a, &b, &axes, mode)?, fft::correlate(&a, &b, &axes, mode)?);
-        assert_close(
-            &format!("{mode:?} convolution"),
-            &convolution,
-            &exact(&signal, &kernel, mode),
-            bound::<E::Real>(),
-        )?;
-        assert_close(
-            &format!("{mode:?} correlation"),
-            &correlation,
-            &exact(&signal, &mirrored, mode),
-            bound::<E::Real>(),
-        )?;
+        let results = [
+            ("convolution", fft::convolve(&a, &b, &axes, mode)?, &kernel),
+            ("correlation", fft::correlate(&a, &b, &axes, mode)?, &mirrored),
+        ];
+        for (name, result, kernel) in results {
+            // Rounding is spread over the full result, and a few kept entries may happen to be small.
+            let kept = exact(&signal, kernel, mode);
+            let smallness = (rms(&reference::convolve(&signal, kernel)) / rms(&kept)).max(1.0);
+            assert_close(
+                &format!("{mode:?} {name}"),
+                &result,
+                &kept,
+                smallness * bound::<E::Real>(),
+            )?;
+        }
     }
     Ok(())
 }
