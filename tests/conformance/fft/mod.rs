@@ -27,7 +27,7 @@ pub fn cases() -> Vec<Cases> {
         convolution::cases(),
         properties::cases(),
     ];
-    topics.into_iter().flatten().map(Cases::dealt).collect()
+    topics.into_iter().flatten().map(|cases| cases.dealt(2)).collect()
 }
 
 /// A shape and the axes to transform, which together name a case.

@@ -65,16 +65,18 @@ impl Cases {
         self
     }
 
-    /// The same cases, dealt out between the two profiles of a software renderer, which takes about
-    /// half a second to compile each kernel. The baseline's share of the `f64` cases is not run.
-    pub fn dealt(mut self) -> Self {
+    /// The same cases, of which a software renderer runs at most `each` of either precision in each
+    /// of its two profiles, as it takes about half a second to compile a kernel. They are spread
+    /// over the list, and the profiles get different ones.
+    pub fn dealt(mut self, each: usize) -> Self {
         let sampled = self.0.iter_mut().filter(|case| !case.needs.contains(&Need::Speed));
         let (double, single): (Vec<_>, Vec<_>) =
             sampled.partition(|case| case.needs.contains(&Need::F64));
         for variants in [single, double].into_iter().filter(|variants| variants.len() > 1) {
-            let profiles = [Backend::Wgpu, Backend::WgpuBaseline].into_iter().cycle();
-            for (case, profile) in variants.into_iter().zip(profiles) {
-                case.needs.push(Need::SpeedUnless(profile));
+            let period = 2 * variants.len().div_ceil(2 * each);
+            for (index, case) in variants.into_iter().enumerate() {
+                let profile = [Backend::Wgpu, Backend::WgpuBaseline].get(index % period).copied();
+                case.needs.push(profile.map_or(Need::Speed, Need::SpeedUnless));
             }
         }
         self

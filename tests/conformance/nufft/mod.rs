@@ -11,6 +11,6 @@ pub fn cases() -> Vec<Cases> {
     [edges::cases(), promise::cases(), cardiac::cases()]
         .into_iter()
         .flatten()
-        .map(Cases::dealt)
+        .map(|cases| cases.dealt(4))
         .collect()
 }
