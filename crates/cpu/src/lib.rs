@@ -18,8 +18,8 @@ mod nufft;
 mod reduce;
 mod threads;
 
-use gridwave_hal::fft::{FftSpec, Sign};
-use gridwave_hal::nufft::{NufftKind, NufftPlan, NufftSpec};
+use gridwave_hal::fft::FftSpec;
+use gridwave_hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use gridwave_hal::{
     Backend, Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View,
 };
@@ -37,7 +37,9 @@ impl Cpu {
     /// A device with a memory pool and caches of its own. All such devices share their threads.
     pub fn new() -> Self {
         let product = format!("{} CPU", std::env::consts::ARCH);
-        let description = Description { product, max_arrays: usize::MAX, f64: true, i64: true };
+        let (max_arrays, term_nanoseconds) = (usize::MAX, nufft::TERM_NANOSECONDS);
+        let description =
+            Description { product, max_arrays, f64: true, i64: true, term_nanoseconds };
         Self { description, heap: Heap::new(), fft_tables: fft::Tables::new() }
     }
 }
@@ -104,18 +106,19 @@ impl Backend for Cpu {
         plan.get::<fft::Plan>().run(self, source, response, sink)
     }
 
+    fn bounds(&self, points: &[View]) -> Result<Vec<[f64; 2]>> {
+        nufft::bounds(self, points)
+    }
+
+    fn estimate_nufft(&self, spec: &NufftSpec, points: usize) -> Option<f64> {
+        nufft::estimate(spec, points)
+    }
+
     fn plan_nufft(&self, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan> {
         nufft::plan(self, spec, points)
     }
 
-    fn nufft(
-        &self,
-        plan: &Handle,
-        kind: NufftKind,
-        sign: Sign,
-        source: &Formula,
-        sink: &Sink,
-    ) -> Result<()> {
-        nufft::run(self, plan, kind, sign, source, sink)
+    fn nufft(&self, plan: &Handle, call: &NufftCall, source: &Formula, sink: &Sink) -> Result<()> {
+        nufft::run(self, plan, call, source, sink)
     }
 }

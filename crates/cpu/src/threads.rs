@@ -58,6 +58,25 @@ pub(crate) fn for_each<S: Send, T>(
     Ok(())
 }
 
+/// As [`for_each`], for tasks that need no state and may fail. None starts after a failure.
+pub(crate) fn try_for_each<T>(
+    threads: usize,
+    mut tasks: impl Iterator<Item = T> + Send,
+    work: impl Fn(T) -> Result<()> + Sync,
+) -> Result<()> {
+    if threads == 1 {
+        return tasks.try_for_each(work);
+    }
+    let outcome = Mutex::new(Ok(()));
+    let attempt = |(): &mut (), task| {
+        if let Err(error) = work(task) {
+            *outcome.lock() = Err(error);
+        }
+    };
+    for_each(threads, tasks.take_while(|_| outcome.lock().is_ok()), || Ok(()), attempt)?;
+    outcome.into_inner()
+}
+
 /// Runs `job` on `threads` threads, of which the caller's is one.
 fn together(threads: usize, job: &(dyn Fn() + Sync)) {
     let Some(pool) = (threads > 1).then(pool).flatten() else { return job() };

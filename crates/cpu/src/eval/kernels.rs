@@ -96,6 +96,7 @@ pub(super) fn for_node(program: &Program, node: &Node) -> Kernel {
     let dtype = |id: usize| program[id].dtype;
     match node.op {
         Op::Unary(op, a) => unary(op, dtype(a)),
+        Op::Binary(BinaryOp::Phase, a, b) => phase([dtype(a), dtype(b)], node.dtype),
         Op::Binary(op, a, b) if dtype(a).is_complex() => complex_binary(op, dtype(a), dtype(b)),
         Op::Binary(op, a, _) => binary(op, dtype(a)),
         Op::Select(..) => select(node.dtype),
@@ -174,7 +175,24 @@ fn binary(op: BinaryOp, dtype: DType) -> Kernel {
         BinaryOp::Equal => plain!(dtype, T, kernel!(|a: T, b: T| u8::from(a == b))),
         BinaryOp::And => kernel!(|a: u8, b: u8| a & b),
         BinaryOp::Or => kernel!(|a: u8, b: u8| a | b),
+        BinaryOp::Phase => unreachable!("a phase has three types"),
     }
+}
+
+// Some of the conversions are from a type to itself.
+#[allow(clippy::unnecessary_cast)]
+fn phase([left, right]: [DType; 2], result: DType) -> Kernel {
+    real!(
+        left,
+        A,
+        real!(
+            right,
+            B,
+            real!(result, T, {
+                kernel!(|a: A, b: B| gridwave_hal::phase(a as f64, b as f64) as T)
+            })
+        )
+    )
 }
 
 fn complex_binary(op: BinaryOp, left: DType, right: DType) -> Kernel {

@@ -81,7 +81,7 @@ impl<'a> Evaluator<'a> {
 
     /// An evaluator that stores its results in `target`.
     pub(crate) fn storing(formula: &'a Formula, target: &'a View) -> Self {
-        let reads_target = reads(formula, target);
+        let reads_target = formula.reads(&target.buffer);
         Self { target: Some(Access::array(target)), reads_target, ..Self::new(formula) }
     }
 
@@ -257,9 +257,4 @@ impl<'a> Evaluator<'a> {
 #[inline(always)]
 pub(crate) fn vectorise(work: impl FnOnce()) {
     pulp::Arch::new().dispatch(work);
-}
-
-/// Whether an operand of `formula` lies in the buffer of `array`.
-pub(crate) fn reads(formula: &Formula, array: &View) -> bool {
-    formula.operands.iter().flat_map(|operand| &operand.buffer).any(|read| read.is(&array.buffer))
 }

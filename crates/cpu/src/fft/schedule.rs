@@ -16,7 +16,6 @@ use super::port::End;
 use super::step::{Engine, Form, Step};
 use super::transform::Transform;
 use super::{Job, long};
-use crate::eval::reads;
 use crate::{memory, threads};
 
 /// The size at which a slab is full: it should stay in the second-level cache beside its source.
@@ -98,7 +97,8 @@ impl Outline {
 /// Whether the job's target may hold results on their way.
 pub(super) fn may_work_in_target(job: Job) -> bool {
     let Sink { callback, target } = job.sink;
-    let is_read = [callback].into_iter().chain(job.response).any(|formula| reads(formula, target));
+    let is_read =
+        [callback].into_iter().chain(job.response).any(|formula| formula.reads(&target.buffer));
     target.dtype == job.precision.complex() && !is_read
 }
 
@@ -190,7 +190,7 @@ fn run_passes<T: Real>(job: Job, steps: &[Step], outline: &Outline) -> Result<()
         // The source is cold, and so is the target until it is first written, unless they are one.
         passes[0].is_cold[0] = true;
         let writer = homes.places.iter().position(Option::is_none).unwrap_or(steps.len() - 1);
-        passes[writer].is_cold[1] = !reads(job.source, target);
+        passes[writer].is_cold[1] = !job.source.reads(&target.buffer);
     }
     let needs = passes.iter().fold(Needs::default(), |needs, pass| pass.add_needs(needs));
     let workspace = || Workspace::new(job.cpu, &needs);

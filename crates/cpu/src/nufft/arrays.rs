@@ -36,6 +36,11 @@ impl Input {
         self.0.layout.len()
     }
 
+    /// The length of the last axis.
+    pub fn row_len(&self) -> usize {
+        self.0.layout.shape[self.0.layout.rank() - 1]
+    }
+
     pub fn dtype(&self) -> DType {
         self.0.dtype
     }
@@ -60,6 +65,21 @@ impl Output {
     pub fn target(sink: &Sink) -> Option<Self> {
         let is_plain = sink.callback.is_identity() && sink.target.layout.is_contiguous();
         is_plain.then(|| Self(sink.target.clone()))
+    }
+
+    /// Passes the values that `fill` writes on to `sink`, in its target if they need no more work.
+    pub fn fill<T: Pod>(
+        cpu: &Cpu,
+        dtype: DType,
+        sink: &Sink,
+        fill: impl FnOnce(&mut [T]) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(mut target) = Self::target(sink) {
+            return fill(target.elements());
+        }
+        let mut values = Self::scratch(cpu, dtype, &sink.callback.shape)?;
+        fill(values.elements())?;
+        cpu.map(&Formula::array(values.view()).then(&sink.callback), &sink.target)
     }
 
     /// For a formula or a sink, which must be done with it before the next [`Self::elements`].

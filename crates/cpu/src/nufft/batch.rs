@@ -1,12 +1,11 @@
 //! Cuts a batch into groups of items that fit the cache, and shares out the threads.
 
-use gridwave_hal::fft::Sign;
-use gridwave_hal::nufft::NufftKind;
-use gridwave_hal::{Formula, Region, Result, Sink, regions};
-use parking_lot::Mutex;
+use gridwave_hal::nufft::{NufftCall, NufftKind};
+use gridwave_hal::{Formula, Layout, Result, Sink, regions};
 
 use super::lanes::Real;
 use super::transform::Plan;
+use crate::eval::unravel;
 use crate::{Cpu, threads};
 
 /// Small items are grouped up to this much scratch, which hides the cost of starting a transform.
@@ -17,42 +16,17 @@ const SCRATCH_BYTES: usize = 512 << 20;
 const SHARED_EFFICIENCY: f64 = 0.8;
 
 impl<T: Real> Plan<T> {
-    pub fn run(
-        &self,
-        cpu: &Cpu,
-        kind: NufftKind,
-        sign: Sign,
-        source: &Formula,
-        sink: &Sink,
-    ) -> Result<()> {
-        let values = if kind == NufftKind::Type1 { source } else { &sink.callback };
-        let batch = &values.shape[..values.shape.len() - 1];
-        let transform = |group: Region| {
+    pub fn run(&self, cpu: &Cpu, call: &NufftCall, source: &Formula, sink: &Sink) -> Result<()> {
+        let groups = regions(&call.sets.shape, GROUP_BYTES / self.item_bytes());
+        let threads = self.threads_across(call.sets.len(), groups.size_hint().0);
+        threads::try_for_each(threads, groups, |group| {
             let (source, sink) = (source.restricted(&group), sink.restricted(&group));
-            match kind {
-                NufftKind::Type1 => self.type1(cpu, sign, &source, &sink),
-                NufftKind::Type2 => self.type2(cpu, sign, &source, &sink),
+            let sets = positions(&call.restricted(&group).sets);
+            match call.kind {
+                NufftKind::Type1 => self.type1(cpu, call.sign, &sets, &source, &sink),
+                NufftKind::Type2 => self.type2(cpu, call.sign, &sets, &source, &sink),
             }
-        };
-        let group_items = (GROUP_BYTES / self.item_bytes()).max(1);
-        let mut groups = regions(batch, group_items);
-        let threads = self.threads_across(batch.iter().product(), groups.size_hint().0);
-        if threads == 1 {
-            return groups.try_for_each(transform);
-        }
-        let outcome = Mutex::new(Ok(()));
-        let groups = groups.take_while(|_| outcome.lock().is_ok());
-        threads::for_each(
-            threads,
-            groups,
-            || Ok(()),
-            |(), group| {
-                if let Err(error) = transform(group) {
-                    *outcome.lock() = Err(error);
-                }
-            },
-        )?;
-        outcome.into_inner()
+        })
     }
 
     /// The scratch of one item: its grid, as much again for the FFT, and a copy of its values.
@@ -70,4 +44,15 @@ impl<T: Real> Plan<T> {
         let speedup_across = groups as f64 / groups.div_ceil(across) as f64;
         if speedup_across > (within as f64 * SHARED_EFFICIENCY).max(1.0) { across } else { 1 }
     }
+}
+
+/// The position of each element of `layout`, in C order.
+fn positions(layout: &Layout) -> Vec<usize> {
+    let mut index = layout.shape.clone();
+    let position = |number: usize| {
+        unravel(number, &layout.shape, &mut index);
+        let steps = index.iter().zip(&layout.strides).map(|(&i, stride)| i as isize * stride);
+        (layout.offset + steps.sum::<isize>()) as usize
+    };
+    (0..layout.len()).map(position).collect()
 }

@@ -4,7 +4,7 @@ use gridwave_hal::nufft::{FineGrid, NufftSpec};
 use gridwave_hal::{Formula, Layout, Result, View};
 use num_complex::Complex;
 
-use super::arrays::Input;
+use super::arrays::{Input, Output};
 use super::lanes::{Real, vectorised};
 use crate::Cpu;
 
@@ -39,6 +39,16 @@ impl Deconvolution {
             let layout = Layout::along(&modes.shape, modes.shape.len() - from_end);
             modes.times(View { layout, ..factors.view() })
         })
+    }
+
+    /// The `source` of a type 2, times the factors.
+    pub fn before_type2<T: Real>(&self, cpu: &Cpu, source: &Formula) -> Result<Formula> {
+        if !source.as_array().is_some_and(|modes| Self::suits_a_loop(&modes)) {
+            return Ok(self.fused(source.clone()));
+        }
+        let mut modes = Output::scratch(cpu, source.dtype(), &source.shape)?;
+        self.apply::<T>(Some(Input::new(cpu, source)?.elements()), modes.elements());
+        Ok(Formula::array(modes.view()))
     }
 
     /// Whether these modes are best left to [`Self::apply`].

@@ -2,8 +2,9 @@
 
 use std::f64::consts::TAU;
 
-/// What `TAU` lacks of 2 pi.
-const TAU_TAIL: f64 = 2.449_293_598_294_706_4e-16;
+use gridwave_hal::TAU_TAIL;
+use gridwave_hal::nufft::Period;
+
 /// Beyond this many periods from zero, a slow and exact remainder comes first.
 const FAR: f64 = (1u64 << 40) as f64;
 /// Added to a whole number below it, this leaves the number in the low bits.
@@ -15,24 +16,30 @@ pub(super) struct Fold {
     period: f64,
     /// The true period, less `period`.
     tail: f64,
+    origin: f64,
     cells: f64,
+    origin_cell: f64,
     width: usize,
 }
 
 impl Fold {
-    pub fn new(period: f64, cells: usize, width: usize) -> Self {
+    /// For an axis of so many `cells`, with the origin at `origin_cell` in their first half.
+    pub fn new(period: Period, [cells, origin_cell]: [usize; 2], width: usize) -> Self {
+        let Period { length: period, origin } = period;
         let tail = if period == TAU { TAU_TAIL } else { 0.0 };
-        Self { period, tail, cells: cells as f64, width }
+        Self { period, tail, origin, cells: cells as f64, origin_cell: origin_cell as f64, width }
     }
 
     /// Gives each finite coordinate's first cell, and replaces the coordinate by its offset.
     #[inline(always)]
     pub fn apply(&self, coordinates: &mut [f64], first_cells: &mut [usize]) {
+        coordinates.iter_mut().for_each(|x| *x -= self.origin);
         let is_far = |x: f64| x.abs() > FAR * self.period;
         if coordinates.iter().fold(false, |any, &x| any | is_far(x)) {
             coordinates.iter_mut().filter(|x| is_far(**x)).for_each(|x| *x %= self.period);
         }
-        let (half_cell, whole_cells) = ((self.width % 2) as f64 / 2.0, (self.width / 2) as f64);
+        let half_cell = (self.width % 2) as f64 / 2.0;
+        let shift = self.origin_cell - (self.width / 2) as f64 + 1.0;
         for (x, first_cell) in coordinates.iter_mut().zip(first_cells) {
             // Each `low` is what rounding took from the number before it.
             let turns = *x / self.period;
@@ -42,8 +49,9 @@ impl Fold {
             let low = turns.mul_add(self.cells, -position) + low * self.cells;
 
             let rest = (position - position.floor() - half_cell) + low;
-            let first = position.floor() + rest.floor() - whole_cells + 1.0;
+            let first = position.floor() + rest.floor() + shift;
             let first = if first < 0.0 { first + self.cells } else { first };
+            let first = if first < self.cells { first } else { first - self.cells };
             *first_cell = ((first + INTEGER_BIAS).to_bits() - INTEGER_BIAS.to_bits()) as usize;
             *x = 1.0 - 2.0 * (rest - rest.floor());
         }
@@ -56,6 +64,10 @@ mod tests {
 
     use super::*;
 
+    fn from_zero(length: f64, cells: usize, width: usize) -> Fold {
+        Fold::new(Period { length, origin: 0.0 }, [cells, 0], width)
+    }
+
     fn place(fold: Fold, x: f64) -> (usize, f64) {
         let (mut coordinates, mut cells) = ([x], [0]);
         fold.apply(&mut coordinates, &mut cells);
@@ -64,15 +76,17 @@ mod tests {
 
     #[test]
     fn places_follow_the_convention() {
-        assert_eq!(place(Fold::new(8.0, 16, 4), 2.625), (4, 0.5));
-        assert_eq!(place(Fold::new(8.0, 16, 5), 2.625), (3, -0.5));
-        assert_eq!(place(Fold::new(8.0, 16, 4), -8.0), (15, 1.0));
+        assert_eq!(place(from_zero(8.0, 16, 4), 2.625), (4, 0.5));
+        assert_eq!(place(from_zero(8.0, 16, 5), 2.625), (3, -0.5));
+        assert_eq!(place(from_zero(8.0, 16, 4), -8.0), (15, 1.0));
+        let moved = Fold::new(Period { length: 8.0, origin: 100.0 }, [16, 8], 4);
+        assert_eq!(place(moved, 102.625), (12, 0.5));
     }
 
     #[test]
     fn a_long_axis_keeps_the_bits_of_the_offset() {
         // 2^30 (2^20 + 1) / 3 = 375300326861482 + 2/3
-        let (cell, offset) = place(Fold::new(3.0, 1 << 30, 2), f64::from((1 << 20) + 1));
+        let (cell, offset) = place(from_zero(3.0, 1 << 30, 2), f64::from((1 << 20) + 1));
         assert_eq!(cell as u64, 375_300_326_861_482 % (1 << 30));
         assert!((offset + 1.0 / 3.0).abs() < 1e-15, "{offset}");
     }
@@ -81,9 +95,11 @@ mod tests {
     fn every_finite_coordinate_lands_on_the_grid() {
         let sizes = [0.0, 5e-324, 1e-17, PI.next_down(), PI, TAU, 700.0, 6e12, 1e300, f64::MAX];
         for period in [f64::MIN_POSITIVE, 1.0, TAU, f64::MAX] {
-            for (cells, width) in [(4, 2), (6, 3), (32, 16), (1 << 30, 7)] {
-                for x in sizes.into_iter().flat_map(|x| [x, -x]) {
-                    let (cell, offset) = place(Fold::new(period, cells, width), x);
+            for (cells, width) in [(4, 2), (5, 2), (6, 3), (32, 16), (1 << 30, 7)] {
+                let signed = sizes.into_iter().flat_map(|x| [x, -x]);
+                for (x, origin_cell) in signed.flat_map(|x| [(x, 0), (x, cells / 2)]) {
+                    let wrapping = Period { length: period, origin: 0.0 };
+                    let (cell, offset) = place(Fold::new(wrapping, [cells, origin_cell], width), x);
                     assert!(
                         cell < cells && offset.abs() <= 1.0,
                         "{x} of {period}: {cell} {offset}"

@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use bytemuck::{Zeroable, cast_slice};
+use bytemuck::{Zeroable, cast_slice_mut};
 use gridwave_hal::Result;
 use num_complex::Complex;
 
 use super::arrays::Scattered;
-use super::jobs::{self, Job};
+use super::jobs::{self, Job, Task};
 use super::lanes::{Lanes, Real, WithLanes, enabled, with_vector_count};
 use super::stencil::{Block, BlockWeights, Stencil, accumulate, block_weights, blocks};
 use super::weights::{BLOCK, PerPoint};
@@ -20,6 +20,8 @@ pub(super) struct Interpolate<'a, T> {
     pub cpu: &'a Cpu,
     pub stencil: &'a Stencil<T>,
     pub threads: usize,
+    /// The set of points of each item.
+    pub sets: &'a [usize],
     pub grids: &'a [Complex<T>],
     pub values: &'a mut [Complex<T>],
 }
@@ -28,17 +30,19 @@ impl<T: Real> WithLanes<T> for Interpolate<'_, T> {
     type Output = Result<()>;
 
     fn run<L: Lanes<T>>(self, lanes: L) -> Result<()> {
-        let Self { cpu, stencil, threads, grids, values } = self;
+        let Self { cpu, stencil, threads, sets, grids, values } = self;
         let (points, cells) = (stencil.points.len, stencil.tiling.grid_len());
-        let tasks = jobs::share(&stencil.points.jobs, values.len() / points, threads);
+        let limit = jobs::task_points(values.len(), threads);
+        let tasks = jobs::share(&stencil.points.jobs, sets, limit);
         let values = Scattered::new(values);
         let new_interpolator = || {
             let tile = cpu.heap.scratch(stencil.tiling.padded_len() / L::CELLS)?;
             Ok(Interpolator { lanes, stencil, weights: block_weights(), tile })
         };
-        threads::for_each(threads, tasks, new_interpolator, |worker, (item, jobs)| {
-            for job in jobs {
-                worker.fetch(job, cast_slice(&grids[item * cells..][..cells]));
+        threads::for_each(threads, tasks, new_interpolator, |worker, task| {
+            let Task { item, jobs, numbers, .. } = task;
+            for job in &jobs[numbers] {
+                worker.fetch(job, &grids[item * cells..][..cells]);
                 let values = &values.skip(item * points);
                 for (range, vectors) in stencil.by_reach(job.points.clone()) {
                     with_vector_count!(vectors, L::CELLS, N => worker.sample::<N>(range, values));
@@ -58,9 +62,9 @@ struct Interpolator<'a, T, L: Lanes<T>> {
 
 impl<T: Real, L: Lanes<T>> Interpolator<'_, T, L> {
     /// Copies every vector that the job's points reach, cells of zero weight included.
-    fn fetch(&mut self, job: &Job, grid: &[L::Vector]) {
-        let tile = &mut self.tile[..];
-        self.stencil.tiling.for_each_run(job.corner, job.bounds, |run, start| {
+    fn fetch(&mut self, job: &Job, grid: &[Complex<T>]) {
+        let tile: &mut [Complex<T>] = cast_slice_mut(&mut self.tile);
+        self.stencil.tiling.for_each_run(job.tile, job.bounds, |run, start| {
             tile[run.clone()].copy_from_slice(&grid[start..][..run.len()]);
         });
     }

@@ -3,10 +3,8 @@
 use std::ops::Range;
 
 use gridwave_hal::{Error, Result};
-use smallvec::SmallVec;
 
 use super::tiling::{Bounds, TileCell, Tiling};
-use crate::threads;
 
 /// A tile with more points than this is shared among jobs, so that threads can share a cluster.
 const JOB_POINTS: usize = 1 << 14;
@@ -22,13 +20,15 @@ const NEIGHBOURHOODS: [usize; 3] = [2, 4, 256];
 
 /// Some points of one tile, which one thread spreads or interpolates.
 pub(super) struct Job {
-    /// The first cell of the tile.
-    pub corner: [usize; 3],
+    pub tile: u32,
+    /// In a fixed order, so many of the set's first jobs join the grid before this one.
+    pub earlier: u32,
+    /// In the lists of all sets.
     pub points: Range<usize>,
     /// Holds the points' first cells.
     pub bounds: Bounds,
-    /// The same points in runs that may each be summed plainly. Only a crowded job has several.
-    pub pieces: SmallVec<[Piece; 1]>,
+    /// If the job is crowded, the same points in runs that may each be summed plainly.
+    pub pieces: Box<[Piece]>,
 }
 
 pub(super) struct Piece {
@@ -36,43 +36,52 @@ pub(super) struct Piece {
     pub bounds: Bounds,
 }
 
-/// The jobs for sorted points with these first `cells`, given where each tile's points end.
-pub(super) fn divide(
-    tiling: &Tiling,
-    tile_ends: impl Iterator<Item = u32>,
-    cells: &[TileCell],
-) -> Result<Vec<Job>> {
-    let most = tiling.tile_count().min(cells.len()) + cells.len() / JOB_POINTS;
+/// The uncut jobs of the set that starts at the point `first`, given where its tiles' points end.
+pub(super) fn divide(first: usize, tile_ends: &[u32]) -> Result<Vec<Job>> {
+    let points = tile_ends[tile_ends.len() - 1] as usize;
+    let most = tile_ends.len().min(points) + points / JOB_POINTS;
     let mut jobs = Vec::new();
     jobs.try_reserve_exact(most).map_err(|_| Error::out_of_memory(most * size_of::<Job>()))?;
-    let mut start = 0;
-    for (tile, end) in tile_ends.map(|end| end as usize).enumerate() {
-        let count = (end - start).div_ceil(JOB_POINTS).min(MAX_JOBS_PER_TILE);
-        let mut left = count;
-        while left > 0 {
+    let mut start = first;
+    for (end, tile) in tile_ends.iter().map(|&end| first + end as usize).zip(0..) {
+        for left in (1..=(end - start).div_ceil(JOB_POINTS).min(MAX_JOBS_PER_TILE)).rev() {
             let points = start..start + (end - start) / left;
-            (start, left) = (points.end, left - 1);
-            let (corner, pieces) = (tiling.corner(tile), SmallVec::new());
-            jobs.push(Job { corner, points, bounds: Bounds::EMPTY, pieces });
+            start = points.end;
+            jobs.push(Job { tile, earlier: 0, points, bounds: Bounds::EMPTY, pieces: [].into() });
         }
     }
-    let cut =
-        |(): &mut (), jobs: &mut [Job]| jobs.iter_mut().for_each(|job| job.cut(tiling, cells));
-    threads::for_each(threads::count_for(cells.len()), jobs.chunks_mut(16), || Ok(()), cut)?;
     Ok(jobs)
 }
 
-impl Job {
-    /// Finds the pieces and the bounds.
-    fn cut(&mut self, tiling: &Tiling, cells: &[TileCell]) {
-        let mut start = self.points.start;
-        while start < self.points.end {
-            let points = start..start + uncrowded_run(tiling, &cells[start..self.points.end]);
-            let bounds = tiling.bounds(&cells[points.clone()]);
-            start = points.end;
-            self.bounds = self.bounds.union(bounds);
-            self.pieces.push(Piece { points, bounds });
+/// If the order of the sums is to be fixed, sorts the jobs by colour. A job then follows those of
+/// earlier colours and of its own tile, which are all that it can overlap.
+pub(super) fn arrange(tiling: &Tiling, jobs: &mut [Job]) {
+    if !tiling.is_ordered {
+        return;
+    }
+    jobs.sort_by_cached_key(|job| tiling.colour(job.tile));
+    let mut first_of_colour = 0;
+    for number in 1..jobs.len() {
+        let [before, tile] = [jobs[number - 1].tile, jobs[number].tile];
+        if tiling.colour(before) != tiling.colour(tile) {
+            first_of_colour = number;
         }
+        jobs[number].earlier = if before == tile { number } else { first_of_colour } as u32;
+    }
+}
+
+impl Job {
+    /// Finds the pieces and the bounds, from the first `cells` of the job's sorted points.
+    pub fn cut(&mut self, tiling: &Tiling, mut cells: &[TileCell]) {
+        let (mut pieces, mut start) = (Vec::new(), self.points.start);
+        while !cells.is_empty() {
+            let run;
+            (run, cells) = cells.split_at(uncrowded_run(tiling, cells));
+            let piece = Piece { points: start..start + run.len(), bounds: tiling.bounds(run) };
+            (start, self.bounds) = (piece.points.end, self.bounds.union(piece.bounds));
+            pieces.extend((piece.points != self.points).then_some(piece));
+        }
+        self.pieces = pieces.into();
     }
 }
 
@@ -91,28 +100,44 @@ fn uncrowded_run(tiling: &Tiling, cells: &[TileCell]) -> usize {
     cells.iter().take_while(has_room).count()
 }
 
-/// The jobs of each of `items` batch items, in runs of about equal work for `threads` threads.
-/// Neighbouring tiles stay together, so that threads seldom meet in the grid.
-pub(super) fn share(
-    jobs: &[Job],
-    items: usize,
-    threads: usize,
-) -> impl Iterator<Item = (usize, &[Job])> {
-    /// A job's tile costs about as much to move as this many points.
-    const TILE_POINTS: usize = 200;
-    /// More tasks even out the threads' loads, at the cost of more meetings.
+/// Some neighbouring jobs of one batch item, which a thread takes together.
+pub(super) struct Task<'a> {
+    pub item: usize,
+    /// The jobs of the item's set, and which of them are the task's.
+    pub jobs: &'a [Job],
+    pub numbers: Range<usize>,
+    /// The jobs of all earlier items.
+    pub preceding: usize,
+}
+
+/// A job's tile costs about as much to move as this many points.
+const TILE_POINTS: usize = 200;
+
+/// The work of a task, in points, if `threads` threads share so many `points`.
+pub(super) fn task_points(points: usize, threads: usize) -> usize {
+    /// More tasks even out the threads' loads, at the cost of more meetings in the grid.
     const TASKS_PER_THREAD: usize = 32;
-    let points = jobs.last().map_or(0, |job| job.points.end);
-    let total = (points + jobs.len() * TILE_POINTS).saturating_mul(items);
-    let limit = if threads > 1 { total / (threads * TASKS_PER_THREAD) } else { total };
-    (0..items).flat_map(move |item| {
-        let mut work = 0;
-        let runs = jobs.split_inclusive(move |job| {
-            work += job.points.len() + TILE_POINTS;
-            let is_full = work >= limit;
-            work = if is_full { 0 } else { work };
-            is_full
-        });
-        runs.map(move |jobs| (item, jobs))
+    if threads > 1 { points / (threads * TASKS_PER_THREAD) } else { usize::MAX }
+}
+
+/// Cuts the jobs of batch items with these `sets` into tasks of about `limit` points.
+pub(super) fn share<'a>(
+    jobs: &'a [Vec<Job>],
+    sets: &'a [usize],
+    limit: usize,
+) -> impl Iterator<Item = Task<'a>> {
+    let mut total = 0;
+    sets.iter().enumerate().flat_map(move |(item, &set)| {
+        let (jobs, preceding, mut start) = (&jobs[set][..], total, 0);
+        total += jobs.len();
+        std::iter::from_fn(move || {
+            let (mut numbers, mut work) = (start..start, 0);
+            while numbers.end < jobs.len() && work <= limit {
+                work += jobs[numbers.end].points.len() + TILE_POINTS;
+                numbers.end += 1;
+            }
+            start = numbers.end;
+            (!numbers.is_empty()).then_some(Task { item, jobs, numbers, preceding })
+        })
     })
 }

@@ -1,17 +1,18 @@
 //! The non-uniform FFT, types 1 and 2.
 //!
-//! A plan picks a fine grid and a kernel ([`cost`]), folds the points onto the grid ([`fold`]), and
-//! sorts them ([`points`]) by tile ([`tiling`]) into [`jobs`]. A transform takes its [`batch`] a
-//! few items at a time ([`transform`]): [`spread`] and a pruned FFT, or that FFT and
-//! [`interpolate`]. Those two walk the same [`stencil`], with [`weights`] in the processor's
-//! vectors ([`lanes`]). The [`deconvolution`] is part of the FFT's first load or last store, unless
-//! the modes fit the cache.
+//! A plan checks the [`bounds`] of the points, picks a fine grid and a kernel ([`cost`]), folds the
+//! [`points`] onto the grid ([`fold`]), and [`sort`]s them by tile ([`tiling`]) into [`jobs`]. A
+//! transform takes its [`batch`] a few items at a time ([`transform`]): [`spread`] and a pruned
+//! FFT, or that FFT and [`interpolate`]. Those two walk the same [`stencil`], with [`weights`] in
+//! the processor's vectors ([`lanes`]). The [`deconvolution`] is part of the FFT's first load or
+//! last store, unless the modes fit the cache.
 //!
-//! Threads that share an item add their tiles to its grid in no fixed order, so the last bits of a
-//! type 1 may differ between runs.
+//! Threads that share an item add their tiles to its grid behind the locks of its [`slabs`]. In a
+//! deterministic plan they take [`turns`], and nothing else depends on the threads in any plan.
 
 mod arrays;
 mod batch;
+mod bounds;
 mod cost;
 mod deconvolution;
 mod fold;
@@ -19,19 +20,22 @@ mod interpolate;
 mod jobs;
 mod lanes;
 mod points;
+mod slabs;
+mod sort;
 mod spread;
 mod stencil;
 #[cfg(test)]
 mod tests;
 mod tiling;
 mod transform;
+mod turns;
 mod weights;
 
-use gridwave_hal::fft::Sign;
-use gridwave_hal::nufft::{NufftKind, NufftPlan, NufftSpec};
+use gridwave_hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use gridwave_hal::{Formula, Handle, Precision, Result, Sink, View};
 
 use self::arrays::Input;
+pub(crate) use self::cost::{TERM_NANOSECONDS, estimate};
 use self::transform::Plan;
 use crate::Cpu;
 
@@ -40,10 +44,18 @@ enum AnyPlan {
     Double(Plan<f64>),
 }
 
+fn coordinates(cpu: &Cpu, points: &[View]) -> Result<Vec<Input>> {
+    points.iter().map(|axis| Input::new(cpu, &Formula::array(axis.clone()))).collect()
+}
+
+pub(crate) fn bounds(cpu: &Cpu, points: &[View]) -> Result<Vec<[f64; 2]>> {
+    bounds::of(&coordinates(cpu, points)?)
+}
+
 pub(crate) fn plan(cpu: &Cpu, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan> {
-    let coordinates = points.iter().map(|axis| Input::new(cpu, &Formula::array(axis.clone())));
-    let coordinates: Vec<Input> = coordinates.collect::<Result<_>>()?;
-    let largest_coordinate = points::largest_coordinate(&coordinates)?;
+    let coordinates = coordinates(cpu, points)?;
+    let magnitudes = bounds::of(&coordinates)?.into_iter().flatten().map(f64::abs);
+    let largest_coordinate = magnitudes.fold(0.0, f64::max);
     let plan = match spec.precision {
         Precision::Single => AnyPlan::Single(Plan::new(cpu, spec, &coordinates)?),
         Precision::Double => AnyPlan::Double(Plan::new(cpu, spec, &coordinates)?),
@@ -54,13 +66,12 @@ pub(crate) fn plan(cpu: &Cpu, spec: &NufftSpec, points: &[View]) -> Result<Nufft
 pub(crate) fn run(
     cpu: &Cpu,
     plan: &Handle,
-    kind: NufftKind,
-    sign: Sign,
+    call: &NufftCall,
     source: &Formula,
     sink: &Sink,
 ) -> Result<()> {
     match plan.get() {
-        AnyPlan::Single(plan) => plan.run(cpu, kind, sign, source, sink),
-        AnyPlan::Double(plan) => plan.run(cpu, kind, sign, source, sink),
+        AnyPlan::Single(plan) => plan.run(cpu, call, source, sink),
+        AnyPlan::Double(plan) => plan.run(cpu, call, source, sink),
     }
 }

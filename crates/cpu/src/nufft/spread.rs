@@ -1,31 +1,33 @@
 //! Spreads values onto the fine grid. Each job sums its points in a buffer of its own thread, and
 //! then adds that to the grid.
 
-use std::mem::replace;
 use std::ops::Range;
 
 use bytemuck::{Zeroable, cast_slice_mut};
 use gridwave_hal::Result;
 use num_complex::Complex;
-use parking_lot::{Mutex, MutexGuard};
 
-use super::jobs::{self, Job};
+use super::jobs::{self, Job, Task};
 use super::lanes::{Lanes, Real, WithLanes, enabled, with_vector_count};
+use super::slabs::Slabs;
 use super::stencil::{Block, BlockWeights, Stencil, block_weights, blocks};
 use super::tiling::Bounds;
+use super::turns::Turns;
 use super::weights::{BLOCK, PerPoint};
 use crate::memory::Scratch;
 use crate::{Cpu, threads};
 
-/// The part of the grid behind one lock: small enough that threads seldom wait, and that it is
-/// still in cache after it has been cleared.
-const SLAB_BYTES: usize = 32 << 10;
+/// The most points in a task of threads that take turns. One that waits for another's task does so
+/// at most for this long, or for one job.
+const ORDERED_TASK_POINTS: usize = 1 << 11;
 
 /// Spreads each item of `values` onto the same item of `grids`, whose contents it replaces.
 pub(super) struct Spread<'a, T> {
     pub cpu: &'a Cpu,
     pub stencil: &'a Stencil<T>,
     pub threads: usize,
+    /// The set of points of each item.
+    pub sets: &'a [usize],
     pub values: &'a [Complex<T>],
     pub grids: &'a mut [Complex<T>],
 }
@@ -34,44 +36,31 @@ impl<T: Real> WithLanes<T> for Spread<'_, T> {
     type Output = Result<()>;
 
     fn run<L: Lanes<T>>(self, lanes: L) -> Result<()> {
-        let Self { cpu, stencil, threads, values, grids } = self;
-        let (points, grid_vectors) = (stencil.points.len, stencil.tiling.grid_len() / L::CELLS);
-        let slabs = Slabs::new(cast_slice_mut(grids));
-        let tasks = jobs::share(&stencil.points.jobs, values.len() / points, threads);
-        let new_spreader = || Spreader::new(cpu, lanes, stencil);
-        threads::for_each(threads, tasks, new_spreader, |spreader, (item, jobs)| {
-            for job in jobs {
-                spreader.sum(job, &values[item * points..][..points]);
-                spreader.flush(job, &slabs, item * grid_vectors);
+        let Self { cpu, stencil, threads, sets, values, grids } = self;
+        let (points, cells) = (&stencil.points, stencil.tiling.grid_len());
+        let all_jobs = || sets.iter().flat_map(|&set| &points.jobs[set]);
+        let is_crowded = all_jobs().any(|job| !job.pieces.is_empty());
+        let mut limit = jobs::task_points(values.len(), threads);
+        let turns = (stencil.tiling.is_ordered && threads > 1).then(|| {
+            limit = limit.min(ORDERED_TASK_POINTS);
+            Turns::new(all_jobs().count())
+        });
+
+        let (slabs, tasks) = (Slabs::new(grids), jobs::share(&points.jobs, sets, limit));
+        let new_spreader = || Spreader::new(cpu, lanes, stencil, is_crowded);
+        threads::for_each(threads, tasks, new_spreader, |spreader, task| {
+            let Task { item, jobs, numbers, preceding } = task;
+            for (job, number) in jobs[numbers.clone()].iter().zip(preceding + numbers.start..) {
+                spreader.sum(job, &values[item * points.len..][..points.len]);
+                let mut flush = || spreader.flush(job, &slabs, item * cells);
+                let earlier = if job.earlier > 0 { preceding + job.earlier as usize } else { 0 };
+                match &turns {
+                    Some(turns) => turns.take(number, earlier, flush),
+                    None => flush(),
+                }
             }
         })?;
-        threads::for_each(threads, 0..slabs.0.len(), || Ok(()), |(), slab| drop(slabs.lock(slab)))
-    }
-}
-
-/// Grids that several threads add to. Each slab is cleared when it is first locked, which saves a
-/// pass over memory.
-struct Slabs<'a, V>(Vec<Mutex<Slab<'a, V>>>);
-
-struct Slab<'a, V> {
-    vectors: &'a mut [V],
-    is_stale: bool,
-}
-
-impl<'a, V: Zeroable> Slabs<'a, V> {
-    const LEN: usize = SLAB_BYTES / size_of::<V>();
-
-    fn new(grids: &'a mut [V]) -> Self {
-        let slab = |vectors| Mutex::new(Slab { vectors, is_stale: true });
-        Self(grids.chunks_mut(Self::LEN).map(slab).collect())
-    }
-
-    fn lock(&self, number: usize) -> MutexGuard<'_, Slab<'a, V>> {
-        let mut slab = self.0[number].lock();
-        if replace(&mut slab.is_stale, false) {
-            bytemuck::fill_zeroes(slab.vectors);
-        }
-        slab
+        slabs.finish(threads)
     }
 }
 
@@ -86,9 +75,8 @@ struct Spreader<'a, T, L: Lanes<T>> {
 }
 
 impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
-    fn new(cpu: &Cpu, lanes: L, stencil: &'a Stencil<T>) -> Result<Self> {
+    fn new(cpu: &Cpu, lanes: L, stencil: &'a Stencil<T>, is_crowded: bool) -> Result<Self> {
         let vectors = stencil.tiling.padded_len() / L::CELLS;
-        let is_crowded = stencil.points.jobs.iter().any(|job| job.pieces.len() > 1);
         let mut tile = cpu.heap.scratch(vectors)?;
         let mut total = cpu.heap.scratch(if is_crowded { vectors } else { 0 })?;
         bytemuck::fill_zeroes(&mut tile);
@@ -98,29 +86,31 @@ impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
 
     /// Leaves the sum of the job's points in the tile.
     fn sum(&mut self, job: &Job, values: &[Complex<T>]) {
-        let is_crowded = job.pieces.len() > 1;
-        for piece in &job.pieces {
-            for (points, vectors) in self.stencil.by_reach(piece.points.clone()) {
-                with_vector_count!(vectors, L::CELLS, N => self.add_points::<N>(points, values));
-            }
-            if is_crowded {
-                // Kahan's summation: what the total cannot hold stays behind in the tile.
-                self.combine(
-                    piece.bounds,
-                    #[inline(always)]
-                    |lanes, tile, total| {
-                        let sum = lanes.add(total, tile);
-                        (lanes.sub(tile, lanes.sub(sum, total)), sum)
-                    },
-                );
-            }
+        if job.pieces.is_empty() {
+            return self.add_run(job.points.clone(), values);
         }
-        if is_crowded {
+        for piece in &job.pieces {
+            self.add_run(piece.points.clone(), values);
+            // Kahan's summation: what the total cannot hold stays behind in the tile.
             self.combine(
-                job.bounds,
+                piece.bounds,
                 #[inline(always)]
-                |lanes, tile, total| (lanes.add(total, tile), Zeroable::zeroed()),
+                |lanes, tile, total| {
+                    let sum = lanes.add(total, tile);
+                    (lanes.sub(tile, lanes.sub(sum, total)), sum)
+                },
             );
+        }
+        self.combine(
+            job.bounds,
+            #[inline(always)]
+            |lanes, tile, total| (lanes.add(total, tile), Zeroable::zeroed()),
+        );
+    }
+
+    fn add_run(&mut self, points: Range<usize>, values: &[Complex<T>]) {
+        for (points, vectors) in self.stencil.by_reach(points) {
+            with_vector_count!(vectors, L::CELLS, N => self.add_points::<N>(points, values));
         }
     }
 
@@ -145,8 +135,7 @@ impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
         let (lanes, tile, total) = (self.lanes, &mut self.tile[..], &mut self.total[..]);
         let tiling = &self.stencil.tiling;
         enabled!(lanes, {
-            tiling.for_each_run(
-                [0; 3],
+            tiling.for_each_row(
                 bounds,
                 #[inline(always)]
                 |run, _| {
@@ -158,31 +147,17 @@ impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
         });
     }
 
-    /// Moves the job's sum from the tile into the grid that starts at the vector `grid_start`.
-    fn flush(&mut self, job: &Job, slabs: &Slabs<L::Vector>, grid_start: usize) {
-        let (lanes, tile, tiling) = (self.lanes, &mut self.tile[..], &self.stencil.tiling);
-        let slab_len = Slabs::<L::Vector>::LEN;
+    /// Moves the job's sum from the tile into the grid that starts at the cell `grid_start`.
+    fn flush(&mut self, job: &Job, slabs: &Slabs<T>, grid_start: usize) {
+        let (lanes, tiling) = (self.lanes, &self.stencil.tiling);
+        let tile: &mut [Complex<T>] = cast_slice_mut(&mut self.tile);
         enabled!(lanes, {
-            let mut held = None;
+            let mut adder = slabs.adder();
             tiling.for_each_run(
-                job.corner,
+                job.tile,
                 job.bounds,
                 #[inline(always)]
-                |mut run, start| {
-                    let mut at = grid_start + start;
-                    while !run.is_empty() {
-                        // Holding one lock at a time rules out a deadlock.
-                        held.take_if(|(number, _)| *number != at / slab_len);
-                        let (_, slab) =
-                            held.get_or_insert_with(|| (at / slab_len, slabs.lock(at / slab_len)));
-                        let cells = &mut slab.vectors[at % slab_len..];
-                        let count = cells.len().min(run.len());
-                        for (cells, sum) in cells.iter_mut().zip(&mut tile[run.clone()]) {
-                            *cells = lanes.add(*cells, replace(sum, Zeroable::zeroed()));
-                        }
-                        (at, run.start) = (at + count, run.start + count);
-                    }
-                },
+                |run, start| adder.drain(lanes, &mut tile[run], grid_start + start),
             );
         });
     }

@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use gridwave_hal::Result;
-use gridwave_hal::nufft::{FineGrid, MAX_WIDTH};
+use gridwave_hal::nufft::{FineGrid, MAX_WIDTH, NufftSpec};
 
 use super::arrays::Input;
+use super::fold::Fold;
 use super::lanes::{Lanes, Real};
-use super::points::{Coordinates, PADDING, Points};
+use super::points::{PADDING, Points};
+use super::sort::Coordinates;
 use super::tiling::{TileCell, Tiling};
 use super::weights::{AlongRows, BLOCK, PerPoint, Polynomials};
 use crate::Cpu;
@@ -25,18 +27,21 @@ pub(super) struct Stencil<T> {
 }
 
 impl<T: Real> Stencil<T> {
-    /// The stencil of points with finite coordinates on these `axes`, for vectors of this size.
+    /// The stencil of finite `coordinates` on the axes of `spec`, for vectors of this size.
     pub fn new(
         cpu: &Cpu,
-        grid: &FineGrid,
-        axes: &[&Input],
-        period: f64,
+        (spec, grid): (&NufftSpec, &FineGrid),
+        coordinates: &[&Input],
         vector_cells: usize,
     ) -> Result<Self> {
-        let tiling = Tiling::new(grid, 2 * size_of::<T>(), vector_cells);
-        // A grid that memory cannot hold is refused now, before its bins are filled.
-        cpu.heap.scratch::<[T; 2]>(tiling.grid_len())?;
-        let points = Coordinates { axes, len: axes[0].len(), period, tiling: &tiling }.sort(cpu)?;
+        let tiling = Tiling::new(spec, grid, vector_cells);
+        let fold = |axis: usize| {
+            let cells = [grid.cells[axis], spec.origin_cell(axis)];
+            (coordinates[axis], Fold::new(spec.periods[axis], cells, grid.kernel.width()))
+        };
+        let (axes, len) = ((0..coordinates.len()).map(fold).collect(), coordinates[0].row_len());
+        let sets = coordinates[0].len() / len;
+        let points = Points::new(cpu, &Coordinates { axes, sets, len, tiling: &tiling })?;
         Ok(Self { tiling, polynomials: Polynomials::new(cpu, &grid.kernel, vector_cells)?, points })
     }
 
@@ -45,7 +50,7 @@ impl<T: Real> Stencil<T> {
         &self,
         points: Range<usize>,
     ) -> impl Iterator<Item = (Range<usize>, usize)> + use<T> {
-        let is_narrow = |&cell: &_| !self.tiling.is_wide(self.tiling.unpack(cell)[2].into());
+        let is_narrow = |&cell: &_| !self.tiling.is_wide(cell);
         let middle = points.start + self.points.cells[points.clone()].partition_point(is_narrow);
         let most = self.tiling.most_vectors();
         let parts = [(points.start..middle, most - 1), (middle..points.end, most)];

@@ -1,6 +1,7 @@
-//! What the public API cannot reach: the vectors of other processors, and the fine grid itself.
+//! What the public API cannot reach: the vectors of other processors, the fine grid itself, and
+//! other numbers of threads.
 
-use gridwave_hal::nufft::{FineGrid, ModeOrder, NufftSpec, kernel_for};
+use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose, gridding_kernel};
 use gridwave_hal::{DType, Formula, Precision, View};
 use num_complex::Complex;
 
@@ -9,12 +10,13 @@ use super::interpolate::Interpolate;
 use super::lanes::{Lanes, Portable, Real, WithLanes, native_cells};
 use super::spread::Spread;
 use super::stencil::Stencil;
-use crate::Cpu;
 use crate::memory::Scratch;
+use crate::{Cpu, threads};
 
 /// Points on a grid, with coordinates in periods.
 struct Case {
     cpu: Cpu,
+    spec: NufftSpec,
     grid: FineGrid,
     coordinates: Vec<Vec<f64>>,
 }
@@ -30,12 +32,19 @@ fn sequence(seed: u32) -> impl Iterator<Item = f64> {
 impl Case {
     /// `len` points within `extent` periods of zero, which is where the grid wraps.
     fn new(cells: &[usize], tolerance: f64, len: usize, extent: f64) -> Self {
-        let modes = cells.iter().map(|length| length / 2).collect();
-        let (precision, order) = (Precision::Double, ModeOrder::Centred);
-        let spec = NufftSpec { precision, modes, order, tolerance, period: 1.0 };
-        let grid = FineGrid { cells: cells.into(), kernel: kernel_for(&spec, cells).unwrap() };
+        let mut spec = NufftSpec::new(Precision::Double, cells, tolerance);
+        spec.periods.iter_mut().for_each(|period| period.length = 1.0);
+        let kernel = gridding_kernel(cells.len(), tolerance);
+        let grid = FineGrid { cells: cells.into(), kernel };
         let axis = |axis| sequence(axis).take(len).map(|x| (2.0 * x - 1.0) * extent).collect();
-        Self { cpu: Cpu::new(), grid, coordinates: (0..cells.len() as u32).map(axis).collect() }
+        let coordinates = (0..cells.len() as u32).map(axis).collect();
+        Self { cpu: Cpu::new(), spec, grid, coordinates }
+    }
+
+    /// The same on a centred grid with no gaps.
+    fn gridding(mut self) -> Self {
+        self.spec.purpose = Purpose::Gridding(self.grid.kernel.clone());
+        self
     }
 
     fn stencil<T: Real>(&self, vector_cells: usize) -> Stencil<T> {
@@ -46,7 +55,9 @@ impl Case {
             Input::new(&self.cpu, &Formula::array(view)).unwrap()
         };
         let inputs: Vec<Input> = self.coordinates.iter().map(input).collect();
-        Stencil::new(&self.cpu, &self.grid, &Vec::from_iter(&inputs), 1.0, vector_cells).unwrap()
+        let spec = NufftSpec { precision: T::DTYPE.precision().unwrap(), ..self.spec.clone() };
+        Stencil::new(&self.cpu, (&spec, &self.grid), &Vec::from_iter(&inputs), vector_cells)
+            .unwrap()
     }
 
     fn random<T: Real>(&self, len: usize) -> Scratch<Complex<T>> {
@@ -59,10 +70,10 @@ impl Case {
     /// The cells that a point touches, with their weights, straight from the convention.
     fn touches(&self, point: usize, stored: &[usize]) -> Vec<(usize, f64)> {
         let mut touched = vec![(0, 1.0)];
-        for ((&cells, stored), coordinates) in
-            self.grid.cells.iter().zip(stored).zip(&self.coordinates)
-        {
-            let left = coordinates[point] * cells as f64 - self.grid.kernel.width() as f64 / 2.0;
+        for (axis, (&cells, stored)) in self.grid.cells.iter().zip(stored).enumerate() {
+            let place = self.coordinates[axis][point] * cells as f64;
+            let left =
+                place + self.spec.origin_cell(axis) as f64 - self.grid.kernel.width() as f64 / 2.0;
             let (first, t) = (left.floor() as isize + 1, 1.0 - 2.0 * (left - left.floor()));
             let extend = |(outer, weight): (usize, f64)| {
                 (first..).zip(self.grid.kernel.polynomials()).map(move |(cell, polynomial)| {
@@ -77,12 +88,14 @@ impl Case {
 
     /// The relative errors of spreading and of interpolating with `lanes`, on two threads.
     fn errors<T: Real + Into<f64>, L: Lanes<T>>(&self, lanes: L) -> [f64; 2] {
-        let (cpu, stencil, threads) = (&self.cpu, &self.stencil(L::CELLS), 2);
+        let (cpu, stencil, threads, sets) = (&self.cpu, &self.stencil(L::CELLS), 2, &[0]);
         let (values, grid) =
             (self.random::<T>(stencil.points.len), self.random::<T>(stencil.tiling.grid_len()));
         let (mut spread, mut sampled) = (self.random(grid.len()), self.random(values.len()));
-        Spread { cpu, stencil, threads, values: &values, grids: &mut spread }.run(lanes).unwrap();
-        Interpolate { cpu, stencil, threads, grids: &grid, values: &mut sampled }
+        Spread { cpu, stencil, threads, sets, values: &values, grids: &mut spread }
+            .run(lanes)
+            .unwrap();
+        Interpolate { cpu, stencil, threads, sets, grids: &grid, values: &mut sampled }
             .run(lanes)
             .unwrap();
 
@@ -116,6 +129,43 @@ fn vectors_of_one_and_of_eight_cells_follow_the_convention_at_every_width() {
             let errors = case.errors::<f32, _>(Portable::<16>);
             assert!(errors.iter().all(|&error| error < 3e-7), "{name}: {errors:?}");
         }
+    }
+}
+
+#[test]
+fn given_grids_of_any_length_follow_the_convention_in_vectors_of_eight_cells() {
+    let short: [&[usize]; 4] = [&[4], &[5], &[7, 4], &[5, 6, 4]];
+    let long: [&[usize]; 3] = [&[2051], &[33, 131], &[17, 35, 67]];
+    for (cells, tolerance) in short.map(|c| (c, 0.5)).into_iter().chain(long.map(|c| (c, 1e-6))) {
+        let case = Case::new(cells, tolerance, 300, 1.0).gridding();
+        assert!(cells.iter().all(|&length| length >= 2 * case.grid.kernel.width()), "{cells:?}");
+        let errors = case.errors::<f32, _>(Portable::<16>);
+        assert!(errors.iter().all(|&error| error < 3e-7), "{cells:?}: {errors:?}");
+    }
+}
+
+#[test]
+fn an_ordered_spread_has_the_same_bits_on_any_number_of_threads() {
+    // Odd and even numbers of tiles, a last one that is shorter than the halo, and crowds.
+    let cases: [(&[usize], f64); 5] = [
+        (&[6150], 1.0),
+        (&[96, 390], 1.0),
+        (&[50, 48, 130], 1.0),
+        (&[64, 256], 0.01),
+        (&[4096], 1e-4),
+    ];
+    for (cells, extent) in cases {
+        let mut case = Case::new(cells, 1e-4, 100_000, extent).gridding();
+        case.spec.deterministic = true;
+        let spread = |threads: usize| {
+            let (cpu, stencil) = (&case.cpu, &case.stencil::<f32>(native_cells::<f32>()));
+            let (sets, values) = (&[0, 0], &case.random(2 * stencil.points.len));
+            let grids = &mut case.random(2 * stencil.tiling.grid_len());
+            f32::with_lanes(Spread { cpu, stencil, threads, sets, values, grids }).unwrap();
+            bytemuck::cast_slice::<_, u32>(grids).to_vec()
+        };
+        let alone = threads::alone(|| spread(1));
+        assert!([2, 3, 8].iter().all(|&threads| spread(threads) == alone), "{cells:?}");
     }
 }
 

@@ -7,18 +7,18 @@
 use std::array;
 use std::ops::Range;
 
-use gridwave_hal::nufft::FineGrid;
+use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose};
 
-use super::lanes::vectors_reached;
+use super::lanes::{vectorised, vectors_reached};
 use crate::memory::CACHE_LINE;
-
-/// Every length of the fine grid is a multiple of this, so that its rows are whole vectors.
-pub(super) const CELL_MULTIPLE: usize = 8;
 
 /// The shape of a tile for each number of dimensions, with columns in cache lines. Larger tiles
 /// have less halo for their size, but the cells near one plane or row must fit the first-level
 /// cache.
 const TILES: [[usize; 3]; 3] = [[1, 1, 256], [1, 32, 16], [16, 16, 8]];
+
+/// The most bins that the points of a tile are sorted into.
+pub(super) const MAX_BINS: usize = 2 * TILES[1][1];
 
 /// Rows that are a multiple of this many cache lines apart fall in few of the cache's sets.
 const ALIASING_LINES: usize = 4;
@@ -36,6 +36,7 @@ pub(super) struct Bounds {
 impl Bounds {
     pub const EMPTY: Self = Self { low: [TileCell::MAX; 3], high: [0; 3] };
 
+    #[inline(always)]
     pub fn union(self, other: Self) -> Self {
         Self {
             low: array::from_fn(|axis| self.low[axis].min(other.low[axis])),
@@ -50,12 +51,14 @@ pub(super) struct Tiling {
     /// The first axis that the grid really has.
     pub first_axis: usize,
     pub cells: [usize; 3],
-    /// The grid's shape in memory, with gaps after its rows and planes.
+    /// The grid's shape in memory, with gaps after its rows and planes unless it is the caller's.
     pub stored: [usize; 3],
     /// The cells that a point touches.
     pub widths: [usize; 3],
     /// The cells in one of the processor's vectors: a power of two.
     pub vector_cells: usize,
+    /// Whether tiles that overlap are added to the grid in a fixed order.
+    pub is_ordered: bool,
     /// The base-2 logarithms of a tile's lengths.
     bits: [u32; 3],
     /// The number of tiles.
@@ -65,25 +68,26 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
-    /// The tiling for complex cells of `cell_bytes` bytes.
-    pub fn new(grid: &FineGrid, cell_bytes: usize, vector_cells: usize) -> Self {
+    pub fn new(spec: &NufftSpec, grid: &FineGrid, vector_cells: usize) -> Self {
         let first_axis = 3 - grid.cells.len();
         let (mut cells, mut widths) = ([1; 3], [1; 3]);
         cells[first_axis..].copy_from_slice(&grid.cells);
         widths[first_axis..].fill(grid.kernel.width());
 
-        let line = CACHE_LINE / cell_bytes;
+        let line = CACHE_LINE / spec.precision.complex().size();
+        let has_gaps = !matches!(spec.purpose, Purpose::Gridding(_));
         let mut stored = cells;
-        if first_axis < 2 && (cells[2] / line).is_multiple_of(ALIASING_LINES) {
+        if has_gaps && first_axis < 2 && (cells[2] / line).is_multiple_of(ALIASING_LINES) {
             stored[2] += line;
         }
-        if first_axis < 1 {
+        if has_gaps && first_axis < 1 {
             stored[1] += 1;
         }
         let mut tile = TILES[grid.cells.len() - 1];
         tile[2] *= line;
-        let tile: [usize; 3] =
+        let mut tile: [usize; 3] =
             array::from_fn(|axis| tile[axis].min(cells[axis]).next_power_of_two());
+        tile[2] = tile[2].max(line);
         let mut padded = array::from_fn(|axis| tile[axis] + widths[axis] - 1);
         padded[2] = tile[2] + (vectors_reached(widths[2], line) - 1) * line;
         let counts = array::from_fn(|axis| cells[axis].div_ceil(tile[axis]));
@@ -93,6 +97,7 @@ impl Tiling {
             stored,
             widths,
             vector_cells,
+            is_ordered: spec.deterministic,
             bits: tile.map(usize::ilog2),
             counts,
             padded,
@@ -131,41 +136,50 @@ impl Tiling {
         vectors_reached(self.widths[2], self.vector_cells)
     }
 
-    /// Whether a point whose first cell is in this column reaches into the most vectors.
+    /// Whether a point with this first `cell` reaches into the most vectors.
     #[inline(always)]
-    pub fn is_wide(&self, column: usize) -> bool {
-        let shift = |column: usize| column & (self.vector_cells - 1);
-        shift(column + self.widths[2] - 1) <= shift(self.widths[2] - 2)
+    pub fn is_wide(&self, cell: TileCell) -> bool {
+        let shift = |column: TileCell| column & (self.vector_cells as TileCell - 1);
+        let width = self.widths[2] as TileCell;
+        shift(cell + width - 1) <= shift(width - 2)
     }
 
-    /// The points of a tile are sorted into bins: narrow points before wide ones, and each kind by
-    /// plane in three dimensions, or by row in two.
-    pub fn bins_per_tile(&self) -> usize {
-        if self.first_axis < 2 { 2 << self.bits[self.first_axis] } else { 2 }
-    }
-
-    /// The bin of a point with this first `cell`, counting tile by tile.
+    /// The bin of a point with this first `cell`: narrow points come before wide ones, and each
+    /// kind goes by plane in three dimensions, or by row in two.
     #[inline(always)]
-    pub fn bin_of(&self, cell: [usize; 3]) -> usize {
-        let tile = |axis: usize| cell[axis] >> self.bits[axis];
-        let number = (tile(0) * self.counts[1] + tile(1)) * self.counts[2] + tile(2);
-        let slices = self.bins_per_tile() / 2;
-        let slice = cell[usize::from(self.first_axis > 0)] & (slices - 1);
-        (2 * number + usize::from(self.is_wide(cell[2]))) * slices + slice
+    pub fn bin_of(&self, cell: TileCell) -> u32 {
+        let inner_bits = self.bits[2] + if self.first_axis == 0 { self.bits[1] } else { 0 };
+        let first = if self.is_wide(cell) { MAX_BINS as u32 / 2 } else { 0 };
+        first + u32::from(cell >> inner_bits)
     }
 
     /// The first cell of the tile with this number.
-    pub fn corner(&self, tile: usize) -> [usize; 3] {
-        let [_, rows, columns] = self.counts;
+    pub fn corner(&self, tile: u32) -> [usize; 3] {
+        let [_, rows, columns] = self.counts.map(|count| count as u32);
         let index = [tile / columns / rows, tile / columns % rows, tile % columns];
-        array::from_fn(|axis| index[axis] << self.bits[axis])
+        array::from_fn(|axis| (index[axis] as usize) << self.bits[axis])
     }
 
-    /// Where a cell of the grid lies in its tile.
+    /// Tiles of one colour do not overlap. On each axis the colours alternate, but for a third one
+    /// where the halo would wrap onto the first tile with that tile's colour.
+    pub fn colour(&self, tile: u32) -> usize {
+        let corner = self.corner(tile);
+        (0..3).fold(0, |colour, axis| {
+            let index = corner[axis] >> self.bits[axis];
+            let end = ((index + 1) << self.bits[axis]) + self.widths[axis] - 1;
+            let wraps = index > 0 && index.is_multiple_of(2) && end > self.cells[axis];
+            3 * colour + if wraps { 2 } else { index % 2 }
+        })
+    }
+
+    /// Extends the `tiles` of some points, and their `cells` in them, by the next `axis`.
     #[inline(always)]
-    pub fn pack(&self, cell: [usize; 3]) -> TileCell {
-        let inside = |axis: usize| cell[axis] & ((1 << self.bits[axis]) - 1);
-        ((inside(0) << self.bits[1] | inside(1)) << self.bits[2] | inside(2)) as TileCell
+    pub fn locate(&self, axis: usize, firsts: &[usize], tiles: &mut [u32], cells: &mut [TileCell]) {
+        let (bits, count) = (self.bits[axis], self.counts[axis] as u32);
+        for ((&first, tile), cell) in firsts.iter().zip(tiles).zip(cells) {
+            *tile = *tile * count + (first >> bits) as u32;
+            *cell = *cell << bits | first as TileCell & ((1 << bits) - 1);
+        }
     }
 
     /// The plane, row and column of a cell in its tile.
@@ -177,48 +191,61 @@ impl Tiling {
     }
 
     pub fn bounds(&self, cells: &[TileCell]) -> Bounds {
-        let cells = cells.iter().map(|&cell| self.unpack(cell));
-        cells.map(|cell| Bounds { low: cell, high: cell }).fold(Bounds::EMPTY, Bounds::union)
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut bounds = Bounds::EMPTY;
+                for cell in cells.iter().map(|&cell| self.unpack(cell)) {
+                    bounds = bounds.union(Bounds { low: cell, high: cell });
+                }
+                bounds
+            },
+        )
     }
 
-    /// The planes, rows and vectors of a tile's buffer that points within `bounds` reach.
+    /// Calls `visit` with each row of vectors that points within `bounds` reach in a tile's buffer,
+    /// and with its plane and row there.
     #[inline(always)]
-    fn reach(&self, bounds: Bounds) -> [Range<usize>; 3] {
+    pub fn for_each_row(&self, bounds: Bounds, mut visit: impl FnMut(Range<usize>, [usize; 2])) {
         let (low, high) = (bounds.low.map(usize::from), bounds.high.map(usize::from));
-        [
-            low[0]..high[0] + self.widths[0],
-            low[1]..high[1] + self.widths[1],
-            self.vectors(low[2])..self.vectors(high[2] + self.widths[2] - 1) + 1,
-        ]
+        let columns = self.vectors(low[2])..self.vectors(high[2] + self.widths[2] - 1) + 1;
+        let [plane_pitch, row_pitch] = self.pitches();
+        for plane in low[0]..high[0] + self.widths[0] {
+            for row in low[1]..high[1] + self.widths[1] {
+                let start = plane * plane_pitch + row * row_pitch;
+                visit(start + columns.start..start + columns.end, [plane, row]);
+            }
+        }
     }
 
-    /// Calls `visit` with each run of vectors that points within `bounds` reach in the buffer of
-    /// the tile at `corner`, and with the start of the same run in the periodic grid.
+    /// Calls `visit` with the cells of the same rows for this `tile`, in runs that do not wrap, and
+    /// with the start of each in the periodic grid.
     #[inline(always)]
     pub fn for_each_run(
         &self,
-        corner: [usize; 3],
+        tile: u32,
         bounds: Bounds,
         mut visit: impl FnMut(Range<usize>, usize),
     ) {
-        let [planes, rows, columns] = self.reach(bounds);
-        let [plane_pitch, row_pitch] = self.pitches();
-        let (row_length, grid_pitch) = (self.vectors(self.cells[2]), self.vectors(self.stored[2]));
-        let first_column = self.vectors(corner[2]) + columns.start;
-        let before_wrap = columns.len().min(row_length - first_column);
-        // A halo is shorter than the grid, so nothing wraps twice.
+        let corner = self.corner(tile);
+        let first_column = corner[2] + self.vectors(bounds.low[2].into()) * self.vector_cells;
+        // A halo is shorter than the grid, so only the spare cells of a vector can wrap twice.
         let wrap =
             |index: usize, length: usize| if index < length { index } else { index - length };
-        for plane in planes {
-            let grid_plane = wrap(corner[0] + plane, self.cells[0]) * self.stored[1];
-            for row in rows.clone() {
-                let grid_row = (grid_plane + wrap(corner[1] + row, self.cells[1])) * grid_pitch;
-                let start = plane * plane_pitch + row * row_pitch + columns.start;
-                visit(start..start + before_wrap, grid_row + first_column);
-                if before_wrap < columns.len() {
-                    visit(start + before_wrap..start + columns.len(), grid_row);
+        self.for_each_row(
+            bounds,
+            #[inline(always)]
+            |vectors, [plane, row]| {
+                let plane = wrap(corner[0] + plane, self.cells[0]) * self.stored[1];
+                let row = (plane + wrap(corner[1] + row, self.cells[1])) * self.stored[2];
+                let mut cells = vectors.start * self.vector_cells..vectors.end * self.vector_cells;
+                let mut column = first_column;
+                while !cells.is_empty() {
+                    let end = cells.end.min(cells.start + self.cells[2] - column);
+                    visit(cells.start..end, row + column);
+                    (cells.start, column) = (end, 0);
                 }
-            }
-        }
+            },
+        );
     }
 }

@@ -3,9 +3,10 @@
 use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign, Window};
 use gridwave_hal::nufft::{NufftKind, NufftSpec};
 use gridwave_hal::{Backend, Formula, Result, Shape, Sink, View};
+use num_complex::Complex;
 
 use super::arrays::{Input, Output};
-use super::cost::{Cost, cheapest_grid};
+use super::cost::{Choice, Cost};
 use super::deconvolution::Deconvolution;
 use super::interpolate::Interpolate;
 use super::lanes::{Real, native_cells};
@@ -14,80 +15,88 @@ use super::stencil::Stencil;
 use super::tiling::Tiling;
 use crate::{Cpu, threads};
 
-/// A transform with values of the real type `T`, for one set of points.
+/// A transform with values of the real type `T`, for some sets of points.
 pub(super) struct Plan<T> {
     pub spec: NufftSpec,
     pub stencil: Stencil<T>,
     pub cost: Cost,
-    /// The axes of the modes that the fine grid has. One with a single mode needs none: its
-    /// exponentials are all 1.
+    /// The axes of the modes that the fine grid has.
     axes: Shape,
-    deconvolution: Deconvolution,
+    /// A plan that only spreads and interpolates has none, and no FFT.
+    deconvolution: Option<Deconvolution>,
 }
 
 impl<T: Real> Plan<T> {
     /// The plan for points with these finite `coordinates`.
     pub fn new(cpu: &Cpu, spec: &NufftSpec, coordinates: &[Input]) -> Result<Self> {
-        let mut kept: Shape = (0..spec.modes.len()).filter(|&axis| spec.modes[axis] > 1).collect();
-        if kept.is_empty() {
-            kept.push(0);
-        }
-        let modes = kept.iter().map(|&axis| spec.modes[axis]).collect();
-        let (grid, cost) =
-            cheapest_grid(&NufftSpec { modes, ..spec.clone() }, coordinates[0].len())?;
-
-        let axes: Vec<&Input> = kept.iter().map(|&axis| &coordinates[axis]).collect();
-        let stencil = Stencil::new(cpu, &grid, &axes, spec.period, native_cells::<T>())?;
-
-        let deconvolution = Deconvolution::new::<T>(cpu, spec, &grid, &kept)?;
-        Ok(Self { spec: spec.clone(), stencil, cost, axes: kept, deconvolution })
+        let Choice { axes, on_axes, grid, cost } = Choice::new(spec, coordinates[0].row_len())?;
+        let is_gridding = spec.given_grid().is_some();
+        let deconvolution =
+            (!is_gridding).then(|| Deconvolution::new::<T>(cpu, spec, &grid, &axes));
+        let deconvolution = deconvolution.transpose()?;
+        let coordinates: Vec<&Input> = axes.iter().map(|&axis| &coordinates[axis]).collect();
+        let stencil = Stencil::new(cpu, (&on_axes, &grid), &coordinates, native_cells::<T>())?;
+        Ok(Self { spec: spec.clone(), stencil, cost, axes, deconvolution })
     }
 
-    /// Spreads, transforms, and deconvolves.
-    pub fn type1(&self, cpu: &Cpu, sign: Sign, source: &Formula, sink: &Sink) -> Result<()> {
+    /// Spreads, transforms, and deconvolves items with these `sets` of points.
+    pub fn type1(
+        &self,
+        cpu: &Cpu,
+        sign: Sign,
+        sets: &[usize],
+        source: &Formula,
+        sink: &Sink,
+    ) -> Result<()> {
         let (dtype, shape) = (source.dtype(), &sink.callback.shape);
+        let spread = |grids: &mut [Complex<T>]| {
+            let (stencil, threads) = (&self.stencil, self.threads(sets.len()));
+            let values = Input::new(cpu, source)?;
+            T::with_lanes(Spread { cpu, stencil, threads, sets, values: values.elements(), grids })
+        };
+        let Some(deconvolution) = &self.deconvolution else {
+            return Output::fill(cpu, dtype, sink, spread);
+        };
         let fft = self.fft(NufftKind::Type1, sign, shape);
         let (mut grids, cells) = self.grids(cpu, &fft)?;
-        T::with_lanes(Spread {
-            cpu,
-            stencil: &self.stencil,
-            threads: self.threads(&source.shape),
-            values: Input::new(cpu, source)?.elements(),
-            grids: grids.elements(),
-        })?;
+        spread(grids.elements())?;
         let grids = Formula::array(cells);
         match Output::target(sink).filter(|_| Deconvolution::suits_a_loop(&sink.target)) {
             Some(mut modes) => {
                 cpu.fft(&cpu.plan_fft(&fft)?, &grids, None, sink)?;
-                self.deconvolution.apply::<T>(None, modes.elements());
+                deconvolution.apply::<T>(None, modes.elements());
                 Ok(())
             }
             None => {
-                let sink = sink.after(self.deconvolution.fused(Formula::identity(shape, dtype)));
+                let sink = sink.after(deconvolution.fused(Formula::identity(shape, dtype)));
                 cpu.fft(&cpu.plan_fft(&fft)?, &grids, None, &sink)
             }
         }
     }
 
-    /// Deconvolves, transforms, and interpolates.
-    pub fn type2(&self, cpu: &Cpu, sign: Sign, source: &Formula, sink: &Sink) -> Result<()> {
-        let (dtype, shape) = (source.dtype(), &sink.callback.shape);
+    /// Deconvolves, transforms, and interpolates items with these `sets` of points.
+    pub fn type2(
+        &self,
+        cpu: &Cpu,
+        sign: Sign,
+        sets: &[usize],
+        source: &Formula,
+        sink: &Sink,
+    ) -> Result<()> {
+        let interpolate = |grids: &[Complex<T>]| {
+            let (stencil, threads) = (&self.stencil, self.threads(sets.len()));
+            Output::fill(cpu, source.dtype(), sink, |values| {
+                T::with_lanes(Interpolate { cpu, stencil, threads, sets, grids, values })
+            })
+        };
+        let Some(deconvolution) = &self.deconvolution else {
+            return interpolate(Input::new(cpu, source)?.elements());
+        };
         let fft = self.fft(NufftKind::Type2, sign, &source.shape);
         let (mut grids, cells) = self.grids(cpu, &fft)?;
-        let source = self.deconvolved(cpu, source)?;
-        cpu.fft(&cpu.plan_fft(&fft)?, &source, None, &Sink::array(cells))?;
-
-        let mut interpolate = |values: &mut Output| {
-            let (stencil, threads) = (&self.stencil, self.threads(shape));
-            let (grids, values) = (grids.elements(), values.elements());
-            T::with_lanes(Interpolate { cpu, stencil, threads, grids, values })
-        };
-        if let Some(mut target) = Output::target(sink) {
-            return interpolate(&mut target);
-        }
-        let mut values = Output::scratch(cpu, dtype, shape)?;
-        interpolate(&mut values)?;
-        cpu.map(&Formula::array(values.view()).then(&sink.callback), &sink.target)
+        let modes = deconvolution.before_type2::<T>(cpu, source)?;
+        cpu.fft(&cpu.plan_fft(&fft)?, &modes, None, &Sink::array(cells))?;
+        interpolate(grids.elements())
     }
 
     /// The pruned FFT between fine grids and modes of the shape `[batch.., modes..]`.
@@ -127,19 +136,8 @@ impl<T: Real> Plan<T> {
         Ok((grids, cells))
     }
 
-    /// The source of a type 2, times the deconvolution factors.
-    fn deconvolved(&self, cpu: &Cpu, source: &Formula) -> Result<Formula> {
-        if !source.as_array().is_some_and(|modes| Deconvolution::suits_a_loop(&modes)) {
-            return Ok(self.deconvolution.fused(source.clone()));
-        }
-        let mut modes = Output::scratch(cpu, source.dtype(), &source.shape)?;
-        self.deconvolution.apply::<T>(Some(Input::new(cpu, source)?.elements()), modes.elements());
-        Ok(Formula::array(modes.view()))
-    }
-
-    /// The threads that spread or interpolate values of the shape `[batch.., points]`.
-    fn threads(&self, shape: &[usize]) -> usize {
-        let items: usize = shape[..shape.len() - 1].iter().product();
+    /// The threads that spread or interpolate so many `items`.
+    fn threads(&self, items: usize) -> usize {
         threads::count_for((self.cost.gridding * items as f64) as usize)
     }
 }

@@ -10,7 +10,6 @@ use gridwave_hal::{Formula, Layout, Result, Sink, View};
 use super::axis::{Axis, rearranged, table};
 use super::{SHORT, transform};
 use crate::Cpu;
-use crate::eval::reads;
 use crate::fft::Job;
 use crate::fft::pack::root;
 use crate::fft::schedule::may_work_in_target;
@@ -53,7 +52,7 @@ impl FourStep {
 
     pub(super) fn run(&self, job: Job, axis: Axis) -> Result<()> {
         let ([rows, bands, width], kind) = (self.lengths, FftKind::Complex(self.sign));
-        let work = if may_work_in_target(job) && !reads(job.source, &job.sink.target) {
+        let work = if may_work_in_target(job) && !job.source.reads(&job.sink.target.buffer) {
             job.sink.target.clone()
         } else {
             job.cpu.heap.array(job.precision.complex(), &job.source.shape)?

@@ -1,0 +1,35 @@
+//! Makes threads add their jobs to the grid in a fixed order, wherever the jobs overlap.
+
+use parking_lot::{Condvar, Mutex};
+
+/// Which of some numbered jobs have joined the grid. Threads take the jobs in order, so the one
+/// that others wait for is always running.
+pub(super) struct Turns {
+    state: Mutex<State>,
+    progress: Condvar,
+}
+
+struct State {
+    is_done: Vec<bool>,
+    /// The first job that is not done.
+    first_open: usize,
+}
+
+impl Turns {
+    pub fn new(jobs: usize) -> Self {
+        let state = State { is_done: vec![false; jobs], first_open: 0 };
+        Self { state: Mutex::new(state), progress: Condvar::new() }
+    }
+
+    /// Waits for the first `earlier` jobs, and then does the `work` of the job with this `number`.
+    pub fn take(&self, number: usize, earlier: usize, work: impl FnOnce()) {
+        self.progress.wait_while(&mut self.state.lock(), |state| state.first_open < earlier);
+        work();
+        let mut state = self.state.lock();
+        state.is_done[number] = true;
+        while state.is_done.get(state.first_open) == Some(&true) {
+            state.first_open += 1;
+        }
+        self.progress.notify_all();
+    }
+}
