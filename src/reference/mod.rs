@@ -8,7 +8,7 @@ use std::f64::consts::FRAC_PI_2;
 
 pub use convolution::convolve;
 pub use dft::{dft, dft_at, resize, unfold_half_spectrum};
-pub use nufft::{type1_at, type2_at};
+pub use nufft::{type1_at, type2_at, type3_at};
 
 use crate::Wide;
 

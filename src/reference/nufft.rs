@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use super::{contract, unravel};
+use super::{accurate_sum, contract, unravel};
 use crate::{Number, Wide};
 
 /// Points in one partial sum of a type 1, which is short enough to need no compensation.
@@ -66,12 +66,43 @@ pub fn type2_at<T: Number>(
     (0..transforms.len()).map(|i| by_point.iter().map(|values| values[i]).collect()).collect()
 }
 
+/// The type 3 transforms of `values`, at the `frequencies` with these `indices`.
+/// There must be at least one point.
+pub fn type3_at<T: Number>(
+    points: &[Vec<f64>],
+    frequencies: &[Vec<f64>],
+    values: &[T],
+    sign: i32,
+    indices: &[usize],
+) -> Vec<Vec<Wide>> {
+    let count = points[0].len();
+    let transforms = values.chunks(count);
+    let at_frequency = |&index: &usize| -> Vec<Wide> {
+        let wave = |point: usize| -> Wide {
+            let axes = points.iter().zip(frequencies);
+            axes.map(|(x, t)| exact_wave(f64::from(sign) * t[index], x[point])).product()
+        };
+        let waves: Vec<_> = (0..count).map(wave).collect();
+        let sum =
+            |values: &[T]| accurate_sum(values.iter().zip(&waves).map(|(c, w)| c.widen() * w));
+        transforms.clone().map(sum).collect()
+    };
+    let by_index: Vec<_> = indices.par_iter().map(at_frequency).collect();
+    (0..transforms.len()).map(|i| by_index.iter().map(|values| values[i]).collect()).collect()
+}
+
 /// `exp(i sign k x)`, where `k` is the mode number of `entry` among `modes` centred modes.
 fn wave(sign: i32, entry: usize, modes: usize, x: f64) -> Wide {
-    let k = f64::from(sign) * (entry as f64 - (modes / 2) as f64);
+    exact_wave(f64::from(sign) * (entry as f64 - (modes / 2) as f64), x)
+}
+
+/// `exp(i k x)`, for the exact product.
+fn exact_wave(k: f64, x: f64) -> Wide {
     // The product's rounding error is itself a phase, and would rival the finest tolerance.
     let phase = k * x;
-    Wide::cis(phase) * Wide::new(1.0, k.mul_add(x, -phase))
+    let lost = k.mul_add(x, -phase);
+    // Under 1e-8, an angle is its own sine and its cosine is 1.
+    Wide::cis(phase) * if lost.abs() < 1e-8 { Wide::new(1.0, lost) } else { Wide::cis(lost) }
 }
 
 /// The entries that some indices use on one axis, so that each one's wave is computed once.
@@ -103,6 +134,24 @@ mod tests {
     fn one_point_gives_the_powers_of_i() {
         let modes = type1_at(&[vec![FRAC_PI_2]], &[1.0], &[4], 1, &[0, 1, 2, 3]);
         assert!(distance(&modes[0], &[-Wide::ONE, -Wide::I, Wide::ONE, Wide::I]) < 1e-15);
+    }
+
+    #[test]
+    fn a_type_3_at_whole_frequencies_is_a_type_1() {
+        let mut random = Random::new(1);
+        let (points, values) = (random.points(2, 300), random.values::<Wide>(2 * 300));
+        let frequencies = [vec![-1.0, -1.0, 0.0, 0.0, 1.0, 1.0], [-1.0, 0.0].repeat(3)];
+        let type3 = type3_at(&points, &frequencies, &values, -1, &[0, 3, 4]).concat();
+        let type1 = type1_at(&points, &values, &[3, 2], -1, &[0, 3, 4]).concat();
+        assert!(distance(&type3, &type1) < 1e-13);
+    }
+
+    #[test]
+    fn a_phase_keeps_the_bits_that_its_product_drops() {
+        // (2^30 + 1)^2 is 2^60 + 2^31 + 1, whose last term is under half an ulp.
+        let x = [vec![2f64.powi(30) + 1.0]];
+        let exact = Wide::cis(2f64.powi(60)) * Wide::cis(2f64.powi(31)) * Wide::cis(1.0);
+        assert!(distance(&type3_at(&x, &x, &[1.0], 1, &[0])[0], &[exact]) < 1e-15);
     }
 
     #[test]
