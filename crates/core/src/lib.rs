@@ -29,6 +29,7 @@
 //! is an error. `ndarray-0_17` adds conversions to and from that version of ndarray.
 
 mod array;
+mod callback;
 mod device;
 mod element;
 mod error;
@@ -39,6 +40,7 @@ mod shape;
 mod sign;
 
 pub use array::{Array, ArrayMut};
+pub use callback::Position;
 #[doc(hidden)]
 pub use device::testing as __testing;
 pub use device::{Device, MemoryUsage};

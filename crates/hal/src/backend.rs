@@ -5,8 +5,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::fft::{FftSpec, Sign};
-use crate::nufft::{NufftKind, NufftPlan, NufftSpec};
+use crate::fft::FftSpec;
+use crate::nufft::{NufftCall, NufftPlan, NufftSpec};
 use crate::{DType, Formula, Layout, MemoryUsage, Result, Sink};
 
 /// A shared object whose type only the backend that made it knows.
@@ -68,6 +68,17 @@ impl View {
         part
     }
 
+    /// The same memory as `U32` words, with those of each element along a further axis.
+    pub fn as_words(&self) -> Self {
+        let words = self.dtype.size() / DType::U32.size();
+        let mut layout = self.layout.clone();
+        for step in layout.strides.iter_mut().chain([&mut layout.offset]) {
+            *step *= words as isize;
+        }
+        layout.insert_axis(layout.rank(), words, 1);
+        Self { buffer: self.buffer.clone(), dtype: DType::U32, layout }
+    }
+
     /// A real array as the complex numbers that its neighbours along `axis` form, if every such
     /// pair is aligned in memory.
     pub fn as_pairs(&self, axis: usize) -> Option<Self> {
@@ -93,6 +104,9 @@ pub struct Description {
     pub f64: bool,
     /// Whether formulas may use `i64`.
     pub i64: bool,
+    /// About the time that a direct Fourier sum takes for each term and axis, in the nanoseconds of
+    /// [`Backend::estimate_nufft`].
+    pub term_nanoseconds: f64,
 }
 
 /// A way to combine the values along some axes.
@@ -153,20 +167,22 @@ pub trait Backend: Send + Sync + 'static {
         sink: &Sink,
     ) -> Result<()>;
 
-    /// Folds and sorts the points: for each axis one 1-D array, all `F32` or all `F64`, of one
-    /// length of at least 1. The plan keeps no handle to them. `F64` points need no `f64` support.
-    /// A NaN or infinite coordinate gives [`crate::nufft::non_finite_point`] for the lowest index.
+    /// The least and the greatest coordinate on each axis of `points`, which are as for
+    /// [`Self::plan_nufft`] and give the same error.
+    fn bounds(&self, points: &[View]) -> Result<Vec<[f64; 2]>>;
+
+    /// About the time of one transform with one set of `points` points, in nanoseconds, or `None`
+    /// if the device could not hold it. It allocates nothing, and only ratios matter.
+    fn estimate_nufft(&self, spec: &NufftSpec, points: usize) -> Option<f64>;
+
+    /// Folds and sorts the points: for each axis one array of the shape `[sets.., points]`, all
+    /// `F32` or all `F64`, and not empty. The plan keeps no handle to them. `F64` points need no
+    /// `f64` support. A NaN or infinite coordinate gives [`crate::nufft::non_finite_point`] for the
+    /// lowest position.
     fn plan_nufft(&self, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan>;
 
     /// Transforms `source` into `sink`, in bounded scratch memory. One side has the shape
     /// `[batch.., points]` and the other `[batch.., modes..]`; both are complex in the plan's
-    /// precision.
-    fn nufft(
-        &self,
-        plan: &Handle,
-        kind: NufftKind,
-        sign: Sign,
-        source: &Formula,
-        sink: &Sink,
-    ) -> Result<()>;
+    /// precision. The formulas may read as many arrays as in any other operation.
+    fn nufft(&self, plan: &Handle, call: &NufftCall, source: &Formula, sink: &Sink) -> Result<()>;
 }

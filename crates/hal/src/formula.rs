@@ -107,6 +107,17 @@ impl Formula {
         matches!(self.program[..], [Node { op: Op::Value, .. }])
     }
 
+    /// Whether an operand lies in `buffer`.
+    pub fn reads(&self, buffer: &Buffer) -> bool {
+        self.operands.iter().flat_map(|operand| &operand.buffer).any(|read| read.is(buffer))
+    }
+
+    /// The number of distinct buffers that the formula reads.
+    pub fn arrays(&self) -> usize {
+        let buffers = || self.operands.iter().filter_map(|operand| operand.buffer.as_ref());
+        buffers().enumerate().filter(|(i, new)| !buffers().take(*i).any(|old| old.is(new))).count()
+    }
+
     /// The formula times `factor`, which has its shape, and its type or the real form of that.
     pub fn times(mut self, factor: View) -> Self {
         let (value, dtype) = (self.result(), self.dtype());
@@ -138,6 +149,12 @@ impl Formula {
             });
         }
         self
+    }
+
+    /// Repeats the formula along a new axis of this `length`, before `axis`.
+    pub fn insert_axis(&mut self, axis: usize, length: usize) {
+        self.shape.insert(axis, length);
+        self.operands.iter_mut().for_each(|operand| operand.layout.insert_axis(axis, length, 0));
     }
 
     /// The part of the formula inside `region`. Index operands keep their values.
@@ -172,6 +189,12 @@ impl Sink {
     /// The sink that first passes each result through `callback`.
     pub fn after(&self, callback: Formula) -> Self {
         Self { callback: callback.then(&self.callback), target: self.target.clone() }
+    }
+
+    /// Inserts an axis of length 1 before `axis`.
+    pub fn insert_unit_axis(&mut self, axis: usize) {
+        self.callback.insert_axis(axis, 1);
+        self.target.layout.insert_axis(axis, 1, 0);
     }
 
     /// The part of the sink inside `region`.

@@ -21,6 +21,7 @@ pub mod fft;
 mod formula;
 mod layout;
 pub mod nufft;
+mod phase;
 mod pool;
 mod program;
 
@@ -30,5 +31,6 @@ pub use dtype::{DType, Precision, Scalar};
 pub use error::{Error, ErrorKind, Result};
 pub use formula::{Formula, Operand, Sink};
 pub use layout::{Layout, MAX_RANK, Region, Shape, Strides, element_count, regions};
+pub use phase::{TAU_TAIL, phase};
 pub use pool::{Block, MemoryUsage, Pool};
 pub use program::{BinaryOp, MAX_NODES, Node, NodeId, Op, Program, UnaryOp};

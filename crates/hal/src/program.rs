@@ -51,6 +51,11 @@ pub enum BinaryOp {
     Div,
     /// The complex value with these real and imaginary parts.
     Complex,
+    /// The product of two finite real values less its whole turns: an angle from `-pi` to `pi`, in
+    /// the node's own real type. Each value may have either precision, and the product is exact, so
+    /// only the angle is rounded. Past 2^53 radians it is any such angle. A device without `f64`
+    /// can still hand this operation `F64` operands and scalars.
+    Phase,
     /// A bool, of integer or real values. False if either is NaN.
     Less,
     /// A bool, of integer or real values. False if either is NaN.

@@ -1,6 +1,7 @@
 //! Load and store callbacks.
 
-use gridwave::fft::{FftOptions, FftPlan, Norm, Position};
+use gridwave::Position;
+use gridwave::fft::{FftOptions, FftPlan, Norm};
 use gridwave::{Array, Complex, Device, Expr};
 use gridwave_workspace::{Random, Result, Wide, widen};
 use ndarray::{ArrayD, Dimension};

@@ -8,8 +8,8 @@ use gridwave_cpu::Cpu;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 use gridwave_gpu::Gpu;
 use gridwave_hal as hal;
-use hal::fft::{FftSpec, Sign};
-use hal::nufft::{NufftKind, NufftPlan, NufftSpec};
+use hal::fft::FftSpec;
+use hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use hal::{Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View};
 
 /// Declares each method once, for both the trait and its adapter.
@@ -49,7 +49,8 @@ mirror_backend! {
     fn plan_fft(&self, spec: &FftSpec) -> Result<Handle>;
     fn fft(&self, plan: &Handle, source: &Formula, response: Option<&Formula>, sink: &Sink)
         -> Result<()>;
+    fn bounds(&self, points: &[View]) -> Result<Vec<[f64; 2]>>;
+    fn estimate_nufft(&self, spec: &NufftSpec, points: usize) -> Option<f64>;
     fn plan_nufft(&self, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan>;
-    fn nufft(&self, plan: &Handle, kind: NufftKind, sign: Sign, source: &Formula, sink: &Sink)
-        -> Result<()>;
+    fn nufft(&self, plan: &Handle, call: &NufftCall, source: &Formula, sink: &Sink) -> Result<()>;
 }

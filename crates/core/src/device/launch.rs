@@ -1,6 +1,6 @@
 //! Hands formulas to a backend on its terms: none empty, too large, or in a type that it lacks.
 
-use gridwave_hal::{DType, Formula, Scalar, Sink, View};
+use gridwave_hal::{BinaryOp, DType, Formula, Op, Reduction, Scalar, Sink, View};
 
 use super::{Device, Dispatch};
 use crate::shape::checked_bytes;
@@ -46,7 +46,7 @@ impl Device {
             if target.layout.is_empty() {
                 return Ok(());
             }
-            return self.copy(as_words(&array), &as_words(target));
+            return self.copy(array.as_words(), &target.as_words());
         }
         self.require_types_of(source)?;
         if target.layout.is_empty() {
@@ -82,26 +82,40 @@ impl Device {
         }
     }
 
-    /// A new array of `shape` that `operation` fills with sums over `source`, in the source's type.
-    /// A sum of nothing is zero, so `operation` never sees an empty formula.
-    pub(crate) fn accumulate(
-        &self,
-        source: &Formula,
-        shape: &[usize],
-        operation: &dyn Fn(&Formula, &Sink) -> gridwave_hal::Result<()>,
-    ) -> Result<View> {
+    /// Passes zeros of `dtype` to `sink`.
+    pub(crate) fn store_zeros(&self, dtype: DType, sink: &Sink) -> Result<()> {
+        let mut zeros = Formula::new(&sink.callback.shape);
+        zeros.push_scalar(Scalar::Int(0), dtype);
+        self.map(&zeros.then(&sink.callback), &sink.target)
+    }
+
+    /// A new array of `shape` with the sums of `source` along the axes on which that has length 1.
+    /// A sum of nothing is zero.
+    pub(crate) fn sum(&self, source: &Formula, shape: &[usize]) -> Result<View> {
         if source.shape.contains(&0) {
             self.require_types_of(source)?;
             return self.allocate_zeros(shape, source.dtype());
         }
         let sink = Sink::array(self.allocate(shape, source.dtype())?);
-        self.launch(source, source.dtype(), &sink, operation)?;
+        self.sum_into(source, &sink)?;
         Ok(sink.target)
+    }
+
+    /// Sums `source`, which is not empty, along the axes on which `sink` has length 1.
+    pub(crate) fn sum_into(&self, source: &Formula, sink: &Sink) -> Result<()> {
+        self.launch(source, source.dtype(), sink, &|source, sink| {
+            self.backend().reduce(Reduction::Sum, source, sink)
+        })
     }
 
     /// Refuses a formula that computes in a type that the device lacks.
     pub(crate) fn require_types_of(&self, formula: &Formula) -> Result<()> {
-        formula.program.iter().try_for_each(|node| self.require_type(node.dtype))
+        let program = &formula.program;
+        // What only a phase reads is never computed in: its bits are enough.
+        let computed =
+            program.iter().filter(|node| !matches!(node.op, Op::Binary(BinaryOp::Phase, ..)));
+        let ids = computed.flat_map(|node| node.op.arguments()).chain([formula.result()]);
+        ids.map(|id| program[id].dtype).try_for_each(|dtype| self.require_type(dtype))
     }
 
     /// Refuses a type that the device cannot compute in.
@@ -124,16 +138,4 @@ impl Device {
             _ => true,
         }
     }
-}
-
-/// The same memory, with the words of each element along a further axis.
-fn as_words(view: &View) -> View {
-    let words = view.dtype.size() / WORD.size();
-    let mut layout = view.layout.clone();
-    layout.offset *= words as isize;
-    for stride in &mut layout.strides {
-        *stride *= words as isize;
-    }
-    layout.insert_axis(layout.rank(), words, 1);
-    View { buffer: view.buffer.clone(), dtype: WORD, layout }
 }

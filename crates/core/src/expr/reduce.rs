@@ -1,10 +1,9 @@
 //! Reductions along axes.
 
-use gridwave_hal::{Reduction, Shape};
+use gridwave_hal::Shape;
 
 use super::{Source, Term};
 use crate::array::Tensor;
-use crate::device::Dispatch;
 use crate::error::during;
 use crate::shape::{Axes, resolve_axes};
 use crate::{Array, Expr, IntoExpr, Number, Result};
@@ -22,12 +21,12 @@ impl<T: Number> Expr<T> {
     /// # gridwave::Result::<()>::Ok(())
     /// ```
     pub fn sum(&self, axes: &[isize]) -> Result<Array<T>> {
-        during("sum", || reduce(Reduction::Sum, &self.term, Some(axes)).map(Array::typed))
+        during("sum", || sum(&self.term, Some(axes)).map(Array::typed))
     }
 
     /// The sum of all values, as an array with no axes. [`Array::item`] reads it.
     pub fn sum_all(&self) -> Result<Array<T>> {
-        during("sum_all", || reduce(Reduction::Sum, &self.term, None).map(Array::typed))
+        during("sum_all", || sum(&self.term, None).map(Array::typed))
     }
 
     /// The sum of `conj(self) * other` along `axes` of their broadcast shape.
@@ -43,17 +42,15 @@ impl<T: Number> Expr<T> {
     }
 }
 
-/// Combines the values of `term` along `axes`, or along all of them.
-fn reduce(reduction: Reduction, term: &Term, axes: Option<&[isize]>) -> Result<Tensor> {
+/// Sums the values of `term` along `axes`, or along all of them.
+fn sum(term: &Term, axes: Option<&[isize]>) -> Result<Tensor> {
     let Source { device, formula } = term.to_source()?;
     let all = 0..formula.shape.len();
     let axes =
         axes.map_or_else(|| Ok(all.clone().collect()), |axes| resolve_axes(axes, all.end))?;
     let length = |axis| if axes.contains(&axis) { 1 } else { formula.shape[axis] };
     let shape: Shape = all.clone().map(length).collect();
-    let mut view = device.accumulate(&formula, &shape, &|source, sink| {
-        device.backend().reduce(reduction, source, sink)
-    })?;
+    let mut view = device.sum(&formula, &shape)?;
     let kept: Axes = all.filter(|axis| !axes.contains(axis)).collect();
     view.layout = view.layout.select(&kept);
     Ok(Tensor { view, device })

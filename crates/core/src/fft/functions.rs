@@ -2,10 +2,11 @@
 
 use gridwave_hal::fft::FftKind;
 
+use super::FftOptions;
 use super::callback::Stage;
 use super::spec::{FFTN, HFFTN, IFFTN, IHFFTN, IRFFTN, RFFTN, filter_kind};
 use super::transform::Transform;
-use super::{FftOptions, Position};
+use crate::Position;
 use crate::element::sealed::Precise;
 use crate::error::during;
 use crate::expr::Source;

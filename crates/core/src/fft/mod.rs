@@ -16,7 +16,6 @@ mod plan;
 mod spec;
 mod transform;
 
-pub use callback::Position;
 pub use convolve::{ConvolveMode, convolve, correlate};
 pub use frequencies::{fftfreq, fftshift, ifftshift, next_fast_len, rfftfreq};
 pub use functions::{fftn, filter, hfftn, ifftn, ihfftn, irfftn, rfftn};

@@ -5,12 +5,12 @@ use std::marker::PhantomData;
 
 use gridwave_hal::fft::FftKind;
 
+use super::FftOptions;
 use super::callback::Stage;
 use super::spec::{FFTN, HFFTN, IFFTN, IHFFTN, IRFFTN, RFFTN};
 use super::transform::Transform;
-use super::{FftOptions, Position};
 use crate::error::during;
-use crate::{Array, ArrayMut, Complex, Device, Element, Expr, IntoExpr, Real, Result};
+use crate::{Array, ArrayMut, Complex, Device, Element, Expr, IntoExpr, Position, Real, Result};
 
 /// A transform in precision `T`, from elements `I` to elements `O`, for one shape on one device.
 ///
@@ -162,7 +162,7 @@ impl<T: Real, I: Element, O: Element> FftPlan<T, I, O> {
     /// Transforms `input` into a new array.
     pub fn run(&self, input: impl IntoExpr<Element = I>) -> Result<Array<O>> {
         during("fft_plan.run", || {
-            let input = self.transform.accept(&input.into_expr().term)?;
+            let input = self.transform.ends.accept(&input.into_expr().term)?;
             self.transform.run(input).map(Array::typed)
         })
     }
@@ -174,24 +174,24 @@ impl<T: Real, I: Element, O: Element> FftPlan<T, I, O> {
         output: impl Into<ArrayMut<'a, O>>,
     ) -> Result<()> {
         during("fft_plan.run_into", || {
-            let input = self.transform.accept(&input.into_expr().term)?;
+            let input = self.transform.ends.accept(&input.into_expr().term)?;
             self.transform.run_into(input, output.into().destination)
         })
     }
 
     /// The shape that the input must have.
     pub fn input_shape(&self) -> &[usize] {
-        self.transform.input_shape()
+        self.transform.ends.input_shape()
     }
 
     /// The shape of the result.
     pub fn output_shape(&self) -> &[usize] {
-        self.transform.output_shape()
+        self.transform.ends.output_shape()
     }
 
     /// The device on which the plan runs.
     pub fn device(&self) -> &Device {
-        &self.transform.device
+        &self.transform.ends.device
     }
 
     fn new(transform: Transform) -> Self {

@@ -2,7 +2,7 @@
 
 use super::kernel::Response;
 use super::series::horner;
-use super::{NufftSpec, SpreadKernel};
+use super::{NufftSpec, Purpose, SpreadKernel};
 use crate::Precision;
 
 /// The smallest tolerance that a plan in this precision promises.
@@ -13,12 +13,10 @@ pub fn rounding_floor(precision: Precision) -> f64 {
     }
 }
 
-/// The error that a plan stays under: its tolerance, or if that is larger the floor, raised by what
-/// the rounding of an `f64` phase costs at the highest mode and the `largest_coordinate`.
-pub fn reached_tolerance(spec: &NufftSpec, largest_coordinate: f64) -> f64 {
-    let longest = spec.modes.iter().copied().max().unwrap_or(1) as f64;
-    let phase = longest * (largest_coordinate / spec.period * 2.0).max(1.0);
-    spec.tolerance.max(rounding_floor(spec.precision) + 2e-16 * phase)
+/// The error that a plan stays under: the `tolerance`, or if that is larger the floor, raised by
+/// what the rounding of an `f64` costs in a `phase` of so many radians.
+pub fn reached_tolerance(precision: Precision, tolerance: f64, phase: f64) -> f64 {
+    tolerance.max(rounding_floor(precision) + 2e-16 * phase)
 }
 
 /// The offsets at which aliasing is measured. Negative ones mirror these.
@@ -57,6 +55,8 @@ pub(super) struct Estimate {
     pub aliasing: f64,
     /// Rises as the kernel widens.
     pub rounding: f64,
+    /// The factor by which the power of the grid's noise grows on its way to the result.
+    pub noise_gain: f64,
 }
 
 /// A kernel's error at evenly spaced frequencies.
@@ -90,11 +90,19 @@ impl ErrorProfile {
 
     /// The errors on a fine grid with these lengths, whose modes all lie within the band.
     pub fn estimate(&self, spec: &NufftSpec, cells: &[usize]) -> Estimate {
-        let (mut square, mut bias, mut noise_gain) = (0.0, 0.0, 1.0);
+        let (mut noise_gain, is_uneven) = match spec.purpose {
+            Purpose::SecondStage { noise_gain } => (noise_gain, true),
+            _ => (1.0, false),
+        };
+        let (mut square, mut bias) = (0.0, 0.0);
         for (&modes, &cells) in spec.modes.iter().zip(cells) {
             let axis = self.mean(modes, cells);
-            let [axis_square, axis_bias] = [axis.square, axis.bias]
-                .map(|values| values.iter().fold(0.0, |worst, value| value.abs().max(worst)));
+            let last = (self.highest_step(modes, cells).ceil() as usize).min(STEPS);
+            let judged = if is_uneven { &self.steps[..=last] } else { std::slice::from_ref(&axis) };
+            let worst = |part: fn(&Moments) -> &[f64]| {
+                judged.iter().flat_map(part).fold(0.0, |worst, value| value.abs().max(worst))
+            };
+            let (axis_square, axis_bias) = (worst(|at| &at.square), worst(|at| &at.bias));
             // The axes multiply: 1 + e = (1 + a)(1 + b), with a and b independent.
             square += axis_square * (1.0 + square + 2.0 * bias) + 2.0 * axis_bias * (bias + square);
             bias += axis_bias * (1.0 + bias);
@@ -104,13 +112,19 @@ impl ErrorProfile {
             Precision::Single => f64::from(f32::EPSILON),
             Precision::Double => f64::EPSILON,
         };
-        Estimate { aliasing: square.sqrt(), rounding: GRID_NOISE * epsilon * noise_gain.sqrt() }
+        let rounding = GRID_NOISE * epsilon * noise_gain.sqrt();
+        Estimate { aliasing: square.sqrt(), rounding, noise_gain }
+    }
+
+    /// Where the highest mode of an axis lies among the steps.
+    fn highest_step(&self, modes: usize, cells: usize) -> f64 {
+        (modes / 2) as f64 / cells as f64 / self.band * STEPS as f64
     }
 
     /// The mean over the modes of one axis, or over a sample of them that includes the highest.
     fn mean(&self, modes: usize, cells: usize) -> Moments {
         let visits = modes.min(MAX_VISITS);
-        let highest = (modes / 2) as f64 / cells as f64 / self.band * STEPS as f64;
+        let highest = self.highest_step(modes, cells);
         let mut mean = Moments::default();
         for visit in 0..=visits / 2 {
             let is_paired = visit > 0 && 2 * visit < visits;
@@ -122,27 +136,5 @@ impl ErrorProfile {
             mean.add(&self.steps[below + 1], weight * fraction);
         }
         mean
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::f64::consts::{PI, TAU};
-
-    use super::*;
-    use crate::nufft::ModeOrder;
-
-    #[test]
-    fn far_points_and_long_axes_raise_the_floor() {
-        let spec = |tolerance| NufftSpec {
-            precision: Precision::Double,
-            modes: [10, 1000][..].into(),
-            order: ModeOrder::Centred,
-            tolerance,
-            period: TAU,
-        };
-        assert_eq!(reached_tolerance(&spec(1e-6), 700.0), 1e-6);
-        assert!((reached_tolerance(&spec(1e-13), 0.5) - 3e-13).abs() < 1e-20);
-        assert!((reached_tolerance(&spec(1e-13), 10.0 * PI) - 2.1e-12).abs() < 1e-20);
     }
 }

@@ -3,14 +3,13 @@
 use std::f64::consts::PI;
 use std::sync::{Arc, LazyLock};
 
-use super::accuracy::ErrorProfile;
+use super::accuracy::{ErrorProfile, Estimate};
 use super::{MAX_WIDTH, NufftSpec, SpreadKernel};
-use crate::fft::next_smooth;
-use crate::{Cache, Shape, element_count};
+use crate::{Cache, Precision, Shape, element_count};
 
 /// A kernel's band, the highest frequency that it serves, is a whole number of these parts of a
 /// cycle per cell, so that plans share kernels.
-const BAND_PARTS: f64 = 256.0;
+pub(super) const BAND_PARTS: usize = 256;
 /// Upsampling by 4. The fit for a narrower band is ill-conditioned, and this kernel serves it too.
 const NARROWEST_BAND: usize = 32;
 /// Upsampling by 1.14.
@@ -24,20 +23,36 @@ const UPSAMPLINGS: [f64; 12] = [1.2, 1.25, 1.33, 1.4, 1.5, 1.6, 1.75, 1.875, 2.0
 /// The narrowest kernel that keeps the tolerance of `spec` on a fine grid with these lengths,
 /// wherever the points lie, if any does. The caller sees to it that the kernel fits the grid.
 pub fn kernel_for(spec: &NufftSpec, cells: &[usize]) -> Option<Arc<SpreadKernel>> {
+    narrowest_kernel(spec, cells).map(|(kernel, _)| kernel)
+}
+
+/// The kernel for spreading on its own: that of a NUFFT with twofold upsampling, whatever the size
+/// or the device, with weights that add up to 1.
+pub fn gridding_kernel(rank: usize, tolerance: f64) -> Arc<SpreadKernel> {
+    let spec = NufftSpec::new(Precision::Double, &[BAND_PARTS / 2; 3][..rank], tolerance);
+    let kernel = kernel_for(&spec, &[BAND_PARTS; 3][..rank]);
+    Arc::new(kernel.expect("twofold upsampling reaches the floor").normalised())
+}
+
+pub(super) fn narrowest_kernel(
+    spec: &NufftSpec,
+    cells: &[usize],
+) -> Option<(Arc<SpreadKernel>, Estimate)> {
     let highest = spec.modes.iter().zip(cells).map(|(&modes, &n)| (modes / 2) as f64 / n as f64);
-    let parts = ((highest.fold(0.0, f64::max) * BAND_PARTS).ceil() as usize).max(NARROWEST_BAND);
+    let parts = (highest.fold(0.0, f64::max) * BAND_PARTS as f64).ceil() as usize;
+    let parts = parts.max(NARROWEST_BAND);
     if parts > WIDEST_BAND {
         return None;
     }
     // Aliasing is above 0.3 exp(-decay w), so narrower kernels need not be made.
-    let decay = PI * (1.0 - 2.0 * parts as f64 / BAND_PARTS).sqrt();
+    let decay = PI * (1.0 - 2.0 * parts as f64 / BAND_PARTS as f64).sqrt();
     let narrowest = ((0.3 * MARGIN / spec.tolerance).ln() / decay).ceil() as usize;
     let allowed = spec.tolerance / MARGIN;
     for width in narrowest.max(2)..=MAX_WIDTH {
         let (kernel, profile) = measured_kernel(width, parts)?;
         let estimate = profile.estimate(spec, cells);
         if estimate.aliasing.hypot(estimate.rounding) <= allowed {
-            return Some(kernel);
+            return Some((kernel, estimate));
         } else if estimate.rounding > allowed {
             break;
         }
@@ -51,7 +66,7 @@ fn measured_kernel(width: usize, parts: usize) -> Option<Measured> {
     static KERNELS: LazyLock<Cache<(usize, usize), Measured>> =
         LazyLock::new(|| Cache::new(4 << 20));
     let make = || {
-        let band = parts as f64 / BAND_PARTS;
+        let band = parts as f64 / BAND_PARTS as f64;
         let kernel = SpreadKernel::new(width, band);
         let profile = ErrorProfile::measure(&kernel, band);
         Ok(((Arc::new(kernel), Arc::new(profile)), ErrorProfile::BYTES))
@@ -68,14 +83,13 @@ pub struct FineGrid {
     pub kernel: Arc<SpreadKernel>,
 }
 
-/// The grids to choose from, smallest first, whose lengths are products of `primes`. There is at
-/// least one, unless the sizes overflow.
-pub fn fine_grids(spec: &NufftSpec, primes: &[usize]) -> Vec<FineGrid> {
-    fine_grids_with(spec, &|least| next_smooth(least, primes))
-}
-
-/// As [`fine_grids`], with `lengthen` to give the first allowed length from a least one.
-pub fn fine_grids_with(spec: &NufftSpec, lengthen: Lengthen) -> Vec<FineGrid> {
+/// The grids to choose from, smallest first, with `lengthen` to give the first allowed length from
+/// a least one. There is at least one, unless the sizes overflow or the spec is a second stage's.
+/// A plan that only spreads and interpolates has just its own, whatever `lengthen` allows.
+pub fn fine_grids(spec: &NufftSpec, lengthen: Lengthen) -> Vec<FineGrid> {
+    if let Some(grid) = spec.given_grid() {
+        return vec![grid];
+    }
     let mut grids: Vec<FineGrid> = UPSAMPLINGS
         .iter()
         .filter_map(|&upsampling| fine_grid(spec, upsampling, lengthen))
@@ -108,16 +122,18 @@ fn fine_grid(spec: &NufftSpec, upsampling: f64, lengthen: Lengthen) -> Option<Fi
 
 #[cfg(test)]
 mod tests {
-    use std::f64::consts::TAU;
-
     use super::*;
-    use crate::Precision::{self, Double, Single};
-    use crate::fft::unit_root;
+    use crate::Precision::{Double, Single};
+    use crate::fft::{next_smooth, unit_root};
     use crate::nufft::series::horner;
     use crate::nufft::{ModeOrder, rounding_floor};
 
     fn spec(precision: Precision, modes: &[usize], tolerance: f64) -> NufftSpec {
-        NufftSpec { precision, modes: modes.into(), order: ModeOrder::Fft, tolerance, period: TAU }
+        NufftSpec::new(precision, modes, tolerance)
+    }
+
+    fn fine_grids(spec: &NufftSpec, primes: &[usize]) -> Vec<FineGrid> {
+        super::fine_grids(spec, &|least| next_smooth(least, primes))
     }
 
     /// For a point `sixteenths` of a cell from the origin: each mode of its type 1, by the module's
@@ -199,6 +215,17 @@ mod tests {
             for (modes, rank) in (1..40).chain([1000, 1 << 18]).flat_map(|n| [(n, 1), (n, 3)]) {
                 let spec = spec(precision, &[modes; 3][..rank], rounding_floor(precision));
                 assert!(!fine_grids(&spec, &[2, 3]).is_empty(), "{spec:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_gridding_kernel_has_weights_that_add_up_to_one() {
+        for (rank, tolerance) in [(1, 0.1), (2, 1e-4), (3, 1e-13)] {
+            let kernel = gridding_kernel(rank, tolerance);
+            for t in [-1.0, -0.3, 0.0, 0.9] {
+                let sum: f64 = kernel.polynomials().iter().map(|cell| horner(cell, t)).sum();
+                assert!((sum - 1.0).abs() < tolerance, "{sum} at {t} for {tolerance:e}");
             }
         }
     }

@@ -9,7 +9,8 @@ use super::series::{Chebyshev, horner};
 /// The most cells that a kernel covers on one axis.
 pub const MAX_WIDTH: usize = 16;
 
-/// A prolate spheroidal kernel with a peak of 1, as one polynomial for each cell that it covers.
+/// A prolate spheroidal kernel, as one polynomial for each cell that it covers. It peaks at 1 or
+/// less.
 #[derive(Debug)]
 pub struct SpreadKernel {
     polynomials: Vec<Vec<f64>>,
@@ -25,6 +26,14 @@ impl SpreadKernel {
             Response::new(&polynomials, ((argument + 1.0) / 8.0).sqrt()).mean()
         });
         Self { polynomials, spectrum }
+    }
+
+    /// The same kernel with an integral of 1.
+    pub(super) fn normalised(&self) -> Self {
+        let [integral] = self.spectrum([0.0]);
+        let scaled = |terms: &Vec<f64>| terms.iter().map(|term| term / integral).collect();
+        let polynomials = self.polynomials.iter().map(scaled).collect();
+        Self { polynomials, spectrum: Chebyshev(scaled(&self.spectrum.0)) }
     }
 
     /// The number of cells that a point touches on each axis, from 2 to [`MAX_WIDTH`].
@@ -70,7 +79,7 @@ impl SpreadKernel {
     }
 
     /// The Fourier transform at frequencies of up to half a cycle per cell.
-    pub(super) fn spectrum<const LANES: usize>(&self, frequencies: [f64; LANES]) -> [f64; LANES] {
+    pub fn spectrum<const LANES: usize>(&self, frequencies: [f64; LANES]) -> [f64; LANES] {
         self.spectrum.at(frequencies.map(|f| 8.0 * f * f - 1.0))
     }
 }

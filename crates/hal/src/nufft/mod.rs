@@ -1,10 +1,10 @@
 //! The description of a NUFFT, and the mathematics that chooses its parameters.
 //!
-//! A point at `u = x / period * cells` touches the cells `first + i` (modulo `cells`) for `i` in
-//! `0..w`, where `first = floor(u - w/2) + 1`. Its weight there is `P[i](t)`, one of the kernel's
-//! polynomials at the offset `t = 1 - 2 frac(u - w/2)`. Type 1 spreads the points with these
-//! weights, takes an unnormalised FFT, and multiplies the modes by the deconvolution factors. Type
-//! 2 is the transpose.
+//! A point at `u = (x - origin) / period * cells` touches the cells `first + i` (modulo `cells`)
+//! for `i` in `0..w`, where `first = floor(u - w/2) + 1`. Its weight there is `P[i](t)`, one of the
+//! kernel's polynomials at the offset `t = 1 - 2 frac(u - w/2)`. Type 1 spreads the points with
+//! these weights, takes an unnormalised FFT, and multiplies the modes by the deconvolution factors.
+//! Type 2 is the transpose. Type 3 is built from these by the front end, as [`Stages`] describes.
 
 mod accuracy;
 mod choice;
@@ -13,8 +13,12 @@ mod kernel;
 mod least_squares;
 mod series;
 mod spec;
+mod type3;
 
 pub use accuracy::{reached_tolerance, rounding_floor};
-pub use choice::{FineGrid, fine_grids, fine_grids_with, kernel_for};
+pub use choice::{FineGrid, fine_grids, gridding_kernel, kernel_for};
 pub use kernel::{MAX_WIDTH, SpreadKernel};
-pub use spec::{ModeOrder, NufftKind, NufftPlan, NufftSpec, non_finite_point};
+pub use spec::{
+    ModeOrder, NufftCall, NufftKind, NufftPlan, NufftSpec, Period, Purpose, non_finite_point,
+};
+pub use type3::{Span, Stages};

@@ -1,7 +1,15 @@
 //! What a NUFFT plan is asked for, and what it answers.
 
-use crate::fft::Window;
-use crate::{Error, ErrorKind, Handle, Precision, Shape};
+use std::f64::consts::TAU;
+use std::mem::replace;
+use std::ops::Range;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{FineGrid, SpreadKernel};
+use crate::fft::{Sign, Window};
+use crate::{Error, ErrorKind, Handle, Layout, Precision, Shape};
 
 /// The direction of a transform between points and modes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,8 +42,39 @@ impl ModeOrder {
     }
 }
 
+/// How the coordinates of one axis wrap around the grid.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Period {
+    /// A positive normal number. `TAU` stands for 2 pi itself.
+    pub length: f64,
+    /// The coordinate at which every mode has the phase 0.
+    pub origin: f64,
+}
+
+impl Period {
+    /// That of radians.
+    pub const TURN: Self = Self { length: TAU, origin: 0.0 };
+}
+
+/// What a plan is for.
+#[derive(Clone, Debug)]
+pub enum Purpose {
+    /// Types 1 and 2.
+    Transform,
+    /// The same inside a type 3. The data may all lie at the edge of the band, and the power of the
+    /// rounding errors is then multiplied by `noise_gain`. Only the choice of the kernel differs.
+    SecondStage {
+        /// Of the deconvolution that follows.
+        noise_gain: f64,
+    },
+    /// Spreading (type 1) and interpolation (type 2) with this kernel, and no FFT. The spec's
+    /// `modes` are the cells of the grid: any number, from twice the kernel's width. The cell of
+    /// mode `k` lies `k` cells from the origin. The sign and the tolerance mean nothing.
+    Gridding(Arc<SpreadKernel>),
+}
+
 /// A NUFFT of types 1 and 2, apart from its points.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct NufftSpec {
     /// The precision of the values.
     pub precision: Precision,
@@ -43,10 +82,72 @@ pub struct NufftSpec {
     pub modes: Shape,
     /// Their order.
     pub order: ModeOrder,
-    /// The error to stay under: at least 3e-6 in single precision and 1e-13 in double.
+    /// The error to stay under, no less than a kernel can reach in this precision.
     pub tolerance: f64,
-    /// The period of the coordinates, a positive normal number.
-    pub period: f64,
+    /// One for each axis.
+    pub periods: SmallVec<[Period; 3]>,
+    /// What the plan is for.
+    pub purpose: Purpose,
+    /// The transforms that each set of points will serve, at least 1, or `None` for very many. It
+    /// only weighs the time to plan against the time to run.
+    pub batch: Option<usize>,
+    /// Whether the same points and values must give the same bits, also through another plan.
+    pub deterministic: bool,
+}
+
+impl NufftSpec {
+    /// A transform of centred modes, with coordinates in radians.
+    pub fn new(precision: Precision, modes: &[usize], tolerance: f64) -> Self {
+        Self {
+            precision,
+            modes: modes.into(),
+            order: ModeOrder::Centred,
+            tolerance,
+            periods: modes.iter().map(|_| Period::TURN).collect(),
+            purpose: Purpose::Transform,
+            batch: None,
+            deterministic: false,
+        }
+    }
+
+    /// The grid of a plan that only spreads and interpolates.
+    pub fn given_grid(&self) -> Option<FineGrid> {
+        let Purpose::Gridding(kernel) = &self.purpose else { return None };
+        Some(FineGrid { cells: self.modes.clone(), kernel: Arc::clone(kernel) })
+    }
+
+    /// The cell of the fine grid at which the origin of `axis` lies.
+    pub fn origin_cell(&self, axis: usize) -> usize {
+        match (&self.purpose, self.order) {
+            (Purpose::Gridding(_), ModeOrder::Centred) => self.modes[axis] / 2,
+            _ => 0,
+        }
+    }
+
+    /// The time of one transform with its share of the planning, from the time of each alone.
+    pub fn amortised(&self, transform: f64, planning: f64) -> f64 {
+        transform + self.batch.map_or(0.0, |batch| planning / batch as f64)
+    }
+}
+
+/// What one run of a plan does.
+#[derive(Clone, Debug)]
+pub struct NufftCall {
+    /// The direction.
+    pub kind: NufftKind,
+    /// The sign of the exponent.
+    pub sign: Sign,
+    /// Has the batch's shape. Its position is the number, in C order, of each item's set of points.
+    pub sets: Layout,
+}
+
+impl NufftCall {
+    /// The call for the part of the batch inside `region`.
+    pub fn restricted(&self, region: &[Range<usize>]) -> Self {
+        let mut part = self.clone();
+        part.sets.restrict(region);
+        part
+    }
 }
 
 /// A backend's plan, and what it learnt about the points.
@@ -58,8 +159,15 @@ pub struct NufftPlan {
     pub largest_coordinate: f64,
 }
 
-/// The error for a point with a NaN or infinite coordinate.
-pub fn non_finite_point(index: usize) -> Error {
-    let message = format!("point {index} has a NaN or infinite coordinate; remove or replace it");
+/// The error for a NaN or infinite coordinate at `position`, counted in C order, among coordinates
+/// of the shape `[sets.., points]`.
+pub fn non_finite_point(position: usize, shape: &[usize]) -> Error {
+    let mut index: Shape = shape.into();
+    index.iter_mut().rev().fold(position, |rest, length| rest / replace(length, rest % *length));
+    let place = match index.split_last() {
+        Some((point, set @ [_, ..])) => format!("point {point} of set {set:?}"),
+        _ => format!("point {position}"),
+    };
+    let message = format!("{place} has a NaN or infinite coordinate; remove or replace it");
     Error::new(ErrorKind::InvalidArgument, message)
 }

@@ -1,0 +1,103 @@
+//! A backend's plan between points and a periodic grid: of modes, or of cells.
+
+use std::sync::Arc;
+
+use gridwave_hal::nufft::{NufftCall, NufftKind, NufftSpec, Purpose};
+use gridwave_hal::{Formula, Handle, Precision, Shape, Sink};
+
+use super::NufftOptions;
+use super::batch::Batch;
+use super::mapping::{Engine, Mapping, Side};
+use super::points::Points;
+use crate::device::Dispatch;
+use crate::error::require;
+use crate::shape::checked_bytes;
+use crate::{Device, Result, Sign};
+
+pub(super) struct Periodic {
+    pub device: Device,
+    pub spec: NufftSpec,
+    pub sets: Shape,
+    /// The points in each set.
+    pub count: usize,
+    /// There is none for no points.
+    handle: Option<Handle>,
+    largest_coordinate: f64,
+}
+
+impl Periodic {
+    /// The spec for a caller's grid of this `shape`, whose axes count `entries`.
+    pub fn checked_spec(
+        precision: Precision,
+        points: &Points,
+        (shape, entries): (&[usize], &str),
+        options: &NufftOptions,
+    ) -> Result<NufftSpec> {
+        require!(
+            points.axes.len() == shape.len(),
+            "there are {} coordinate arrays for {entries} {shape:?}; give one for each axis",
+            points.axes.len()
+        );
+        require!(!shape.contains(&0), "the {entries} are {shape:?}; give each axis at least one");
+        checked_bytes(shape, precision.complex())?;
+        let spec = options.spec(precision, shape)?;
+        points.device.require_type(precision.real())?;
+        Ok(spec)
+    }
+
+    pub fn new(spec: NufftSpec, points: &Points) -> Result<Self> {
+        let plan = || points.device.backend().plan_nufft(&spec, &points.axes);
+        let planned = (!points.is_empty()).then(plan).transpose()?;
+        Ok(Self {
+            device: points.device.clone(),
+            sets: points.sets().into(),
+            count: points.count(),
+            largest_coordinate: planned.as_ref().map_or(0.0, |plan| plan.largest_coordinate),
+            handle: planned.map(|plan| plan.handle),
+            spec,
+        })
+    }
+
+    /// The longest axis's modes times the farthest coordinate in half periods, or times 1.
+    pub fn largest_phase(&self) -> f64 {
+        let longest = self.spec.modes.iter().copied().fold(1, usize::max) as f64;
+        let period = self.spec.periods.iter().map(|period| period.length).fold(f64::MAX, f64::min);
+        longest * (self.largest_coordinate / period * 2.0).max(1.0)
+    }
+
+    pub fn mapping(self: &Arc<Self>, kind: NufftKind, sign: Sign) -> Mapping {
+        let (entries, subject) = match self.spec.purpose {
+            Purpose::Gridding(_) => ("cells", "the grid is"),
+            _ => ("modes", "the coefficients are"),
+        };
+        let (shape, order) = (self.spec.modes.clone(), Some(self.spec.order));
+        let (points, grid) = (Side::points(self.count), Side { shape, order, entries, subject });
+        let (from, to) = if kind == NufftKind::Type1 { (points, grid) } else { (grid, points) };
+        let plan = Arc::clone(self);
+        let engine: Engine =
+            Arc::new(move |batch, source, sink| plan.run((kind, sign), batch, source, sink));
+        Mapping {
+            device: self.device.clone(),
+            precision: self.spec.precision,
+            sets: self.sets.clone(),
+            from,
+            to,
+            engine: self.handle.as_ref().map(|_| engine),
+        }
+    }
+
+    /// Transforms a part of a batch. There must be points.
+    pub fn run(
+        &self,
+        (kind, sign): (NufftKind, Sign),
+        batch: &Batch,
+        source: &Formula,
+        sink: &Sink,
+    ) -> Result<()> {
+        let handle = self.handle.as_ref().expect("a plan with no points has no engine");
+        let call = NufftCall { kind, sign: sign.into_hal(), sets: batch.sets(&self.sets)? };
+        self.device.launch(source, self.spec.precision.complex(), sink, &|source, sink| {
+            self.device.backend().nufft(handle, &call, source, sink)
+        })
+    }
+}

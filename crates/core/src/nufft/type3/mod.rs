@@ -1,0 +1,201 @@
+//! Type 3: by two stages through a grid, or as the direct sum.
+
+mod choice;
+mod direct;
+mod staged;
+mod waves;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use self::choice::Planned;
+use super::gradients::{Gradients, Role};
+use super::mapping::{Engine, Mapping, Side};
+use super::points::Points;
+use super::{NufftOperator, NufftOptions};
+use crate::callback::Site;
+use crate::error::during;
+use crate::expr::Term;
+use crate::{Array, ArrayMut, Complex, Device, IntoExpr, Real, Result, Sign};
+
+/// Transforms from scattered points to scattered frequencies, on values of type `Complex<T>`.
+///
+/// Neither side is periodic. The cost grows with the product of the two sides' widths on each axis,
+/// and not with their distance from zero. Where the direct sum is cheaper, the plan uses that.
+///
+/// ```
+/// use gridwave::nufft::{NufftOptions, Type3Plan};
+/// use gridwave::{Array, Complex, Device, Sign};
+///
+/// let cpu = Device::cpu();
+/// let x = Array::from_slice(&[-1.0, 1.0], &[2], &cpu)?;
+/// let t = Array::from_slice(&[0.25, 100.5], &[2], &cpu)?;
+/// let plan = Type3Plan::new(&[&x], &[&t], &NufftOptions::new())?;
+/// let halves = Array::from_slice(&[Complex::new(0.5, 0.0); 2], &[2], &cpu)?;
+/// let cosines = plan.type3(&halves, Sign::Plus)?.to_vec()?;
+/// assert!((cosines[1] - 100.5_f64.cos()).norm() < 1e-5);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Type3Plan<T> {
+    plan: Arc<Planned>,
+    /// Which of the plan's two sides has the points. The other has the frequencies.
+    input: usize,
+    options: NufftOptions,
+    precision: PhantomData<T>,
+}
+
+impl<T: Real> Type3Plan<T> {
+    /// Plans for `points` and `frequencies`, each as [`NufftPlan::new`](super::NufftPlan::new)
+    /// takes its points. The two need not have the same precision or the same sets.
+    ///
+    /// It is an error if the grid would not fit the device and the direct sum has over 2^33 terms.
+    pub fn new<P: Real, F: Real>(
+        points: &[&Array<P>],
+        frequencies: &[&Array<F>],
+        options: &NufftOptions,
+    ) -> Result<Self> {
+        during("nufft.type3_plan", || {
+            Self::for_sides([Points::new(points)?, Points::new(frequencies)?], options)
+        })
+    }
+
+    /// Replaces the points and the frequencies, as [`NufftPlan::set_points`] does.
+    ///
+    /// [`NufftPlan::set_points`]: super::NufftPlan::set_points
+    pub fn set_points<P: Real, F: Real>(
+        &mut self,
+        points: &[&Array<P>],
+        frequencies: &[&Array<F>],
+    ) -> Result<()> {
+        *self = during("nufft.set_points", || {
+            let sides = [Points::new(points)?, Points::new(frequencies)?];
+            sides[0].device.require_same("the new points are", self.device(), "the plan is")?;
+            Self::for_sides(sides, &self.options)
+        })?;
+        Ok(())
+    }
+
+    /// The plan with the points and the frequencies exchanged, at no cost. With the other sign, its
+    /// transform is the adjoint of this one's.
+    pub fn transposed(&self) -> Self {
+        Self { input: 1 - self.input, ..self.clone() }
+    }
+
+    /// From `values` of shape `[batch.., points]` to sums of shape `[batch.., frequencies]`.
+    pub fn type3(
+        &self,
+        values: impl IntoExpr<Element = Complex<T>>,
+        sign: Sign,
+    ) -> Result<Array<Complex<T>>> {
+        let values = values.into_expr().term;
+        during("nufft.type3", || self.mapping(sign).run(&values)).map(Array::typed)
+    }
+
+    /// [`type3`](Self::type3) into `output`, a `&mut Array` or an [`ArrayMut`].
+    pub fn type3_into<'a>(
+        &self,
+        values: impl IntoExpr<Element = Complex<T>>,
+        sign: Sign,
+        output: impl Into<ArrayMut<'a, Complex<T>>>,
+    ) -> Result<()> {
+        let (values, output) = (values.into_expr().term, output.into().destination);
+        during("nufft.type3_into", || self.mapping(sign).run_into(&values, output))
+    }
+
+    /// [`type3`](Self::type3) for a `batch` of this shape, ready to take callbacks.
+    pub fn type3_operator(&self, batch: &[usize], sign: Sign) -> Result<NufftOperator<T>> {
+        during("nufft.type3_operator", || NufftOperator::new(self.mapping(sign), batch))
+    }
+
+    /// The gradient of `Re sum conj(cotangent) * type3(values, sign)` with respect to the points:
+    /// for each axis, an array of the coordinates' shape. Items that share a set of points add up.
+    pub fn point_gradients(
+        &self,
+        values: impl IntoExpr<Element = Complex<T>>,
+        cotangent: impl IntoExpr<Element = Complex<T>>,
+        sign: Sign,
+    ) -> Result<Vec<Array<T>>> {
+        let (values, cotangent) = (values.into_expr().term, cotangent.into_expr().term);
+        during("nufft.point_gradients", || {
+            self.transposed().output_gradients(Role::Inputs, &values, &cotangent, sign)
+        })
+    }
+
+    /// As [`point_gradients`](Self::point_gradients), with respect to the frequencies.
+    pub fn frequency_gradients(
+        &self,
+        values: impl IntoExpr<Element = Complex<T>>,
+        cotangent: impl IntoExpr<Element = Complex<T>>,
+        sign: Sign,
+    ) -> Result<Vec<Array<T>>> {
+        let (values, cotangent) = (values.into_expr().term, cotangent.into_expr().term);
+        during("nufft.frequency_gradients", || {
+            self.output_gradients(Role::Outputs, &values, &cotangent, sign)
+        })
+    }
+
+    /// The error that the plan stays under: the tolerance asked for, or the floor if larger. The
+    /// floor rises by `2e-16 max|t| max|x|`. At 1 or more, no accuracy is left.
+    pub fn tolerance(&self) -> f64 {
+        self.plan.tolerance
+    }
+
+    /// The device of the points, on which the transforms run.
+    pub fn device(&self) -> &Device {
+        &self.plan.sides[0].device
+    }
+
+    fn for_sides(sides: [Points; 2], options: &NufftOptions) -> Result<Self> {
+        let plan = Arc::new(Planned::new(T::PRECISION, sides, options)?);
+        Ok(Self { plan, input: 0, options: options.clone(), precision: PhantomData })
+    }
+
+    /// The points, and the frequencies.
+    fn sides(&self) -> [&Points; 2] {
+        [self.input, 1 - self.input].map(|side| &self.plan.sides[side])
+    }
+
+    fn mapping(&self, sign: Sign) -> Mapping {
+        let ([points, frequencies], plan, input) =
+            (self.sides(), Arc::clone(&self.plan), self.input);
+        let engine: Engine =
+            Arc::new(move |batch, source, sink| plan.run((input, sign), batch, source, sink));
+        Mapping {
+            device: self.device().clone(),
+            precision: T::PRECISION,
+            sets: self.plan.sets.clone(),
+            from: Side::points(points.count()),
+            to: Side::points(frequencies.count()),
+            engine: (!points.is_empty() && !frequencies.is_empty()).then_some(engine),
+        }
+    }
+
+    /// The gradients with respect to this plan's frequencies.
+    fn output_gradients(
+        &self,
+        role: Role,
+        input: &Term,
+        cotangent: &Term,
+        sign: Sign,
+    ) -> Result<Vec<Array<T>>> {
+        let [points, frequencies] = self.sides();
+        let coordinate = |_: &Site, axis: usize| points.term(axis).cast(T::DTYPE);
+        let (mapping, sets, dimensions) =
+            (self.mapping(sign), frequencies.sets(), points.axes.len());
+        Gradients { mapping, sign, role, sets, dimensions, coordinate: &coordinate }
+            .compute(input, cotangent)
+    }
+}
+
+impl<T: Real> fmt::Debug for Type3Plan<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ([points, frequencies], device) = (self.sides().map(Points::count), self.device());
+        let (real, method) = (T::DTYPE, self.plan.method());
+        write!(
+            f,
+            "Type3Plan<{real}>({points} points, {frequencies} frequencies, {method} on {device})"
+        )
+    }
+}
