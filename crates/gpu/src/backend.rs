@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use gridwave_hal::fft::{FftSpec, Sign};
-use gridwave_hal::nufft::{NufftKind, NufftPlan, NufftSpec};
+use gridwave_hal::fft::FftSpec;
+use gridwave_hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use gridwave_hal::{
     Backend, Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View,
 };
@@ -73,19 +73,20 @@ impl Backend for Gpu {
         fft::run(self, plan, (source, response), *scale, sink)
     }
 
+    fn bounds(&self, points: &[View]) -> Result<Vec<[f64; 2]>> {
+        nufft::bounds(self, points)
+    }
+
+    fn estimate_nufft(&self, spec: &NufftSpec, points: usize) -> Option<f64> {
+        nufft::estimate(self, spec, points)
+    }
+
     fn plan_nufft(&self, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan> {
         let plan = nufft::Plan::new(self, spec, points)?;
         Ok(NufftPlan { largest_coordinate: plan.largest_coordinate(), handle: Handle::new(plan) })
     }
 
-    fn nufft(
-        &self,
-        plan: &Handle,
-        kind: NufftKind,
-        sign: Sign,
-        source: &Formula,
-        sink: &Sink,
-    ) -> Result<()> {
-        plan.get::<nufft::Plan>().run(self, kind, sign, source, sink)
+    fn nufft(&self, plan: &Handle, call: &NufftCall, source: &Formula, sink: &Sink) -> Result<()> {
+        plan.get::<nufft::Plan>().run(self, call, source, sink)
     }
 }

@@ -44,6 +44,7 @@ impl Gpu {
                 max_arrays: device.max_bindings.saturating_sub(OWN_BINDINGS),
                 f64: device.f64,
                 i64: device.i64,
+                term_nanoseconds: nufft::term_nanoseconds(device),
             },
             // Idle memory is lost to other libraries in the process, so most is given back.
             pool: Pool::new(device.memory_bytes / 4),

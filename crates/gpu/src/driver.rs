@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use gridwave_hal::{Error, Handle, Result};
+use gridwave_hal::{Error, Handle, Precision, Result};
 
 /// The language that a driver compiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,10 +46,17 @@ pub struct Capabilities {
     pub f32_atomics: bool,
     /// Atomic addition of `f64` in device memory.
     pub f64_atomics: bool,
-    /// Every atomic operation on 64-bit integers, compare-and-swap included.
+    /// Every atomic operation on 64-bit integers.
     pub i64_atomics: bool,
     /// One atomic addition for both parts of a complex `f32` (`sm_90` and later).
     pub vector_atomics: bool,
+}
+
+impl Capabilities {
+    /// Whether real numbers of this precision can be added atomically in device memory.
+    pub(crate) fn adds_atomically(&self, precision: Precision) -> bool {
+        if precision == Precision::Single { self.f32_atomics } else { self.f64_atomics }
+    }
 }
 
 /// A kernel's text, and what a driver must know to run it.

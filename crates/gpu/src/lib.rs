@@ -17,13 +17,14 @@ mod backend;
 mod builder;
 mod device;
 mod driver;
+mod exact;
 mod fft;
 mod hooks;
 mod map;
 mod nufft;
 mod reduce;
 mod render;
-mod scan;
+mod sort;
 
 pub use device::Gpu;
 pub use driver::{Binding, Capabilities, Driver, Language, MAX_PARAMETER_BYTES, Source};

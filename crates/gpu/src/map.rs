@@ -1,6 +1,6 @@
 //! Evaluates a formula into an array.
 
-use gridwave_hal::{Formula, Result, Scalar, Sink, View};
+use gridwave_hal::{DType, Formula, Result, Scalar, Sink, View};
 
 use crate::Gpu;
 use crate::builder::{Kernel, group, thread};
@@ -70,4 +70,16 @@ pub fn clear(gpu: &Gpu, target: &View) -> Result<()> {
     let mut zero = Formula::new(&target.layout.shape);
     zero.push_scalar(Scalar::Int(0), target.dtype);
     map(gpu, &zero, target)
+}
+
+/// A C-ordered array of zeros.
+pub fn zeros(gpu: &Gpu, dtype: DType, shape: &[usize]) -> Result<View> {
+    let zeros = gpu.scratch(dtype, shape)?;
+    clear(gpu, &zeros).map(|()| zeros)
+}
+
+/// The values of `source` in a C-ordered array.
+pub fn evaluate(gpu: &Gpu, source: &Formula) -> Result<View> {
+    let values = gpu.scratch(source.dtype(), &source.shape)?;
+    map(gpu, source, &values).map(|()| values)
 }

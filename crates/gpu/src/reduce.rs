@@ -111,7 +111,8 @@ fn sum_piece(gpu: &Gpu, source: &Formula, sink: &Sink) -> Result<()> {
         1 => None,
         _ => Some(gpu.scratch(source.dtype(), &[&kept_shape[..], &[chunks]].concat())?),
     };
-    let sink = with_last_axis(sink);
+    let mut sink = sink.clone();
+    sink.insert_unit_axis(rank);
     let first_sink = partial.clone().map_or_else(|| sink.clone(), Sink::array);
 
     let mut arguments = gpu.arguments();
@@ -136,15 +137,4 @@ fn sum_piece(gpu: &Gpu, source: &Formula, sink: &Sink) -> Result<()> {
     };
     gpu.launch(&kernel, arguments, outputs.div_ceil(THREADS / team) * chunks)?;
     partial.map_or(Ok(()), |partial| sum(gpu, &Formula::array(partial), &sink))
-}
-
-fn with_last_axis(sink: &Sink) -> Sink {
-    let mut sink = sink.clone();
-    let rank = sink.callback.shape.len();
-    sink.callback.shape.push(1);
-    let operands = sink.callback.operands.iter_mut().map(|operand| &mut operand.layout);
-    for layout in operands.chain([&mut sink.target.layout]) {
-        layout.insert_axis(rank, 1, 0);
-    }
-    sink
 }

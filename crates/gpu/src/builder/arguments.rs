@@ -76,21 +76,12 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    /// A whole buffer of complex sums.
-    pub fn accumulate(&mut self, buffer: &Buffer, precision: Precision) -> Result<Accumulator> {
-        let device = self.capabilities;
-        let (has_atomics, can_swap) = match precision {
-            Precision::Single => (device.f32_atomics, true),
-            Precision::Double => (device.f64_atomics, device.i64_atomics),
-        };
-        if precision == Precision::Single && device.vector_atomics {
-            Ok(Accumulator::Vectors(self.write(buffer, precision)))
-        } else if has_atomics {
-            Ok(Accumulator::Parts(self.write(buffer, precision)))
-        } else if can_swap {
-            Ok(Accumulator::Bits(self.write(buffer, Type::from(precision).unsigned())))
+    /// A whole buffer of complex sums, on a device that adds them atomically.
+    pub fn accumulate(&mut self, buffer: &Buffer, precision: Precision) -> Accumulator {
+        if precision == Precision::Single && self.capabilities.vector_atomics {
+            Accumulator::Vectors(self.write(buffer, precision))
         } else {
-            Err(Error::unsupported("this device has no 64-bit atomics; use f32 or another device"))
+            Accumulator::Parts(self.write(buffer, precision))
         }
     }
 

@@ -70,7 +70,7 @@ pub fn guarded<T: Traced>(condition: Bool, otherwise: T, body: impl FnOnce() -> 
 }
 
 /// Runs `body` for as long as `condition` gives true.
-pub fn repeat_while(condition: impl FnOnce() -> Bool, body: impl FnOnce()) {
+fn repeat_while(condition: impl FnOnce() -> Bool, body: impl FnOnce()) {
     let (statements, ()) = block(|| {
         emit(Statement::BreakUnless(condition().0));
         body();

@@ -91,6 +91,12 @@ impl Int {
         self.apply(Binary::MulHigh, other)
     }
 
+    /// The number of set bits in a `U32`, as an index.
+    pub fn count_ones(self) -> Self {
+        let ones = pure(Type::U32, Expression::Unary(Unary::CountOnes, self.value));
+        Self::from_lanes(&[ones]).cast(Type::I32)
+    }
+
     /// The remainder by `period` of a value under twice that, without a division.
     pub fn wrap(self, period: impl Into<Self>) -> Self {
         let period = period.into();

@@ -96,6 +96,8 @@ pub enum Unary {
     Exp,
     Sin,
     Cos,
+    /// Of a `U32`, in that type.
+    CountOnes,
     /// A conversion to the result's type. A real argument must be within its range.
     Cast,
     /// The same bits in the result's type.
@@ -150,8 +152,6 @@ pub enum Expression {
     Read(Register),
     /// Gives the old value.
     Atomic(Atomic, Space, Value, Value),
-    /// Index, expected value and new value. Gives whether it swapped, and may fail spuriously.
-    CompareExchange(Space, Value, Value, Value),
 }
 
 pub type Lanes = SmallVec<[Value; 4]>;
@@ -219,7 +219,7 @@ impl Module {
 
 impl Expression {
     pub fn has_effect(self) -> bool {
-        matches!(self, Self::Atomic(..) | Self::CompareExchange(..))
+        matches!(self, Self::Atomic(..))
     }
 
     fn operands(self) -> Lanes {
@@ -227,7 +227,7 @@ impl Expression {
             Self::Read(_) => Lanes::new(),
             Self::Unary(_, a) | Self::Load(_, a) | Self::Lane(a, _) => [a][..].into(),
             Self::Binary(_, a, b) | Self::Atomic(_, _, a, b) => [a, b][..].into(),
-            Self::Select(a, b, c) | Self::CompareExchange(_, a, b, c) => [a, b, c][..].into(),
+            Self::Select(a, b, c) => [a, b, c][..].into(),
         }
     }
 }

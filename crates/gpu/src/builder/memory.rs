@@ -6,7 +6,7 @@ use gridwave_hal::Precision;
 
 use super::ir::{Atomic, Element, Expression, Lanes, Shared, Space, Statement, Type, Value};
 use super::trace::{emit, fresh, module, pure};
-use super::{Bool, Complex, Int, Real, Traced, Var, pick, repeat_while};
+use super::{Complex, Int, Real, Traced, pick, when};
 
 /// An array of `T`, each of which is one aligned vector. Indices are not checked.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -76,31 +76,26 @@ impl Memory<Int> {
         self.fetch(Atomic::Max, index.into(), value)
     }
 
+    pub fn fetch_or(self, index: Int, bits: Int) -> Int {
+        self.fetch(Atomic::Or, index, bits)
+    }
+
+    /// Makes the element at least `value`. Looking first spares nearly every atomic operation.
+    pub fn raise(self, index: impl Into<Int>, value: Int) {
+        let (index, value) = (index.into(), value.cast(self.ty()));
+        when(self.load(index).lt(value), || _ = self.fetch_max(index, value));
+    }
+
     /// Replaces the bits of `mask` by those of `bits`, while other threads replace other bits.
     pub fn store_bits(self, index: Int, mask: Int, bits: Int) {
         self.fetch(Atomic::And, index, Int::constant(mask.ty(), -1) - mask);
-        self.fetch(Atomic::Or, index, bits & mask);
+        self.fetch_or(index, bits & mask);
     }
 
     fn fetch(self, op: Atomic, index: Int, value: Int) -> Int {
         let value = value.cast(self.ty()).value;
         let old = self.atomic(value.ty, Expression::Atomic(op, self.space, index.value, value));
         Int::from_lanes(&[old])
-    }
-
-    /// Adds to the real number whose bits an element holds, by compare-and-swap.
-    fn add_real(self, index: Int, amount: Real) {
-        let pending = Var::new(Bool::TRUE);
-        repeat_while(
-            || pending.get(),
-            || {
-                let old = self.load(index);
-                let new = (Real::from_bits(old) + amount).bits();
-                let swap =
-                    Expression::CompareExchange(self.space, index.value, old.value, new.value);
-                pending.set(!Bool(self.atomic(Type::Bool, swap)));
-            },
-        );
     }
 }
 
@@ -159,7 +154,6 @@ impl Packets {
 pub enum Accumulator {
     Vectors(Memory<Complex>),
     Parts(Memory<Real>),
-    Bits(Memory<Int>),
 }
 
 impl Accumulator {
@@ -173,11 +167,6 @@ impl Accumulator {
                 for (index, part) in parts() {
                     let add = Expression::Atomic(Atomic::Add, sums.space, index.value, part.0);
                     sums.atomic(part.ty(), add);
-                }
-            }
-            Self::Bits(sums) => {
-                for (index, part) in parts() {
-                    sums.add_real(index, part);
                 }
             }
         }

@@ -42,9 +42,7 @@ impl Route {
         ends_in_place: bool,
     ) -> Self {
         let (target, dtype) = (&sink.target, plan.passes[0].geometry.precision.complex());
-        let reads_target = |formula: &Formula| {
-            formula.operands.iter().flat_map(|o| &o.buffer).any(|buffer| buffer.is(&target.buffer))
-        };
+        let reads_target = |formula: &Formula| formula.reads(&target.buffer);
         let is_free = !response.into_iter().chain([&sink.callback]).any(reads_target);
         let mut shapes: SmallVec<[Shape; 4]> = SmallVec::new();
         for pass in &plan.passes {

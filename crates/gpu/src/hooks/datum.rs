@@ -3,6 +3,7 @@
 use gridwave_hal::{BinaryOp, DType, UnaryOp};
 
 use crate::builder::{Bool, Complex, Int, Real, Type, select};
+use crate::exact::Decoded;
 
 /// The type that holds an element, or each of its parts, in registers.
 pub fn register_type(dtype: DType) -> Type {
@@ -22,6 +23,8 @@ pub enum Datum {
     Int(Int),
     Real(Real),
     Complex(Complex),
+    /// The words of an `F64` on a device that cannot compute in it. Only a phase reads them.
+    Words([Int; 2]),
 }
 
 impl From<Int> for Datum {
@@ -60,6 +63,20 @@ impl Datum {
     /// A complex value, or a real one with a zero imaginary part.
     pub fn complex(self) -> Complex {
         if let Self::Complex(value) = self { value } else { self.real().into() }
+    }
+
+    /// [`BinaryOp::Phase`], in the real type `dtype`.
+    pub fn phase(self, other: Self, dtype: DType) -> Self {
+        self.decoded().phase(other.decoded(), register_type(dtype)).into()
+    }
+
+    fn decoded(self) -> Decoded {
+        if let Self::Words(words) = self {
+            return Decoded::new(&words);
+        }
+        let bits = self.real().bits();
+        let words = (0..bits.ty().size() / 4).map(|word| (bits >> (32 * word)).cast(Type::U32));
+        Decoded::new(&words.collect::<Vec<_>>())
     }
 
     pub fn unary(self, op: UnaryOp) -> Self {
@@ -135,6 +152,7 @@ impl Datum {
     pub fn cast(self, dtype: DType) -> Self {
         let ty = register_type(dtype);
         match self {
+            Self::Words(_) => self,
             Self::Complex(a) => Complex::new(a.re.cast(ty), a.im.cast(ty)).into(),
             _ if dtype.is_complex() => {
                 let real = dtype.precision().map_or(dtype, |precision| precision.real());

@@ -8,7 +8,7 @@ mod pieces;
 mod place;
 mod storage;
 
-use gridwave_hal::{DType, Formula, Op, Operand, Program, Scalar, Sink};
+use gridwave_hal::{BinaryOp, DType, Formula, Op, Operand, Program, Scalar, Sink};
 use smallvec::SmallVec;
 
 pub use datum::Datum;
@@ -16,7 +16,7 @@ pub use pieces::{Cuts, in_pieces};
 pub use place::{Coordinates, Flat, Place, layouts};
 use storage::Storage;
 
-use crate::builder::{Arguments, Bool, Complex, Int, when};
+use crate::builder::{Arguments, Bool, Complex, Int, Type, when};
 
 #[derive(Clone, Debug, Hash)]
 enum Input {
@@ -77,6 +77,7 @@ impl Hook {
                 Op::Scalar(slot) => self.scalars[slot].cast(node.dtype),
                 Op::Value => value.expect("only a callback reads a value"),
                 Op::Unary(op, a) => results[a].unary(op),
+                Op::Binary(BinaryOp::Phase, a, b) => results[a].phase(results[b], node.dtype),
                 Op::Binary(op, a, b) => results[a].binary(op, results[b]),
                 Op::Select(condition, a, b) => results[condition].select(results[a], results[b]),
                 Op::Cast(a) => results[a].cast(node.dtype),
@@ -93,6 +94,9 @@ fn scalar(arguments: &mut Arguments<'_>, scalar: Scalar, dtype: DType) -> Datum 
         Scalar::Complex(re, im) => (re as i64, re, im),
     };
     match dtype.precision() {
+        _ if dtype == DType::F64 && !arguments.capabilities().f64 => Datum::Words(
+            [0, 32].map(|bit| arguments.integer(Type::U32, (re.to_bits() >> bit) as i64)),
+        ),
         Some(precision) if dtype.is_complex() => {
             let [re, im] = [re, im].map(|part| arguments.real(precision, part));
             Complex::new(re, im).into()

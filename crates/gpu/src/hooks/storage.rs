@@ -14,6 +14,7 @@ enum Cells {
     Packed(Memory<Int>),
     Reals(Memory<Real>),
     Complexes(Memory<Complex>),
+    Words(Memory<[Int; 2]>),
 }
 
 /// A strided array in a kernel.
@@ -34,6 +35,9 @@ impl Storage {
         let (cells, start) = if dtype.is_complex() {
             let (memory, start) = arguments.bind(buffer, ty, write, needed);
             (Cells::Complexes(memory), start)
+        } else if ty == Type::F64 && !arguments.capabilities().f64 {
+            let (memory, start) = arguments.bind(buffer, Type::U32, write, needed);
+            (Cells::Words(memory), start)
         } else if ty.is_real() {
             let (memory, start) = arguments.bind(buffer, ty, write, needed);
             (Cells::Reals(memory), start)
@@ -58,6 +62,7 @@ impl Storage {
         let bits = match self.cells {
             Cells::Reals(cells) => return cells.load(position).into(),
             Cells::Complexes(cells) => return cells.load(position).into(),
+            Cells::Words(cells) => return Datum::Words(cells.load(position)),
             Cells::Ints(cells) => cells.load(position),
             Cells::Packed(words) => {
                 let (word, shift, mask) = self.field(position);
@@ -71,6 +76,7 @@ impl Storage {
         match self.cells {
             Cells::Reals(cells) => cells.store(position, value.real()),
             Cells::Complexes(cells) => cells.store(position, value.complex()),
+            Cells::Words(_) => unreachable!("no formula gives a type that its device lacks"),
             Cells::Ints(cells) => cells.store(position, value.int().cast(stored_type(self.dtype))),
             Cells::Packed(words) => {
                 let (word, shift, mask) = self.field(position);

@@ -1,79 +1,153 @@
-//! Chooses the method, the fine grid and the kernel.
+//! The cost model, which chooses the method, the fine grid and the kernel.
 //!
-//! Costs are picoseconds for each byte of a complex element on an H100. Only their ratios matter.
+//! Costs are picoseconds on an H100, and those of memory are for each byte of a complex element.
+//! Only their ratios matter.
 
 use gridwave_hal::fft::next_smooth;
-use gridwave_hal::nufft::{FineGrid, NufftSpec, fine_grids_with};
-use gridwave_hal::{Error, Result};
+use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose, fine_grids};
 
+use super::fixed::FixedPoint;
+use super::pencils::Pencils;
 use super::strips::{self, Strips};
 use crate::Capabilities;
 use crate::fft::Limits;
+use crate::sort::MAX_COUNT;
 
-/// Clearing a cell, adding to it, and its share of the pruned FFT.
-const GRID_CELL: f64 = 2.0;
+/// The multiprocessors of the device that the costs were measured on.
+const PROCESSORS: f64 = 132.0;
+/// A kernel that has little to do.
+const LAUNCH: f64 = 5e6;
+/// Finding a point, and moving its value to or from the caller's order.
+const POINT: f64 = 35.0;
+/// Clearing a cell and adding to it, or reading it.
+const CELL: f64 = 0.9;
+/// How much dearer that is without atomic additions of a whole complex number, and in fixed point.
+const SCALAR_ATOMICS: f64 = 1.3;
+const FIXED_POINT: f64 = 3.0;
+/// A cell's share of the pruned FFT.
+const FFT_CELL: f64 = 1.1;
 /// One point's contribution to one cell, by the number of dimensions. In three, a point pays for
 /// most of the window whatever its width.
-const GRID_WEIGHT: [f64; 3] = [0.1, 0.1, 0.03];
+const WEIGHT: [f64; 3] = [0.1, 0.1, 0.03];
 /// The same in strips, where a cell never reaches device memory but a weight is not shared.
 const STRIP_CELL: f64 = 0.7;
 const STRIP_WEIGHT: f64 = 0.15;
 /// Stages of unlike radices leave threads idle, which shows where memory is not the limit.
 const MIXED_RADICES: f64 = 1.2;
-/// With more points to a cell than this, spreading through the grid is faster.
+/// Sorting a point, and clearing and scanning a bin.
+const SORTED_POINT: f64 = 150.0;
+const BIN: f64 = 6.0;
+/// One term of a direct sum, on one axis.
+const TERM: f64 = 3.0;
+/// With more points to a cell than this, the threads of a strip wait too long for each other.
 const STRIP_DENSITY: f64 = 0.25;
 /// Cells are numbered in 32 bits, with room to wrap.
-const MAX_AXIS: usize = 1 << 30;
+pub const MAX_AXIS: usize = 1 << 30;
 
-/// The grids whose lengths are smooth multiples of `multiple`.
-fn grids(spec: &NufftSpec, multiple: usize) -> impl Iterator<Item = FineGrid> {
-    let lengthen = |least: usize| {
-        next_smooth(least.div_ceil(multiple).max(2), &[2, 3, 5])?.checked_mul(multiple)
-    };
-    let grids = fine_grids_with(spec, &lengthen).into_iter();
-    grids.filter(|grid| grid.cells.iter().all(|&cells| cells <= MAX_AXIS))
+/// A grid, and the time in nanoseconds of one transform on it.
+pub struct Choice {
+    pub grid: FineGrid,
+    pub nanoseconds: f64,
+}
+
+/// A plan to be made.
+pub struct Problem<'a> {
+    pub device: &'a Capabilities,
+    pub spec: &'a NufftSpec,
+    /// The points in each set.
+    pub count: usize,
+    pub sets: usize,
+}
+
+impl Problem<'_> {
+    /// The best grid for strips, if they suit the points and the device.
+    pub fn by_strips(&self) -> Option<Choice> {
+        let Self { device, spec, count, sets } = *self;
+        if spec.modes.len() != 2 || matches!(spec.purpose, Purpose::Gridding(_)) {
+            return None;
+        }
+        let limits = Limits::new(device, spec.precision);
+        let suits = |grid: &FineGrid| {
+            limits.can_assemble(Strips::rows(grid) * grid.cells[1])
+                && count as f64 <= STRIP_DENSITY * cells(grid)
+                && Strips::tables_fit(device, spec.precision, grid, (count, sets))
+        };
+        self.cheapest(self.grids(strips::RING).filter(suits), |grid| {
+            let weights = count * grid.kernel.width() * Strips::rows(grid);
+            let unevenness = if grid.cells[1].is_power_of_two() { 1.0 } else { MIXED_RADICES };
+            let work = STRIP_CELL * unevenness * cells(grid) + STRIP_WEIGHT * weights as f64;
+            (work, Strips::bins(grid).strides(grid).1)
+        })
+    }
+
+    /// The best grid for going through device memory.
+    pub fn by_grid(&self) -> Option<Choice> {
+        let Self { device, spec, count, .. } = *self;
+        let atomics = match FixedPoint::is_used(device, spec.precision, spec.deterministic) {
+            true => FIXED_POINT,
+            false if device.vector_atomics => 1.0,
+            false => SCALAR_ATOMICS,
+        };
+        let fft = if matches!(spec.purpose, Purpose::Gridding(_)) { 0.0 } else { FFT_CELL };
+        // A factor of 4 keeps rows aligned to sectors.
+        self.cheapest(self.grids(4), |grid| {
+            let weights = count as f64 * grid.kernel.width().pow(spec.modes.len() as u32) as f64;
+            let work =
+                (CELL * atomics + fft) * cells(grid) + WEIGHT[spec.modes.len() - 1] * weights;
+            (work, Pencils::new(spec.precision, grid).bins(grid).strides(grid).1)
+        })
+    }
+
+    /// Whether the device can hold one item's `grid`, the FFT's arrays beside it, and the points.
+    pub fn holds(&self, grid: &FineGrid) -> bool {
+        let bytes = cells(grid) * self.spec.precision.complex().size() as f64;
+        // The pool may give a block an eighth larger than asked, which must still be bound whole.
+        bytes * 1.125 <= self.device.max_binding_bytes as f64
+            && bytes * 3.0 <= self.device.memory_bytes as f64
+            && self.count <= MAX_COUNT
+    }
+
+    /// The grids whose lengths are smooth multiples of `multiple`.
+    fn grids(&self, multiple: usize) -> impl Iterator<Item = FineGrid> + use<> {
+        let lengthen = |least: usize| {
+            next_smooth(least.div_ceil(multiple).max(2), &[2, 3, 5])?.checked_mul(multiple)
+        };
+        let grids = fine_grids(self.spec, &lengthen).into_iter();
+        grids.filter(|grid| grid.cells.iter().all(|&cells| cells <= MAX_AXIS))
+    }
+
+    /// The fastest of the `grids` that fit, or else the smallest. `cost` gives a grid's work for
+    /// each byte, and its bins.
+    fn cheapest(
+        &self,
+        grids: impl Iterator<Item = FineGrid>,
+        cost: impl Fn(&FineGrid) -> (f64, usize),
+    ) -> Option<Choice> {
+        let (count, bytes) = (self.count as f64, self.spec.precision.complex().size() as f64);
+        let price = |grid: FineGrid| {
+            let (work, bins) = cost(&grid);
+            let planning = SORTED_POINT * count + BIN * bins as f64;
+            let busy = self.spec.amortised(work * bytes + POINT * count, planning);
+            let launches = LAUNCH * self.spec.amortised(2.0, 12.0);
+            Choice { grid, nanoseconds: 1e-3 * (busy * slowness(self.device) + launches) }
+        };
+        let rank = |choice: &Choice| match self.holds(&choice.grid) {
+            true => (false, choice.nanoseconds),
+            false => (true, cells(&choice.grid)),
+        };
+        grids.map(price).min_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("costs are numbers"))
+    }
+}
+
+/// [`gridwave_hal::Description::term_nanoseconds`] on `device`.
+pub fn term_nanoseconds(device: &Capabilities) -> f64 {
+    1e-3 * TERM * slowness(device)
+}
+
+fn slowness(device: &Capabilities) -> f64 {
+    PROCESSORS / device.processors as f64
 }
 
 fn cells(grid: &FineGrid) -> f64 {
     grid.cells.iter().map(|&cells| cells as f64).product()
-}
-
-fn cheapest(
-    grids: impl Iterator<Item = FineGrid>,
-    cost: impl Fn(&FineGrid) -> f64,
-) -> Option<FineGrid> {
-    grids.min_by(|a, b| cost(a).total_cmp(&cost(b)))
-}
-
-/// The grid for strips, if they suit `count` points and the device.
-pub fn for_strips(device: &Capabilities, spec: &NufftSpec, count: usize) -> Option<FineGrid> {
-    if spec.modes.len() != 2 {
-        return None;
-    }
-    let limits = Limits::new(device, spec.precision);
-    let suits = |grid: &FineGrid| {
-        limits.can_assemble(Strips::rows(grid) * grid.cells[1])
-            && count as f64 <= STRIP_DENSITY * cells(grid)
-            && Strips::tables_fit(device, spec.precision, grid, count)
-    };
-    cheapest(grids(spec, strips::RING).filter(suits), |grid| {
-        let weights = count * grid.kernel.width() * Strips::rows(grid);
-        let unevenness = if grid.cells[1].is_power_of_two() { 1.0 } else { MIXED_RADICES };
-        STRIP_CELL * unevenness * cells(grid) + STRIP_WEIGHT * weights as f64
-    })
-}
-
-/// The grid for spreading `count` points through device memory.
-pub fn for_grid(spec: &NufftSpec, count: usize) -> Result<FineGrid> {
-    let cost = |grid: &FineGrid| {
-        let weights = count as f64 * grid.kernel.width().pow(spec.modes.len() as u32) as f64;
-        GRID_CELL * cells(grid) + GRID_WEIGHT[spec.modes.len() - 1] * weights
-    };
-    // A factor of 4 keeps rows aligned to sectors.
-    cheapest(grids(spec, 4), cost).ok_or_else(|| {
-        Error::unsupported(format!(
-            "{:?} modes need a fine grid with more than {MAX_AXIS} cells on an axis; use fewer",
-            spec.modes
-        ))
-    })
 }

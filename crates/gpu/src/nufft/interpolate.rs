@@ -4,14 +4,19 @@
 
 use gridwave_hal::{Result, Sink, View};
 
+use super::grid::Grids;
+use super::items::{Batch, Items, Teams};
 use super::points::{Points, Sorted};
 use crate::Gpu;
 use crate::builder::{
-    Arguments, Complex, Int, Kernel, Memory, Real, THREADS, Type, Var, for_each, group, pick,
-    thread, when,
+    Complex, Int, Kernel, Memory, Real, THREADS, Type, Var, for_each, group, pick, thread, when,
 };
-use crate::hooks::{Flat, Outlet, layouts};
+use crate::hooks::{Outlet, layouts};
 
+/// The most items for which a thread uses its weights. Their grids must share the cache.
+const LARGEST_TEAM: usize = 4;
+/// Items share a thread only while that leaves each multiprocessor this many threads.
+const BUSY_THREADS: usize = 4096;
 /// An axis is a run-time loop if unrolling it would make more loads than this in a row.
 const UNROLLED_LOADS: usize = 100;
 
@@ -21,9 +26,9 @@ struct Interpolate {
     order: Memory<Int>,
     /// The workgroups that cover the points.
     blocks: Int,
-    batch: Flat,
-    /// The cells of one item's grid, in a type that can number those of all items.
-    grid_len: Int,
+    items: Items,
+    teams: Teams,
+    grids: Grids,
     grid: Memory<Complex>,
     values: Outlet,
 }
@@ -41,11 +46,12 @@ impl Kernel for Interpolate {
     const NAME: &str = "interpolate_grid";
 
     fn build(&self) {
-        let item = group() / self.blocks;
-        let point = group() % self.blocks * THREADS + thread();
-        when(point.lt(self.points.count), || {
-            let lengths = &self.points.lengths;
-            let one = Int::constant(self.grid_len.ty(), 1);
+        let (first_item, members) = self.teams.locate(group() / self.blocks);
+        let first_point = self.items.set(first_item) * self.points.count;
+        let within = group() % self.blocks * THREADS + thread();
+        when(within.lt(self.points.count), || {
+            let (point, lengths) = (first_point + within, &self.points.lengths);
+            let one = Int::constant(self.grids.len.ty(), 1);
             let footprint = |axis: usize| Footprint {
                 first: self.points.cell(point, axis),
                 length: lengths[axis],
@@ -53,9 +59,11 @@ impl Kernel for Interpolate {
                 weights: self.points.weights(point, axis),
             };
             let footprints: Vec<_> = (0..lengths.len()).map(footprint).collect();
-            let value = self.sum(&footprints, item * self.grid_len);
-            let at = [&self.batch.coordinates(item)[..], &[self.order.load(point)]].concat();
-            self.values.write(&at, value);
+            let index = self.order.load(point) - first_point;
+            for_each(first_item, first_item + members, 1, |item| {
+                let value = self.sum(&footprints, self.grids.first_cell(item));
+                self.values.write(&self.items.at(item, index), value);
+            });
         });
     }
 }
@@ -82,22 +90,26 @@ impl Interpolate {
 }
 
 /// Writes the values of the C-ordered `grid` at the points.
-pub fn interpolate(gpu: &Gpu, points: &Points, grid: &View, values: &Sink) -> Result<()> {
-    let shape = &values.callback.shape;
+pub fn interpolate(
+    gpu: &Gpu,
+    points: &Points,
+    grid: &View,
+    (batch, values): (Batch<'_>, &Sink),
+) -> Result<()> {
+    let spare = points.count * batch.len() / (gpu.capabilities().processors * BUSY_THREADS);
+    let team = spare.clamp(1, LARGEST_TEAM).min(batch.run());
+    let blocks = points.count.div_ceil(THREADS);
     let mut arguments = gpu.arguments();
-    let layouts = layouts([], Some(values));
-    let (batch, items, mut axes) = Flat::bind(&mut arguments, shape, 0..shape.len() - 1, &layouts);
-    axes.push(shape.len() - 1);
-    let (blocks, cell_type) =
-        (points.count.div_ceil(THREADS), Arguments::index_type(grid.layout.len()));
+    let (items, axes) = Items::bind(&mut arguments, batch, &layouts([], Some(values)));
     let kernel = Interpolate {
         points: Sorted::bind(&mut arguments, points),
         order: arguments.read(&points.order, Type::I32),
         blocks: arguments.index(blocks),
-        batch,
-        grid_len: arguments.integer(cell_type, (grid.layout.len() / items) as i64),
+        items,
+        teams: Teams::bind(&mut arguments, batch, team),
+        grids: Grids::bind(&mut arguments, grid, batch.len()),
         grid: arguments.read(&grid.buffer, points.precision),
         values: Outlet::bind(&mut arguments, values, &axes),
     };
-    gpu.launch(&kernel, arguments, blocks * items)
+    gpu.launch(&kernel, arguments, blocks * batch.teams(team))
 }

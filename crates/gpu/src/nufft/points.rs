@@ -13,15 +13,15 @@ pub struct Points {
     pub grid: FineGrid,
     pub weights: Arc<Weights>,
     pub precision: Precision,
+    /// The points in each set. Those of set `s` lie from `s * count` on, sorted or not.
     pub count: usize,
+    pub sets: usize,
     /// For each axis in turn, the first cell of each sorted point.
     pub cells: Buffer,
     /// Likewise, its offset.
     pub offsets: Buffer,
     /// The user's index of each sorted point.
     pub order: Buffer,
-    /// Where each bin starts among the sorted points, and then their number.
-    pub starts: Buffer,
     /// The most points in one bin.
     pub fullest_bin: usize,
     pub largest_coordinate: f64,
@@ -30,7 +30,10 @@ pub struct Points {
 /// The sorted points and their grid in a kernel.
 #[derive(Hash)]
 pub struct Sorted {
+    /// The points in each set.
     pub count: Int,
+    /// Those of all sets, in a type that can number their coordinates.
+    pub total: Int,
     /// The length of each axis of the grid.
     pub lengths: Coordinates,
     pub precision: Precision,
@@ -41,9 +44,11 @@ pub struct Sorted {
 
 impl Sorted {
     pub fn bind(arguments: &mut Arguments<'_>, points: &Points) -> Self {
-        let ty = Arguments::index_type(points.count * points.grid.cells.len());
+        let total = points.count * points.sets;
+        let ty = Arguments::index_type(total * points.grid.cells.len());
         Self {
-            count: arguments.integer(ty, points.count as i64),
+            count: arguments.index(points.count),
+            total: arguments.integer(ty, total as i64),
             lengths: points.grid.cells.iter().map(|&cells| arguments.index(cells)).collect(),
             precision: points.precision,
             cells: arguments.read(&points.cells, Type::I32),
@@ -58,11 +63,11 @@ impl Sorted {
 
     /// The first cell that `point` touches on `axis`.
     pub fn cell(&self, point: Int, axis: usize) -> Int {
-        self.cells.load(self.count * axis + point)
+        self.cells.load(self.total * axis + point)
     }
 
     /// The weights of that cell and the following ones.
     pub fn weights(&self, point: Int, axis: usize) -> Vec<Real> {
-        self.weights.at(self.offsets.load(self.count * axis + point))
+        self.weights.at(self.offsets.load(self.total * axis + point))
     }
 }

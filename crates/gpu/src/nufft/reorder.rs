@@ -2,9 +2,10 @@
 
 use gridwave_hal::{Buffer, Formula, Result, Sink};
 
+use super::items::{Batch, Items};
 use crate::Gpu;
 use crate::builder::{Int, Kernel, Memory, THREADS, Type, group, thread};
-use crate::hooks::{Flat, Hook, Outlet, layouts};
+use crate::hooks::{Hook, Outlet, layouts};
 
 /// The items that one thread moves, which share the load of an index and are in flight together.
 const ITEMS: usize = 4;
@@ -14,7 +15,7 @@ struct Reorder {
     count: Int,
     /// The workgroups that cover the points.
     blocks: Int,
-    batch: Flat,
+    items: Items,
     from: Memory<Int>,
     source: Hook,
     sink: Outlet,
@@ -26,32 +27,36 @@ impl Kernel for Reorder {
     fn build(&self) {
         let point = group() % self.blocks * THREADS + thread();
         let to = point.min(self.count - 1);
-        let from = self.from.load(to);
         let results = (0..ITEMS).map(|step| {
             let item = group() / self.blocks * ITEMS + step;
-            let at = |point: Int| [&self.batch.coordinates(item)[..], &[point]].concat();
-            let is_wanted = point.lt(self.count) & item.lt(self.batch.count);
-            self.sink.prepare(is_wanted, &at(to), self.source.read(&at(from)))
+            let first_point = self.items.set(item) * self.count;
+            let from = self.items.at(item, self.from.load(first_point + to) - first_point);
+            let is_wanted = point.lt(self.count) & item.lt(self.items.flat.count);
+            self.sink.prepare(is_wanted, &self.items.at(item, to), self.source.read(&from))
         });
         self.sink.commit(results.collect::<Vec<_>>());
     }
 }
 
-/// `sink[.., i] = source[.., from[i]]`
-pub fn reorder(gpu: &Gpu, source: &Formula, from: &Buffer, sink: &Sink) -> Result<()> {
+/// `sink[.., i] = source[.., from[i]]`, within each item's set of points.
+pub fn reorder(
+    gpu: &Gpu,
+    batch: Batch<'_>,
+    source: &Formula,
+    from: &Buffer,
+    sink: &Sink,
+) -> Result<()> {
     let last = source.shape.len() - 1;
     let mut arguments = gpu.arguments();
-    let layouts = layouts([source], Some(sink));
-    let (batch, items, mut axes) = Flat::bind(&mut arguments, &source.shape, 0..last, &layouts);
-    axes.push(last);
+    let (items, axes) = Items::bind(&mut arguments, batch, &layouts([source], Some(sink)));
     let blocks = source.shape[last].div_ceil(THREADS);
     let kernel = Reorder {
         count: arguments.index(source.shape[last]),
         blocks: arguments.index(blocks),
-        batch,
+        items,
         from: arguments.read(from, Type::I32),
         source: Hook::bind(&mut arguments, source, &axes),
         sink: Outlet::bind(&mut arguments, sink, &axes),
     };
-    gpu.launch(&kernel, arguments, blocks * items.div_ceil(ITEMS))
+    gpu.launch(&kernel, arguments, blocks * batch.len().div_ceil(ITEMS))
 }

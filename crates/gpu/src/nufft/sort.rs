@@ -1,19 +1,19 @@
-//! Folds the points, and sorts them into bins by counting. The order within a bin is arbitrary.
+//! Folds the points, and sorts them into bins. Each set has bins of its own, so its points keep
+//! their range of positions.
 
 use std::sync::Arc;
 
-use gridwave_hal::nufft::{FineGrid, NufftSpec, non_finite_point};
-use gridwave_hal::{Backend, DType, Error, Result, Shape, View};
+use gridwave_hal::nufft::{FineGrid, NufftSpec};
+use gridwave_hal::{Buffer, DType, Result, Shape, View};
 
-use super::fold::{Fold, from_magnitude};
+use super::fold::{Coordinates, Fold};
 use super::points::Points;
+use super::summary::{Report, Summary};
 use super::weights::Weights;
+use crate::Gpu;
 use crate::builder::{Arguments, Int, Kernel, Memory, Real, Type, global_thread, when};
-use crate::hooks::Coordinates;
-use crate::{Gpu, map, scan};
-
-/// Points and bins are numbered in 32 bits.
-const MAX_COUNT: usize = (1 << 31) - (1 << 21);
+use crate::exact::Decoded;
+use crate::sort::{Bucketed, Counter, Sorter};
 
 /// Boxes of first cells, and their order.
 pub struct Bins {
@@ -23,76 +23,60 @@ pub struct Bins {
     pub nesting: Shape,
 }
 
-/// The words of what the count learns. Each is a maximum, so all start at zero.
-const FROM_FIRST_BAD_POINT: usize = 0;
-const LARGEST_MAGNITUDE: usize = 1;
-const FULLEST_BIN: usize = 2;
+impl Bins {
+    /// The distance between neighbouring bins on each axis, and the number of bins.
+    pub fn strides(&self, grid: &FineGrid) -> (Shape, usize) {
+        let (mut strides, mut count) = (self.widths.clone(), 1usize);
+        for &axis in self.nesting.iter().rev() {
+            strides[axis] = count;
+            count = count.saturating_mul(grid.cells[axis].div_ceil(self.widths[axis]));
+        }
+        (strides, count)
+    }
+}
 
-/// Finds each point's bin, and its rank in that bin.
+/// The words of the summary.
+const LARGEST_MAGNITUDE: usize = 0;
+const FULLEST_BIN: usize = 1;
+
 #[derive(Hash)]
 struct Count {
-    count: Int,
+    coordinates: Coordinates,
     folds: Vec<Fold>,
     widths: Shape,
-    /// The distance between neighbouring bins on each axis.
-    strides: Coordinates,
-    counts: Memory<Int>,
-    places: Memory<[Int; 2]>,
-    summary: Memory<Int>,
+    strides: Vec<Int>,
+    /// The points and the bins of each set, if there are several.
+    sets: Option<[Int; 2]>,
+    counter: Counter,
+    report: Report,
 }
 
 impl Kernel for Count {
     const NAME: &str = "count_points";
 
     fn build(&self) {
-        // Looking first spares nearly every atomic operation.
-        let raise = |word: usize, value: Int| {
-            let value = value.cast(Type::U32);
-            when(self.summary.load(word).lt(value), || _ = self.summary.fetch_max(word, value));
-        };
-        let point = global_thread(self.count);
-        when(point.lt(self.count), || {
-            let (mut bin, mut magnitude) = (Int::from(0), Int::from(0));
-            for ((fold, &width), &stride) in self.folds.iter().zip(&self.widths).zip(&self.strides)
-            {
-                let folded = fold.fold(point);
-                when(!folded.is_finite, || raise(FROM_FIRST_BAD_POINT, self.count - point));
-                bin = bin + folded.cell / width * stride;
-                magnitude = magnitude.max(folded.magnitude);
-            }
-            let rank = self.counts.fetch_add(bin, 1);
-            self.places.store(point, [bin, rank]);
-            raise(LARGEST_MAGNITUDE, magnitude);
-            raise(FULLEST_BIN, rank + 1);
-        });
+        let count = self.coordinates.points.count;
+        let point = global_thread(count);
+        let mut bin =
+            self.sets.map_or(0.into(), |[points, bins]| point.min(count - 1) / points * bins);
+        let mut magnitude = Int::from(0);
+        for (axis, words) in self.coordinates.read(point).enumerate() {
+            let coordinate = Decoded::new(&words);
+            self.report.check(coordinate, point, count);
+            bin =
+                bin + self.folds[axis].fold(coordinate).0 / self.widths[axis] * self.strides[axis];
+            magnitude = magnitude.max(coordinate.magnitude);
+        }
+        self.report.0.raise(FULLEST_BIN, self.counter.enter(point.lt(count), point, bin));
+        self.report.0.raise(LARGEST_MAGNITUDE, magnitude);
     }
 }
 
-/// Lists the points in their sorted order.
-#[derive(Hash)]
-struct Order {
-    count: Int,
-    starts: Memory<Int>,
-    places: Memory<[Int; 2]>,
-    order: Memory<Int>,
-}
-
-impl Kernel for Order {
-    const NAME: &str = "order_points";
-
-    fn build(&self) {
-        let point = global_thread(self.count);
-        when(point.lt(self.count), || {
-            let [bin, rank] = self.places.load(point);
-            self.order.store(self.starts.load(bin) + rank, point);
-        });
-    }
-}
-
-/// Folds the points again in that order, as scattered reads cost less than scattered writes.
+/// Folds the points again in their sorted order, as scattered reads cost less than scattered writes.
 #[derive(Hash)]
 struct Gather {
     count: Int,
+    coordinates: Coordinates,
     folds: Vec<Fold>,
     order: Memory<Int>,
     cells: Memory<Int>,
@@ -105,99 +89,76 @@ impl Kernel for Gather {
     fn build(&self) {
         let sorted = global_thread(self.count);
         when(sorted.lt(self.count), || {
-            let point = self.order.load(sorted);
-            for (axis, fold) in self.folds.iter().enumerate() {
-                let (folded, index) = (fold.fold(point), self.count * axis + sorted);
-                self.cells.store(index, folded.cell);
-                self.offsets.store(index, folded.offset);
+            let coordinates = Vec::from_iter(self.coordinates.read(self.order.load(sorted)));
+            for (axis, (fold, words)) in self.folds.iter().zip(coordinates).enumerate() {
+                let ((cell, offset), index) =
+                    (fold.fold(Decoded::new(&words)), self.count * axis + sorted);
+                self.cells.store(index, cell);
+                self.offsets.store(index, offset);
             }
         });
     }
 }
 
-/// The points of a plan on `grid`, sorted into `bins`.
+/// The points of a plan on `grid`, sorted into `bins`, and where each bin starts among them.
 pub fn sort(
     gpu: &Gpu,
     spec: &NufftSpec,
-    coordinates: &[View],
+    axes: &[View],
     bins: &Bins,
     grid: FineGrid,
-) -> Result<Points> {
-    let (count, rank, precision) = (coordinates[0].layout.len(), coordinates.len(), spec.precision);
-    let mut strides: Shape = bins.widths.clone();
-    let mut bin_count = 1usize;
-    for &axis in bins.nesting.iter().rev() {
-        strides[axis] = bin_count;
-        bin_count = bin_count.saturating_mul(grid.cells[axis].div_ceil(bins.widths[axis]));
-    }
-    if count.max(bin_count) > MAX_COUNT {
-        return Err(Error::unsupported(format!(
-            "{count} points in {bin_count} bins of the fine grid exceed a GPU plan's limit of \
-             {MAX_COUNT} for each; split the points or use fewer modes"
-        )));
-    }
+) -> Result<(Points, Buffer)> {
+    let (layout, rank, precision) = (&axes[0].layout, axes.len(), spec.precision);
+    let (total, count) = (layout.len(), layout.shape[layout.rank() - 1]);
+    let (sets, (strides, bin_count)) = (total / count, bins.strides(&grid));
     let folds = |arguments: &mut Arguments<'_>| {
-        let fold = |(view, &cells)| {
-            Fold::bind(arguments, view, spec.period, (cells, grid.kernel.width()), precision)
-        };
-        coordinates.iter().zip(&grid.cells).map(fold).collect()
+        (0..rank).map(|axis| Fold::bind(arguments, spec, &grid, axis)).collect()
     };
 
-    let starts = scan::zeroed_counts(gpu, bin_count + 1)?;
-    let places = gpu.scratch(DType::I32, &[count, 2])?.buffer;
-    let summary = gpu.scratch(DType::U32, &[3])?;
-    map::clear(gpu, &summary)?;
+    let sorter = Sorter::new(gpu, total, bin_count.saturating_mul(sets), spec.deterministic)?;
+    let summary = Summary::new(gpu)?;
     let mut arguments = gpu.arguments();
     let kernel = Count {
-        count: arguments.index(count),
+        coordinates: Coordinates::bind(&mut arguments, axes),
         folds: folds(&mut arguments),
         widths: bins.widths.clone(),
         strides: strides.iter().map(|&stride| arguments.index(stride)).collect(),
-        counts: arguments.write(&starts.buffer, Type::I32),
-        places: arguments.write(&places, Type::I32),
-        summary: arguments.write(&summary.buffer, Type::U32),
+        sets: (sets > 1).then(|| [count, bin_count].map(|number| arguments.index(number))),
+        counter: sorter.counter(&mut arguments),
+        report: summary.bind(&mut arguments),
     };
-    gpu.launch_threads(&kernel, arguments, count)?;
-    scan::exclusive(gpu, &starts)?;
+    gpu.launch_threads(&kernel, arguments, total)?;
+    let Bucketed { order, starts } = sorter.finish(gpu)?;
 
-    let order = gpu.scratch(DType::I32, &[count])?.buffer;
-    let mut arguments = gpu.arguments();
-    let kernel = Order {
-        count: arguments.index(count),
-        starts: arguments.read(&starts.buffer, Type::I32),
-        places: arguments.read(&places, Type::I32),
-        order: arguments.write(&order, Type::I32),
-    };
-    gpu.launch_threads(&kernel, arguments, count)?;
-    drop(places);
-
-    let cells = gpu.scratch(DType::I32, &[rank, count])?.buffer;
-    let offsets = gpu.scratch(precision.real(), &[rank, count])?.buffer;
+    let cells = gpu.scratch(DType::I32, &[rank, total])?.buffer;
+    let offsets = gpu.scratch(precision.real(), &[rank, total])?.buffer;
     let mut arguments = gpu.arguments();
     let kernel = Gather {
-        count: arguments.integer(Arguments::index_type(rank * count), count as i64),
+        count: arguments.integer(Arguments::index_type(rank * total), total as i64),
+        coordinates: Coordinates::bind(&mut arguments, axes),
         folds: folds(&mut arguments),
         order: arguments.read(&order, Type::I32),
         cells: arguments.write(&cells, Type::I32),
         offsets: arguments.write(&offsets, precision),
     };
-    gpu.launch_threads(&kernel, arguments, count)?;
+    gpu.launch_threads(&kernel, arguments, total)?;
 
-    let mut words = [0u32; 3];
-    gpu.download(&summary.buffer, 0, bytemuck::cast_slice_mut(&mut words))?;
-    if words[FROM_FIRST_BAD_POINT] > 0 {
-        return Err(non_finite_point(count - words[FROM_FIRST_BAD_POINT] as usize));
-    }
-    Ok(Points {
+    let words = summary.read(gpu, &axes[0])?;
+    let largest_coordinate = match axes[0].dtype {
+        DType::F64 => f64::from_bits(u64::from(words[LARGEST_MAGNITUDE]) << 32),
+        _ => f32::from_bits(words[LARGEST_MAGNITUDE]).into(),
+    };
+    let points = Points {
         weights: Arc::new(Weights::new(&grid.kernel)),
         grid,
         precision,
         count,
+        sets,
         cells,
         offsets,
         order,
-        starts: starts.buffer,
         fullest_bin: words[FULLEST_BIN] as usize,
-        largest_coordinate: from_magnitude(words[LARGEST_MAGNITUDE], coordinates[0].dtype),
-    })
+        largest_coordinate,
+    };
+    Ok((points, starts))
 }

@@ -56,6 +56,7 @@ impl Dialect for Cuda {
             (Unary::Exp, ..) => "exp",
             (Unary::Sin, ..) => "sin",
             (Unary::Cos, ..) => "cos",
+            (Unary::CountOnes, ..) => return format!("{cast}__popc({a})"),
             (Unary::Bitcast, Type::F32, _) => return format!("__float_as_uint({a})"),
             (Unary::Bitcast, Type::F64, _) => return format!("{cast}__double_as_longlong({a})"),
             (Unary::Bitcast, _, Type::F32) => return format!("__uint_as_float({a})"),
@@ -83,10 +84,6 @@ impl Dialect for Cuda {
 
     fn store(place: &str, value: &str, _is_atomic: bool) -> String {
         format!("{place} = {value};")
-    }
-
-    fn compare_exchange(place: &str, expected: &str, new: &str) -> String {
-        format!("atomicCAS(&{place}, {expected}, {new}) == {expected}")
     }
 
     fn module(module: &Module, body: &str) -> String {

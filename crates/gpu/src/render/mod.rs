@@ -28,7 +28,6 @@ trait Dialect {
     fn vector(element: Element, lanes: &str) -> String;
     fn load(place: &str, is_atomic: bool) -> String;
     fn store(place: &str, value: &str, is_atomic: bool) -> String;
-    fn compare_exchange(place: &str, expected: &str, new: &str) -> String;
     /// Puts the declarations and the entry point around `body`.
     fn module(module: &Module, body: &str) -> String;
 }
@@ -119,9 +118,6 @@ fn expression<D: Dialect>(module: &Module, ty: Type, expression: &Expression) ->
                 Atomic::Or => "atomicOr",
             };
             format!("{function}(&{}, {})", place::<D>(space, index), name(a))
-        }
-        Expression::CompareExchange(space, index, expected, new) => {
-            D::compare_exchange(&place::<D>(space, index), &name(expected), &name(new))
         }
     }
 }

@@ -46,6 +46,7 @@ impl Dialect for Wgsl {
             Unary::Exp => format!("own_{ty}_exp({a})"),
             Unary::Cos => format!("own_{ty}_cos_sin({a}).x"),
             Unary::Sin => format!("own_{ty}_cos_sin({a}).y"),
+            Unary::CountOnes => format!("countOneBits({a})"),
             Unary::Bitcast => format!("bitcast<{ty}>({a})"),
             _ => format!("{ty}({a})"),
         }
@@ -72,10 +73,6 @@ impl Dialect for Wgsl {
             true => format!("atomicStore(&{place}, {value});"),
             false => format!("{place} = {value};"),
         }
-    }
-
-    fn compare_exchange(place: &str, expected: &str, new: &str) -> String {
-        format!("atomicCompareExchangeWeak(&{place}, {expected}, {new}).exchanged")
     }
 
     fn module(module: &Module, body: &str) -> String {

@@ -7,6 +7,7 @@ use super::Pencils;
 use super::march::{March, STAGED};
 use crate::builder::{Complex, Kernel, Memory, Real, barrier, for_each, thread, when};
 use crate::hooks::{Outlet, layouts};
+use crate::nufft::items::Batch;
 use crate::nufft::points::Points;
 use crate::{Capabilities, Gpu};
 
@@ -32,6 +33,7 @@ impl Kernel for Interpolate {
     fn build(&self) {
         let (march, threads) = (&self.march, self.threads());
         let (cells, precision) = (march.window(), march.points.precision);
+        let ((item, _), first_cell) = (march.member(0), march.first_cell(0));
         // A point has a share from each thread, and then a subtotal from each of a team.
         let team = threads / ROUND;
         let shares = Memory::<Complex>::shared(precision, ROUND * (threads + team));
@@ -39,49 +41,43 @@ impl Kernel for Interpolate {
         let sum = |terms: &mut dyn Iterator<Item = Complex>| {
             terms.fold(Complex::zero(precision), |sum, term| sum + term)
         };
-        march.walk(
-            |_| -> [Real; 0] { [] },
-            |stage, first, count| {
-                for_each(0, count, ROUND, |round| {
-                    for_each(0, (count - round).min(ROUND), 1, |turn| {
-                        let point = march.visit(stage, round + turn, |layers, corner| {
-                            march.each_layer(layers, corner, |layer, indices| {
-                                for (cell, index) in cells[layer].iter().zip(indices) {
-                                    cell.set(self.grid.load(index));
-                                }
-                            });
+        march.walk((0, |_| Vec::new()), |stage, first, count| {
+            for_each(0, count, ROUND, |round| {
+                for_each(0, (count - round).min(ROUND), 1, |turn| {
+                    let point = march.visit(stage, round + turn, |layers, corner| {
+                        march.each_layer(layers, corner, |layer, indices| {
+                            for (cell, index) in cells[layer].iter().zip(indices) {
+                                cell.set(self.grid.load(first_cell + index));
+                            }
                         });
-                        let column = |(column, &across): (usize, &Real)| {
-                            let layers = cells.iter().zip(&point.layers);
-                            sum(&mut layers.map(|(cells, &down)| cells[column].get() * down))
-                                * across
-                        };
-                        let share = sum(&mut point.columns.iter().enumerate().map(column));
-                        shares.store(turn * (threads + team) + thread(), share * point.shared);
                     });
-                    barrier();
-                    let (turn, member) = (thread() / team, thread() % team);
-                    let share = |i: usize| shares.load(turn * (threads + team) + member + i * team);
-                    subtotals.store(
-                        (round + turn) * (team + 1) + member,
-                        sum(&mut (0..ROUND).map(share)),
-                    );
-                    barrier();
+                    let column = |(column, &across): (usize, &Real)| {
+                        let layers = cells.iter().zip(&point.layers);
+                        sum(&mut layers.map(|(cells, &down)| cells[column].get() * down)) * across
+                    };
+                    let share = sum(&mut point.columns.iter().enumerate().map(column));
+                    shares.store(turn * (threads + team) + thread(), share * point.shared);
                 });
-                when(thread().lt(count), || {
-                    let subtotal = |member: usize| subtotals.load(thread() * (team + 1) + member);
-                    let value = sum(&mut (0..team).map(subtotal));
-                    self.values.write(&march.value_at(first + thread()), value);
-                });
-            },
-        );
+                barrier();
+                let (turn, member) = (thread() / team, thread() % team);
+                let share = |i: usize| shares.load(turn * (threads + team) + member + i * team);
+                subtotals
+                    .store((round + turn) * (team + 1) + member, sum(&mut (0..ROUND).map(share)));
+                barrier();
+            });
+            when(thread().lt(count), || {
+                let subtotal = |member: usize| subtotals.load(thread() * (team + 1) + member);
+                let value = sum(&mut (0..team).map(subtotal));
+                self.values.write(&march.value_at(item, first + thread()), value);
+            });
+        });
     }
 }
 
 /// Whether the window pays: its planes must serve a point each, and its shares must fit.
 pub fn suits_interpolation(device: &Capabilities, points: &Points, pencils: &Pencils) -> bool {
-    let (grid, bins) = (&points.grid, pencils.bins(&points.grid));
-    let planes: usize = grid.cells.iter().zip(&bins.widths).map(|(n, &w)| n.div_ceil(w)).product();
+    let grid = &points.grid;
+    let (_, planes) = pencils.bins(grid).strides(grid);
     // Upper bounds on the shares with their subtotals, and on the stage.
     let shares = 2 * ROUND * pencils.threads() * points.precision.complex().size();
     let stage = STAGED * (4 * MAX_WIDTH) * points.precision.real().size();
@@ -94,15 +90,14 @@ pub fn suits_interpolation(device: &Capabilities, points: &Points, pencils: &Pen
 /// Writes the values of the C-ordered `grid` at the points.
 pub fn interpolate(
     gpu: &Gpu,
-    points: &Points,
-    pencils: &Pencils,
+    (points, pencils): (&Points, &Pencils),
     grid: &View,
-    values: &Sink,
+    (batch, values): (Batch<'_>, &Sink),
 ) -> Result<()> {
     let mut arguments = gpu.arguments();
     let layouts = layouts([], Some(values));
     let (march, axes, groups) =
-        March::bind(&mut arguments, (points, pencils), grid, (&values.callback.shape, &layouts));
+        March::bind(&mut arguments, (points, pencils), grid, (batch, 1), &layouts);
     let kernel = Interpolate {
         march,
         grid: arguments.read(&grid.buffer, points.precision),

@@ -10,7 +10,9 @@ use crate::builder::{
     Arguments, Bool, Complex, Int, Memory, Packets, Real, Type, Var, barrier, for_each, group,
     pick, select, thread, when,
 };
-use crate::hooks::{Coordinates, Flat};
+use crate::hooks::Coordinates;
+use crate::nufft::grid::Grids;
+use crate::nufft::items::{Batch, Items, Teams};
 use crate::nufft::points::{Points, Sorted};
 
 /// The points whose weights are in shared memory at once, each computed by one thread.
@@ -31,9 +33,9 @@ pub struct March {
     order: Memory<Int>,
     piece_len: Int,
     pieces: Int,
-    batch: Flat,
-    /// The cells of one item's grid, in a type that can number those of all items.
-    grid_len: Int,
+    items: Items,
+    teams: Teams,
+    grids: Grids,
 }
 
 /// Shared memory for the staged points.
@@ -59,34 +61,41 @@ pub struct Staged {
 }
 
 impl March {
-    /// A march over `grid` for values of `shape`, which `layouts` index. Also gives the axes to bind
-    /// those along, and the number of workgroups.
+    /// A march over `grid` by teams of `team` items, for values that `layouts` index. Also gives the
+    /// axes to bind those along, and the number of workgroups.
     pub fn bind(
         arguments: &mut Arguments<'_>,
         (points, pencils): (&Points, &Pencils),
         grid: &View,
-        (shape, layouts): (&[usize], &[&Layout]),
+        (batch, team): (Batch<'_>, usize),
+        layouts: &[&Layout],
     ) -> (Self, Shape, usize) {
-        let (device, last) = (arguments.capabilities(), shape.len() - 1);
-        let (batch, items, mut axes) = Flat::bind(arguments, shape, 0..last, layouts);
-        axes.push(last);
-        // At worst each point turns every layer, with a loop for each part of each sum.
-        let iterations = 2 + 4 * pencils.depth * pencils.columns;
-        let busy = points.count * items / (device.processors * PIECES_PER_PROCESSOR);
-        let piece_len = busy.min(device.max_iterations / iterations).clamp(STAGED, LONGEST_PIECE);
-        let piece_len = piece_len - piece_len % STAGED;
+        let (device, teams) = (arguments.capabilities(), batch.teams(team));
+        let (items, axes) = Items::bind(arguments, batch, layouts);
+        let busy = points.count * teams / (device.processors * PIECES_PER_PROCESSOR);
+        let piece_len = busy.clamp(STAGED, LONGEST_PIECE) / STAGED * STAGED;
         let pieces = points.count.div_ceil(piece_len);
-        let cell_type = Arguments::index_type(2 * grid.layout.len());
         let march = Self {
             pencils: pencils.clone(),
             points: Sorted::bind(arguments, points),
             order: arguments.read(&points.order, Type::I32),
             piece_len: arguments.index(piece_len),
             pieces: arguments.index(pieces),
-            batch,
-            grid_len: arguments.integer(cell_type, (grid.layout.len() / items) as i64),
+            items,
+            teams: Teams::bind(arguments, batch, team),
+            grids: Grids::bind(arguments, grid, batch.len()),
         };
-        (march, axes, pieces * items)
+        (march, axes, pieces * teams)
+    }
+
+    /// [`Teams::member`] of the workgroup's team.
+    pub fn member(&self, member: usize) -> (Int, Bool) {
+        self.teams.member(group() / self.pieces, member)
+    }
+
+    /// Where a member's grid starts.
+    pub fn first_cell(&self, member: usize) -> Int {
+        self.grids.first_cell(self.member(member).0)
     }
 
     /// The thread's cells of the window, by layer and column, as zeros.
@@ -95,23 +104,26 @@ impl March {
         (0..self.pencils.depth).map(|_| (0..self.pencils.columns).map(zero).collect()).collect()
     }
 
-    /// The coordinates of the user's value at the sorted `point`.
-    pub fn value_at(&self, point: Int) -> Coordinates {
-        let mut at = self.batch.coordinates(group() / self.pieces);
-        at.push(self.order.load(point));
-        at
+    /// The coordinates of the value of `item` at the sorted `point`.
+    pub fn value_at(&self, item: Int, point: Int) -> Coordinates {
+        self.items.at(item, self.order.load(point) - self.first_point())
     }
 
-    /// Stages the workgroup's points in turns, each with `N` reals from `extras`. `body` gets the
-    /// first sorted point of each turn, and their number.
-    pub fn walk<const N: usize>(
+    /// Where the team's set starts among the points.
+    fn first_point(&self) -> Int {
+        self.items.set(self.member(0).0) * self.points.count
+    }
+
+    /// Stages the workgroup's points in turns, each with so many `reals` from `extras`. `body` gets
+    /// the first sorted point of each turn, and their number.
+    pub fn walk(
         &self,
-        extras: impl FnOnce(Int) -> [Real; N],
+        (reals, extras): (usize, impl FnOnce(Int) -> Vec<Real>),
         body: impl FnOnce(&Stage, Int, Int),
     ) {
-        let start = group() % self.pieces * self.piece_len;
-        let end = (start + self.piece_len).min(self.points.count).cast(Type::I32);
-        let stage = self.declare_stage(N);
+        let start = self.first_point() + group() % self.pieces * self.piece_len;
+        let end = (start + self.piece_len).min(self.first_point() + self.points.count);
+        let stage = self.declare_stage(reals);
         for_each(start, end, STAGED, |first| {
             let count = (end - first).min(STAGED);
             when(thread().lt(count), || {
@@ -145,7 +157,7 @@ impl March {
         Staged { layers, columns, shared: weight(last, &places[0]), extras }
     }
 
-    /// Calls `body` with each of `layers`, and the grid's index of its cell in each column.
+    /// Calls `body` with each of `layers`, and the index in an item's grid of its cell in each column.
     pub fn each_layer(&self, layers: Int, corner: Corner, body: impl Fn(usize, Vec<Int>)) {
         let (along, depth, lengths) = (self.along(), self.pencils.depth, &self.points.lengths);
         let index = |outer: Int, axis: usize, step: Int| {
@@ -153,10 +165,9 @@ impl March {
             let cell = (corner[axis] + step).wrap(lengths[axis]).min(lengths[axis] - 1);
             outer * lengths[axis] + cell
         };
-        let zero = Int::constant(self.grid_len.ty(), 0);
+        let zero = Int::constant(self.grids.len.ty(), 0);
         let in_plane = |place: &Coordinates| {
-            let cell = (along..).zip(place).fold(zero, |outer, (a, &step)| index(outer, a, step));
-            cell + group() / self.pieces * self.grid_len
+            (along..).zip(place).fold(zero, |outer, (axis, &step)| index(outer, axis, step))
         };
         let columns: Vec<_> = self.places().iter().map(in_plane).collect();
         let plane_len = lengths[along..].iter().fold(zero + 1, |len, &length| len * length);

@@ -17,11 +17,20 @@ use smallvec::smallvec;
 
 pub use self::interpolate::{interpolate, suits_interpolation};
 pub use self::spread::spread;
+use super::items::Batch;
+use super::points::Points;
 use super::sort::Bins;
+use crate::Capabilities;
 
 /// The bytes of cells that a thread holds at most, unless one column has more. More columns
 /// spread the cost of reading a point over more sums, until they spill.
 const THREAD_BYTES: usize = 704;
+
+/// The same for the windows of a team together. Fewer workgroups then fit a multiprocessor.
+const TEAM_BYTES: usize = 256;
+const LARGEST_TEAM: usize = 4;
+/// Items share a workgroup only while that leaves each multiprocessor this many points to spread.
+const BUSY_POINTS: usize = 2048;
 
 /// The shape of the window.
 #[derive(Clone, Debug, Hash)]
@@ -56,6 +65,14 @@ impl Pencils {
             widths: std::iter::repeat_n(1, along).chain(across).collect(),
             nesting: (along..rank).chain(0..along).collect(),
         }
+    }
+
+    /// The items of `batch` that a workgroup spreads together, so that they share each weight.
+    fn team(&self, device: &Capabilities, points: &Points, batch: Batch<'_>) -> usize {
+        let room = TEAM_BYTES / (self.depth * self.columns * points.precision.complex().size());
+        let spare = points.count * batch.len() / (device.processors * BUSY_POINTS);
+        let most = room.min(spare).clamp(1, LARGEST_TEAM);
+        batch.run().div_ceil(batch.run().div_ceil(most))
     }
 
     fn threads(&self) -> usize {

@@ -4,16 +4,26 @@ use gridwave_hal::{Formula, Result, View};
 
 use super::Pencils;
 use super::march::March;
-use crate::builder::{Accumulator, Complex, Int, Kernel, Var, for_each, when};
+use crate::builder::{Accumulator, Complex, Int, Kernel, Real, Var, for_each, select, when};
 use crate::hooks::{Hook, layouts};
+use crate::nufft::fixed::{FixedPoint, FixedSums};
+use crate::nufft::items::Batch;
 use crate::nufft::points::Points;
 use crate::{Gpu, map};
 
 #[derive(Hash)]
+enum Sums {
+    Floating(Accumulator),
+    Fixed(FixedSums),
+}
+
+#[derive(Hash)]
 struct Spread {
     march: March,
+    /// The items of a team, each of which has a window.
+    team: usize,
     values: Hook,
-    grid: Accumulator,
+    grid: Sums,
 }
 
 impl Kernel for Spread {
@@ -25,30 +35,32 @@ impl Kernel for Spread {
 
     fn build(&self) {
         let march = &self.march;
-        let (sums, corner) = (march.window(), Var::new([Int::from(0); 3]));
+        let windows: Vec<_> = (0..self.team).map(|_| march.window()).collect();
+        let first_cells: Vec<_> = (0..self.team).map(|member| march.first_cell(member)).collect();
+        let corner = Var::new([Int::from(0); 3]);
         let retire = |layers: Int| {
             march.each_layer(layers, corner.get(), |layer, cells| {
-                for (sum, cell) in sums[layer].iter().zip(cells) {
-                    let amount = sum.get();
-                    when(!amount.is_zero(), || self.grid.add(cell, amount));
-                    sum.set(Complex::zero(march.points.precision));
+                for (window, &first) in windows.iter().zip(&first_cells) {
+                    window[layer]
+                        .iter()
+                        .zip(&cells)
+                        .for_each(|(sum, &cell)| self.flush(sum, first + cell));
                 }
             });
         };
-        let value = |point| {
-            let Complex { re, im } = self.values.read(&march.value_at(point)).complex();
-            [re, im]
-        };
-        march.walk(value, |stage, _, count| {
+        let values = |point| (0..self.team).flat_map(|member| self.value(member, point)).collect();
+        march.walk((2 * self.team, values), |stage, _, count| {
             for_each(0, count, 1, |slot| {
                 let point = march.visit(stage, slot, |layers, moved| {
                     retire(layers);
                     corner.set(moved);
                 });
-                let value = Complex::new(point.extras[0], point.extras[1]) * point.shared;
-                for (sums, &down) in sums.iter().zip(&point.layers) {
-                    for (sum, &across) in sums.iter().zip(&point.columns) {
-                        sum.add(value * across * down);
+                for (window, value) in windows.iter().zip(point.extras.chunks(2)) {
+                    let value = Complex::new(value[0], value[1]) * point.shared;
+                    for (sums, &down) in window.iter().zip(&point.layers) {
+                        for (sum, &across) in sums.iter().zip(&point.columns) {
+                            sum.add(value * across * down);
+                        }
                     }
                 }
             });
@@ -57,23 +69,52 @@ impl Kernel for Spread {
     }
 }
 
-/// Fills the C-ordered `grid` with `values`, spread.
+impl Spread {
+    /// The parts of a member's value at the sorted `point`: zeros if the team lacks that member.
+    fn value(&self, member: usize, point: Int) -> [Real; 2] {
+        let (item, exists) = self.march.member(member);
+        let mut value = self.values.read(&self.march.value_at(item, point)).complex();
+        if let Sums::Fixed(sums) = &self.grid {
+            value = value * sums.scale(item);
+        }
+        let Complex { re, im } = select(exists, value, Complex::zero(value.re.ty()));
+        [re, im]
+    }
+
+    fn flush(&self, sum: &Var<Complex>, cell: Int) {
+        let amount = sum.get();
+        when(!amount.is_zero(), || match &self.grid {
+            Sums::Floating(sums) => sums.add(cell, amount),
+            Sums::Fixed(sums) => sums.add(cell, amount),
+        });
+        sum.set(Complex::zero(amount.re.ty()));
+    }
+}
+
+/// Fills the C-ordered `grid` with `values`, spread. If it `is_fixed`, the grid starts its buffer.
 pub fn spread(
     gpu: &Gpu,
-    points: &Points,
-    pencils: &Pencils,
-    values: &Formula,
+    (points, pencils): (&Points, &Pencils),
+    (batch, values): (Batch<'_>, &Formula),
     grid: &View,
+    is_fixed: bool,
 ) -> Result<()> {
     map::clear(gpu, grid)?;
+    let fixed = is_fixed.then(|| FixedPoint::new(gpu, batch, values, grid)).transpose()?;
+    let team = pencils.team(gpu.capabilities(), points, batch);
     let mut arguments = gpu.arguments();
     let layouts = layouts([values], None);
     let (march, axes, groups) =
-        March::bind(&mut arguments, (points, pencils), grid, (&values.shape, &layouts));
+        March::bind(&mut arguments, (points, pencils), grid, (batch, team), &layouts);
     let kernel = Spread {
         march,
+        team,
         values: Hook::bind(&mut arguments, values, &axes),
-        grid: arguments.accumulate(&grid.buffer, points.precision)?,
+        grid: match &fixed {
+            Some(fixed) => Sums::Fixed(fixed.bind(&mut arguments, grid)),
+            None => Sums::Floating(arguments.accumulate(&grid.buffer, points.precision)),
+        },
     };
-    gpu.launch(&kernel, arguments, groups)
+    gpu.launch(&kernel, arguments, groups)?;
+    fixed.map_or(Ok(()), |fixed| fixed.finish(gpu, grid, batch.len()))
 }

@@ -10,7 +10,6 @@ pub struct Gather {
     pub width: usize,
     /// The neighbouring columns that a thread adds up together, sharing each point's loads.
     pub columns: usize,
-    pub count: Int,
     pub across: Packets,
     pub down: Packets,
     /// By item and sorted point.
@@ -81,7 +80,7 @@ impl Gather {
     fn add_up(&self, cells: &Parked, column: Int) {
         let (rows, precision) = (self.strip.rows(), self.strip.pass.geometry.precision);
         let [own, before] = self.strip.first_bins().map(|first_bin| self.run(first_bin, column));
-        let first_value = self.strip.locate().0 * self.count;
+        let first_value = self.strip.first_value();
         let zeros = |_| (0..rows).map(|_| Var::new(Complex::zero(precision))).collect();
         let sums: Vec<Vec<_>> = (0..self.columns).map(zeros).collect();
         for_each(0, own.len + before.len, 1, |step| {

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use self::gather::Gather;
 use self::sample::Sample;
 use self::tabulate::Tabulate;
+use super::items::{Batch, Items};
 use super::points::{Points, Sorted};
 use super::reorder::reorder;
 use super::sort::Bins;
@@ -31,8 +32,10 @@ pub const RING: usize = MAX_WIDTH;
 /// The bytes of sums that a thread holds while it gathers. More columns share more loads, but make
 /// the wait for a crowded column longer.
 const THREAD_BYTES: usize = 128;
-/// The weights are read again for every item, so they should stay in the cache.
+/// A set's weights are read again for every item, so they should stay in the cache.
 const TABLE_BYTES: usize = 64 << 20;
+/// Those of all sets leave room for a batch's scratch memory within a gibibyte.
+const ALL_TABLE_BYTES: usize = 160 << 20;
 /// One thread adds up all the points near its column, so crowds are left to the other method.
 const FULLEST_BIN: usize = 128;
 
@@ -45,6 +48,8 @@ pub struct Strips {
     down: Buffer,
     /// The sorted index of each of the user's points.
     places: Buffer,
+    /// Where each bin starts among the sorted points, and then their number.
+    starts: Buffer,
 }
 
 /// What both kernels know of their strip.
@@ -52,7 +57,9 @@ pub struct Strips {
 struct Strip {
     pass: Arc<Pass>,
     tables: Memory<Complex>,
-    items: Int,
+    items: Items,
+    /// The points in each set.
+    count: Int,
     strips: Int,
     starts: Memory<Int>,
 }
@@ -69,13 +76,20 @@ impl Strip {
     /// The workgroup's item and strip. Workgroups that run together share a strip, so its points
     /// stay in the cache.
     fn locate(&self) -> (Int, Int) {
-        (group() % self.items, group() / self.items)
+        (group() % self.items.flat.count, group() / self.items.flat.count)
+    }
+
+    /// Added to a sorted point, this gives its value in an array by item and point.
+    fn first_value(&self) -> Int {
+        let item = self.locate().0;
+        (item - self.items.set(item)) * self.count
     }
 
     /// The first bin of the workgroup's strip, and of the strip before it.
     fn first_bins(&self) -> [Int; 2] {
-        let strip = self.locate().1;
-        [strip, (strip + self.strips - 1).wrap(self.strips)].map(|strip| strip * self.columns())
+        let (item, strip) = self.locate();
+        let first_bin = |strip: Int| (self.items.set(item) * self.strips + strip) * self.columns();
+        [strip, (strip + self.strips - 1).wrap(self.strips)].map(first_bin)
     }
 
     /// Whether the partial transform has the tile's element `at`, and its position there.
@@ -95,12 +109,14 @@ impl Strips {
         device: &Capabilities,
         precision: Precision,
         grid: &FineGrid,
-        count: usize,
+        (count, sets): (usize, usize),
     ) -> bool {
         let bytes = count.saturating_mul((RING + 2 * Self::rows(grid)) * precision.real().size());
         // A thread may find every bin near its columns full, in both strips.
         let iterations = 2 * FULLEST_BIN * RING * grid.cells[1].div_ceil(128);
-        bytes <= TABLE_BYTES && iterations <= device.max_iterations
+        bytes <= TABLE_BYTES
+            && bytes * sets <= ALL_TABLE_BYTES.min(device.max_binding_bytes)
+            && iterations <= device.max_iterations
     }
 
     /// By strip, then by column.
@@ -109,16 +125,18 @@ impl Strips {
     }
 
     /// The tables for `points`, unless they are too crowded.
-    pub fn new(gpu: &Gpu, points: &Points) -> Result<Option<Self>> {
+    pub fn new(gpu: &Gpu, points: &Points, starts: Buffer) -> Result<Option<Self>> {
         if points.fullest_bin > FULLEST_BIN {
             return Ok(None);
         }
-        let (rows, count, precision) = (Self::rows(&points.grid), points.count, points.precision);
+        let (rows, precision) = (Self::rows(&points.grid), points.precision);
+        let count = points.count * points.sets;
         let strips = Self {
             rows,
             across: gpu.scratch(precision.real(), &[count, RING])?.buffer,
             down: gpu.scratch(precision.real(), &[count, 2, rows])?.buffer,
             places: gpu.scratch(DType::I32, &[count])?.buffer,
+            starts,
         };
         let mut arguments = gpu.arguments();
         let kernel = Tabulate {
@@ -139,22 +157,22 @@ impl Strips {
         gpu: &Gpu,
         points: &Points,
         transform: (FftAxis, Sign),
-        values: &Formula,
+        (batch, values): (Batch<'_>, &Formula),
         partial: &View,
     ) -> Result<()> {
         let precision = points.precision;
         let sorted = gpu.scratch(precision.complex(), &values.shape)?;
-        reorder(gpu, values, &points.order, &Sink::array(sorted.clone()))?;
+        reorder(gpu, batch, values, &points.order, &Sink::array(sorted.clone()))?;
 
         let mut arguments = gpu.arguments();
-        let (strip, groups) = self.bind(gpu, &mut arguments, points, transform, partial)?;
+        let (strip, groups) =
+            self.bind(gpu, &mut arguments, (points, batch), transform, partial)?;
         let width = points.weights.width;
         let room = (THREAD_BYTES / (self.rows * precision.complex().size())).max(1);
         let kernel = Gather {
             strip,
             width,
             columns: 1 << room.min(RING + 1 - width).ilog2(),
-            count: arguments.index(points.count),
             across: arguments.packets(&self.across, precision, false),
             down: arguments.packets(&self.down, precision, false),
             values: arguments.read(&sorted.buffer, precision),
@@ -170,13 +188,14 @@ impl Strips {
         points: &Points,
         transform: (FftAxis, Sign),
         partial: &View,
-        values: &Sink,
+        (batch, values): (Batch<'_>, &Sink),
     ) -> Result<()> {
         let (precision, shape) = (points.precision, &values.callback.shape);
         let part = || gpu.scratch(precision.complex(), shape);
         let parts = [part()?, part()?];
         let mut arguments = gpu.arguments();
-        let (strip, groups) = self.bind(gpu, &mut arguments, points, transform, partial)?;
+        let (strip, groups) =
+            self.bind(gpu, &mut arguments, (points, batch), transform, partial)?;
         let kernel = Sample {
             strip,
             points: Sorted::bind(&mut arguments, points),
@@ -188,7 +207,7 @@ impl Strips {
         let mut sum = Formula::new(shape);
         let [own, next] = parts.map(|part| sum.push_operand(part.into()));
         sum.push(Op::Binary(BinaryOp::Add, own, next), precision.complex());
-        reorder(gpu, &sum, &self.places, values)
+        reorder(gpu, batch, &sum, &self.places, values)
     }
 
     /// Also gives the number of workgroups.
@@ -196,21 +215,20 @@ impl Strips {
         &self,
         gpu: &Gpu,
         arguments: &mut Arguments<'_>,
-        points: &Points,
+        (points, batch): (&Points, Batch<'_>),
         (axis, sign): (FftAxis, Sign),
         partial: &View,
     ) -> Result<(Strip, usize)> {
         let plan = fft::plan_strip(gpu, FftKind::Complex(sign), points.precision, axis, self.rows)?;
-        let shape = &partial.layout.shape;
-        let items: usize = shape[..shape.len() - 2].iter().product();
         let strips = points.grid.cells[0] / self.rows;
         let strip = Strip {
             pass: Arc::clone(&plan.passes[0]),
             tables: arguments.read(&plan.tables, points.precision),
-            items: arguments.index(items),
+            items: Items::bind(arguments, batch, &[]).0,
+            count: arguments.index(points.count),
             strips: arguments.integer(Arguments::index_type(partial.layout.len()), strips as i64),
-            starts: arguments.read(&points.starts, Type::I32),
+            starts: arguments.read(&self.starts, Type::I32),
         };
-        Ok((strip, items * strips))
+        Ok((strip, batch.len() * strips))
     }
 }

@@ -37,7 +37,7 @@ impl Kernel for Sample {
         let ends = |bin: Int| [starts.load(bin), starts.load(bin + self.strip.columns())];
         let [[own_start, own_end], [start_before, end_before]] = self.strip.first_bins().map(ends);
         let own_len = own_end - own_start;
-        let first_value = self.strip.locate().0 * self.points.count;
+        let first_value = self.strip.first_value();
         for_each(thread(), own_len + end_before - start_before, self.threads(), |step| {
             let is_own = step.lt(own_len);
             let point = select(is_own, own_start + step, start_before + step - own_len);

@@ -18,8 +18,8 @@ impl Kernel for Tabulate {
     const NAME: &str = "tabulate_weights";
 
     fn build(&self) {
-        let point = global_thread(self.points.count);
-        when(point.lt(self.points.count), || {
+        let point = global_thread(self.points.total);
+        when(point.lt(self.points.total), || {
             let tables = [(self.down, self.rows, 2 * self.rows), (self.across, RING, RING)];
             for (axis, (table, period, len)) in tables.into_iter().enumerate() {
                 let first = self.points.cell(point, axis) % period;

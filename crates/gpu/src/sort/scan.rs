@@ -48,9 +48,7 @@ impl Kernel for ScanBlocks {
 
 /// At least `len` counts of zero, in the shape that [`exclusive`] takes.
 pub fn zeroed_counts(gpu: &Gpu, len: usize) -> Result<View> {
-    let counts = gpu.scratch(DType::I32, &[len.div_ceil(BLOCK), BLOCK])?;
-    map::clear(gpu, &counts)?;
-    Ok(counts)
+    map::zeros(gpu, DType::I32, &[len.div_ceil(BLOCK), BLOCK])
 }
 
 /// Replaces each count by the sum of those before it.

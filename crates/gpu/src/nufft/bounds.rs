@@ -1,0 +1,77 @@
+//! The least and the greatest coordinate, from their bits, so that the device needs no `f64`.
+//!
+//! Each word is turned into a key that orders as the number does. One pass finds the extremes of the
+//! highest word, and for `f64` a second those of the lower word among the points that reach them.
+
+use gridwave_hal::{Error, Result, View};
+
+use super::fold::Coordinates;
+use super::summary::{Report, Summary};
+use crate::Gpu;
+use crate::builder::{Int, Kernel, global_thread, select, when};
+use crate::exact::{Decoded, word};
+use crate::sort::MAX_COUNT;
+
+const SIGN: u32 = 1 << 31;
+
+/// Where the summary holds a word of the greatest number of `axis`, or of its greatest negated one.
+fn slot(axis: usize, is_negated: bool, is_lower: bool) -> usize {
+    4 * axis + 2 * usize::from(is_negated) + usize::from(is_lower)
+}
+
+#[derive(Hash)]
+struct Bound {
+    coordinates: Coordinates,
+    is_lower: bool,
+    report: Report,
+}
+
+impl Kernel for Bound {
+    const NAME: &str = "bound_points";
+
+    fn build(&self) {
+        let (count, Report(summary)) = (self.coordinates.points.count, &self.report);
+        let point = global_thread(count);
+        for (axis, words) in self.coordinates.read(point).enumerate() {
+            self.report.check(Decoded::new(&words), point, count);
+            for is_negated in [false, true] {
+                let high = words[words.len() - 1] + word(if is_negated { SIGN } else { 0 });
+                let key =
+                    |bits: Int, top| select(high.lt(word(SIGN)), bits + word(top), word(!0) - bits);
+                let (higher, lower) = (slot(axis, is_negated, false), slot(axis, is_negated, true));
+                if self.is_lower {
+                    when(key(high, SIGN).eq(summary.load(higher)), || {
+                        summary.raise(lower, key(words[0], 0))
+                    });
+                } else {
+                    summary.raise(higher, key(high, SIGN));
+                }
+            }
+        }
+    }
+}
+
+pub fn bounds(gpu: &Gpu, axes: &[View]) -> Result<Vec<[f64; 2]>> {
+    let (count, words) = (axes[0].layout.len(), axes[0].dtype.size() / 4);
+    if count > MAX_COUNT {
+        let limit = format!("a GPU's limit of {MAX_COUNT}");
+        return Err(Error::unsupported(format!("{count} points exceed {limit}; split them")));
+    }
+    let summary = Summary::new(gpu)?;
+    for &is_lower in &[false, true][..words] {
+        let mut arguments = gpu.arguments();
+        let coordinates = Coordinates::bind(&mut arguments, axes);
+        let kernel = Bound { coordinates, is_lower, report: summary.bind(&mut arguments) };
+        gpu.launch_threads(&kernel, arguments, count)?;
+    }
+    let keys = summary.read(gpu, &axes[0])?;
+    let greatest = |axis: usize, is_negated: bool| {
+        let [high, low] = [false, true].map(|is_lower| keys[slot(axis, is_negated, is_lower)]);
+        let (high, low) = if high >= SIGN { (high - SIGN, low) } else { (!high, !low) };
+        let double = f64::from_bits(u64::from(high) << 32 | u64::from(low));
+        let number = if words == 1 { f32::from_bits(high).into() } else { double };
+        // A device that only compiles reads every key as zero, which is a NaN.
+        if number.is_nan() { 0.0 } else { number }
+    };
+    Ok((0..axes.len()).map(|axis| [-greatest(axis, true), greatest(axis, false)]).collect())
+}

@@ -1,0 +1,33 @@
+//! The fine grids of a batch in a kernel.
+
+use gridwave_hal::View;
+
+use crate::Capabilities;
+use crate::builder::{Arguments, Int};
+use crate::device::Allocation;
+
+/// Where each item's cells lie in the buffer of a C-ordered array.
+#[derive(Clone, Copy, Hash)]
+pub struct Grids {
+    start: Int,
+    /// The cells of one item, in a type that can number the real parts of all.
+    pub len: Int,
+}
+
+impl Grids {
+    /// Whether kernels can use this array as their grids.
+    pub fn suits(device: &Capabilities, array: &View) -> bool {
+        array.layout.is_contiguous()
+            && array.buffer.get::<Allocation>().size() <= device.max_binding_bytes
+    }
+
+    pub fn bind(arguments: &mut Arguments<'_>, grids: &View, items: usize) -> Self {
+        let ty = Arguments::index_type(2 * grids.layout.span().end as usize);
+        let start = arguments.integer(ty, grids.layout.offset as i64);
+        Self { start, len: arguments.integer(ty, (grids.layout.len() / items) as i64) }
+    }
+
+    pub fn first_cell(&self, item: Int) -> Int {
+        self.start + item * self.len
+    }
+}

@@ -1,0 +1,45 @@
+//! A few words that a kernel reports about the points. Each is a maximum, so all start at zero.
+
+use gridwave_hal::nufft::non_finite_point;
+use gridwave_hal::{Backend, Buffer, DType, Result, View};
+
+use crate::builder::{Arguments, Int, Memory, Type, when};
+use crate::exact::Decoded;
+use crate::{Gpu, map};
+
+/// The words of the caller's own. The one after them counts back to the first bad point.
+const WORDS: usize = 12;
+
+pub struct Summary(Buffer);
+
+impl Summary {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        Ok(Self(map::zeros(gpu, DType::U32, &[WORDS + 1])?.buffer))
+    }
+
+    pub fn bind(&self, arguments: &mut Arguments<'_>) -> Report {
+        Report(arguments.write(&self.0, Type::U32))
+    }
+
+    /// Waits for the words, and fails if one of the `coordinates` was not finite.
+    pub fn read(&self, gpu: &Gpu, coordinates: &View) -> Result<[u32; WORDS + 1]> {
+        let mut words = [0u32; WORDS + 1];
+        gpu.download(&self.0, 0, bytemuck::cast_slice_mut(&mut words))?;
+        let layout = &coordinates.layout;
+        match words[WORDS] as usize {
+            0 => Ok(words),
+            from_end => Err(non_finite_point(layout.len() - from_end, &layout.shape)),
+        }
+    }
+}
+
+/// A summary in a kernel.
+#[derive(Hash)]
+pub struct Report(pub Memory<Int>);
+
+impl Report {
+    /// Notes `point`, one of `count`, if its `coordinate` is not finite.
+    pub fn check(&self, coordinate: Decoded, point: Int, count: Int) {
+        when(!coordinate.is_finite & point.lt(count), || self.0.raise(WORDS, count - point));
+    }
+}

@@ -1,0 +1,185 @@
+//! Runs a plan on a batch, a part at a time.
+
+use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign, Window};
+use gridwave_hal::nufft::{NufftCall, NufftKind};
+use gridwave_hal::{Formula, Result, Shape, Sink, View, regions};
+
+use super::fixed::FixedPoint;
+use super::grid::Grids;
+use super::items::Batch;
+use super::{Method, Plan, interpolate, pencils};
+use crate::{Gpu, fft, map};
+
+/// The scratch memory that a part of a batch may take. Smaller parts cost more launches, each of
+/// which ends with an idle tail.
+const SCRATCH_BYTES: usize = 768 << 20;
+/// The bindings of a kernel's own at the points: three arrays of theirs and the grid. Fixed point
+/// takes two more. At the modes they are the FFT's tables, the factors and an array of its own.
+const POINT_BINDINGS: usize = 4;
+const MODE_BINDINGS: usize = 3;
+
+impl Plan {
+    pub fn run(&self, gpu: &Gpu, call: &NufftCall, source: &Formula, sink: &Sink) -> Result<()> {
+        let device = gpu.capabilities();
+        // The pool may give a block an eighth larger than asked, which must still be bound whole.
+        let room = SCRATCH_BYTES.min(device.max_binding_bytes / 4 * 3).min(device.memory_bytes / 8);
+        let is_fixed = FixedPoint::is_used(device, self.spec.precision, self.spec.deterministic);
+        for region in regions(&call.sets.shape, room / self.bytes_per_item()) {
+            let NufftCall { kind, sign, sets } = call.restricted(&region);
+            let batch = Batch { sets: &sets, has_sets: self.points.sets > 1 };
+            let part = Part { plan: self, gpu, batch, sign, is_fixed };
+            let (source, sink) = (source.restricted(&region), sink.restricted(&region));
+            match kind {
+                NufftKind::Type1 => part.type1(source, &sink)?,
+                NufftKind::Type2 => part.type2(source, &sink)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The axes that are left to the FFT. Strips transform the last one themselves.
+    fn fft_axes(&self) -> usize {
+        self.spec.modes.len() - usize::from(matches!(self.method, Method::Strips(_)))
+    }
+
+    /// One item between the FFT and the points: cells on the FFT's axes, and modes on any other.
+    fn partial_shape(&self) -> Shape {
+        let axes = self.fft_axes();
+        self.points.grid.cells[..axes].iter().chain(&self.spec.modes[axes..]).copied().collect()
+    }
+
+    fn bytes_per_item(&self) -> usize {
+        // The FFT of several axes keeps up to two smaller arrays beside the grid.
+        let arrays = if matches!(self.method, Method::Strips(_)) { 1 } else { 3 };
+        let elements =
+            arrays * self.partial_shape().iter().product::<usize>() + 2 * self.points.count;
+        elements * self.spec.precision.complex().size()
+    }
+
+    /// The pruned transform between the cells and the modes of `axis`.
+    fn axis(&self, kind: NufftKind, axis: usize) -> FftAxis {
+        let length = self.points.grid.cells[axis];
+        let (cells, modes) =
+            (Window::leading(length), self.spec.order.window(self.spec.modes[axis], length));
+        let (input, output) =
+            if kind == NufftKind::Type1 { (cells, modes) } else { (modes, cells) };
+        FftAxis { axis, length, input, output }
+    }
+}
+
+/// The items that are transformed together.
+struct Part<'a> {
+    plan: &'a Plan,
+    gpu: &'a Gpu,
+    batch: Batch<'a>,
+    sign: Sign,
+    is_fixed: bool,
+}
+
+impl Part<'_> {
+    fn type1(&self, values: Formula, modes: &Sink) -> Result<()> {
+        let is_direct = self.plan.factors.is_none()
+            && modes.callback.is_identity()
+            && Grids::suits(self.gpu.capabilities(), &modes.target)
+            && (modes.target.layout.offset == 0 || !self.is_fixed);
+        if is_direct {
+            return self.spread(values, &modes.target);
+        }
+        let partial = self.partial()?;
+        self.spread(values, &partial)?;
+        let partial = Formula::array(partial);
+        let Some(factors) = &self.plan.factors else {
+            return map::map(self.gpu, &partial.then(&modes.callback), &modes.target);
+        };
+        self.store(MODE_BINDINGS, modes, |modes| {
+            let deconvolve =
+                factors.apply(Formula::identity(&modes.callback.shape, partial.dtype()));
+            self.transform(NufftKind::Type1, &partial, &modes.after(deconvolve))
+        })
+    }
+
+    fn type2(&self, modes: Formula, values: &Sink) -> Result<()> {
+        let suits = |array: &View| Grids::suits(self.gpu.capabilities(), array);
+        let partial = match (&self.plan.factors, modes.as_array().filter(suits)) {
+            (None, Some(grid)) => grid,
+            (None, None) => map::evaluate(self.gpu, &modes)?,
+            (Some(factors), _) => {
+                let (modes, partial) =
+                    (factors.apply(self.load(MODE_BINDINGS, modes)?), self.partial()?);
+                self.transform(NufftKind::Type2, &modes, &Sink::array(partial.clone()))?;
+                partial
+            }
+        };
+        self.store(POINT_BINDINGS, values, |values| self.interpolate(&partial, values))
+    }
+
+    fn spread(&self, values: Formula, partial: &View) -> Result<()> {
+        let Self { plan, gpu, batch, sign, is_fixed } = *self;
+        match &plan.method {
+            Method::Grid(pencils) => {
+                let values = self.load(POINT_BINDINGS + if is_fixed { 2 } else { 0 }, values)?;
+                pencils::spread(gpu, (&plan.points, pencils), (batch, &values), partial, is_fixed)
+            }
+            Method::Strips(strips) => {
+                let rows = (plan.axis(NufftKind::Type1, 1), sign);
+                strips.spread(gpu, &plan.points, rows, (batch, &values), partial)
+            }
+        }
+    }
+
+    fn interpolate(&self, partial: &View, values: &Sink) -> Result<()> {
+        let Self { plan, gpu, batch, sign, .. } = *self;
+        let (points, values) = (&plan.points, (batch, values));
+        match &plan.method {
+            Method::Grid(pencils)
+                if pencils::suits_interpolation(gpu.capabilities(), points, pencils) =>
+            {
+                pencils::interpolate(gpu, (points, pencils), partial, values)
+            }
+            Method::Grid(_) => interpolate::interpolate(gpu, points, partial, values),
+            Method::Strips(strips) => strips.interpolate(
+                gpu,
+                points,
+                (plan.axis(NufftKind::Type2, 1), sign),
+                partial,
+                values,
+            ),
+        }
+    }
+
+    fn partial(&self) -> Result<View> {
+        let shape = [&self.batch.sets.shape[..], &self.plan.partial_shape()].concat();
+        self.gpu.scratch(self.plan.spec.precision.complex(), &shape)
+    }
+
+    /// `source`, computed first if a kernel with so many bindings of its `own` could not read it.
+    fn load(&self, own: usize, source: Formula) -> Result<Formula> {
+        if own + source.arrays() <= self.gpu.capabilities().max_bindings {
+            return Ok(source);
+        }
+        map::evaluate(self.gpu, &source).map(Formula::array)
+    }
+
+    /// Lets `fill` write to `sink`, through an array if it could not bind the callback's.
+    fn store(&self, own: usize, sink: &Sink, fill: impl FnOnce(&Sink) -> Result<()>) -> Result<()> {
+        if own + sink.callback.arrays() < self.gpu.capabilities().max_bindings {
+            return fill(sink);
+        }
+        let results = self.gpu.scratch(self.plan.spec.precision.complex(), &sink.callback.shape)?;
+        fill(&Sink::array(results.clone()))?;
+        map::map(self.gpu, &Formula::array(results).then(&sink.callback), &sink.target)
+    }
+
+    fn transform(&self, kind: NufftKind, source: &Formula, sink: &Sink) -> Result<()> {
+        let axis =
+            |axis| FftAxis { axis: self.batch.sets.rank() + axis, ..self.plan.axis(kind, axis) };
+        let spec = FftSpec {
+            kind: FftKind::Complex(self.sign),
+            precision: self.plan.spec.precision,
+            shape: source.shape.clone(),
+            axes: (0..self.plan.fft_axes()).map(axis).collect(),
+            scale: 1.0,
+        };
+        fft::run(self.gpu, &*fft::plan(self.gpu, &spec)?, (source, None), spec.scale, sink)
+    }
+}
