@@ -1,7 +1,7 @@
 //! Opening devices, moving arrays between any two, and refusing to mix them.
 
 use gridwave::fft::{self, ConvolveMode, FftOptions, FftPlan};
-use gridwave::nufft::{NufftOptions, NufftPlan};
+use gridwave::nufft::{GriddingPlan, NufftOptions, NufftPlan, Type3Plan};
 use gridwave::{Array, Complex, Device, ErrorKind, Sign};
 use gridwave_workspace::{Random, Result};
 use libtest_mimic::Trial;
@@ -14,10 +14,11 @@ use crate::storage::Storage;
 type PairCase = fn(&Device, &Device) -> Result;
 
 pub fn trials(settings: Settings) -> Vec<Trial> {
-    let pair_cases: [(&str, PairCase); 3] = [
+    let pair_cases: [(&str, PairCase); 4] = [
         ("every_element_type_is_transferred", every_element_type_is_transferred),
         ("a_large_array_is_transferred", a_large_array_is_transferred),
         ("mixed_devices_are_refused_naming_both", mixed_devices_are_refused_naming_both),
+        ("nufft_plans_refuse_other_devices", nufft_plans_refuse_other_devices),
     ];
     let mut trials = Vec::new();
     for first in Backend::RUNNING {
@@ -93,11 +94,7 @@ fn mixed_devices_are_refused_naming_both(one: &Device, other: &Device) -> Result
     refused(x.expr().dot(y.expr(), &[0]).map(drop));
     refused(x.assign(y.expr()));
     refused(x.update(|x| x + &y));
-    refused(NufftPlan::<f32>::new(&[&x, &y], &[8, 8], &NufftOptions::new()).map(drop));
-    let plan = NufftPlan::<f32>::new(&[&x], &[8], &NufftOptions::new())?;
     let values = Array::<Complex<f32>>::zeros(&[8], other)?;
-    refused(plan.type1(&values, Sign::Plus).map(drop));
-    refused(plan.type2(&values, Sign::Minus).map(drop));
     let plan = FftPlan::<f32>::fftn(&[8], one, &FftOptions::new())?;
     refused(plan.run(&values).map(drop));
     refused(plan.run_in_place(&mut values.clone()));
@@ -109,5 +106,46 @@ fn mixed_devices_are_refused_naming_both(one: &Device, other: &Device) -> Result
     );
     refused(fft::convolve(&x, &y, &[0], ConvolveMode::Full).map(drop));
     assert_eq!(x.to_vec()?, host, "a refused write changed its destination");
+    Ok(())
+}
+
+/// The plans have no points, so that they compile nothing.
+fn nufft_plans_refuse_other_devices(one: &Device, other: &Device) -> Result {
+    let names = [one.name(), other.name(), "to_device"];
+    let refused =
+        |outcome: gridwave::Result<()>| assert_refused(outcome, ErrorKind::DeviceMismatch, &names);
+    let (x, y) = (Array::<f32>::zeros(&[0], one)?, Array::<f32>::zeros(&[0], other)?);
+    let complex = |length, device| vector(&vec![Complex::<f32>::ONE; length], device);
+    let (own_values, mut values) = (complex(0, one)?, complex(0, other)?);
+    let (own_modes, mut modes) = (complex(40, one)?, complex(40, other)?);
+    let (options, sign) = (NufftOptions::new(), Sign::Plus);
+
+    refused(NufftPlan::<f32>::new(&[&x, &y], &[8, 8], &options).map(drop));
+    let mut plan = NufftPlan::<f32>::new(&[&x], &[40], &options)?;
+    refused(plan.type1(&values, sign).map(drop));
+    refused(plan.type2(&modes, sign).map(drop));
+    refused(plan.type1_into(&own_values, sign, &mut modes));
+    refused(plan.type2_into(&own_modes, sign, &mut values));
+    refused(plan.type1_point_gradients(&own_values, &modes, sign).map(drop));
+    refused(plan.type2_point_gradients(&modes, &own_values, sign).map(drop));
+    refused(plan.set_points(&[&y]));
+    let operator = plan.type1_operator(&[], sign)?;
+    refused(operator.store(|mode, _| mode * &modes).map(drop));
+    refused(operator.run(&values).map(drop));
+    refused(operator.run_into(&own_values, &mut modes));
+
+    refused(GriddingPlan::<f32>::new(&[&x, &y], &[40, 40], &options).map(drop));
+    let plan = GriddingPlan::<f32>::new(&[&x], &[40], &options)?;
+    refused(plan.spread(&values).map(drop));
+    refused(plan.interpolate(&modes).map(drop));
+    refused(plan.spread_into(&own_values, &mut modes));
+
+    refused(Type3Plan::<f32>::new(&[&x], &[&y], &options).map(drop));
+    let mut plan = Type3Plan::<f32>::new(&[&x], &[&x], &options)?;
+    refused(plan.type3(&values, sign).map(drop));
+    refused(plan.type3_into(&own_values, sign, &mut values));
+    refused(plan.frequency_gradients(&own_values, &values, sign).map(drop));
+    refused(plan.set_points(&[&y], &[&y]));
+    assert_eq!(modes.to_vec()?, [Complex::ONE; 40], "a refused write changed its destination");
     Ok(())
 }

@@ -4,8 +4,8 @@
 //! here counts as compiled, not as run.
 
 use gridwave::fft::{self, ConvolveMode, FftPlan};
-use gridwave::{__testing, Array, Complex, Device, Element, Expr, Inexact, Sign};
-use gridwave_workspace::Result;
+use gridwave::{__testing, Array, Complex, Device, Element, Expr, Inexact};
+use gridwave_workspace::{Random, Result};
 use libtest_mimic::Trial;
 
 use crate::array::for_each_element;
@@ -13,7 +13,9 @@ use crate::check::Precision;
 use crate::fft::transform::{Kind, Transform};
 use crate::fft::{Job, job, signed};
 use crate::harness::{Backend, Case, Cases, Settings, case, trial};
-use crate::nufft::problem::Problem;
+use crate::nufft::coordinates::Width;
+use crate::nufft::plan::{Way, is_staged};
+use crate::nufft::problem::{Problem, Target};
 
 /// The oldest architecture that is supported, and one with vector atomics and large shared memory.
 const ARCHITECTURES: [u32; 2] = [75, 90];
@@ -41,6 +43,10 @@ pub fn cases() -> Vec<Cases> {
         case!(callbacks_and_convolutions_compile),
         case!(dense_nuffts_compile<f32, f64>, [&[500][..], &[32, 32], &[12, 12, 12]]),
         case!(sparse_batched_nuffts_compile<f32, f64>),
+        case!(deterministic_nuffts_compile<f32, f64>),
+        case!(batches_on_sets_of_points_compile),
+        case!(both_methods_of_type_3_compile<f32, f64>),
+        case!(gridding_compiles),
         case!(wide_indices_compile),
     ]
 }
@@ -131,21 +137,47 @@ fn callbacks_and_convolutions_compile(device: &Device) -> Result {
     Ok(())
 }
 
-fn both_types<T: Precision>(device: &Device, problem: &Problem, batch: usize) -> Result {
-    let plan = problem.plan::<T>(device)?;
-    let values = Array::zeros(&[1], device)?.broadcast_to(&[batch, problem.points[0].len()])?;
-    plan.type2(plan.type1(values, Sign::Plus)?, Sign::Minus)?;
+fn both_ways<T: Precision>(device: &Device, problem: &Problem, batch: usize) -> Result {
+    let plan = problem.any_plan::<T>(device)?;
+    let values = Array::zeros(&[1], device)?.broadcast_to(&[batch, problem.points.count()])?;
+    let there = plan.run(problem.signed(Way::FromPoints), values)?;
+    plan.run(problem.signed(Way::ToPoints), there)?;
     Ok(())
 }
 
 /// At the floor, where the kernel is widest and needs the most registers and shared memory.
 fn dense_nuffts_compile<T: Precision>(device: &Device, modes: &[usize]) -> Result {
-    both_types::<T>(device, &Problem::uniform(20_000, modes, T::NUFFT_FLOOR), 1)
+    both_ways::<T>(device, &Problem::uniform(20_000, modes, T::NUFFT_FLOOR), 1)
 }
 
 fn sparse_batched_nuffts_compile<T: Precision>(device: &Device) -> Result {
-    let problem = Problem { double_points: true, ..Problem::uniform(12_000, &[320, 320], 1e-5) };
-    both_types::<T>(device, &problem, 64)
+    both_ways::<T>(device, &Problem::uniform(12_000, &[320, 320], 1e-5).width(Width::Double), 64)
+}
+
+fn deterministic_nuffts_compile<T: Precision>(device: &Device) -> Result {
+    both_ways::<T>(device, &Problem::uniform(20_000, &[32, 32], T::NUFFT_FLOOR).deterministic(), 1)
+}
+
+fn batches_on_sets_of_points_compile(device: &Device) -> Result {
+    let mut problem = Problem::uniform(3 * 20_000, &[32, 32], f32::NUFFT_FLOOR);
+    problem.points.sets = vec![3, 1];
+    both_ways::<f32>(device, &problem, 8)
+}
+
+/// The bounds of both sides read as zero, so the count alone decides the method.
+fn both_methods_of_type_3_compile<T: Precision>(device: &Device) -> Result {
+    for count in [10, 100_000] {
+        let points = Random::new(1).points(2, count);
+        let problem = Problem::between(points.clone(), points, 1e-5).width(Width::Double);
+        assert_eq!(is_staged(&problem.type3_plan::<T>(device)?), count > 10, "{problem}");
+        both_ways::<T>(device, &problem, 2)?;
+    }
+    Ok(())
+}
+
+fn gridding_compiles(device: &Device) -> Result {
+    let problem = Problem::new(Random::new(1).points(2, 1500), Target::Cells(vec![37, 48]), 1e-5);
+    both_ways::<f32>(device, &problem, 1)
 }
 
 /// Bytes, so that 2^32 elements fit in the memory that the device claims to have.

@@ -9,8 +9,9 @@ use gridwave_workspace::{Random, Result};
 
 use crate::check::{assert_close, draw, vector};
 use crate::fft::transform::Transform;
-use crate::harness::{Cases, case};
+use crate::harness::{Cases, Need, case};
 use crate::nufft::problem::Problem;
+use crate::nufft::subject::Subject::{self, Dense, Direct, Gridding, Staged};
 
 const THREADS: usize = 16;
 
@@ -18,6 +19,8 @@ pub fn cases() -> Vec<Cases> {
     vec![
         case!(threads_write_their_own_clones_of_one_array),
         case!(threads_share_a_nufft_plan),
+        case!(threads_share_any_kind_of_plan, [Dense(2), Direct(1), Staged(1), Gridding(2)])
+            .needing(Need::Speed),
         case!(threads_share_an_fft_plan),
         case!(threads_plan_the_same_fft_at_once),
         case!(arrays_and_plans_outlive_the_thread_that_made_them),
@@ -59,6 +62,16 @@ fn threads_share_a_nufft_plan(device: &Device) -> Result {
     let problem = Problem::uniform(200, &[48, 40], 1e-5);
     let plan = problem.plan::<f32>(device)?;
     on_many_threads(|number| problem.clone().batch(&[1 + number % 4]).check_plan(&plan, device))
+}
+
+/// Half of them share a deterministic one.
+fn threads_share_any_kind_of_plan(device: &Device, subject: Subject) -> Result {
+    let problem = subject.problem::<f32>(device)?;
+    let plans =
+        [problem.any_plan::<f32>(device)?, problem.clone().deterministic().any_plan(device)?];
+    on_many_threads(|number| {
+        problem.clone().batch(&[1 + number % 3]).check_plan(&plans[number % 2], device)
+    })
 }
 
 /// The long axis needs scratch memory, which runs must not share.

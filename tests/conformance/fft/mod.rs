@@ -1,6 +1,6 @@
 //! FFTs, filters and convolutions.
 
-mod callbacks;
+pub mod callbacks;
 mod convolution;
 mod edges;
 mod filters;

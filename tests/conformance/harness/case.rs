@@ -65,6 +65,11 @@ impl Cases {
         self
     }
 
+    /// The same cases, of which a software renderer runs only one, and only in this `profile`.
+    pub fn sampling_one(self, chosen: usize, profile: Backend) -> Self {
+        self.sampling(&[chosen]).needing(Need::SpeedUnless(profile))
+    }
+
     /// The same cases, of which a software renderer runs at most `each` of either precision in each
     /// of its two profiles, as it takes about half a second to compile a kernel. They are spread
     /// over the list, and the profiles get different ones.

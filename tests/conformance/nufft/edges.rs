@@ -8,6 +8,7 @@ use gridwave_workspace::reference::dft;
 use gridwave_workspace::{Random, Result, Wide};
 use ndarray::{ArrayD, Axis, array, indices};
 
+use super::coordinates::Width;
 use super::problem::Problem;
 use crate::check::{Precision, assert_close, assert_equal, assert_invalid, draw, vector};
 use crate::harness::{Cases, case};
@@ -97,7 +98,7 @@ fn points_at_the_ends_of_the_period_keep_the_tolerance<T: Precision>(
     let (pi, ulp) = (T::rounded(PI), 2.0 * T::ULP);
     let ends = [pi, pi - ulp, 0.0, 1e-30].into_iter().flat_map(|x| [x, -x]).collect::<Vec<_>>();
     let mut random = Random::new(4);
-    for coordinates in &mut problem.points {
+    for coordinates in &mut problem.points.axes {
         coordinates[..150].fill_with(|| ends[random.integer(0..ends.len())]);
     }
     problem.check::<T>(device)
@@ -109,7 +110,7 @@ fn points_on_grid_nodes_equal_the_fft<T: Precision>(device: &Device, modes: &[us
     };
     let nodes =
         Problem::at((0..modes.len()).map(coordinates).collect(), modes, 10.0 * T::NUFFT_FLOOR);
-    let problem = Problem { double_points: true, ..nodes };
+    let problem = nodes.width(Width::Double);
     let shape = [&[40], modes].concat();
     let (values, host) = draw::<Complex<T>>(&mut Random::new(1), &shape, device)?;
     let mut spectrum = dft(&host, &Vec::from_iter(1..shape.len()), -1);
@@ -126,10 +127,11 @@ fn points_on_grid_nodes_equal_the_fft<T: Precision>(device: &Device, modes: &[us
 fn distant_points_are_folded<T: Precision>(device: &Device, dimensions: usize) -> Result {
     let modes: [&[usize]; 2] = [&[301], &[34, 27]];
     let mut random = Random::new(5);
-    for (reach, double_points) in [(700.0, false), (700.0, true), (1e7, false), (1e7, true)] {
+    let widths = [Width::OfValues, Width::Double];
+    for (reach, width) in [700.0, 1e7].into_iter().flat_map(|reach| widths.map(|w| (reach, w))) {
         let points = (0..dimensions).map(|_| random.uniform(1500, -reach..reach)).collect();
         let problem = Problem::at(points, modes[dimensions - 1], T::NUFFT_FLOOR);
-        Problem { double_points, ..problem }.check::<T>(device)?;
+        problem.width(width).check::<T>(device)?;
     }
     Ok(())
 }
@@ -151,7 +153,8 @@ fn a_million_modes_keep_the_tolerance_in_single_precision(device: &Device) -> Re
 
 fn the_plan_owns_its_points(device: &Device) -> Result {
     let problem = Problem::uniform(1500, &[301], 1e-5);
-    let mut points = vector(&Vec::from_iter(problem.points[0].iter().map(|&x| x as f32)), device)?;
+    let mut points =
+        vector(&Vec::from_iter(problem.points.axes[0].iter().map(|&x| x as f32)), device)?;
     let plan = NufftPlan::<f32>::new(&[&points], &[301], &NufftOptions::new().tolerance(1e-5))?;
     points.update(|x| x * 0.0)?;
     drop(points);
@@ -161,7 +164,7 @@ fn the_plan_owns_its_points(device: &Device) -> Result {
 
 fn points_may_be_strided_views(device: &Device) -> Result {
     let problem = Problem::uniform(1500, &[34, 27], 1e-5);
-    let [x, y] = [&problem.points[0], &problem.points[1]];
+    let [x, y] = [&problem.points.axes[0], &problem.points.axes[1]];
     let pairs = (0..1500).flat_map(|i| [x[i] as f32, y[1499 - i] as f32]);
     let pairs = vector(&Vec::from_iter(pairs), device)?;
     let (x, y) = (pairs.step_by(0, 2)?, pairs.step_by(0, -2)?);

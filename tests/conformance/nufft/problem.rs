@@ -1,223 +1,222 @@
-//! A NUFFT to run on random data, and the check of its promise.
+//! A NUFFT of any kind to run on random data: its plan, its shapes and its promise.
 
-use std::f64::consts::PI;
+use std::f64::consts::TAU;
 use std::fmt;
 
-use gridwave::nufft::{NufftOptions, NufftPlan};
-use gridwave::{Array, Complex, Device, Sign};
-use gridwave_workspace::measure::{inner_product, norm, nufft_error};
-use gridwave_workspace::reference::{type1_at, type2_at};
-use gridwave_workspace::{Number, Random, Result, Wide};
-use ndarray::aview1;
+use gridwave::nufft::{GriddingPlan, ModeOrder, NufftOptions, NufftPlan, Type3Plan};
+use gridwave::{Device, Sign};
+use gridwave_workspace::{Random, Result};
 
-use crate::check::{Precision, assert_close, describe_mismatch, download, draw, vector};
+use super::coordinates::{Coordinates, Width, with_arrays};
+use super::plan::{Plan, Way, is_staged};
+use crate::check::Precision;
 use crate::storage::Storage;
 
-/// Terms of direct sums that one check may spend. Past that it samples the outputs.
-const TERMS: usize = 8_000_000;
-/// With fewer outputs, the promise is about the rms over many draws.
-const MANY_OUTPUTS: usize = 100;
+/// What lies on the other side from the points.
+#[derive(Clone)]
+pub enum Target {
+    Modes(Vec<usize>),
+    /// Gridding. Its accuracy is that of the NUFFT, with half as many modes, that it is a part of.
+    Cells(Vec<usize>),
+    Frequencies(Coordinates),
+}
 
 #[derive(Clone)]
 pub struct Problem {
-    /// One list of coordinates for each axis.
-    pub points: Vec<Vec<f64>>,
-    pub modes: Vec<usize>,
+    pub points: Coordinates,
+    pub target: Target,
+    /// Of the inputs. That of the outputs also takes in the sets.
     pub batch: Vec<usize>,
     pub tolerance: f64,
-    /// Of the type 1. The type 2 has the other, so the two are adjoint.
+    /// Of the way from the points.
     pub sign: Sign,
-    /// Whether the points are `f64` whatever the values are.
-    pub double_points: bool,
-    /// Of the values and the coefficients.
+    pub order: ModeOrder,
+    /// None, one for all axes, or one for each.
+    pub periods: Vec<f64>,
+    /// Those that leave the exact result alone.
+    pub options: NufftOptions,
+    /// Of the inputs.
     pub storage: Storage,
 }
 
-/// The error of each transform of a batch, and a description of the worst.
-pub struct Errors {
-    pub each: Vec<f64>,
-    outputs: usize,
-    details: String,
-}
-
 impl Problem {
-    /// One transform at the given points.
-    pub fn at(points: Vec<Vec<f64>>, modes: &[usize], tolerance: f64) -> Self {
+    pub fn new(points: Vec<Vec<f64>>, target: Target, tolerance: f64) -> Self {
         Self {
-            points,
-            modes: modes.to_vec(),
+            points: Coordinates::new(points),
+            target,
             batch: Vec::new(),
             tolerance,
             sign: Sign::Plus,
-            double_points: false,
+            order: ModeOrder::Centred,
+            periods: Vec::new(),
+            options: NufftOptions::new(),
             storage: Storage::Contiguous,
         }
     }
 
-    /// One transform at `count` uniformly random points.
+    /// One transform of each of the types 1 and 2, at the given points.
+    pub fn at(points: Vec<Vec<f64>>, modes: &[usize], tolerance: f64) -> Self {
+        Self::new(points, Target::Modes(modes.to_vec()), tolerance)
+    }
+
+    /// The same at `count` uniformly random points.
     pub fn uniform(count: usize, modes: &[usize], tolerance: f64) -> Self {
         Self::at(Random::new(count as u64).points(modes.len(), count), modes, tolerance)
+    }
+
+    /// One type 3.
+    pub fn between(points: Vec<Vec<f64>>, frequencies: Vec<Vec<f64>>, tolerance: f64) -> Self {
+        Self::new(points, Target::Frequencies(Coordinates::new(frequencies)), tolerance)
+    }
+
+    /// The first type 3 that `device` takes through a grid, among those for a growing count.
+    pub fn staged<T: Precision>(device: &Device, problem: impl Fn(usize) -> Self) -> Result<Self> {
+        // The last has too many terms for a direct sum.
+        for problem in (0..8).map(|doublings| problem(1000 << doublings)) {
+            if is_staged(&problem.type3_plan::<T>(device)?) {
+                return Ok(problem);
+            }
+        }
+        Err(format!("{} is direct at every count", problem(1000)).into())
     }
 
     pub fn batch(self, batch: &[usize]) -> Self {
         Self { batch: batch.to_vec(), ..self }
     }
 
+    /// With points of this precision, whatever that of the values is.
+    pub fn width(mut self, width: Width) -> Self {
+        self.points.width = width;
+        self
+    }
+
+    pub fn deterministic(self) -> Self {
+        Self { options: self.options.deterministic(true), ..self }
+    }
+
+    /// The frequencies of a type 3.
+    pub fn frequencies(&mut self) -> &mut Coordinates {
+        let Target::Frequencies(frequencies) = &mut self.target else { panic!("not a type 3") };
+        frequencies
+    }
+
     pub fn plan<T: Precision>(&self, device: &Device) -> Result<NufftPlan<T>> {
-        if self.double_points {
-            self.plan_in::<T, f64>(device)
-        } else {
-            self.plan_in::<T, T>(device)
+        let (modes, options) = (self.modes(), self.all_options());
+        Ok(with_arrays!(self.points, T, device, |x| NufftPlan::new(x, &modes, &options)?))
+    }
+
+    pub fn gridding_plan<T: Precision>(&self, device: &Device) -> Result<GriddingPlan<T>> {
+        let (cells, options) = (self.item(Way::ToPoints), self.all_options());
+        Ok(with_arrays!(self.points, T, device, |x| GriddingPlan::new(x, &cells, &options)?))
+    }
+
+    pub fn type3_plan<T: Precision>(&self, device: &Device) -> Result<Type3Plan<T>> {
+        let Target::Frequencies(frequencies) = &self.target else { panic!("not a type 3") };
+        Ok(with_arrays!(self.points, T, device, |x| {
+            with_arrays!(frequencies, T, device, |t| Type3Plan::new(x, t, &self.all_options())?)
+        }))
+    }
+
+    /// The plan of the kind that the target calls for.
+    pub fn any_plan<T: Precision>(&self, device: &Device) -> Result<Plan<T>> {
+        Ok(match self.target {
+            Target::Modes(_) => Plan::Modes(self.plan(device)?),
+            Target::Cells(_) => Plan::Cells(self.gridding_plan(device)?),
+            Target::Frequencies(_) => Plan::Frequencies(self.type3_plan(device)?),
+        })
+    }
+
+    /// A way with its sign.
+    pub fn signed(&self, way: Way) -> (Way, Sign) {
+        let is_plus = (self.sign == Sign::Plus) == (way == Way::FromPoints);
+        (way, if is_plus { Sign::Plus } else { Sign::Minus })
+    }
+
+    /// The shape of the modes, or the count of the frequencies.
+    pub fn modes(&self) -> Vec<usize> {
+        match &self.target {
+            Target::Modes(modes) => modes.clone(),
+            Target::Cells(cells) => cells.iter().map(|cells| cells / 2).collect(),
+            Target::Frequencies(frequencies) => vec![frequencies.count()],
         }
     }
 
-    fn plan_in<T: Precision, P: Precision>(&self, device: &Device) -> Result<NufftPlan<T>> {
-        let upload =
-            |axis: &Vec<f64>| vector(&Vec::from_iter(axis.iter().map(|&x| P::from_f64(x))), device);
-        let points = self.points.iter().map(upload).collect::<Result<Vec<Array<P>>>>()?;
-        let options = NufftOptions::new().tolerance(self.tolerance);
-        Ok(NufftPlan::new(&Vec::from_iter(&points), &self.modes, &options)?)
+    /// The shape of one item of the plan's input.
+    pub fn item(&self, way: Way) -> Vec<usize> {
+        match (way, &self.target) {
+            (Way::FromPoints, _) => vec![self.points.count()],
+            (Way::ToPoints, Target::Cells(cells)) => cells.clone(),
+            (Way::ToPoints, _) => self.modes(),
+        }
     }
 
-    /// The coordinates as the plan gets them.
-    pub fn planned_points<T: Precision>(&self) -> Vec<Vec<f64>> {
-        let round = |&x: &f64| if self.double_points { x } else { T::rounded(x) };
-        self.points.iter().map(|axis| axis.iter().map(round).collect()).collect()
+    pub fn input_shape(&self, way: Way) -> Vec<usize> {
+        [self.batch.clone(), self.item(way)].concat()
+    }
+
+    pub fn output_shape(&self, way: Way) -> Vec<usize> {
+        [self.output_batch(), self.item(way.reversed())].concat()
+    }
+
+    /// The shape that the batch and the sets broadcast to.
+    pub fn output_batch(&self) -> Vec<usize> {
+        let shapes = [&self.batch[..], &self.points.sets, self.frequency_sets()];
+        let length = |back: usize| shapes.iter().filter_map(|s| s.iter().nth_back(back)).max();
+        let mut batch: Vec<_> = (0..).map_while(length).copied().collect();
+        batch.reverse();
+        batch
+    }
+
+    pub fn frequency_sets(&self) -> &[usize] {
+        if let Target::Frequencies(frequencies) = &self.target { &frequencies.sets } else { &[] }
+    }
+
+    pub fn period(&self, axis: usize) -> f64 {
+        self.periods.get(axis).or(self.periods.first()).copied().unwrap_or(TAU)
     }
 
     /// The tolerance, or the floor where that is larger.
     pub fn promise<T: Precision>(&self) -> f64 {
-        let reach = self.points.iter().flatten().fold(PI, |most, x| x.abs().max(most)) / PI;
-        let longest = self.modes.iter().copied().fold(1, usize::max);
-        self.tolerance.max(T::NUFFT_FLOOR + 2e-16 * longest as f64 * reach)
-    }
-
-    /// Checks that both types keep the promise.
-    pub fn check<T: Precision>(&self, device: &Device) -> Result {
-        self.check_plan(&self.plan::<T>(device)?, device)
-    }
-
-    /// [`Self::check`] with a plan that was made some other way.
-    pub fn check_plan<T: Precision>(&self, plan: &NufftPlan<T>, device: &Device) -> Result {
-        let (promise, mut faults) = (self.promise::<T>(), String::new());
-        let ([type1, type2], asymmetry) = self.measure(plan, device, &mut Random::new(1))?;
-        for (kind, errors) in [(1, type1), (2, type2)] {
-            let error = errors.summary();
-            if error.is_nan() || error > promise {
-                faults += &format!("\ntype {kind} has the error {error:.3e}; {}", errors.details);
-            }
-        }
-        assert!(faults.is_empty(), "{self} promises {promise:.3e}, but{faults}");
-        // An error in any output, sampled or not, shows here. Errors that keep the promise give a
-        // Gaussian of width under twice the promise.
-        assert!(asymmetry <= 8.0 * promise, "{self}: the types are {asymmetry:.3e} from adjoint");
-        Ok(())
-    }
-
-    /// Checks the `chosen` transforms of a batch that broadcasts one input `copies` times.
-    pub fn check_repeated(
-        &self,
-        device: &Device,
-        copies: usize,
-        chosen: impl IntoIterator<Item = usize> + Clone,
-    ) -> Result {
-        let plan = self.plan::<f32>(device)?;
-        self.check_plan(&plan, device)?;
-        let count = self.points[0].len();
-        let (values, _) = draw::<Complex<f32>>(&mut Random::new(1), &[1, count], device)?;
-        let there_and_back = |values: &Array<Complex<f32>>| -> Result<_> {
-            let modes = plan.type1(values, Sign::Plus)?;
-            Ok([modes.clone(), plan.type2(modes, Sign::Minus)?])
+        let phase = if let Target::Frequencies(frequencies) = &self.target {
+            self.points.largest() * frequencies.largest()
+        } else {
+            let half_periods =
+                self.points.axes.iter().enumerate().flat_map(|(axis, all)| {
+                    all.iter().map(move |x| x.abs() / self.period(axis) * 2.0)
+                });
+            self.modes().into_iter().fold(1, usize::max) as f64 * half_periods.fold(1.0, f64::max)
         };
-        let batches = there_and_back(&values.broadcast_to(&[copies, count])?)?;
-        for (kind, (batch, single)) in (1..).zip(batches.iter().zip(there_and_back(&values)?)) {
-            for i in chosen.clone() {
-                let what = format!("{self}: transform {i} of {copies} of type {kind}");
-                // Each side has been through up to two transforms.
-                assert_close(
-                    &what,
-                    &batch.slice(0, i..=i)?,
-                    &download(&single)?,
-                    4.0 * self.tolerance,
-                )?;
-            }
-        }
-        Ok(())
+        self.tolerance.max(T::NUFFT_FLOOR + 2e-16 * phase)
     }
 
-    /// The errors of both types on one draw of data, and their distance from being adjoint.
-    pub fn measure<T: Precision>(
-        &self,
-        plan: &NufftPlan<T>,
-        device: &Device,
-        random: &mut Random,
-    ) -> Result<([Errors; 2], f64)> {
-        let points = self.planned_points::<T>();
-        let (count, modes) = (points[0].len(), self.modes.iter().product::<usize>());
-        let values = random.array::<Complex<T>>(&[&self.batch[..], &[count]].concat());
-        let coefficients = random.array::<Complex<T>>(&[&self.batch[..], &self.modes].concat());
-        let (sign, opposite) =
-            if self.sign == Sign::Plus { (1, Sign::Minus) } else { (-1, Sign::Plus) };
-
-        let spread = plan.type1(&self.storage.upload(&values, device)?, self.sign)?;
-        let gathered = plan.type2(&self.storage.upload(&coefficients, device)?, opposite)?;
-        assert_eq!(spread.shape(), coefficients.shape(), "{self}: the shape of type 1");
-        assert_eq!(gathered.shape(), values.shape(), "{self}: the shape of type 2");
-        let wide = |values: Vec<Complex<T>>| Vec::from_iter(values.into_iter().map(Number::widen));
-        let (spread, gathered) = (wide(spread.to_vec()?), wide(gathered.to_vec()?));
-        let values = wide(values.into_iter().collect());
-        let coefficients = wide(coefficients.into_iter().collect());
-
-        let positions = random.sample(modes, (TERMS / values.len()).max(2 * MANY_OUTPUTS));
-        let exact = type1_at(&points, &values, &self.modes, sign, &positions);
-        let type1 = Errors::new(&values, &spread, &positions, &exact);
-        let indices = random.sample(count, (TERMS / coefficients.len()).max(MANY_OUTPUTS));
-        let exact = type2_at(&points, &coefficients, &self.modes, -sign, &indices);
-        let type2 = Errors::new(&coefficients, &gathered, &indices, &exact);
-
-        let gap = inner_product(&spread, &coefficients) - inner_product(&values, &gathered);
-        let scale = norm(&values) * norm(&coefficients) / (exact.len() as f64).sqrt();
-        Ok(([type1, type2], gap.norm() / scale))
+    fn all_options(&self) -> NufftOptions {
+        let options = self.options.clone().tolerance(self.tolerance).mode_order(self.order);
+        match self.periods[..] {
+            [] => options,
+            [period] => options.period(period),
+            _ => options.periods(&self.periods),
+        }
     }
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { points, modes, batch, tolerance, sign, storage, .. } = self;
-        write!(f, "modes {modes:?}, {} points, batch {batch:?} ", points[0].len())?;
-        write!(f, "({storage:?}), tolerance {tolerance:.1e}, type 1 with {sign:?}")
-    }
-}
-
-impl Errors {
-    /// Compares the outputs at `chosen` positions of each transform with their `exact` values.
-    fn new(inputs: &[Wide], outputs: &[Wide], chosen: &[usize], exact: &[Vec<Wide>]) -> Self {
-        let length = outputs.len() / exact.len();
-        let pick = |i: usize| Vec::from_iter(chosen.iter().map(|at| outputs[i * length + at]));
-        let inputs = inputs.chunks(inputs.len() / exact.len()).enumerate();
-        let each: Vec<_> =
-            inputs.map(|(i, input)| nufft_error(&pick(i), &exact[i], norm(input))).collect();
-        let worst =
-            (0..each.len()).max_by(|&a, &b| each[a].abs().total_cmp(&each[b].abs())).unwrap_or(0);
-        let array = |values: &[Wide]| aview1(values).into_dyn().to_owned();
-        let mismatch = describe_mismatch(&array(&pick(worst)), &array(&exact[worst]), each[worst]);
-        let details = format!(
-            "among {} of the {length} outputs of transform {worst}, {mismatch}",
-            chosen.len()
-        );
-        Self { each, outputs: length, details }
-    }
-
-    /// The figure that the promise is about.
-    fn summary(&self) -> f64 {
-        if self.outputs >= MANY_OUTPUTS {
-            return self.each.iter().map(|error| error.abs()).max_by(f64::total_cmp).unwrap_or(0.0);
+        let describe = |side: &Coordinates| {
+            let (shape, largest, axes) = (side.shape(), side.largest(), side.axes.len());
+            format!("{shape:?} on {axes} axes up to {largest:.1e} ({:?})", side.width)
+        };
+        match &self.target {
+            Target::Modes(modes) => write!(f, "modes {modes:?}")?,
+            Target::Cells(cells) => write!(f, "cells {cells:?}")?,
+            Target::Frequencies(side) => write!(f, "frequencies {}", describe(side))?,
         }
-        assert!(self.each.len() >= 32, "few outputs need a batch of many draws");
-        rms(&self.each)
+        let Self { points, batch, sign, storage, .. } = self;
+        write!(f, ", points {}, batch {batch:?} ({storage:?}), ", describe(points))?;
+        write!(f, "{sign:?} from the points, {:?}", self.all_options())
     }
 }
 
-pub fn rms(errors: &[f64]) -> f64 {
-    norm(errors) / (errors.len() as f64).sqrt()
+/// A tolerance that people use in this precision.
+pub fn usual<T: Precision>() -> f64 {
+    if T::ULP > 1e-10 { 1e-5 } else { 1e-9 }
 }

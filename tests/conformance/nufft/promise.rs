@@ -4,15 +4,31 @@ use gridwave::nufft::{NufftOptions, NufftPlan};
 use gridwave::{Device, Sign};
 use gridwave_workspace::{Random, Result};
 
-use super::problem::{Problem, rms};
-use crate::check::{Precision, vector};
+use super::accuracy::rms;
+use super::coordinates::Width;
+use super::problem::{Problem, usual};
+use super::subject::MODES;
+use crate::check::Precision;
 use crate::harness::{Cases, Need, case};
 use crate::storage::Storage;
 
 #[derive(Clone, Copy, Debug)]
-struct Accuracy {
-    dimensions: usize,
-    digits: i32,
+pub struct Accuracy {
+    pub dimensions: usize,
+    pub digits: i32,
+}
+
+impl Accuracy {
+    pub fn tolerance(self) -> Result<f64> {
+        Ok(format!("1e-{}", self.digits).parse()?)
+    }
+}
+
+/// Each of `digits` in each number of dimensions.
+pub fn accuracies(digits: &[i32]) -> impl Iterator<Item = Accuracy> {
+    (1..=3).flat_map(move |dimensions| {
+        digits.iter().map(move |&digits| Accuracy { dimensions, digits })
+    })
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,11 +81,6 @@ const LARGE: [Size; 5] = [
 ];
 
 pub fn cases() -> Vec<Cases> {
-    let accuracies = |digits: &'static [i32]| {
-        (1..=3).flat_map(move |dimensions| {
-            digits.iter().map(move |&digits| Accuracy { dimensions, digits })
-        })
-    };
     vec![
         case!(the_tolerance_is_kept<f32>, accuracies(&[1, 2, 3, 4, 5, 7])),
         case!(the_tolerance_is_kept<f64>, accuracies(&[2, 6, 9, 12, 16])),
@@ -99,20 +110,12 @@ pub fn cases() -> Vec<Cases> {
     ]
 }
 
-/// Odd and even sizes, none a multiple of a likely tile.
 fn moderate(dimensions: usize, tolerance: f64) -> Problem {
-    let modes: [&[usize]; 3] = [&[301], &[34, 27], &[11, 14, 9]];
-    Problem::uniform(1500, modes[dimensions - 1], tolerance)
-}
-
-/// A tolerance that people use in this precision.
-fn usual<T: Precision>() -> f64 {
-    if T::ULP > 1e-10 { 1e-5 } else { 1e-9 }
+    Problem::uniform(1500, MODES[dimensions - 1], tolerance)
 }
 
 fn the_tolerance_is_kept<T: Precision>(device: &Device, accuracy: Accuracy) -> Result {
-    let tolerance = format!("1e-{}", accuracy.digits).parse()?;
-    moderate(accuracy.dimensions, tolerance).check::<T>(device)
+    moderate(accuracy.dimensions, accuracy.tolerance()?).check::<T>(device)
 }
 
 fn tolerances_between_powers_of_ten_are_kept<T: Precision>(
@@ -145,8 +148,9 @@ fn few_points_keep_the_tolerance_in_rms<T: Precision>(
         let mut problem = moderate(dimensions, usual::<T>());
         let mut errors = [Vec::new(), Vec::new()];
         for _ in 0..60 {
-            problem.points = random.points(dimensions, count);
-            let (draw, _) = problem.measure(&problem.plan::<T>(device)?, device, &mut random)?;
+            problem.points.axes = random.points(dimensions, count);
+            let (draw, _) =
+                problem.measure(&problem.any_plan::<T>(device)?, device, &mut random)?;
             errors.iter_mut().zip(draw).for_each(|(errors, draw)| errors.extend(draw.each));
         }
         let errors = errors.map(|errors| rms(&errors));
@@ -191,7 +195,7 @@ fn double_points_serve_single_values(device: &Device, dimensions: usize) -> Resu
     // Rounding these points to f32 would turn the highest modes by 2e-4 radians.
     let modes: [&[usize]; 3] = [&[5000], &[3, 5000], &[5000, 2, 2]];
     let problem = Problem::uniform(400, modes[dimensions - 1], 1e-5);
-    Problem { double_points: true, ..problem }.check::<f32>(device)
+    problem.width(Width::Double).check::<f32>(device)
 }
 
 fn the_plan_reports_what_it_will_reach<T: Precision>(device: &Device) -> Result {
@@ -205,9 +209,8 @@ fn the_plan_reports_what_it_will_reach<T: Precision>(device: &Device) -> Result 
 
 fn the_default_tolerance_is_kept<T: Precision>(device: &Device) -> Result {
     let problem = moderate(1, T::NUFFT_FLOOR.max(1e-6));
-    let points =
-        vector(&Vec::from_iter(problem.points[0].iter().map(|&x| T::from_f64(x))), device)?;
-    let plan = NufftPlan::<T>::new(&[&points], &problem.modes, &NufftOptions::new())?;
+    let points = problem.points.upload::<T>(device)?;
+    let plan = NufftPlan::<T>::new(&[&points[0]], &problem.modes(), &NufftOptions::new())?;
     let ratio = plan.tolerance() / problem.tolerance;
     assert!((ratio - 1.0).abs() < 1e-5, "the default is {:e}", plan.tolerance());
     problem.check_plan(&plan, device)
