@@ -1,5 +1,6 @@
 //! Measures of error. A NaN in a result makes its error NaN, which is under no bound.
 
+use crate::reference::accurate_sum;
 use crate::{Number, Wide};
 
 /// The L2 norm.
@@ -36,7 +37,7 @@ pub fn inner_product<'a, L: Number, R: Number>(
     left: impl IntoIterator<Item = &'a L>,
     right: impl IntoIterator<Item = &'a R>,
 ) -> Wide {
-    left.into_iter().zip(right).map(|(l, r)| l.widen().conj() * r.widen()).sum()
+    accurate_sum(left.into_iter().zip(right).map(|(l, r)| l.widen().conj() * r.widen()))
 }
 
 fn ratio(error: f64, scale: f64) -> f64 {

@@ -21,7 +21,7 @@ fn root(sign: i32, numerator: usize, denominator: usize) -> Wide {
 }
 
 /// A sum whose error does not grow with the number of terms (Kahan's).
-fn accurate_sum(terms: impl Iterator<Item = Wide>) -> Wide {
+pub(crate) fn accurate_sum(terms: impl Iterator<Item = Wide>) -> Wide {
     let (mut sum, mut lost) = (Wide::ZERO, Wide::ZERO);
     for term in terms {
         let term = term - lost;

@@ -23,7 +23,8 @@ pub fn cases() -> Vec<Cases> {
             [&[32][..], &[33], &[65_537], &[32, 1009], &[257, 127], &[37, 32, 41]]
         ),
         case!(the_fewest_cells_will_do<f32, f64>, 1..=3),
-        case!(a_wave_is_damped_by_the_spectrum<f32, f64>, accuracies(&[2, 5])),
+        case!(a_wave_is_damped_by_the_spectrum<f32>, accuracies(&[1, 2, 3, 4, 5, 7])),
+        case!(a_wave_is_damped_by_the_spectrum<f64>, accuracies(&[6, 7, 9, 10, 12, 16])),
         case!(a_point_touches_only_the_cells_around_it<f32, f64>, 1..=3),
         case!(the_two_are_transposes_to_rounding<f32, f64>, 1..=3),
     ];
@@ -100,7 +101,7 @@ fn a_wave_is_damped_by_the_spectrum<T: Precision>(device: &Device, accuracy: Acc
         let exact = Array1::from_shape_fn(1500, |j| damping * wave(&|axis| points[axis][j]));
         let grid = Array::from_ndarray(&narrow::<Complex<T>, _>(&grid), device)?;
         let what = format!("{problem}: the wave {numbers:?}");
-        assert_close(&what, &plan.interpolate(grid)?, &exact.into_dyn(), problem.tolerance)?;
+        assert_close(&what, &plan.interpolate(grid)?, &exact.into_dyn(), problem.promise::<T>())?;
     }
     Ok(())
 }

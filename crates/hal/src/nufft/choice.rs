@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 use std::sync::{Arc, LazyLock};
 
 use super::accuracy::{ErrorProfile, Estimate};
-use super::{MAX_WIDTH, NufftSpec, SpreadKernel};
+use super::{MAX_WIDTH, NufftSpec, Purpose, SpreadKernel};
 use crate::{Cache, Precision, Shape, element_count};
 
 /// A kernel's band, the highest frequency that it serves, is a whole number of these parts of a
@@ -30,7 +30,12 @@ pub fn kernel_for(spec: &NufftSpec, cells: &[usize]) -> Option<Arc<SpreadKernel>
 /// or the device, with weights that add up to 1.
 pub fn gridding_kernel(rank: usize, tolerance: f64) -> Arc<SpreadKernel> {
     let spec = NufftSpec::new(Precision::Double, &[BAND_PARTS / 2; 3][..rank], tolerance);
-    let kernel = kernel_for(&spec, &[BAND_PARTS; 3][..rank]);
+    // The data may also be one wave at the edge of the band. That is the worst case itself, so it
+    // needs no margin.
+    let purpose = Purpose::SecondStage { noise_gain: 1.0 };
+    let edge = NufftSpec { purpose, tolerance: MARGIN * tolerance, ..spec.clone() };
+    let [mean, edge] = [spec, edge].map(|spec| kernel_for(&spec, &[BAND_PARTS; 3][..rank]));
+    let kernel = mean.zip(edge).map(|(a, b)| std::cmp::max_by_key(a, b, |kernel| kernel.width()));
     Arc::new(kernel.expect("twofold upsampling reaches the floor").normalised())
 }
 
