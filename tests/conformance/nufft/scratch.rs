@@ -2,30 +2,26 @@
 
 use std::f64::consts::PI;
 
-use gridwave::{Array, Complex, Device, Expr};
-use gridwave_workspace::{Random, Result, Wide};
-use ndarray::Array1;
+use gridwave::{Complex, Device};
+use gridwave_workspace::measure::norm;
+use gridwave_workspace::{Random, Result};
 
 use super::plan::Way;
 use super::problem::Problem;
 use super::type3::within;
-use crate::check::{assert_host_close, download, draw, vector};
+use crate::check::draw;
 use crate::harness::{Cases, Need, case};
 
 const FRAMES: usize = 2;
 
 pub fn cases() -> Vec<Cases> {
     let cases = [
-        case!(types_1_and_2_run_in_bounded_memory, [&[1 << 16][..], &[256, 256], &[40, 40, 40]]),
+        case!(types_1_and_2_run_in_bounded_memory, [&[256, 256][..], &[40, 40, 40]]),
         case!(deterministic_transforms_run_in_bounded_memory),
         case!(a_staged_type_3_runs_in_bounded_memory),
-        case!(a_direct_type_3_runs_in_bounded_memory),
+        case!(a_direct_type_3_evaluates_its_input_in_parts),
     ];
-    cases
-        .map(|cases| {
-            cases.needing(Need::Speed).needing(Need::OwnDevice).needing(Need::Gibibytes(2))
-        })
-        .into()
+    cases.map(|cases| cases.needing(Need::Speed).needing(Need::OwnDevice)).into()
 }
 
 /// Runs `coils` multiples of an input on each of two sets of points. The problems are small, so
@@ -33,26 +29,34 @@ pub fn cases() -> Vec<Cases> {
 fn check(device: &Device, mut problem: Problem, ways: &[Way], coils: usize) -> Result {
     (problem.points.sets, problem.batch) = (vec![FRAMES, 1], vec![FRAMES, 1]);
     let (plan, mut random) = (problem.any_plan::<f32>(device)?, Random::new(1));
-    let gains = Vec::from_iter((0..coils).map(|coil| 1.0 + coil as f32 / 64.0));
     for &way in ways {
         let (input, host) = draw::<Complex<f32>>(&mut random, &problem.input_shape(way), device)?;
         let shape = [vec![coils], vec![1; input.shape().len() - 2]].concat();
-        let input = input * vector(&gains, device)?.reshape(&shape)?;
-        // Only the real parts, to halve the output.
-        let operator = plan.operator(problem.signed(way), &[FRAMES, coils])?;
-        let output: Array<f32> = operator.store(|z: Expr<Complex<f32>>, _| z.re())?.run(input)?;
-        let scratch = device.memory_usage().peak.saturating_sub(4 * output.len());
+        let (gains, host_gains) = draw::<f32>(&mut random, &shape, device)?;
+        // The results are kept as bytes, so that any device can hold them. The range of a byte is
+        // six standard deviations to each side.
+        let scale = (42.0 / norm(&host)) as f32;
+        let output = plan
+            .operator(problem.signed(way), &[FRAMES, coils])?
+            .store(|z, _| (z.re() * scale + 128.5).cast::<u8>())?
+            .run(input * gains)?;
+        let scratch = device.memory_usage().peak.saturating_sub(output.len());
         assert!(scratch <= 1 << 30, "{problem}: {way:?} takes {scratch} bytes of scratch");
 
-        let chosen = problem.sample(way, &mut random);
+        let chosen = random.sample(output.len() / FRAMES / coils, 30);
         let exact = problem.exact::<f32>(way, &problem.rows(way, &host), &chosen);
-        let (mut actual, mut due) = (Vec::new(), Vec::new());
-        for coil in (0..coils).step_by(coils / 40).chain([coils - 1]) {
-            actual.extend(problem.picked(way, &download(&output.slice(1, coil..=coil)?)?, &chosen));
-            due.extend(exact.iter().map(|z| Wide::from(z.re * f64::from(gains[coil]))));
+        let bytes = output.to_vec()?;
+        for (item, bytes) in bytes.chunks(bytes.len() / FRAMES / coils).enumerate() {
+            let gain = host_gains.as_slice().ok_or("not in C order")?[item % coils].re;
+            for (&at, exact) in chosen.iter().zip(exact.row(item / coils)) {
+                let (byte, due) =
+                    (f64::from(bytes[at]), exact.re * gain * f64::from(scale) + 128.0);
+                assert!(
+                    (byte - due).abs() < 0.7,
+                    "{way:?}: item {item} has {byte} for {due} at {at}"
+                );
+            }
         }
-        let [actual, due] = [actual, due].map(|all| Array1::from(all).into_dyn());
-        assert_host_close(&format!("{problem}: {way:?}"), &actual, &due, problem.tolerance);
         drop(output);
         device.clear_caches();
     }
@@ -77,9 +81,9 @@ fn a_staged_type_3_runs_in_bounded_memory(device: &Device) -> Result {
     check(device, problem, &Way::BOTH, 700)
 }
 
-/// The values are an expression, which is evaluated for a part of the batch at a time.
-fn a_direct_type_3_runs_in_bounded_memory(device: &Device) -> Result {
+/// The input is an expression of 144 MB.
+fn a_direct_type_3_evaluates_its_input_in_parts(device: &Device) -> Result {
     let mut problem = within(FRAMES * 100_000, &[[(0.0, 1e4); 2]], 1e-3);
     problem.frequencies().axes[0].truncate(2);
-    check(device, problem, &[Way::FromPoints], 700)
+    check(device, problem, &[Way::FromPoints], 90)
 }
