@@ -42,8 +42,8 @@ impl Problem {
         let mut groups = BTreeMap::<_, Vec<usize>>::new();
         let sets =
             [&self.points.sets[..], self.frequency_sets()].map(|sets| self.set_numbers(sets));
-        for item in 0..input.nrows() {
-            groups.entry((sets[0][item], sets[1][item])).or_default().push(item);
+        for (item, (&points, &frequencies)) in sets[0].iter().zip(&sets[1]).enumerate() {
+            groups.entry((points, frequencies)).or_default().push(item);
         }
         let mut exact = Array2::zeros([input.nrows(), chosen.len()]);
         for (sets, items) in groups {
