@@ -8,6 +8,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
 DTYPES = {"f32": "float32", "c64": "complex64", "c128": "complex128"}
+NUFFT_FAMILIES = ("nufft", "relative", "accuracy")
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,15 @@ class Case:
     dtype: str
     batch: int
     size: tuple[int, ...]
-    """The lengths of one transform, or a NUFFT's modes."""
+    """The lengths of one transform, a NUFFT's modes, or the widths of a type 3's frequencies."""
     points: int
-    is_radial: bool
+    layout: str
     tolerance: float
+    endings: tuple[str, ...]
+    """What follows the case's name in each of its rows. A case's only row may have nothing."""
+    feature: str
+    baseline: str
+    """The case of our own that this one is compared with, in place of a peer."""
 
     @property
     def volume(self) -> int:
@@ -40,6 +46,10 @@ class Case:
     def is_double(self) -> bool:
         return self.dtype == "complex128"
 
+    @property
+    def is_nufft(self) -> bool:
+        return self.family in NUFFT_FAMILIES
+
 
 @dataclass(frozen=True)
 class Row:
@@ -50,31 +60,40 @@ class Row:
 
     @property
     def name(self) -> str:
-        return self.case.name + self.ending
+        return _row_name(self.case.name, self.ending)
+
+    @property
+    def baseline(self) -> str:
+        """The name of the row that this one is compared with, if it has one."""
+        return self.case.baseline and _row_name(self.case.baseline, self.ending)
 
     @property
     def nufft_type(self) -> int:
-        return 2 if self.ending == "-t2" else 1
+        if self.case.feature == "type3":
+            return 3
+        return 2 if self.ending == "t2" else 1
 
     @property
     def is_cold(self) -> bool:
         """Whether setting the points is timed too."""
-        return self.ending == "-t1-cold"
+        return self.ending == "t1-cold"
 
     def is_named(self, name: str) -> bool:
         return name in (self.name, self.case.name, self.case.family)
 
 
 def read_rows(host: str, names: Sequence[str] = ()) -> list[Row]:
-    """The rows for a "cpu" or "gpu" host that `names` choose, or all of them."""
+    """The rows for a "cpu" or "gpu" host that `names` choose, with their baselines, or all."""
     with (FOLDER / "cases.csv").open(newline="") as file:
         cases = [_parse(line) for line in csv.DictReader(file) if line["host"] == host]
-    rows = [
-        Row(case, ending)
-        for case in cases
-        for ending in (("-t1", "-t2", "-t1-cold") if case.family == "nufft" else ("",))
-    ]
-    return [row for row in rows if not names or any(map(row.is_named, names))]
+    rows = [Row(case, ending) for case in cases for ending in case.endings]
+    chosen = [row for row in rows if not names or any(map(row.is_named, names))]
+    baselines = {row.baseline for row in chosen}
+    return [row for row in rows if row in chosen or row.name in baselines]
+
+
+def _row_name(case: str, ending: str) -> str:
+    return f"{case}-{ending}" if ending else case
 
 
 def _parse(line: dict[str, str]) -> Case:
@@ -85,6 +104,9 @@ def _parse(line: dict[str, str]) -> Case:
         batch=int(line["batch"]),
         size=tuple(map(int, line["size"].split("x"))),
         points=int(line["points"]),
-        is_radial=line["layout"] == "radial",
+        layout=line["layout"],
         tolerance=float(line["tolerance"]),
+        endings=tuple(line["rows"].split(" ")),
+        feature=line["feature"],
+        baseline=line["baseline"],
     )

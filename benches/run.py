@@ -9,11 +9,12 @@ import csv
 import dataclasses
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import peers
 from cases import FOLDER, Row, read_rows
+from peers.variants import Variant
 from results import RECORDED, Result, print_table, record
 
 HOSTS = {"cpu": "cpu", "cuda": "gpu", "wgpu": "gpu"}
@@ -33,9 +34,11 @@ def main() -> int:
             f"{row} on {on} gave no right answer" for row, on in tried if (row, on) not in right
         ]
         failures += [failure for result in results if (failure := memory_failure(result))]
+        results = add_baselines(results)
         if results and not arguments.no_peers:
             results = add_peers(host, results, failures)
-            print(f"wrote {record(host, results, tried, arguments.output)}")
+            for path in record(host, results, tried, arguments.output):
+                print(f"wrote {path}")
         print_table(results)
     for failure in failures:
         print(f"FAILED: {failure}")
@@ -44,7 +47,7 @@ def main() -> int:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = "rows (mri2d-t1), cases (mri2d) or families (nufft, fft, filter); by default all"
+    names = "rows (mri2d-t1), cases (mri2d) or families (nufft); by default all"
     parser.add_argument("names", nargs="*", help=names)
     parser.add_argument("--backends", default="cpu", help="some of cpu,cuda,wgpu; by default cpu")
     parser.add_argument("--no-peers", action="store_true", help="time only Gridwave; write no file")
@@ -81,39 +84,52 @@ def memory_failure(result: Result) -> str:
     """A NUFFT may use two fine grids and 48 bytes a point, or 1 GiB, whatever the batch."""
     case = result.row.case
     fine_grid = 2 ** len(case.size) * case.volume * (16 if case.is_double else 8)
-    limit = max(2 * fine_grid + 48 * case.points, 2**30)
-    if case.family != "nufft" or result.extra_bytes <= limit:
+    sets = {"type3": 2, "sets": case.batch}.get(case.feature, 1)
+    limit = max(2 * fine_grid + 48 * sets * case.points, 2**30)
+    if not case.is_nufft or result.extra_bytes <= limit:
         return ""
     return f"{result.row.name} on {result.backend} took {result.extra_bytes} bytes, over {limit}"
 
 
-def add_peers(host: str, results: Sequence[Result], failures: list[str]) -> list[Result]:
-    """Pairs each result with the winner of each of its row's contests."""
-    contests: dict[Row, dict[str, list[peers.Outcome]]] = {result.row: {} for result in results}
-    for outcome in peers.measure(host, list(contests)):
-        contests[outcome.row].setdefault(outcome.variant.contest, []).append(outcome)
-    winners = {
-        row: [find_winner(outcomes, failures) for outcomes in of_row.values()]
-        for row, of_row in contests.items()
+def add_baselines(results: Sequence[Result]) -> list[Result]:
+    """Pairs each result that has a baseline with that row's result on the same backend."""
+    outcomes = {
+        (r.row.name, r.backend): peers.Outcome(r.row, Variant(r.row.name, ""), r.ms, r.error)
+        for r in results
     }
     return [
-        dataclasses.replace(result, peer=winner)
+        dataclasses.replace(result, peer=outcomes.get((result.row.baseline, result.backend)))
         for result in results
-        for winner in winners[result.row]
     ]
 
 
-def find_winner(outcomes: Sequence[peers.Outcome], failures: list[str]) -> peers.Outcome | None:
-    """The fastest right answer. Some of a peer's settings may fail, but not all of them."""
-    name = outcomes[0].row.name
-    right = [outcome for outcome in outcomes if not outcome.failure]
+def add_peers(host: str, results: Sequence[Result], failures: list[str]) -> list[Result]:
+    """Pairs each result with the winner of each of its row's contests, if it has any."""
+    contests: dict[Row, dict[str, list[peers.Outcome]]] = {result.row: {} for result in results}
+    for outcome in peers.measure(host, list(contests)):
+        contests[outcome.row].setdefault(outcome.variant.contest, []).append(outcome)
+    winners = {row: find_winners(of_row.values(), failures) for row, of_row in contests.items()}
+    return [
+        pair
+        for result in results
+        for pair in [dataclasses.replace(result, peer=w) for w in winners[result.row]] or [result]
+    ]
+
+
+def find_winners(
+    contests: Collection[Sequence[peers.Outcome]], failures: list[str]
+) -> list[peers.Outcome]:
+    """Each contest's fastest right answer. Some of a peer's settings may fail, but not all."""
+    outcomes = [outcome for contest in contests for outcome in contest]
     for cause in dict.fromkeys(outcome.failure for outcome in outcomes if outcome.failure):
-        first, *others = [outcome.variant for outcome in outcomes if outcome.failure == cause]
+        first, *others = [outcome for outcome in outcomes if outcome.failure == cause]
         more = f" and {len(others)} more" if others else ""
-        print(f"PEER VARIANT FAILED on {name}: {first}{more}: {cause}")
-    missing = {o.variant.peer for o in outcomes} - {o.variant.peer for o in right}
-    failures += [f"{name} has no result from {peer}" for peer in sorted(missing)]
-    return min(right, key=lambda outcome: outcome.ms, default=None)
+        print(f"PEER VARIANT FAILED on {first.row.name}: {first.variant}{more}: {cause}")
+    answered = {outcome.variant.peer for outcome in outcomes if not outcome.failure}
+    missing = {(o.row.name, o.variant.peer) for o in outcomes if o.variant.peer not in answered}
+    failures += [f"{name} has no result from {peer}" for name, peer in sorted(missing)]
+    right = [[outcome for outcome in contest if not outcome.failure] for contest in contests]
+    return [min(contest, key=lambda outcome: outcome.ms) for contest in right if contest]
 
 
 if __name__ == "__main__":

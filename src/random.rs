@@ -28,6 +28,11 @@ impl Random {
         (0..count).map(|_| self.0.random_range(range.clone())).collect()
     }
 
+    /// `count` numbers, normal about zero with this standard `deviation`.
+    pub fn gaussian(&mut self, count: usize, deviation: f64) -> Vec<f64> {
+        (0..count).map(|_| deviation * self.normal()).collect()
+    }
+
     /// `count` values whose parts are uniform between -1 and 1.
     pub fn values<T: Number>(&mut self, count: usize) -> Vec<T> {
         let mut part = || 2.0 * self.0.random::<f64>() - 1.0;

@@ -10,7 +10,28 @@ pub enum Host {
     Gpu,
 }
 
+/// Where a NUFFT's points lie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Layout {
+    Uniform,
+    Radial,
+    Cell,
+    Clumps,
+}
+
+/// What a NUFFT case uses beyond the plain types 1 and 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Feature {
+    Type3,
+    Deterministic,
+    /// Weights on the points and coil maps on the modes, as load and store callbacks.
+    Coils,
+    /// A set of points for each item of the batch.
+    Sets,
+}
+
 /// One line of `cases.csv`.
+#[derive(Clone)]
 pub struct Case {
     pub name: &'static str,
     pub host: Host,
@@ -18,12 +39,15 @@ pub struct Case {
     /// The input's type, by its bits as in NumPy: `f32`, `c64` or `c128`.
     pub values: &'static str,
     pub batch: usize,
-    /// The lengths of one transform, or a NUFFT's modes.
+    /// The lengths of one transform, a NUFFT's modes, or the widths of a type 3's frequencies.
     pub size: Vec<usize>,
     pub points: usize,
-    pub is_radial: bool,
+    pub layout: Option<Layout>,
     /// The largest error that counts as right, which is also what a NUFFT is asked for.
     pub tolerance: f64,
+    /// What follows the case's name in each of its rows. A case's only row may have nothing there.
+    pub endings: Vec<&'static str>,
+    pub feature: Option<Feature>,
 }
 
 impl Case {
@@ -33,9 +57,10 @@ impl Case {
 
     fn parse(line: &'static str) -> Result<Self> {
         let fields: Vec<_> = line.split(',').collect();
-        let [name, host, family, values, batch, size, points, layout, tolerance] = fields[..]
+        let [name, host, family, values, batch, size, points, layout, tolerance, rows, feature, _] =
+            fields[..]
         else {
-            return Err(format!("the case `{line}` does not have nine fields").into());
+            return Err(format!("the case `{line}` does not have twelve fields").into());
         };
         Ok(Self {
             name,
@@ -45,16 +70,20 @@ impl Case {
             batch: batch.parse()?,
             size: size.split('x').map(str::parse).collect::<std::result::Result<_, _>>()?,
             points: points.parse()?,
-            is_radial: layout == "radial",
+            layout: optional(layout)?,
             tolerance: tolerance.parse()?,
+            endings: rows.split(' ').collect(),
+            feature: optional(feature)?,
         })
     }
 
     /// The names of the case's rows in the results.
     pub fn rows(&self) -> Vec<String> {
-        let endings: &[_] =
-            if self.family == "nufft" { &["-t1", "-t2", "-t1-cold"] } else { &[""] };
-        endings.iter().map(|ending| format!("{}{ending}", self.name)).collect()
+        let row = |&ending| match ending {
+            "" => self.name.to_owned(),
+            _ => format!("{}-{ending}", self.name),
+        };
+        self.endings.iter().map(row).collect()
     }
 
     /// The elements in one transform's grid.
@@ -75,13 +104,17 @@ impl Case {
     }
 }
 
+fn optional<T: ValueEnum>(field: &str) -> Result<Option<T>> {
+    Ok((!field.is_empty()).then(|| T::from_str(field, false)).transpose()?)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn every_case_parses_and_radial_ones_have_whole_spokes() {
-        for case in Case::all().unwrap().iter().filter(|case| case.is_radial) {
+        for case in Case::all().unwrap().iter().filter(|case| case.layout == Some(Layout::Radial)) {
             assert_eq!(case.points % (2 * case.size[0]), 0, "{}", case.name);
         }
     }

@@ -1,10 +1,13 @@
 //! Gridwave's side of the benchmarks. `benches/run.py` runs it beside the peers.
 
 mod cases;
+mod coils;
 mod fft;
 mod lattice;
 mod nufft;
+mod points;
 mod trial;
+mod type3;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -15,13 +18,13 @@ use gridwave::Device;
 use gridwave::fft::FftPlan;
 use gridwave_workspace::Result;
 
-use cases::{Case, Host};
+use cases::{Case, Feature, Host};
 use trial::{Runs, Trial};
 
 /// Times Gridwave on the cases of benches/cases.csv, checks each result, and prints CSV.
 #[derive(Parser)]
 struct Arguments {
-    /// Rows (mri2d-t1), cases (mri2d) or families (nufft, fft, filter) [default: all]
+    /// Rows (mri2d-t1), cases (mri2d) or families (nufft) [default: all]
     names: Vec<String>,
     /// The devices, separated by commas
     #[arg(long, value_delimiter = ',', default_value = "cpu")]
@@ -103,8 +106,9 @@ fn select(names: &[String], host: Host) -> Result<Vec<(Case, Vec<bool>)>> {
 /// A trial for each of the case's rows that is wanted.
 fn trials(case: &Case, wanted: &[bool]) -> Result<Vec<Option<Trial>>> {
     Ok(match (case.family, case.values) {
-        ("nufft", "c64") => nufft::trials::<f32>(case, wanted.try_into()?).into(),
-        ("nufft", "c128") => nufft::trials::<f64>(case, wanted.try_into()?).into(),
+        ("nufft", "c128") if case.feature == Some(Feature::Type3) => vec![Some(type3::trial(case))],
+        ("nufft" | "relative" | "accuracy", "c64") => nufft::trials::<f32>(case, wanted)?,
+        ("nufft" | "relative" | "accuracy", "c128") => nufft::trials::<f64>(case, wanted)?,
         ("fft", "c64") => vec![Some(fft::plain(case, FftPlan::<f32>::fftn))],
         ("fft", "c128") => vec![Some(fft::plain(case, FftPlan::<f64>::fftn))],
         ("fft", "f32") => vec![Some(fft::plain(case, FftPlan::<f32>::rfftn))],

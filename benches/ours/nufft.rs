@@ -1,126 +1,122 @@
-//! The rows of non-uniform transforms.
+//! The rows of non-uniform transforms of types 1 and 2.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use gridwave::nufft::{NufftOptions, NufftPlan};
-use gridwave::{Array, Complex, Device, Real, Sign};
+use gridwave::{Array, Complex, Real, Sign};
 use gridwave_workspace::measure::norm;
 use gridwave_workspace::reference::type2_at;
-use gridwave_workspace::{Number, Random};
-use rayon::prelude::*;
+use gridwave_workspace::{Number, Random, Result};
 
-use crate::cases::Case;
+use crate::cases::{Case, Feature};
+use crate::coils::Coils;
 use crate::lattice::Lattice;
+use crate::points::Points;
 use crate::trial::{Expected, Trial, measure, random_values};
 
-/// The rows that [`Case::rows`] names and that are `wanted`, in that order.
-pub fn trials<T: Real + Number>(case: &Case, wanted: [bool; 3]) -> [Option<Trial>; 3] {
-    let (points, exact_points) = Points::<T>::random(case);
-    let [warm, second, cold] = wanted;
-    let first = (warm || cold).then(|| Rc::new(Data::type1(case, &exact_points)));
-    let second = second.then(|| Rc::new(Data::type2(case, &exact_points)));
-    let type1: Call<T> = |plan, values| plan.type1(values, Sign::Plus);
-    let type2: Call<T> = |plan, coefficients| plan.type2(coefficients, Sign::Minus);
-    let rows = [
-        (first.clone().filter(|_| warm), type1, false),
-        (second, type2, false),
-        (first.filter(|_| cold), type1, true),
-    ];
-    let points = Rc::new(points);
-    rows.map(|(data, call, is_cold)| Some(trial(Rc::clone(&points), data?, call, is_cold)))
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Type1,
+    Type2,
 }
 
-type Call<T> = fn(&NufftPlan<T>, &Array<Complex<T>>) -> gridwave::Result<Array<Complex<T>>>;
+/// A trial for each of the case's rows that is `wanted`.
+pub fn trials<T: Real + Number>(case: &Case, wanted: &[bool]) -> Result<Vec<Option<Trial>>> {
+    let problem = Rc::new(Problem::<T> {
+        case: case.clone(),
+        points: Points::random(case),
+        coils: (case.feature == Some(Feature::Coils)).then(|| Coils::random(case)),
+    });
+    let data = [OnceCell::new(), OnceCell::new()];
+    let row = |(&ending, &is_wanted): (&&str, &bool)| {
+        let (kind, is_cold) = match ending {
+            "t1" => (Kind::Type1, false),
+            "t2" => (Kind::Type2, false),
+            "t1-cold" if problem.coils.is_none() => (Kind::Type1, true),
+            _ => return Err(format!("{} cannot have a row `{ending}`", case.name).into()),
+        };
+        let data = || data[kind as usize].get_or_init(|| Rc::new(problem.data(kind))).clone();
+        Ok(is_wanted.then(|| trial(Rc::clone(&problem), data(), is_cold)))
+    };
+    case.endings.iter().zip(wanted).map(row).collect()
+}
 
-fn trial<T: Real + Number>(
-    points: Rc<Points<T>>,
-    data: Rc<Data<T>>,
-    call: Call<T>,
-    is_cold: bool,
-) -> Trial {
+fn trial<T: Real + Number>(problem: Rc<Problem<T>>, data: Rc<Data<T>>, is_cold: bool) -> Trial {
     Box::new(move |device, runs| {
+        let (Problem { case, points, coils }, Data { kind, expected, .. }) = (&*problem, &*data);
         let input = Array::from_slice(&data.input, &data.shape, device)?;
-        let coordinates = points.upload(device)?;
-        let coordinates: Vec<_> = coordinates.iter().collect();
-        let plan = || NufftPlan::new(&coordinates, &points.modes, &points.options);
-        if is_cold {
-            measure(device, runs, &data.expected, || Ok(()), |()| call(&plan()?, &input))
-        } else {
-            measure(device, runs, &data.expected, plan, |plan| call(plan, &input))
+        let points = points.upload(device)?;
+        let options = NufftOptions::new()
+            .tolerance(case.tolerance)
+            .deterministic(case.feature == Some(Feature::Deterministic));
+        let plan = || NufftPlan::new(&Vec::from_iter(&points), &case.size, &options);
+        let call = |plan: &NufftPlan<T>| match kind {
+            Kind::Type1 => plan.type1(&input, Sign::Plus),
+            Kind::Type2 => plan.type2(&input, Sign::Minus),
+        };
+        match coils {
+            Some(coils) => {
+                coils.measure((device, runs, expected), (*kind, &case.size), plan, &input)
+            }
+            None if is_cold => measure(device, runs, expected, || Ok(()), |()| call(&plan()?)),
+            None => measure(device, runs, expected, plan, call),
         }
     })
 }
 
-/// What a plan is made from.
-struct Points<T> {
-    coordinates: Vec<Vec<T>>,
-    modes: Vec<usize>,
-    options: NufftOptions,
-}
-
-impl<T: Real + Number> Points<T> {
-    /// Also gives the same coordinates in `f64`.
-    fn random(case: &Case) -> (Self, Vec<Vec<f64>>) {
-        let (dimensions, samples) = (case.size.len(), 2 * case.size[0]);
-        let mut exact: Vec<Vec<f64>> = if case.is_radial {
-            Random::new(1).radial_points(dimensions, case.points / samples, samples)
-        } else {
-            // These seeds are apart from those of the values.
-            let axis = |axis| Random::new(u64::MAX - axis as u64).points(1, case.points);
-            (0..dimensions).into_par_iter().flat_map_iter(axis).collect()
-        };
-        let round = |x: &mut f64| {
-            let rounded = T::narrow((*x).into());
-            *x = rounded.into();
-            rounded
-        };
-        let coordinates = exact.iter_mut().map(|axis| axis.par_iter_mut().map(round).collect());
-        let options = NufftOptions::new().tolerance(case.tolerance);
-        (Self { coordinates: coordinates.collect(), modes: case.size.clone(), options }, exact)
-    }
-
-    fn upload(&self, device: &Device) -> gridwave::Result<Vec<Array<T>>> {
-        self.coordinates.iter().map(|axis| Array::from_slice(axis, &[axis.len()], device)).collect()
-    }
+/// What the rows of a case share.
+struct Problem<T> {
+    case: Case,
+    points: Points<T>,
+    coils: Option<Coils<T>>,
 }
 
 /// One type's input and reference.
 struct Data<T> {
+    kind: Kind,
     input: Vec<Complex<T>>,
     shape: Vec<usize>,
     expected: Expected,
 }
 
-impl<T: Real + Number> Data<T> {
-    fn type1(case: &Case, points: &[Vec<f64>]) -> Self {
-        let mut data = Self::random(vec![case.batch, case.points]);
-        let lattice = Lattice::new(&case.size, 256);
+impl<T: Real + Number> Problem<T> {
+    fn data(&self, kind: Kind) -> Data<T> {
+        let case = &self.case;
+        let (shape, inputs, outputs) = match kind {
+            Kind::Type1 => (vec![case.batch, case.points], case.points, case.volume()),
+            Kind::Type2 => (case.shape(), case.volume(), case.points),
+        };
+        let input = random_values::<Complex<T>>(case.batch * inputs);
+        let mut expected = Expected { input_norm: norm(&input[..inputs]), ..Expected::default() };
+        // These cases are many and large, and their errors are only checked, not reported.
+        let checked = if case.family == "relative" { 64 } else { 256 };
+        let mut random = Random::new(2);
         for item in case.checked_items() {
-            let values = lattice.type1(points, data.item(item));
-            data.expected.add(item * case.volume(), &lattice.positions, values);
+            let mut values = Cow::from(&input[item * inputs..][..inputs]);
+            if let Some(coils) = &self.coils {
+                for (position, value) in (item * inputs..).zip(values.to_mut()) {
+                    *value = Number::narrow(value.widen() * coils.on_input(kind, position));
+                }
+            }
+            let points = self.points.of_item(item);
+            let (positions, sums) = if kind == Kind::Type1 {
+                let lattice = Lattice::new(&case.size, checked);
+                let sums = lattice.type1(&points, &values);
+                (lattice.positions, sums)
+            } else {
+                let indices = random.sample(case.points, checked / 2);
+                let sums = type2_at(&points, &values, &case.size, -1, &indices).concat();
+                (indices, sums)
+            };
+            expected.add(item * outputs, &positions, sums);
         }
-        data
-    }
-
-    fn type2(case: &Case, points: &[Vec<f64>]) -> Self {
-        let (mut data, mut random) = (Self::random(case.shape()), Random::new(2));
-        for item in case.checked_items() {
-            let indices = random.sample(case.points, 128);
-            let values = type2_at(points, data.item(item), &case.size, -1, &indices).concat();
-            data.expected.add(item * case.points, &indices, values);
+        if let Some(coils) = &self.coils {
+            for (&position, value) in expected.positions.iter().zip(&mut expected.values) {
+                *value *= coils.on_output(kind, position);
+            }
         }
-        data
-    }
-
-    fn random(shape: Vec<usize>) -> Self {
-        let input = random_values(shape.iter().product());
-        let mut data = Self { input, shape, expected: Expected::default() };
-        data.expected.input_norm = norm(data.item(0));
-        data
-    }
-
-    fn item(&self, item: usize) -> &[Complex<T>] {
-        let length = self.input.len() / self.shape[0];
-        &self.input[item * length..][..length]
+        Data { kind, input, shape, expected }
     }
 }

@@ -106,10 +106,20 @@ fn median(
 
 /// [`Random::values`], made on every core.
 pub fn random_values<T: Number>(count: usize) -> Vec<T> {
+    draw(count, 0, Random::values)
+}
+
+/// `count` numbers from `source`, made on every core. Different `stream`s are independent.
+pub fn draw<T: Number>(
+    count: usize,
+    stream: usize,
+    source: impl Fn(&mut Random, usize) -> Vec<T> + Sync,
+) -> Vec<T> {
     let mut values = Vec::new();
     rayon::iter::repeat_n(T::narrow(Wide::ZERO), count).collect_into_vec(&mut values);
-    values.par_chunks_mut(1 << 16).enumerate().for_each(|(seed, chunk)| {
-        chunk.copy_from_slice(&Random::new(seed as u64).values(chunk.len()));
+    values.par_chunks_mut(1 << 16).enumerate().for_each(|(number, chunk)| {
+        let seed = (stream as u64) << 32 | number as u64;
+        chunk.copy_from_slice(&source(&mut Random::new(seed), chunk.len()));
     });
     values
 }

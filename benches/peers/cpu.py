@@ -48,6 +48,18 @@ def ducc_nufft(problem: Problem, row: Row, planned: bool) -> Call:
     return lambda: plan.u2nu(forward=True, grid=source, out=out)
 
 
+def ducc_type3(problem: Problem, row: Row) -> Call:
+    from ducc0 import nufft
+
+    plan = nufft.experimental.plan3(
+        coord_in=xp.stack(problem.points, axis=1),
+        coord_out=xp.stack(problem.frequencies, axis=1),
+        epsilon=row.case.tolerance,
+        nthreads=ALL_CORES,
+    )
+    return lambda: plan.exec(forward=False, points_in=problem.input, points_out=problem.output)
+
+
 def ducc_transform(problem: Problem, row: Row) -> Call:
     from ducc0 import fft
 

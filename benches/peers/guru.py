@@ -8,21 +8,22 @@ from peers.problems import Call, Problem
 
 
 def guru_call(plan_class: Any, problem: Problem, row: Row, options: Mapping[str, float]) -> Call:
-    """The default signs are those of the references: plus for type 1, and minus for type 2."""
+    """The default signs are those of the references: minus for type 2, and otherwise plus."""
     case = row.case
     plan = plan_class(
         row.nufft_type,
-        case.size,
+        len(case.size) if row.nufft_type == 3 else case.size,
         n_trans=case.batch,
         eps=case.tolerance,
         dtype=case.dtype,
         **options,
     )
-    plan.setpts(*problem.points)
+    frequencies = dict(zip("stu", problem.frequencies, strict=False))
+    plan.setpts(*problem.points, **frequencies)
 
     def call() -> None:
         if row.is_cold:
-            plan.setpts(*problem.points)
+            plan.setpts(*problem.points, **frequencies)
         plan.execute(problem.input, out=problem.output)
 
     return call

@@ -20,6 +20,8 @@ Call = Callable[[], object]
 
 SAMPLES = 16
 """Outputs checked in each of two transforms: enough to tell a right answer from a wrong one."""
+CHARTED_SAMPLES = 256
+"""The same where the error itself is the result, which must then be good to about a tenth."""
 
 
 class Problem:
@@ -32,12 +34,14 @@ class Problem:
         self._random, self._choices = xp.random.RandomState(1), np.random.default_rng(1)
         input_size = output_size = case.size
         reference = self._fft
-        if case.family == "nufft":
+        if case.is_nufft:
             self.points = self._points()
-            if nufft_type == 1:
-                input_size, reference = (case.points,), self._type1
-            else:
-                output_size, reference = (case.points,), self._type2
+            self.frequencies = self._frequencies() if nufft_type == 3 else []
+            input_size, output_size, reference = {
+                1: ((case.points,), case.size, self._type1),
+                2: (case.size, (case.points,), self._type2),
+                3: ((case.points,), (case.points,), self._type3),
+            }[nufft_type]
         elif case.family == "filter":
             self._taps = [(self._choices.normal(), self._index(case.size)) for _ in range(4)]
             self.response, reference = self._response(), self._filter
@@ -47,7 +51,8 @@ class Problem:
         self.output = xp.empty((case.batch, *output_size), self.complex)
 
         self._items = sorted({0, case.batch - 1})
-        self._indices = [self._index(output_size) for _ in range(SAMPLES)]
+        samples = CHARTED_SAMPLES if case.family == "accuracy" else SAMPLES
+        self._indices = [self._index(output_size) for _ in range(samples)]
         wide = xp.stack([self.input[item] for item in self._items]).astype("complex128")
         with ThreadPoolExecutor(4) as pool:
             each: Any = pool.map if xp is np else map
@@ -69,15 +74,21 @@ class Problem:
 
     def _points(self) -> list[Array]:
         xp, count, dimensions = self.xp, self.case.points, len(self.case.size)
-        if self.case.is_radial:
+        if self.case.layout == "radial":
             samples = 2 * self.case.size[0]
             directions = self._random.standard_normal((dimensions, count // samples, 1))
             directions /= xp.sqrt((directions * directions).sum(axis=0))
             radii = xp.asarray(np.linspace(-np.pi, np.pi, samples, endpoint=False))
             points = (directions * radii).reshape(dimensions, count)
-        else:
+        elif self.case.layout == "uniform":
             points = self._random.uniform(-np.pi, np.pi, (dimensions, count))
+        else:
+            raise ValueError(f"the peers have no {self.case.layout} layout")
         return [axis.astype(self.real) for axis in points]
+
+    def _frequencies(self) -> list[Array]:
+        axes = [self._random.uniform(-n / 2, n / 2, self.case.points) for n in self.case.size]
+        return [axis.astype(self.real) for axis in axes]
 
     def _response(self) -> Array:
         """The taps' spectrum, times the inverse transform's factor so that no peer pays for it."""
@@ -111,6 +122,11 @@ class Problem:
         phases = [(self.xp.arange(n) - n // 2) * x[index[0]].item() for n, x in axes]
         return _contract(wide, [self.xp.exp(-1j * phase) for phase in phases])
 
+    def _type3(self, wide: Array, index: Sequence[int]) -> Array:
+        axes = zip(self.frequencies, self.points, strict=True)
+        phases = sum(t[index[0]].item() * x.astype("float64") for t, x in axes)
+        return _contract(wide, [self.xp.exp(1j * phases)])
+
 
 def error_bound(row: Row) -> float:
     """The largest error for which a peer's time counts.
@@ -119,7 +135,7 @@ def error_bound(row: Row) -> float:
     round their points' phases to the working precision.
     """
     case = row.case
-    rounding = np.finfo(case.dtype).eps * max(case.size) if case.family == "nufft" else 0
+    rounding = np.finfo(case.dtype).eps * max(case.size) if case.is_nufft else 0
     return 10 * (case.tolerance + float(rounding))
 
 

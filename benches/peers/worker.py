@@ -3,6 +3,7 @@
 Usage: python -m peers.worker HOST JOBS_TO_SKIP ROW...
 """
 
+import dataclasses
 import faulthandler
 import functools
 import importlib
@@ -31,7 +32,9 @@ def main(host: str, skipped: int, names: list[str]) -> None:
         faulthandler.dump_traceback_later(JOB_SECONDS, exit=True)
         contest = (row.name, variant.contest)
         try:
-            problem = make_problem(side.xp, row.case, row.nufft_type)
+            # Cases that differ only in their tolerance share their data and its direct sums.
+            data = dataclasses.replace(row.case, name="", tolerance=0.0)
+            problem = make_problem(side.xp, data, row.nufft_type)
             # The variant before must not answer for this one.
             problem.output.fill(math.nan)
             call = getattr(side, variant.runner)(problem, row, **variant.options)
