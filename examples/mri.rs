@@ -2,10 +2,10 @@
 //!
 //! ```text
 //! cargo run --release --example mri
-//! cargo run --release --example mri -- --device cuda --data FOLDER
+//! cargo run --release --example mri -- --device cuda --normal toeplitz --data FOLDER
 //! ```
 //!
-//! The reconstruction itself is in `src/mri.rs`.
+//! The reconstruction itself is in `src/mri.rs`, on `gridwave_imaging::mri`.
 
 use std::f64::consts::{PI, TAU};
 use std::path::PathBuf;
@@ -13,8 +13,9 @@ use std::time::Instant;
 
 use clap::Parser;
 use gridwave::{Array, Complex, Device};
+use gridwave_imaging::mri::Sense;
 use gridwave_workspace::measure::relative_error;
-use gridwave_workspace::mri::{self, Sampling, Scan};
+use gridwave_workspace::mri::{self, Normal, Scan};
 use gridwave_workspace::{Number, Result, Wide, files};
 use ndarray::{Array2, Array3};
 
@@ -43,6 +44,9 @@ struct Arguments {
     /// The folder of the cardiac scan's npy files. Without it, a scan is simulated.
     #[arg(long)]
     data: Option<PathBuf>,
+    /// How the normal operator is applied.
+    #[arg(long, default_value = "nufft")]
+    normal: Normal,
     /// The picture to write.
     #[arg(long, default_value = "mri.png")]
     output: PathBuf,
@@ -58,7 +62,7 @@ fn main() -> Result {
 
     let timed = || -> Result<_> {
         let start = Instant::now();
-        let image = mri::reconstruct(&scan, &device)?.to_ndarray()?;
+        let image = mri::reconstruct(&scan, arguments.normal, &device)?.to_ndarray()?;
         Ok((image.into_dimensionality()?, start.elapsed()))
     };
     // The first run also compiles a GPU's kernels.
@@ -89,20 +93,22 @@ fn clip_highlights(image: Array2<f64>) -> Array2<f64> {
 fn simulate() -> Result<Scan> {
     let place = |index: usize| 2.0 * index as f64 / SIZE as f64 - 1.0;
     let expected = Array2::from_shape_fn((SIZE, SIZE), |(y, x)| phantom(place(y), place(x)));
-    let coil_images = Array3::from_shape_fn((COILS, SIZE, SIZE), |(coil, y, x)| {
-        Complex::<f32>::narrow(sensitivity(coil, place(y), place(x)) * expected[[y, x]])
+    let expected = expected.mapv(|value| Complex::from(value as f32));
+    let maps = Array3::from_shape_fn((COILS, SIZE, SIZE), |(coil, y, x)| {
+        Complex::<f32>::narrow(sensitivity(coil, place(y), place(x)))
     });
-    let trajectory = Array3::from_shape_fn((SPOKES, 2 * SIZE, 2), |(spoke, sample, axis)| {
+    let places = Array3::from_shape_fn((SPOKES, 2 * SIZE, 2), |(spoke, sample, axis)| {
         let (sin, cos) = (PI * spoke as f64 / SPOKES as f64).sin_cos();
         let radius = (sample as f64 + 0.5) / (2 * SIZE) as f64 - 0.5;
         (radius * [sin, cos][axis]) as f32
     });
 
     let cpu = Device::cpu();
-    let sampling = Sampling::new(&trajectory, &[SIZE, SIZE], &cpu)?;
-    let samples = sampling.measure(Array::from_ndarray(&coil_images, &cpu)?.expr())?;
+    let trajectory = mri::trajectory(&places, &[SIZE, SIZE], &cpu)?;
+    let scanner = Sense::new(&trajectory, &Array::from_ndarray(&maps, &cpu)?)?;
+    let samples = scanner.forward(&Array::from_ndarray(&expected, &cpu)?)?;
     let samples = Array3::from_shape_vec((COILS, SPOKES, 2 * SIZE), samples.to_vec()?)?;
-    Ok(Scan { samples, trajectory, expected: expected.mapv(|value| (value as f32).into()) })
+    Ok(Scan { samples, places, weights: None, expected })
 }
 
 /// The ellipses' brightness. Their edges are about a pixel wide, as a scanner would see them.

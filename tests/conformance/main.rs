@@ -18,6 +18,7 @@ mod fft;
 mod harness;
 mod large;
 mod memory;
+mod mri;
 mod nufft;
 mod nvrtc;
 mod optics;
@@ -40,6 +41,7 @@ const TOPICS: &[fn() -> Vec<Cases>] = &[
     sum::cases,
     fft::cases,
     nufft::cases,
+    mri::cases,
     optics::cases,
     threads::cases,
     memory::cases,

@@ -2,4 +2,6 @@
 //!
 //! Like any operation there, each job runs on the device that holds its inputs.
 
+mod checks;
+pub mod mri;
 pub mod optics;

@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_PI_2, TAU};
 
 use gridwave::Result;
 
-use super::invalid;
+use crate::checks::invalid;
 
 /// In radians. Rounding to `f64` alone moves a phase of this size by 1e-4.
 const LARGEST_PHASE: f64 = 1e12;

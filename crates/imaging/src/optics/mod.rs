@@ -9,8 +9,9 @@
 mod kernel;
 mod transfer;
 
-use gridwave::{Array, Complex, Device, Error, ErrorKind, Expr, Real, Result, fft};
+use gridwave::{Array, Complex, Device, Expr, Real, Result, fft};
 
+use crate::checks::{invalid, require_same_device};
 pub use kernel::{Kernel, fresnel_number};
 
 /// Propagates `field` once. A [`Propagator`] keeps the transfer function for further fields.
@@ -81,13 +82,7 @@ impl<T: Real> Propagator<T> {
         field: &Array<Complex<T>>,
     ) -> Result<Array<Complex<T>>> {
         let Self { plane, device, .. } = self;
-        if field.device() != device {
-            let message = format!(
-                "the field is on {} but the propagator is on {device}; move it with to_device",
-                field.device()
-            );
-            return Err(Error::new(ErrorKind::DeviceMismatch, message));
-        }
+        require_same_device(("the field is", field.device()), ("the propagator is", device))?;
         if plane_of(field)? != *plane {
             return Err(invalid(format!(
                 "the field has shape {:?} but the propagator is for {plane:?}; \
@@ -104,8 +99,4 @@ fn plane_of<T: Real>(field: &Array<Complex<T>>) -> Result<[usize; 2]> {
     shape.last_chunk().copied().ok_or_else(|| {
         invalid(format!("a field of shape {shape:?} lacks rows and columns; use insert_axis"))
     })
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::InvalidArgument, message)
 }

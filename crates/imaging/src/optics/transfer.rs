@@ -6,7 +6,8 @@ use std::ops::Range;
 use gridwave::fft::{fftfreq, rfftfreq};
 use gridwave::{Array, Complex, Device, Expr, Real, Result};
 
-use super::{Kernel, invalid};
+use super::Kernel;
+use crate::checks::invalid;
 
 /// The factor for each bin of the spectrum of a `plane`, read from tables on `device`.
 pub(super) fn transfer_function<T: Real>(

@@ -1,0 +1,81 @@
+//! Coil maps: their estimate from a scan, and their part in the operators.
+
+use gridwave::{Array, Complex, Expr, Real, Result, Sign};
+
+use super::frames::{Frames, coil_count};
+use super::trajectory::for_coils;
+use super::{Trajectory, reciprocal_or_zero};
+use crate::checks::{during, invalid};
+
+/// Each coil's sensitivity, from the centre of k-space: its blurred image, over the root sum of
+/// squares of all the coils' blurred images. Where those are all zero, so are the maps.
+///
+/// A blurred image is the adjoint of `weights * samples * exp(-(|k| / radius)^2)`. The `radius` is
+/// in cycles per pixel, and the scan should be fully sampled out to it; 0.04 is typical. The maps
+/// take on the smooth part of the image's phase. Each frame gets its own.
+pub fn coil_maps<T: Real>(
+    trajectory: &Trajectory<T>,
+    samples: &Array<Complex<T>>,
+    weights: &Array<T>,
+    radius: f64,
+) -> Result<Array<Complex<T>>> {
+    during("mri.coil_maps", || {
+        if !(radius > 0.0 && T::from_f64(radius).is_normal()) {
+            return Err(invalid(format!(
+                "the radius is {radius:?}; give a positive one in cycles per pixel, such as 0.04"
+            )));
+        }
+        let (coils, count) = (coil_count("samples", samples, 1)?, trajectory.sample_count());
+        (trajectory.frames.with("samples", samples, ("coils and samples", &[coils, count]))?)
+            .with("weights", weights, ("samples", &[count]))?;
+        let window = ((-trajectory.squared_radii(radius)?).exp() * for_coils(weights)?).eval()?;
+        let mut maps = trajectory.plan.type1(samples * window, Sign::Plus)?;
+
+        let axis = coil_axis(trajectory.image_shape());
+        let inverse_sum = |terms: Expr<T>| -> Result<Expr<T>> {
+            Ok(reciprocal_or_zero(terms.sum(&[axis])?.insert_axis(axis)?.expr()))
+        };
+        // Scaled to about 1 first, the squares neither overflow nor vanish.
+        let scale = inverse_sum(maps.expr().abs())?;
+        let scaled = maps.expr() * &scale;
+        let inverse_power = inverse_sum((scaled.conj() * scaled).re())?;
+        maps.update(|maps| maps * scale * inverse_power.sqrt())?;
+        Ok(maps)
+    })
+}
+
+/// Checked maps, with the frames of the whole operator that they belong to.
+#[derive(Clone, Debug)]
+pub(super) struct Coils<T: Real> {
+    maps: Array<Complex<T>>,
+    pub count: usize,
+    pub image_shape: Vec<usize>,
+    pub frames: Frames,
+}
+
+impl<T: Real> Coils<T> {
+    pub fn new(trajectory: &Trajectory<T>, maps: &Array<Complex<T>>) -> Result<Self> {
+        let image_shape = trajectory.image_shape().to_vec();
+        let count = coil_count("maps", maps, image_shape.len())?;
+        let item = [&[count], &image_shape[..]].concat();
+        let frames = trajectory.frames.with("maps", maps, ("coils and pixels", &item))?;
+        Ok(Self { maps: maps.clone(), count, image_shape, frames })
+    }
+
+    /// What each coil sees of `images` in every frame, for a transform to load; and its shape.
+    pub fn expand(&self, images: &Array<Complex<T>>) -> Result<(Expr<Complex<T>>, Vec<usize>)> {
+        let frames = self.frames.with("images", images, ("pixels", &self.image_shape))?;
+        let shape = frames.of(&[&[self.count], &self.image_shape[..]].concat());
+        let images = images.insert_axis(coil_axis(&self.image_shape))?.broadcast_to(&shape)?;
+        Ok((images * &self.maps, shape))
+    }
+
+    /// The adjoint of [`expand`](Self::expand), in one pass.
+    pub fn combine(&self, coil_images: Array<Complex<T>>) -> Result<Array<Complex<T>>> {
+        self.maps.expr().dot(coil_images, &[coil_axis(&self.image_shape)])
+    }
+}
+
+fn coil_axis(image_shape: &[usize]) -> isize {
+    -1 - image_shape.len() as isize
+}

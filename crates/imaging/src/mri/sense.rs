@@ -1,0 +1,77 @@
+//! The SENSE operator.
+
+use gridwave::{Array, Complex, Real, Result, Sign};
+
+use super::coils::Coils;
+use super::frames::Frames;
+use super::trajectory::for_coils;
+use super::{Toeplitz, Trajectory};
+use crate::checks::during;
+
+/// The operator `A` from images to the samples of every coil, with a weight `W` for each sample.
+///
+/// The image that minimises `sum W |A x - y|^2` solves `normal(x) = adjoint(y)`. Maps and weights
+/// are applied as the transforms load their input and as the coils are summed, so they cost no pass
+/// of their own. It is cheap to clone. The [module's page](super) has an example.
+#[derive(Clone, Debug)]
+pub struct Sense<T: Real> {
+    trajectory: Trajectory<T>,
+    coils: Coils<T>,
+    /// Shared by the coils.
+    weights: Option<Array<T>>,
+    /// Those of the trajectory and the maps alone, which new weights must fit.
+    unweighted_frames: Frames,
+}
+
+impl<T: Real> Sense<T> {
+    /// The operator for coil `maps` of shape `[frames.., coils, pixels..]`, with weights of 1.
+    pub fn new(trajectory: &Trajectory<T>, maps: &Array<Complex<T>>) -> Result<Self> {
+        let coils = during("sense.new", || Coils::new(trajectory, maps))?;
+        let unweighted_frames = coils.frames.clone();
+        Ok(Self { trajectory: trajectory.clone(), coils, weights: None, unweighted_frames })
+    }
+
+    /// The same operator with these `weights`, of shape `[frames.., samples]`. A weight of zero
+    /// leaves a sample out, so frames with fewer samples can be padded.
+    pub fn with_weights(&self, weights: &Array<T>) -> Result<Self> {
+        during("sense.with_weights", || {
+            let (mut coils, item) = (self.coils.clone(), [self.trajectory.sample_count()]);
+            coils.frames = self.unweighted_frames.with("weights", weights, ("samples", &item))?;
+            Ok(Self { coils, weights: Some(for_coils(weights)?), ..self.clone() })
+        })
+    }
+
+    /// `A x`: from `[frames.., pixels..]` to `[frames.., coils, samples]`. No weights are applied.
+    pub fn forward(&self, images: &Array<Complex<T>>) -> Result<Array<Complex<T>>> {
+        during("sense.forward", || {
+            self.trajectory.plan.type2(self.coils.expand(images)?.0, Sign::Minus)
+        })
+    }
+
+    /// `A^H W y`: the adjoint of [`forward`](Self::forward), where samples count by their weights.
+    pub fn adjoint(&self, samples: &Array<Complex<T>>) -> Result<Array<Complex<T>>> {
+        during("sense.adjoint", || {
+            let item = [self.coils.count, self.trajectory.sample_count()];
+            self.coils.frames.with("samples", samples, ("coils and samples", &item))?;
+            let weighted = self.weights.as_ref().map_or_else(|| samples.expr(), |w| samples * w);
+            self.coils.combine(self.trajectory.plan.type1(weighted, Sign::Plus)?)
+        })
+    }
+
+    /// `A^H W A x`, by two NUFFTs.
+    pub fn normal(&self, images: &Array<Complex<T>>) -> Result<Array<Complex<T>>> {
+        during("sense.normal", || self.adjoint(&self.forward(images)?))
+    }
+
+    /// Prepares [`normal`](Self::normal) as a convolution, at the cost of one NUFFT of twice the
+    /// image's size for each frame that has its own trajectory or weights.
+    pub fn toeplitz(&self) -> Result<Toeplitz<T>> {
+        during("sense.toeplitz", || {
+            let weights = match &self.weights {
+                Some(weights) => weights.clone(),
+                None => for_coils(&self.trajectory.unit_weights()?)?,
+            };
+            Toeplitz::new(&self.trajectory, &weights, self.coils.clone())
+        })
+    }
+}

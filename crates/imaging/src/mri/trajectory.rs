@@ -1,0 +1,136 @@
+//! Where a scan samples the spectrum, and how densely.
+
+use gridwave::nufft::{GriddingPlan, ModeOrder, NufftOptions, NufftPlan};
+use gridwave::{Array, Complex, Device, Expr, Real, Result};
+
+use super::frames::Frames;
+use crate::checks::{during, invalid};
+
+/// Sets the width of the kernel that measures density. A narrower one follows the density more
+/// closely, but feels the gaps between samples that are a full Nyquist step apart.
+const DENSITY_TOLERANCE: f64 = 1e-5;
+/// The pixels on an axis whose twofold grid has room for that kernel.
+const DENSITY_LEAST_PIXELS: usize = 8;
+
+/// The places in k-space at which images of one shape are sampled. It is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Trajectory<T: Real> {
+    coordinates: Vec<Array<T>>,
+    options: NufftOptions,
+    pub(super) plan: NufftPlan<T>,
+    pub(super) frames: Frames,
+}
+
+impl<T: Real> Trajectory<T> {
+    /// The trajectory with one array of `coordinates` for each axis of `image_shape`. They are in
+    /// cycles per pixel, from -0.5 to 0.5, and have the shape `[frames.., samples]`.
+    ///
+    /// `options` sets the tolerance and determinism of the transforms. Its period and mode order
+    /// are replaced by this module's conventions.
+    pub fn new(
+        coordinates: &[&Array<T>],
+        image_shape: &[usize],
+        options: &NufftOptions,
+    ) -> Result<Self> {
+        during("mri.trajectory", || {
+            let coordinates = Vec::from_iter(coordinates.iter().copied().cloned());
+            let options = options.clone().period(1.0).mode_order(ModeOrder::Centred);
+            let shapes = Vec::from_iter(coordinates.iter().map(Array::shape));
+            if shapes.iter().any(|shape| shape != &shapes[0]) {
+                return Err(invalid(format!(
+                    "the coordinates have shapes {shapes:?}; give them one, with the samples last"
+                )));
+            }
+            let plan = plan_for_coils(&coordinates, image_shape, &options)?;
+            // The plan has checked that there are coordinates, and that they have an axis.
+            let shape = shapes[0][..shapes[0].len() - 1].to_vec();
+            let frames = Frames { shape, device: plan.device().clone() };
+            Ok(Self { coordinates, options, plan, frames })
+        })
+    }
+
+    /// Each sample's share of k-space, by Pipe and Menon's iteration, in the coordinates' shape.
+    /// About 10 `iterations` are enough. Each axis of the image needs 8 pixels.
+    ///
+    /// A share is a length, an area or a volume in cycles per pixel, so the weighted adjoint
+    /// approximates the inverse. Where samples lie well over a Nyquist step apart, their shares
+    /// stop growing.
+    pub fn density_weights(&self, iterations: usize) -> Result<Array<T>> {
+        during("mri.density_weights", || {
+            let image = self.image_shape();
+            if iterations == 0 {
+                return Err(invalid("0 iterations measure no density; use about 10".into()));
+            }
+            if image.iter().any(|&pixels| pixels < DENSITY_LEAST_PIXELS) {
+                return Err(invalid(format!(
+                    "the image has shape {image:?}, but the density's kernel needs \
+                     {DENSITY_LEAST_PIXELS} pixels on each axis; use a larger image, or weights \
+                     of your own"
+                )));
+            }
+            let cells = Vec::from_iter(image.iter().map(|pixels| 2 * pixels));
+            let options = self.options.clone().tolerance(DENSITY_TOLERANCE).batch(2 * iterations);
+            let plan = GriddingPlan::new(&Vec::from_iter(&self.coordinates), &cells, &options)?;
+
+            // A point's kernel adds up to 1, so this is the weight in a unit of k-space.
+            let per_volume = Expr::scalar(T::from_f64(cells.iter().map(|&n| n as f64).product()));
+            let mut weights = self.unit_weights()?;
+            for _ in 0..iterations {
+                let grid = plan.spread(weights.expr().cast::<Complex<T>>())?;
+                let density = plan.interpolate(grid)?.expr().abs() * &per_volume;
+                weights.update(|weights| weights / density)?;
+            }
+            Ok(weights)
+        })
+    }
+
+    /// The number of pixels on each axis of an image.
+    pub fn image_shape(&self) -> &[usize] {
+        self.plan.modes()
+    }
+
+    /// The number of samples that each coil takes in each frame.
+    pub fn sample_count(&self) -> usize {
+        self.coordinates[0].shape()[self.frames.shape.len()]
+    }
+
+    /// The device of the coordinates.
+    pub fn device(&self) -> &Device {
+        self.plan.device()
+    }
+
+    /// A weight of 1 for each sample.
+    pub(super) fn unit_weights(&self) -> Result<Array<T>> {
+        let mut weights = Array::zeros(self.coordinates[0].shape(), self.device())?;
+        weights.assign(Expr::scalar(T::one()))?;
+        Ok(weights)
+    }
+
+    /// The square of each sample's distance from the centre in this `unit`, shared by the coils.
+    pub(super) fn squared_radii(&self, unit: f64) -> Result<Expr<T>> {
+        self.coordinates.iter().try_fold(Expr::scalar(T::zero()), |sum, axis| {
+            let scaled = for_coils(axis)?.expr() / Expr::scalar(T::from_f64(unit));
+            Ok(sum + &scaled * &scaled)
+        })
+    }
+
+    /// The same points, for `modes` in the order of an FFT and for one use.
+    pub(super) fn plan_once(&self, modes: &[usize]) -> Result<NufftPlan<T>> {
+        let options = self.options.clone().mode_order(ModeOrder::Fft).batch(1);
+        plan_for_coils(&self.coordinates, modes, &options)
+    }
+}
+
+/// An array of the shape `[frames.., samples]`, as one that broadcasts over the coils.
+pub(super) fn for_coils<T: Real>(array: &Array<T>) -> Result<Array<T>> {
+    if array.shape().len() > 1 { array.insert_axis(-2) } else { Ok(array.clone()) }
+}
+
+fn plan_for_coils<T: Real>(
+    coordinates: &[Array<T>],
+    modes: &[usize],
+    options: &NufftOptions,
+) -> Result<NufftPlan<T>> {
+    let points = coordinates.iter().map(for_coils).collect::<Result<Vec<_>>>()?;
+    NufftPlan::new(&Vec::from_iter(&points), modes, options)
+}
