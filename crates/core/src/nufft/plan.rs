@@ -163,7 +163,8 @@ impl<T: Real> NufftPlan<T> {
     }
 
     /// The error that the plan stays under: the tolerance asked for, or the floor if larger. The
-    /// floor rises by 2e-16 times the longest axis's modes times `max(1, 2 max|x| / period)`.
+    /// floor rises by 2e-16 times the longest axis's modes times `max(1, 2 max|x| / period)`, for
+    /// the shortest period.
     pub fn tolerance(&self) -> f64 {
         self.tolerance
     }

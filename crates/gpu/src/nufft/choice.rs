@@ -19,26 +19,28 @@ const PROCESSORS: f64 = 132.0;
 const LAUNCH: f64 = 5e6;
 /// Finding a point, and moving its value to or from the caller's order.
 const POINT: f64 = 35.0;
-/// Clearing a cell and adding to it, or reading it.
-const CELL: f64 = 0.9;
-/// How much dearer that is without atomic additions of a whole complex number, and in fixed point.
-const SCALAR_ATOMICS: f64 = 1.3;
-const FIXED_POINT: f64 = 3.0;
+/// Clearing a cell for a type 1, or reading it for a type 2.
+const CELL: f64 = 0.33;
 /// A cell's share of the pruned FFT.
 const FFT_CELL: f64 = 1.1;
-/// One point's contribution to one cell, by the number of dimensions. In three, a point pays for
-/// most of the window whatever its width.
-const WEIGHT: [f64; 3] = [0.1, 0.1, 0.03];
-/// The same in strips, where a cell never reaches device memory but a weight is not shared.
-const STRIP_CELL: f64 = 0.7;
-const STRIP_WEIGHT: f64 = 0.15;
+/// A cell of a window that is added to the grid, or loaded from it.
+const WINDOW_TRAFFIC: f64 = 0.36;
+/// How much dearer adding is without atomics for a whole complex number, and in fixed point.
+const SCALAR_ATOMICS: f64 = 1.5;
+const FIXED_POINT: f64 = 4.0;
+/// Weighing one point for one cell of a window, and for one that a thread loads for itself.
+const WINDOW_WEIGHT: f64 = 0.018;
+const LOADED_WEIGHT: f64 = 0.06;
+/// In strips, a cell never reaches device memory but a weight is not shared.
+const STRIP_CELL: f64 = 0.6;
+const STRIP_WEIGHT: f64 = 0.12;
 /// Stages of unlike radices leave threads idle, which shows where memory is not the limit.
 const MIXED_RADICES: f64 = 1.2;
 /// Sorting a point, and clearing and scanning a bin.
 const SORTED_POINT: f64 = 150.0;
 const BIN: f64 = 6.0;
 /// One term of a direct sum, on one axis.
-const TERM: f64 = 3.0;
+const TERM: f64 = 5.0;
 /// With more points to a cell than this, the threads of a strip wait too long for each other.
 const STRIP_DENSITY: f64 = 0.25;
 /// Cells are numbered in 32 bits, with room to wrap.
@@ -91,10 +93,15 @@ impl Problem<'_> {
         let fft = if matches!(spec.purpose, Purpose::Gridding(_)) { 0.0 } else { FFT_CELL };
         // A factor of 4 keeps rows aligned to sectors.
         self.cheapest(self.grids(4), |grid| {
-            let weights = count as f64 * grid.kernel.width().pow(spec.modes.len() as u32) as f64;
-            let work =
-                (CELL * atomics + fft) * cells(grid) + WEIGHT[spec.modes.len() - 1] * weights;
-            (work, Pencils::new(spec.precision, grid).bins(grid).strides(grid).1)
+            let (pencils, width) = (Pencils::new(spec.precision, grid), grid.kernel.width());
+            let touches = count as f64 * width.pow(spec.modes.len() as u32) as f64;
+            let traffic = WINDOW_TRAFFIC * touches.min(cells(grid) * pencils.overlap(width));
+            let weights = WINDOW_WEIGHT * (count * pencils.volume()) as f64;
+            let spreading = weights + atomics * traffic;
+            let by_windows = if spec.modes.len() == 3 { weights + traffic } else { f64::MAX };
+            // A plan serves both types.
+            let gridding = spreading.midpoint(by_windows.min(LOADED_WEIGHT * touches));
+            ((CELL + fft) * cells(grid) + gridding, pencils.bins(grid).strides(grid).1)
         })
     }
 
@@ -128,7 +135,7 @@ impl Problem<'_> {
             let (work, bins) = cost(&grid);
             let planning = SORTED_POINT * count + BIN * bins as f64;
             let busy = self.spec.amortised(work * bytes + POINT * count, planning);
-            let launches = LAUNCH * self.spec.amortised(2.0, 12.0);
+            let launches = LAUNCH * self.spec.amortised(4.0, 20.0);
             Choice { grid, nanoseconds: 1e-3 * (busy * slowness(self.device) + launches) }
         };
         let rank = |choice: &Choice| match self.holds(&choice.grid) {

@@ -1,9 +1,9 @@
 //! Sums of a grid in fixed point, which give the same bits in any order and need no float atomics.
 //!
-//! Each item's values are divided by a power of two near the largest. A part of a cell is then a
-//! whole number in the grid's own memory, and 32 bits of fraction in a second array. With room for
-//! every point in one cell, that leaves `60 - log2(points)` bits below the largest value in `f32`,
-//! and 32 more in `f64`. An item with a value that is not finite becomes NaN throughout.
+//! Each item's values are divided by a power of two near the largest. A cell's sum then takes the
+//! grid's own memory and as much in a second array. With room for every point in one cell, that
+//! leaves `60 - log2(points)` bits below the largest value in `f32`, and 32 more in `f64`. An item
+//! with a value that is not finite becomes NaN throughout.
 
 use gridwave_hal::{Buffer, DType, Error, Formula, Precision, Result, View};
 
@@ -23,7 +23,7 @@ pub struct FixedPoint {
     precision: Precision,
     /// The whole number that stands for a scaled value of 1.
     unit: f64,
-    fractions: Buffer,
+    second: Buffer,
     /// For each item, the highest word of its largest part.
     largest: Buffer,
 }
@@ -57,38 +57,54 @@ impl FixedPoint {
         // A scaled part is under 4, and a weight may pass 1 by a little.
         let bits =
             8 * precision.real().size() as i32 - 4 - count.next_power_of_two().ilog2() as i32;
-        let fractions = map::zeros(gpu, grid.dtype, &grid.layout.shape)?.buffer;
-        Ok(Self { precision, unit: 2f64.powi(bits), fractions, largest: largest.buffer })
+        let second = map::zeros(gpu, grid.dtype, &grid.layout.shape)?.buffer;
+        Ok(Self { precision, unit: 2f64.powi(bits), second, largest: largest.buffer })
     }
 
     pub fn bind(&self, arguments: &mut Arguments<'_>, grid: &View) -> FixedSums {
-        let limb = Type::from(self.precision).unsigned();
+        let limbs = match (self.precision, arguments.capabilities().i64_atomics) {
+            (Precision::Single, false) => Limbs::Carried,
+            (Precision::Single, true) => Limbs::Joined,
+            (Precision::Double, _) => Limbs::Apart,
+        };
+        let limb = if matches!(limbs, Limbs::Carried) { Type::U32 } else { Type::U64 };
         FixedSums {
+            limbs,
             unit: arguments.real(self.precision, self.unit),
-            wholes: arguments.write(&grid.buffer, limb),
-            fractions: arguments.write(&self.fractions, limb),
+            arrays: [&grid.buffer, &self.second].map(|buffer| arguments.write(buffer, limb)),
             largest: arguments.read(&self.largest, Type::U32),
         }
     }
 
     /// Turns the sums into complex numbers, in place.
     pub fn finish(self, gpu: &Gpu, grid: &View, items: usize) -> Result<()> {
-        let (parts, mut arguments) = (2 * grid.layout.len(), gpu.arguments());
+        let (cells, mut arguments) = (grid.layout.len(), gpu.arguments());
         let kernel = Finish {
-            count: arguments.index(parts),
-            item_len: arguments.index(parts / items),
+            count: arguments.integer(Arguments::index_type(2 * cells), cells as i64),
+            item_len: arguments.index(cells / items),
             sums: self.bind(&mut arguments, grid),
         };
-        gpu.launch_threads(&kernel, arguments, parts)
+        gpu.launch_threads(&kernel, arguments, cells)
     }
+}
+
+/// How the two arrays hold a part of a cell: a whole number and 32 bits of fraction.
+#[derive(Hash)]
+enum Limbs {
+    /// In one `U64`. The first array has the real parts, and the second the imaginary ones.
+    Joined,
+    /// The first array has the whole numbers and the second the fractions, each in a signed `U64`.
+    Apart,
+    /// Likewise in words. These have no room above the fraction, so whoever overflows it carries.
+    Carried,
 }
 
 /// The sums in a kernel.
 #[derive(Hash)]
 pub struct FixedSums {
+    limbs: Limbs,
     unit: Real,
-    wholes: Memory<Int>,
-    fractions: Memory<Int>,
+    arrays: [Memory<Int>; 2],
     largest: Memory<Int>,
 }
 
@@ -99,35 +115,50 @@ impl FixedSums {
     }
 
     pub fn add(&self, cell: Int, amount: Complex) {
-        for (index, part) in [(cell * 2, amount.re), (cell * 2 + 1, amount.im)] {
-            let limb = part.ty().unsigned();
+        let [wholes, fractions] = self.arrays;
+        for (number, part) in [amount.re, amount.im].into_iter().enumerate() {
+            let (index, limb) = (cell * 2 + number, part.ty().unsigned());
             let (size, is_negative) = ((part * self.unit).abs(), part.lt(part.like(0.0)));
             let whole = size.truncate(limb);
             let fraction = ((size - Real::from_int(part.ty(), whole)) * FRACTION).truncate(limb);
-            if limb == Type::U64 {
-                let signed = |limb: Int| select(is_negative, Int::from(0) - limb, limb);
-                self.fractions.fetch_add(index, signed(fraction));
-                self.wholes.fetch_add(index, signed(whole));
-            } else {
-                // A word has no room above the fraction, so whoever overflows it carries.
-                let negated = difference([word(0); 2], [fraction, whole]);
-                let [fraction, whole] = select(is_negative, negated, [fraction, whole]);
-                let carry =
-                    flag((self.fractions.fetch_add(index, fraction) + fraction).lt(fraction));
-                self.wholes.fetch_add(index, whole + carry);
+            let signed = |limb: Int| select(is_negative, Int::from(0) - limb, limb);
+            match self.limbs {
+                Limbs::Joined => {
+                    let joined = whole.cast(Type::U64) << 32 | fraction.cast(Type::U64);
+                    self.arrays[number].fetch_add(cell, signed(joined));
+                }
+                Limbs::Apart => {
+                    fractions.fetch_add(index, signed(fraction));
+                    wholes.fetch_add(index, signed(whole));
+                }
+                Limbs::Carried => {
+                    let negated = difference([word(0); 2], [fraction, whole]);
+                    let [fraction, whole] = select(is_negative, negated, [fraction, whole]);
+                    let carry =
+                        flag((fractions.fetch_add(index, fraction) + fraction).lt(fraction));
+                    wholes.fetch_add(index, whole + carry);
+                }
             }
         }
     }
 
-    fn total(&self, index: Int) -> Real {
-        let (ty, limbs) = (self.unit.ty(), [self.fractions.load(index), self.wholes.load(index)]);
-        let real = |[fraction, whole]: [Int; 2]| {
-            Real::from_int(ty, whole) + Real::from_int(ty, fraction) * FRACTION.recip()
-        };
-        if ty == Type::F64 {
-            return real(limbs.map(|limb| limb.cast(Type::I64)));
+    /// The sum of the real part of `cell`, or of its imaginary part, in units.
+    fn total(&self, cell: Int, part: usize) -> Real {
+        let real = |limb: Int| Real::from_int(self.unit.ty(), limb);
+        let joined = |[fraction, whole]: [Int; 2]| real(whole) + real(fraction) * FRACTION.recip();
+        let limbs = || [1, 0].map(|array| self.arrays[array].load(cell * 2 + part));
+        match self.limbs {
+            Limbs::Joined => real(self.arrays[part].load(cell).cast(Type::I64)) * FRACTION.recip(),
+            Limbs::Apart => joined(limbs().map(|limb| limb.cast(Type::I64))),
+            Limbs::Carried => {
+                let limbs = limbs();
+                select(
+                    limbs[1].lt(word(1 << 31)),
+                    joined(limbs),
+                    -joined(difference([word(0); 2], limbs)),
+                )
+            }
         }
-        select(limbs[1].lt(word(1 << 31)), real(limbs), -real(difference([word(0); 2], limbs)))
     }
 
     fn exponent_bits(&self) -> usize {
@@ -185,12 +216,22 @@ impl Kernel for Finish {
     const NAME: &str = "finish_sums";
 
     fn build(&self) {
-        let (sums, index) = (&self.sums, global_thread(self.count));
-        when(index.lt(self.count), || {
-            let item = index / self.item_len;
-            let part = sums.total(index) / sums.unit * sums.power_of_two(sums.exponent(item));
+        let (sums, cell) = (&self.sums, global_thread(self.count));
+        when(cell.lt(self.count), || {
+            let item = cell / self.item_len;
             let is_spoilt = sums.largest_exponent(item).eq(sums.infinite_exponent());
-            sums.wholes.store(index, select(is_spoilt, part.like(f64::NAN).bits(), part.bits()));
+            let [re, im] = [0, 1].map(|part| {
+                let sum =
+                    sums.total(cell, part) / sums.unit * sums.power_of_two(sums.exponent(item));
+                select(is_spoilt, sum.like(f64::NAN).bits(), sum.bits())
+            });
+            let grid = sums.arrays[0];
+            if matches!(sums.limbs, Limbs::Joined) {
+                grid.store(cell, im.cast(Type::U64) << 32 | re.cast(Type::U64));
+            } else {
+                grid.store(cell * 2, re);
+                grid.store(cell * 2 + 1, im);
+            }
         });
     }
 }

@@ -21,12 +21,15 @@ mod interpolate;
 mod items;
 mod pencils;
 mod points;
+mod relay;
 mod reorder;
 mod sort;
 mod strips;
 mod summary;
 mod transform;
 mod weights;
+
+use std::sync::OnceLock;
 
 use gridwave_hal::nufft::{NufftSpec, Purpose};
 use gridwave_hal::{Error, Result, View};
@@ -37,6 +40,7 @@ use self::choice::{Choice, MAX_AXIS, Problem};
 pub use self::deconvolution::{Deconvolution, Key};
 use self::pencils::Pencils;
 use self::points::Points;
+use self::relay::Relay;
 use self::strips::Strips;
 use crate::Gpu;
 
@@ -51,6 +55,8 @@ pub struct Plan {
     method: Method,
     /// A plan that only spreads and interpolates has none.
     factors: Option<Deconvolution>,
+    /// Made by the first type 2 that wants it.
+    relay: OnceLock<Relay>,
 }
 
 impl Plan {
@@ -60,7 +66,7 @@ impl Plan {
             Purpose::Gridding(_) => None,
             _ => Some(Deconvolution::new(gpu, spec, &points.grid)?),
         };
-        Ok(Self { spec: spec.clone(), points, method, factors })
+        Ok(Self { spec: spec.clone(), points, method, factors, relay: OnceLock::new() })
     }
 
     pub fn largest_coordinate(&self) -> f64 {

@@ -9,6 +9,7 @@ use super::weights::Weights;
 use crate::builder::{Arguments, Int, Memory, Real, Type};
 use crate::hooks::Coordinates;
 
+#[derive(Clone)]
 pub struct Points {
     pub grid: FineGrid,
     pub weights: Arc<Weights>,
@@ -24,6 +25,8 @@ pub struct Points {
     pub order: Buffer,
     /// The most points in one bin.
     pub fullest_bin: usize,
+    /// Whether the points are many, and in a random order.
+    pub wants_relay: bool,
     pub largest_coordinate: f64,
 }
 

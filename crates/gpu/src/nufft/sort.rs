@@ -8,10 +8,11 @@ use gridwave_hal::{Buffer, DType, Result, Shape, View};
 
 use super::fold::{Coordinates, Fold};
 use super::points::Points;
+use super::relay::Relay;
 use super::summary::{Report, Summary};
 use super::weights::Weights;
 use crate::Gpu;
-use crate::builder::{Arguments, Int, Kernel, Memory, Real, Type, global_thread, when};
+use crate::builder::{Arguments, Int, Kernel, Memory, Real, THREADS, Type, global_thread, when};
 use crate::exact::Decoded;
 use crate::sort::{Bucketed, Counter, Sorter};
 
@@ -38,6 +39,7 @@ impl Bins {
 /// The words of the summary.
 const LARGEST_MAGNITUDE: usize = 0;
 const FULLEST_BIN: usize = 1;
+const JUMPS: usize = 2;
 
 #[derive(Hash)]
 struct Count {
@@ -128,6 +130,9 @@ pub fn sort(
         report: summary.bind(&mut arguments),
     };
     gpu.launch_threads(&kernel, arguments, total)?;
+    if sets == 1 && Relay::suits(precision, rank, count) {
+        sorter.sample_jumps(gpu, &summary.0, JUMPS)?;
+    }
     let Bucketed { order, starts } = sorter.finish(gpu)?;
 
     let cells = gpu.scratch(DType::I32, &[rank, total])?.buffer;
@@ -157,6 +162,7 @@ pub fn sort(
         cells,
         offsets,
         order,
+        wants_relay: words[JUMPS] as usize > THREADS / 2,
         fullest_bin: words[FULLEST_BIN] as usize,
         largest_coordinate,
     };

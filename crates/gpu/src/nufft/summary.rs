@@ -1,4 +1,4 @@
-//! A few words that a kernel reports about the points. Each is a maximum, so all start at zero.
+//! A few words that a kernel reports about the points. All start at zero, and only rise.
 
 use gridwave_hal::nufft::non_finite_point;
 use gridwave_hal::{Backend, Buffer, DType, Result, View};
@@ -10,7 +10,7 @@ use crate::{Gpu, map};
 /// The words of the caller's own. The one after them counts back to the first bad point.
 const WORDS: usize = 12;
 
-pub struct Summary(Buffer);
+pub struct Summary(pub Buffer);
 
 impl Summary {
     pub fn new(gpu: &Gpu) -> Result<Self> {

@@ -7,6 +7,9 @@ use gridwave_hal::{Formula, Result, Shape, Sink, View, regions};
 use super::fixed::FixedPoint;
 use super::grid::Grids;
 use super::items::Batch;
+use super::points::Points;
+use super::relay::Relay;
+use super::reorder::reorder;
 use super::{Method, Plan, interpolate, pencils};
 use crate::{Gpu, fft, map};
 
@@ -129,22 +132,31 @@ impl Part<'_> {
 
     fn interpolate(&self, partial: &View, values: &Sink) -> Result<()> {
         let Self { plan, gpu, batch, sign, .. } = *self;
-        let (points, values) = (&plan.points, (batch, values));
-        match &plan.method {
-            Method::Grid(pencils)
-                if pencils::suits_interpolation(gpu.capabilities(), points, pencils) =>
-            {
-                pencils::interpolate(gpu, (points, pencils), partial, values)
+        let pencils = match &plan.method {
+            Method::Grid(pencils) => pencils,
+            Method::Strips(strips) => {
+                let rows = (plan.axis(NufftKind::Type2, 1), sign);
+                return strips.interpolate(gpu, &plan.points, rows, partial, (batch, values));
             }
-            Method::Grid(_) => interpolate::interpolate(gpu, points, partial, values),
-            Method::Strips(strips) => strips.interpolate(
-                gpu,
-                points,
-                (plan.axis(NufftKind::Type2, 1), sign),
-                partial,
-                values,
-            ),
+        };
+        let interpolate = |points: &Points, values: &Sink| {
+            if pencils::suits_interpolation(gpu.capabilities(), points, pencils) {
+                pencils::interpolate(gpu, (points, pencils), partial, (batch, values))
+            } else {
+                interpolate::interpolate(gpu, points, partial, (batch, values))
+            }
+        };
+        if !plan.points.wants_relay {
+            return interpolate(&plan.points, values);
         }
+        let relay = match plan.relay.get() {
+            Some(relay) => relay,
+            None => Relay::new(gpu, &plan.points).map(|new| plan.relay.get_or_init(|| new))?,
+        };
+        let waiting = gpu.scratch(partial.dtype, &values.callback.shape)?;
+        let points = Points { order: relay.slots.clone(), ..plan.points.clone() };
+        interpolate(&points, &Sink::array(waiting.clone()))?;
+        reorder(gpu, batch, &Formula::array(waiting), &relay.places, values)
     }
 
     fn partial(&self) -> Result<View> {

@@ -6,20 +6,18 @@
 
 mod radix;
 mod scan;
+mod tickets;
 
 use gridwave_hal::{Buffer, DType, Error, Formula, Layout, Result, View};
 
+pub use self::tickets::take_ticket;
 use crate::builder::{
-    Arguments, Bool, Int, Kernel, Memory, THREADS, Type, barrier, global_thread, guarded, select,
-    thread, when,
+    Arguments, Bool, Int, Kernel, Memory, THREADS, Type, global_thread, thread, when,
 };
-use crate::exact::word;
 use crate::{Gpu, map};
 
 /// Items and bins are numbered in 32 bits.
 pub const MAX_COUNT: usize = (1 << 31) - (1 << 21);
-/// The bins that a workgroup can count for itself, as a power of two.
-const SLOT_BITS: usize = 9;
 
 /// A sort in progress.
 pub struct Sorter {
@@ -59,6 +57,21 @@ impl Sorter {
         }
     }
 
+    /// Once every item has been entered, adds to a `counter` how many of [`THREADS`] samples are
+    /// followed by an item that lies far away in the order. There must be more items than that.
+    pub fn sample_jumps(&self, gpu: &Gpu, counters: &Buffer, counter: usize) -> Result<()> {
+        let mut arguments = gpu.arguments();
+        let kernel = SampleJumps {
+            // An odd spacing does not keep step with the ends of a trajectory's lines.
+            spacing: arguments.index((self.count / THREADS - 1) | 1),
+            far: arguments.index(self.bins / 32),
+            entries: arguments.read(&self.entries, Type::I32),
+            counters: arguments.write(counters, Type::U32),
+            counter,
+        };
+        gpu.launch(&kernel, arguments, 1)
+    }
+
     /// The result, once every item has been entered.
     pub fn finish(self, gpu: &Gpu) -> Result<Bucketed> {
         let Self { count, bins, is_stable, counts, entries } = self;
@@ -92,35 +105,32 @@ pub struct Counter {
 }
 
 impl Counter {
-    /// Enters `item` in `bin`, if it `exists`. The whole workgroup calls this together. Gives a
-    /// lower bound on the bin's count, which for one item of each bin is the count itself.
-    ///
-    /// The workgroup takes the tickets of one bin in a block, or a cluster of items would queue at
-    /// one counter. Bins share its slots by a hash, and one that loses its slot goes alone.
+    /// Enters `item` in `bin`, on the terms of [`take_ticket`], and gives the count that it saw.
     pub fn enter(&self, exists: Bool, item: Int, bin: Int) -> Int {
-        let (zero, slots) = (Int::from(0), 1 << SLOT_BITS);
-        let [owners, tallies] = [(); 2].map(|()| Memory::<Int>::shared(Type::I32, slots));
-        for slot in (0..slots).step_by(THREADS).map(|first| thread() + first) {
-            owners.store(slot, zero);
-            tallies.store(slot, zero);
-        }
-        barrier();
-        let slot = ((bin.cast(Type::U32) * word(0x9e37_79b1)) >> (32 - SLOT_BITS)).cast(Type::I32);
-        owners.fetch_max(slot, bin);
-        barrier();
-        let owns = exists & owners.load(slot).eq(bin);
-        let rank = guarded(owns, zero, || tallies.fetch_add(slot, 1));
-        barrier();
-        let (is_first, amount) = (exists & rank.eq(0), select(owns, tallies.load(slot), 1.into()));
-        let first = guarded(is_first, zero, || self.counts.fetch_add(bin, amount));
-        let mut second = item;
-        if !self.is_stable {
-            when(is_first & owns, || owners.store(slot, first));
-            barrier();
-            second = select(owns, owners.load(slot) + rank, first);
-        }
+        let ticket = take_ticket(self.counts, bin, exists);
+        let second = if self.is_stable { item } else { ticket.number };
         when(exists, || self.entries.store(item, [bin, second]));
-        select(is_first, first + amount, zero)
+        ticket.seen
+    }
+}
+
+/// Counts the sampled items whose successor lies in a distant bin.
+#[derive(Hash)]
+struct SampleJumps {
+    spacing: Int,
+    far: Int,
+    entries: Memory<[Int; 2]>,
+    counters: Memory<Int>,
+    counter: usize,
+}
+
+impl Kernel for SampleJumps {
+    const NAME: &str = "sample_jumps";
+
+    fn build(&self) {
+        let [bin, next] = [0, 1].map(|step| self.entries.load(thread() * self.spacing + step)[0]);
+        let is_far = self.far.lt((bin - next).max(next - bin));
+        when(is_far, || _ = self.counters.fetch_add(self.counter, 1));
     }
 }
 

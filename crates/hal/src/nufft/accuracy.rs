@@ -40,6 +40,12 @@ struct Moments {
 }
 
 impl Moments {
+    /// The square and the magnitude of the bias, each at its worst offset.
+    fn worst(&self) -> [f64; 2] {
+        [self.square, self.bias]
+            .map(|at| at.iter().fold(0.0, |worst, value| value.abs().max(worst)))
+    }
+
     fn add(&mut self, other: &Self, weight: f64) {
         for offset in 0..OFFSETS.len() {
             self.square[offset] += weight * other.square[offset];
@@ -63,11 +69,13 @@ pub(super) struct Estimate {
 pub(super) struct ErrorProfile {
     band: f64,
     steps: Vec<Moments>,
+    /// The largest [`Moments::worst`] up to each step.
+    worst: Vec<[f64; 2]>,
 }
 
 impl ErrorProfile {
     /// The memory that a profile holds.
-    pub const BYTES: usize = (STEPS + 1) * size_of::<Moments>();
+    pub const BYTES: usize = (STEPS + 1) * size_of::<(Moments, [f64; 2])>();
 
     /// Measures `kernel` from zero to `band` cycles per cell.
     pub fn measure(kernel: &SpreadKernel, band: f64) -> Self {
@@ -85,7 +93,12 @@ impl ErrorProfile {
                 noise_gain: power / (spectrum * spectrum),
             }
         };
-        Self { band, steps: (0..=STEPS).map(measure).collect() }
+        let steps: Vec<Moments> = (0..=STEPS).map(measure).collect();
+        let worst = steps.iter().scan([0.0f64; 2], |worst, step| {
+            *worst = std::array::from_fn(|part| worst[part].max(step.worst()[part]));
+            Some(*worst)
+        });
+        Self { band, worst: worst.collect(), steps }
     }
 
     /// The errors on a fine grid with these lengths, whose modes all lie within the band.
@@ -98,11 +111,7 @@ impl ErrorProfile {
         for (&modes, &cells) in spec.modes.iter().zip(cells) {
             let axis = self.mean(modes, cells);
             let last = (self.highest_step(modes, cells).ceil() as usize).min(STEPS);
-            let judged = if is_uneven { &self.steps[..=last] } else { std::slice::from_ref(&axis) };
-            let worst = |part: fn(&Moments) -> &[f64]| {
-                judged.iter().flat_map(part).fold(0.0, |worst, value| value.abs().max(worst))
-            };
-            let (axis_square, axis_bias) = (worst(|at| &at.square), worst(|at| &at.bias));
+            let [axis_square, axis_bias] = if is_uneven { self.worst[last] } else { axis.worst() };
             // The axes multiply: 1 + e = (1 + a)(1 + b), with a and b independent.
             square += axis_square * (1.0 + square + 2.0 * bias) + 2.0 * axis_bias * (bias + square);
             bias += axis_bias * (1.0 + bias);

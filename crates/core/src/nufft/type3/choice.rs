@@ -22,6 +22,8 @@ pub(super) struct Planned {
     /// The shape that the sets of both broadcast to.
     pub sets: Shape,
     pub tolerance: f64,
+    /// The largest magnitude of any coordinate on each side.
+    pub largest: [f64; 2],
     /// Without it, the sum is direct.
     staged: Option<Staged>,
 }
@@ -44,12 +46,14 @@ impl Planned {
         points.device.require_type(precision.real())?;
 
         let bounds = [bounds(points, "points")?, bounds(frequencies, "frequencies")?];
-        let largest = |side: usize| bounds[side].iter().flatten().fold(0.0, |m, x| x.abs().max(m));
-        let tolerance = options.reached(precision, largest(0) * largest(1))?;
+        let magnitude =
+            |side: &Vec<[f64; 2]>| side.iter().flatten().fold(0.0, |m, x| x.abs().max(m));
+        let largest = bounds.each_ref().map(magnitude);
+        let tolerance = options.reached(precision, largest[0] * largest[1])?;
         let spans = bounds.map(|side| side.into_iter().map(Span::new).collect::<Vec<_>>());
         let stages = cheapest_stages(&spec, &sides, &spans)?;
         let staged = stages.map(|stages| Staged::new(stages, &sides, &spans)).transpose()?;
-        Ok(Self { sides, sets, tolerance, staged })
+        Ok(Self { sides, sets, tolerance, largest, staged })
     }
 
     /// Transforms a part of a batch from the side `input` to the other.

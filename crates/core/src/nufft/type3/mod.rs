@@ -181,7 +181,8 @@ impl<T: Real> Type3Plan<T> {
         sign: Sign,
     ) -> Result<Vec<Array<T>>> {
         let [points, frequencies] = self.sides();
-        let coordinate = |_: &Site, axis: usize| points.term(axis).cast(T::DTYPE);
+        let largest = self.plan.largest[self.input];
+        let coordinate = |_: &Site, axis| waves::rounded(&points.term(axis), largest, T::PRECISION);
         let (mapping, sets, dimensions) =
             (self.mapping(sign), frequencies.sets(), points.axes.len());
         Gradients { mapping, sign, role, sets, dimensions, coordinate: &coordinate }

@@ -15,6 +15,13 @@ pub(super) fn phase(a: &Term, b: &Term, precision: Precision) -> Term {
     Term::apply(Op::Binary(BinaryOp::Phase, 0, 0), precision.real(), [a, b])
 }
 
+/// `coordinate`, which is at most `largest`, in `precision`. Unlike a cast, this needs no `f64`.
+pub(super) fn rounded(coordinate: &Term, largest: f64, precision: Precision) -> Term {
+    let scale = largest.clamp(f64::MIN_POSITIVE, f64::MAX / 4.0);
+    let fraction = phase(coordinate, &exact(scale.recip()), precision);
+    fraction.binary(BinaryOp::Mul, &Term::scalar(Scalar::Real(scale), precision.real()))
+}
+
 pub(super) fn total(terms: impl IntoIterator<Item = Term>) -> Option<Term> {
     terms.into_iter().reduce(|sum, term| sum.binary(BinaryOp::Add, &term))
 }

@@ -74,7 +74,8 @@ impl Kernel for Interpolate {
     }
 }
 
-/// Whether the window pays: its planes must serve a point each, and its shares must fit.
+/// Whether the window pays: its planes must serve a point each, and shared memory must
+/// hold several workgroups.
 pub fn suits_interpolation(device: &Capabilities, points: &Points, pencils: &Pencils) -> bool {
     let grid = &points.grid;
     let (_, planes) = pencils.bins(grid).strides(grid);
@@ -84,7 +85,7 @@ pub fn suits_interpolation(device: &Capabilities, points: &Points, pencils: &Pen
     grid.cells.len() == 3
         && grid.kernel.width() >= LEAST_WIDTH
         && points.count >= planes
-        && shares + stage <= device.shared_bytes
+        && 2 * (shares + stage) <= device.shared_bytes
 }
 
 /// Writes the values of the C-ordered `grid` at the points.

@@ -27,8 +27,8 @@ use crate::Capabilities;
 const THREAD_BYTES: usize = 704;
 
 /// The same for the windows of a team together. Fewer workgroups then fit a multiprocessor.
-const TEAM_BYTES: usize = 256;
-const LARGEST_TEAM: usize = 4;
+const TEAM_BYTES: usize = 400;
+const LARGEST_TEAM: usize = 8;
 /// Items share a workgroup only while that leaves each multiprocessor this many points to spread.
 const BUSY_POINTS: usize = 2048;
 
@@ -65,6 +65,16 @@ impl Pencils {
             widths: std::iter::repeat_n(1, along).chain(across).collect(),
             nesting: (along..rank).chain(0..along).collect(),
         }
+    }
+
+    /// The cells of the window, all of which are weighed for each point.
+    pub fn volume(&self) -> usize {
+        self.window.iter().product::<usize>() * self.depth
+    }
+
+    /// The number of pencils whose windows cover a cell, on average.
+    pub fn overlap(&self, width: usize) -> f64 {
+        self.window.iter().map(|&cells| cells as f64 / (cells + 1 - width) as f64).product()
     }
 
     /// The items of `batch` that a workgroup spreads together, so that they share each weight.

@@ -1,0 +1,79 @@
+//! Brings a type 2's results into the caller's order in two steps, where that order is random.
+//!
+//! A scattered write to device memory costs a read and a write of a whole sector. So results first
+//! go, in short runs, to the chunk of a scratch array that their index lies in. A second kernel
+//! then shuffles one chunk after the other, within the cache.
+
+use gridwave_hal::{Buffer, DType, Precision, Result};
+
+use super::points::Points;
+use crate::builder::{Int, Kernel, Memory, Type, global_thread, when};
+use crate::sort::take_ticket;
+use crate::{Gpu, map};
+
+/// The results that one chunk holds. Smaller chunks make shorter runs.
+const CHUNK_BYTES: usize = 4 << 20;
+/// Up to this size, the cache merges scattered writes by itself.
+const CACHED_BYTES: usize = 32 << 20;
+/// What the sorted points, the relay and its scratch may take: so much for each point, or in all.
+const POINT_BYTES: usize = 48;
+const TOTAL_BYTES: usize = 640 << 20;
+
+pub struct Relay {
+    /// Where each sorted point's result waits.
+    pub slots: Buffer,
+    /// The same for each of the caller's points.
+    pub places: Buffer,
+}
+
+impl Relay {
+    /// Whether one set of `count` points would gain from a relay if their order is random.
+    pub fn suits(precision: Precision, rank: usize, count: usize) -> bool {
+        let (real, complex) = (precision.real().size(), precision.complex().size());
+        let each = rank * (4 + real) + 3 * 4 + complex;
+        count * complex > CACHED_BYTES && (each <= POINT_BYTES || count * each <= TOTAL_BYTES)
+    }
+
+    pub fn new(gpu: &Gpu, points: &Points) -> Result<Self> {
+        let (count, chunk_len) = (points.count, CHUNK_BYTES / points.precision.complex().size());
+        let list = || gpu.scratch(DType::I32, &[count]).map(|list| list.buffer);
+        let relay = Self { slots: list()?, places: list()? };
+        let taken = map::zeros(gpu, DType::I32, &[count.div_ceil(chunk_len)])?;
+        let mut arguments = gpu.arguments();
+        let kernel = Assign {
+            count: arguments.index(count),
+            chunk_len,
+            order: arguments.read(&points.order, Type::I32),
+            taken: arguments.write(&taken.buffer, Type::I32),
+            slots: arguments.write(&relay.slots, Type::I32),
+            places: arguments.write(&relay.places, Type::I32),
+        };
+        gpu.launch_threads(&kernel, arguments, count).map(|()| relay)
+    }
+}
+
+#[derive(Hash)]
+struct Assign {
+    count: Int,
+    chunk_len: usize,
+    order: Memory<Int>,
+    /// The slots of each chunk that have been given out.
+    taken: Memory<Int>,
+    slots: Memory<Int>,
+    places: Memory<Int>,
+}
+
+impl Kernel for Assign {
+    const NAME: &str = "assign_slots";
+
+    fn build(&self) {
+        let point = global_thread(self.count);
+        let (exists, index) = (point.lt(self.count), self.order.load(point.min(self.count - 1)));
+        let chunk = index / self.chunk_len;
+        let slot = chunk * self.chunk_len + take_ticket(self.taken, chunk, exists).number;
+        when(exists, || {
+            self.slots.store(point, slot);
+            self.places.store(index, slot);
+        });
+    }
+}
