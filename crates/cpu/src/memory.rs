@@ -166,6 +166,20 @@ pub(crate) fn start(buffer: &Buffer, positions: Range<isize>, size: usize) -> *m
     block.start.as_ptr()
 }
 
+/// The first element of a contiguous view of `T`s.
+pub(crate) fn first_element<T>(view: &View) -> *mut T {
+    assert!(view.layout.is_contiguous() && view.dtype.size() == size_of::<T>());
+    let start = start(&view.buffer, view.layout.span(), size_of::<T>());
+    start.cast::<T>().wrapping_offset(view.layout.offset)
+}
+
+/// The elements of a contiguous array that an operation reads.
+pub(crate) fn elements<T: Pod>(view: &View) -> &[T] {
+    // SAFETY: the elements lie in the buffer, aligned to their size, and nothing writes to what an
+    // operation reads.
+    unsafe { slice::from_raw_parts(first_element(view), view.layout.len()) }
+}
+
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub(crate) fn prefetch<T>(address: *const T) {

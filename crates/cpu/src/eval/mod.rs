@@ -255,6 +255,6 @@ impl<'a> Evaluator<'a> {
 /// Runs an inlined closure, compiled for the widest instruction set of this processor. Without the
 /// `FnOnce` bound it would be reached through a shim that is not inlined, and lose those vectors.
 #[inline(always)]
-pub(crate) fn vectorise(work: impl FnOnce()) {
-    pulp::Arch::new().dispatch(work);
+pub(crate) fn vectorise<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
 }

@@ -9,6 +9,8 @@
 //! - A `tile` with enough lines of a smooth length goes to `lanes`, which puts one in each SIMD
 //!   lane, so that no butterfly shuffles. Other lines, and long contiguous ones, go to `line`.
 //! - `ahead` fetches the next tile's memory meanwhile.
+//!
+//! The NUFFT also uses `lanes` directly, through `strip`.
 
 mod ahead;
 mod lanes;
@@ -20,6 +22,7 @@ mod port;
 mod real;
 mod schedule;
 mod step;
+mod strip;
 #[cfg(test)]
 mod tests;
 mod tile;
@@ -29,11 +32,15 @@ mod window;
 use std::ops::Range;
 
 use gridwave_hal::fft::FftSpec;
-use gridwave_hal::{Formula, Precision, Result, Sink};
+use gridwave_hal::{Formula, Precision, Result, Sink, View};
 use smallvec::SmallVec;
 
-use self::step::Step;
+#[cfg(test)]
+pub(crate) use self::pack::IS_EMULATING;
+pub(crate) use self::pack::{Real, dispatch};
 pub(crate) use self::step::Tables;
+use self::step::{Engine, Step};
+pub(crate) use self::strip::{StripFft, lines_of_lanes, strip_lines};
 use crate::Cpu;
 
 /// A transform with its tables, for any number of threads to share.
@@ -46,6 +53,13 @@ pub(crate) struct Plan {
 impl Plan {
     pub(crate) fn new(cpu: &Cpu, spec: &FftSpec) -> Result<Self> {
         Ok(Self { steps: step::steps(cpu, spec)?, precision: spec.precision, scale: spec.scale })
+    }
+
+    /// Makes an unscaled complex transform that pads or crops `axis` multiply the entries of that shorter side
+    /// by real `factors`, while they are in cache. Says whether it could.
+    pub(crate) fn weigh(&mut self, axis: usize, factors: &View) -> bool {
+        let suits = |step: &&mut Step| step.along.axis == axis && step.engine != Engine::Long;
+        self.steps.iter_mut().find(suits).map(|step| step.factors = Some(factors.clone())).is_some()
     }
 
     pub(crate) fn run(

@@ -10,7 +10,7 @@ use pulp::{Arch, Simd, WithSimd};
 use rustfft::FftNum;
 
 /// `f32` or `f64`, with its vectors in the instruction set `S`.
-pub(super) trait Real: FftNum + Float + Pod {
+pub(crate) trait Real: FftNum + Float + Pod {
     type Vector<S: Simd>: Pod;
 
     /// The nearest value.
@@ -91,7 +91,7 @@ pub(super) fn root<T: Real>(sign: Sign, numerator: usize, denominator: usize) ->
 }
 
 /// A pack in memory: its real parts, then its imaginary parts.
-pub(super) type Row<T, S> = [<T as Real>::Vector<S>; 2];
+pub(crate) type Row<T, S> = [<T as Real>::Vector<S>; 2];
 
 /// One complex number in each lane.
 #[derive(Clone, Copy)]
@@ -208,12 +208,12 @@ impl<T: Real, S: Simd> Sub for Pack<T, S> {
 #[cfg(test)]
 thread_local! {
     /// Whether this thread emulates the widest vectors, which few test machines have.
-    pub(super) static IS_EMULATING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+    pub(crate) static IS_EMULATING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
 }
 
 /// Runs `work` with the widest instruction set of this processor.
 #[inline(always)]
-pub(super) fn dispatch<W: WithSimd>(work: W) -> W::Output {
+pub(crate) fn dispatch<W: WithSimd>(work: W) -> W::Output {
     #[cfg(test)]
     if IS_EMULATING.get() {
         return pulp::Scalar512b.vectorize(work);

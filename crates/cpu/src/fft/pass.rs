@@ -15,7 +15,7 @@ use super::tile::{Bypass, Tile};
 use super::transform::Transform;
 use crate::Cpu;
 use crate::eval::{RegisterSize, Registers, merge_axes, unravel};
-use crate::memory::Scratch;
+use crate::memory::{self, Scratch};
 
 /// Short lines fill a tile of this size, which spreads its overhead and fits the first-level cache.
 const SMALL_TILE_BYTES: usize = 16 << 10;
@@ -62,6 +62,8 @@ pub(super) struct Pass<'a, T: Real> {
     filter: Option<(Port<'a>, &'a Transform<T>)>,
     to: Port<'a>,
     scale: T,
+    /// Those of the step for the entries at each end, or none.
+    factors: [&'a [T]; 2],
     /// Inner axes that are too short to fill the lanes. Each line stands for one in every channel.
     channels: Shape,
     /// Counts the lines. A tile's lines are neighbours along the last axis.
@@ -111,12 +113,15 @@ impl<'a, T: Real> Pass<'a, T> {
         let lines = (SMALL_TILE_BYTES / line_bytes).max(if is_strided { wide.max(4) } else { 1 });
         let groups = (lines.min(MAX_TILE_LINES) / first.lanes).max(1);
         let tile_lines = groups.min(batch[batch.len() - 1].div_ceil(first.lanes)) * first.lanes;
+        let factors = step.factors.as_ref().map_or(&[][..], memory::elements);
+        let pads = step.along.input.len < step.along.length;
         Self {
             from,
             first,
             filter,
             to,
             scale: T::of(scale),
+            factors: if pads { [factors, &[]] } else { [&[], factors] },
             channels,
             batch,
             tile_lines,
@@ -212,7 +217,7 @@ impl<'a, T: Real> Pass<'a, T> {
         // SAFETY: the caller's promise.
         unsafe {
             if input.is_none() {
-                self.from.load(at, stage, &mut tile);
+                self.from.load(at, stage, &mut tile, self.factors[0]);
             }
             if let Some((response, _)) = &self.filter {
                 tile.transform(Bypass { input: bypass.input.take(), output: None }, spare, ahead);
@@ -222,7 +227,7 @@ impl<'a, T: Real> Pass<'a, T> {
             }
             tile.transform(bypass, spare, ahead);
             if output.is_none() {
-                self.to.store(at, stage, &tile, self.scale);
+                self.to.store(at, stage, &tile, self.factors[1], self.scale);
             }
         }
     }

@@ -177,7 +177,7 @@ impl<'a> Port<'a> {
         )
     }
 
-    /// Fills the tile's input slots.
+    /// Fills the tile's input slots, times the entries' `factors` if there are any.
     ///
     /// # Safety
     ///
@@ -187,6 +187,7 @@ impl<'a> Port<'a> {
         at: &Lines<T>,
         stage: &mut Stage<T>,
         tile: &mut Tile<T>,
+        factors: &[T],
     ) {
         // A pair that is half empty is cleared here and loaded again below.
         window::gaps(&self.segments, self.slots).for_each(|gap| tile.clear(self.tile_slots(&gap)));
@@ -195,7 +196,7 @@ impl<'a> Port<'a> {
                 for Segment { entry, slots } in &self.segments {
                     let plane = self.plane(*origin, layout, at, *entry);
                     // SAFETY: the segment's entries of these lines lie in the array.
-                    unsafe { tile.gather(plane, self.tile_slots(slots)) };
+                    unsafe { tile.gather(plane, self.tile_slots(slots), from(factors, *entry)) };
                 }
             }
             Route::Staged(evaluator) => {
@@ -213,13 +214,15 @@ impl<'a> Port<'a> {
                         }
                     }
                     // SAFETY: the stage holds the piece.
-                    unsafe { tile.gather(piece.plane(values), piece.slots) };
+                    unsafe {
+                        tile.gather(piece.plane(values), piece.slots, from(factors, piece.entry))
+                    };
                 }
             }
         }
     }
 
-    /// Stores the tile's results, times `scale`.
+    /// Stores the tile's results, times the entries' `factors`, or else times `scale`.
     ///
     /// # Safety
     ///
@@ -229,6 +232,7 @@ impl<'a> Port<'a> {
         at: &Lines<T>,
         stage: &mut Stage<T>,
         tile: &Tile<T>,
+        factors: &[T],
         scale: T,
     ) {
         match &self.route {
@@ -236,7 +240,9 @@ impl<'a> Port<'a> {
                 for Segment { entry, slots } in &self.segments {
                     let plane = self.plane(*origin, layout, at, *entry);
                     // SAFETY: the segment's entries of these lines lie in the array.
-                    unsafe { tile.scatter(plane, self.tile_slots(slots), scale) };
+                    unsafe {
+                        tile.scatter(plane, self.tile_slots(slots), from(factors, *entry), scale)
+                    };
                 }
             }
             Route::Staged(evaluator) => {
@@ -244,7 +250,12 @@ impl<'a> Port<'a> {
                 for piece in self.pieces(at) {
                     // SAFETY: the stage has room for the piece, and the caller lends us the lines.
                     unsafe {
-                        tile.scatter(piece.plane(values), piece.slots.clone(), scale);
+                        tile.scatter(
+                            piece.plane(values),
+                            piece.slots.clone(),
+                            from(factors, piece.entry),
+                            scale,
+                        );
                         for (patch, start) in self.patches(at, &piece) {
                             if self.is_paired {
                                 let values = &cast_slice::<_, T>(values)[start..];
@@ -271,12 +282,12 @@ impl<'a> Port<'a> {
         let (values, results, registers) = stage.parts();
         for piece in self.pieces(at) {
             // SAFETY: the stage has room for the piece.
-            unsafe { spectrum.scatter(piece.plane(values), piece.slots.clone(), T::one()) };
+            unsafe { spectrum.scatter(piece.plane(values), piece.slots.clone(), &[], T::one()) };
             for (patch, _) in self.patches(at, &piece) {
                 evaluator.apply(registers, &patch, values, results, piece.pitch);
             }
             // SAFETY: the stage holds the piece.
-            unsafe { next.gather(piece.plane(results), piece.slots) };
+            unsafe { next.gather(piece.plane(results), piece.slots, &[]) };
         }
     }
 
@@ -306,8 +317,14 @@ impl<'a> Port<'a> {
         self.segments.iter().flat_map(move |segment| {
             let slots = self.tile_slots(&segment.slots);
             slots.clone().step_by(len).map(move |start| {
+                let entry = segment.entry + start - slots.start;
                 let slots = start..slots.end.min(start + len);
-                Piece { pitch: if is_across { lines } else { slots.len() }, slots, is_across }
+                Piece {
+                    pitch: if is_across { lines } else { slots.len() },
+                    slots,
+                    entry,
+                    is_across,
+                }
             })
         })
     }
@@ -329,9 +346,16 @@ impl<'a> Port<'a> {
     }
 }
 
+/// The `factors` from that of `entry` on, if there are any.
+fn from<T>(factors: &[T], entry: usize) -> &[T] {
+    factors.get(entry..).unwrap_or_default()
+}
+
 /// Some slots of a tile's lines, as they lie in a stage.
 struct Piece {
     slots: Range<usize>,
+    /// That of the first slot, unless the values are paired.
+    entry: usize,
     /// Whether a row holds one slot of every line, and not one line.
     is_across: bool,
     /// From row to row, in complex values.

@@ -1,7 +1,7 @@
 //! Breaks a transform into steps along one axis each, and finds their tables.
 
 use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign, Window};
-use gridwave_hal::{Cache, Handle, Precision, Result, Shape};
+use gridwave_hal::{Cache, Handle, Precision, Result, Shape, View};
 use smallvec::{SmallVec, smallvec};
 
 use super::long::{self, LongTransform};
@@ -75,7 +75,7 @@ impl Tables {
 }
 
 /// A `LongTransform` for the long engine, and otherwise a `Transform` of the recipe's precision.
-fn transform(cpu: &Cpu, recipe: Recipe) -> Result<Handle> {
+pub(super) fn transform(cpu: &Cpu, recipe: Recipe) -> Result<Handle> {
     cpu.fft_tables.0.get_or_make(&recipe, || match (recipe.engine, recipe.precision) {
         (Engine::Long, _) => LongTransform::new(cpu, recipe).map(|t| weighed(t.bytes(), t)),
         (_, Precision::Single) => Transform::<f32>::new(cpu, recipe).map(|t| weighed(t.bytes(), t)),
@@ -94,6 +94,8 @@ pub(super) struct Step {
     pub first: Handle,
     /// In a filter, the transform that follows the response.
     pub second: Option<Handle>,
+    /// Real factors for the entries of the one window that leaves slots out.
+    pub factors: Option<View>,
 }
 
 impl Step {
@@ -124,7 +126,7 @@ impl Step {
         }
         let second = second.map(|form| transform(cpu, Recipe { form, sign: Sign::Plus, ..recipe }));
         let first = transform(cpu, recipe)?;
-        Ok(Self { along, engine: recipe.engine, first, second: second.transpose()? })
+        Ok(Self { along, engine: recipe.engine, first, second: second.transpose()?, factors: None })
     }
 
     /// The shape of the results, for an input of `shape`.

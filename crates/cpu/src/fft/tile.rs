@@ -8,11 +8,12 @@ use num_complex::Complex;
 use pulp::Simd;
 
 use super::ahead::Ahead;
+use super::lanes::{self, Results};
 use super::line::Transfer;
 use super::pack::{Pack, Real, Row};
+use super::real;
 use super::step::Form;
 use super::transform::{Core, Transform};
-use super::{lanes, real};
 
 /// Entries of some lines in memory. Strides count reals, so that a real line can be read as pairs.
 #[derive(Clone, Copy)]
@@ -69,27 +70,32 @@ impl<T: Real> Tile<'_, T> {
         }
     }
 
-    /// Fills some input slots.
+    /// Fills some input slots, times one of the `factors` each if there are any.
     ///
     /// # Safety
     ///
     /// As many entries of each of the tile's lines may be read in `plane`.
-    pub(super) unsafe fn gather(&mut self, plane: Plane<T>, slots: Range<usize>) {
+    pub(super) unsafe fn gather(&mut self, plane: Plane<T>, slots: Range<usize>, factors: &[T]) {
         let Transform { ref core, pitch, .. } = *self.transform;
         // SAFETY: the caller's promise.
         unsafe {
             match core {
-                Core::Lanes(stages) => lanes::gather(self, plane, &stages.order[slots]),
+                Core::Lanes(stages) => lanes::gather(self, plane, &stages.order[slots], factors),
                 Core::Lines(_) if plane.entry == 2 => {
                     for (line, values) in self.groups().enumerate() {
                         let entries = slice::from_raw_parts(plane.at(line, 0), slots.len());
-                        values[slots.clone()].copy_from_slice(entries);
+                        if factors.is_empty() {
+                            values[slots.clone()].copy_from_slice(entries);
+                        }
+                        weigh(&mut values[slots.clone()], entries, factors);
                     }
                 }
                 Core::Lines(_) => {
                     for (entry, slot) in slots.enumerate() {
                         for line in 0..self.lines {
-                            self.values[line * pitch + slot] = *plane.at(line, entry);
+                            let value = *plane.at(line, entry);
+                            self.values[line * pitch + slot] =
+                                factors.get(entry).map_or(value, |&factor| value.scale(factor));
                         }
                     }
                 }
@@ -134,27 +140,39 @@ impl<T: Real> Tile<'_, T> {
         }
     }
 
-    /// Writes some output slots, times `scale`.
+    /// Writes some output slots, times one of the `factors` each, or else times `scale`.
     ///
     /// # Safety
     ///
     /// As many entries of each of the tile's lines may be written in `plane`.
-    pub(super) unsafe fn scatter(&self, plane: Plane<T>, slots: Range<usize>, scale: T) {
+    pub(super) unsafe fn scatter(
+        &self,
+        plane: Plane<T>,
+        slots: Range<usize>,
+        factors: &[T],
+        scale: T,
+    ) {
         let Transform { ref core, pitch, .. } = *self.transform;
         // SAFETY: the caller's promise.
         unsafe {
             match core {
-                Core::Lanes(_) => lanes::scatter(self, plane, slots, scale),
+                Core::Lanes(_) => {
+                    lanes::scatter(self, plane, Results { slots, order: &[], factors, scale })
+                }
                 Core::Lines(_) if plane.entry == 2 => {
                     for (line, values) in self.values.chunks(pitch).take(self.lines).enumerate() {
                         let entries = slice::from_raw_parts_mut(plane.at(line, 0), slots.len());
-                        for (entry, value) in entries.iter_mut().zip(&values[slots.clone()]) {
-                            *entry = value.scale(scale);
+                        if factors.is_empty() {
+                            for (entry, value) in entries.iter_mut().zip(&values[slots.clone()]) {
+                                *entry = value.scale(scale);
+                            }
                         }
+                        weigh(entries, &values[slots.clone()], factors);
                     }
                 }
                 Core::Lines(_) => {
                     for (entry, slot) in slots.enumerate() {
+                        let scale = *factors.get(entry).unwrap_or(&scale);
                         for line in 0..self.lines {
                             *plane.at(line, entry) = self.values[line * pitch + slot].scale(scale);
                         }
@@ -162,5 +180,12 @@ impl<T: Real> Tile<'_, T> {
                 }
             }
         }
+    }
+}
+
+/// Writes the product of each of the `factors` with its value.
+fn weigh<T: Real>(products: &mut [Complex<T>], values: &[Complex<T>], factors: &[T]) {
+    for ((product, value), &factor) in products.iter_mut().zip(values).zip(factors) {
+        *product = value.scale(factor);
     }
 }

@@ -8,13 +8,6 @@ use gridwave_hal::{Backend, DType, Formula, Result, Sink, View};
 
 use crate::{Cpu, memory};
 
-/// The first element of a contiguous view of `T`s.
-fn first_element<T>(view: &View) -> *mut T {
-    assert!(view.layout.is_contiguous() && view.dtype.size() == size_of::<T>());
-    let start = memory::start(&view.buffer, view.layout.span(), size_of::<T>());
-    start.cast::<T>().wrapping_offset(view.layout.offset)
-}
-
 /// The values of a formula in C order. An array that has that order is not copied.
 pub(super) struct Input(View);
 
@@ -46,9 +39,7 @@ impl Input {
     }
 
     pub fn elements<T: Pod>(&self) -> &[T] {
-        // SAFETY: the elements lie in the buffer, aligned to their size, and nothing writes to what
-        // an operation reads.
-        unsafe { slice::from_raw_parts(first_element(&self.0), self.0.layout.len()) }
+        memory::elements(&self.0)
     }
 }
 
@@ -62,7 +53,7 @@ impl Output {
     }
 
     /// The target of a sink that the caller alone fills, if it is contiguous and has no callback.
-    pub fn target(sink: &Sink) -> Option<Self> {
+    fn target(sink: &Sink) -> Option<Self> {
         let is_plain = sink.callback.is_identity() && sink.target.layout.is_contiguous();
         is_plain.then(|| Self(sink.target.clone()))
     }
@@ -89,7 +80,7 @@ impl Output {
 
     pub fn elements<T: Pod>(&mut self) -> &mut [T] {
         // SAFETY: the elements lie in the buffer, aligned to their size, and are ours alone.
-        unsafe { slice::from_raw_parts_mut(first_element(&self.0), self.0.layout.len()) }
+        unsafe { slice::from_raw_parts_mut(memory::first_element(&self.0), self.0.layout.len()) }
     }
 }
 

@@ -4,7 +4,8 @@ use gridwave_hal::nufft::non_finite_point;
 use gridwave_hal::{DType, Result};
 
 use super::arrays::Input;
-use super::lanes::{Real, vectorised};
+use super::lanes::Real;
+use crate::eval::vectorise;
 use crate::threads;
 
 /// The coordinates that a thread takes at a time.
@@ -45,7 +46,7 @@ fn scan<P: Real + Into<f64>>(coordinates: &[P]) -> Scan {
     let (groups, rest) = coordinates.as_chunks::<LANES>();
     let mut last = [coordinates[0]; LANES];
     last[..rest.len()].copy_from_slice(rest);
-    let [least, greatest, zeros] = vectorised(
+    let [least, greatest, zeros] = vectorise(
         #[inline(always)]
         || {
             let mut lanes = [last, last, last.map(|x| x * P::zero())];

@@ -14,6 +14,7 @@ const INTEGER_BIAS: f64 = (1u64 << 52) as f64;
 #[derive(Clone, Copy)]
 pub(super) struct Fold {
     period: f64,
+    inverse: f64,
     /// The true period, less `period`.
     tail: f64,
     origin: f64,
@@ -27,7 +28,15 @@ impl Fold {
     pub fn new(period: Period, [cells, origin_cell]: [usize; 2], width: usize) -> Self {
         let Period { length: period, origin } = period;
         let tail = if period == TAU { TAU_TAIL } else { 0.0 };
-        Self { period, tail, origin, cells: cells as f64, origin_cell: origin_cell as f64, width }
+        Self {
+            period,
+            inverse: period.recip(),
+            tail,
+            origin,
+            cells: cells as f64,
+            origin_cell: origin_cell as f64,
+            width,
+        }
     }
 
     /// Gives each finite coordinate's first cell, and replaces the coordinate by its offset.
@@ -42,16 +51,16 @@ impl Fold {
         let shift = self.origin_cell - (self.width / 2) as f64 + 1.0;
         for (x, first_cell) in coordinates.iter_mut().zip(first_cells) {
             // Each `low` is what rounding took from the number before it.
-            let turns = *x / self.period;
-            let low = ((-turns).mul_add(self.period, *x) - turns * self.tail) / self.period;
+            let turns = *x * self.inverse;
+            let low = ((-turns).mul_add(self.period, *x) - turns * self.tail) * self.inverse;
             let turns = turns - turns.round_ties_even();
             let position = turns * self.cells;
             let low = turns.mul_add(self.cells, -position) + low * self.cells;
 
             let rest = (position - position.floor() - half_cell) + low;
-            let first = position.floor() + rest.floor() + shift;
-            let first = if first < 0.0 { first + self.cells } else { first };
-            let first = if first < self.cells { first } else { first - self.cells };
+            let first = position.floor() + shift + rest.floor();
+            let raised = if first < 0.0 { self.cells } else { 0.0 };
+            let first = first + raised - if first < self.cells { 0.0 } else { self.cells };
             *first_cell = ((first + INTEGER_BIAS).to_bits() - INTEGER_BIAS.to_bits()) as usize;
             *x = 1.0 - 2.0 * (rest - rest.floor());
         }

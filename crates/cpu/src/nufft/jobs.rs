@@ -9,14 +9,14 @@ use super::tiling::{Bounds, TileCell, Tiling};
 /// A tile with more points than this is shared among jobs, so that threads can share a cluster.
 const JOB_POINTS: usize = 1 << 14;
 /// Each job's sum is rounded when it joins the grid, so one tile has no more jobs than this.
-const MAX_JOBS_PER_TILE: usize = 64;
+pub(super) const MAX_JOBS_PER_TILE: usize = 64;
 /// A neighbourhood is a cube of this many cells a side, about a kernel's width.
 const NEIGHBOURHOOD: usize = 8;
 /// The most points that a piece has in one neighbourhood. A running sum of n random terms is off by
 /// about `sqrt(n) / 7` epsilons, and the choice of the kernel allows for two.
 const CROWD: u8 = 100;
-/// The neighbourhoods on each axis of the largest tiles.
-const NEIGHBOURHOODS: [usize; 3] = [2, 4, 256];
+/// No tile has more neighbourhoods.
+const NEIGHBOURHOODS: usize = 1024;
 
 /// Some points of one tile, which one thread spreads or interpolates.
 pub(super) struct Job {
@@ -31,42 +31,49 @@ pub(super) struct Job {
     pub pieces: Box<[Piece]>,
 }
 
+#[derive(Clone)]
 pub(super) struct Piece {
     pub points: Range<usize>,
     pub bounds: Bounds,
 }
 
-/// The uncut jobs of the set that starts at the point `first`, given where its tiles' points end.
-pub(super) fn divide(first: usize, tile_ends: &[u32]) -> Result<Vec<Job>> {
+/// Adds the uncut `jobs` of one of so many `segments`, which starts at the point `first`, given where
+/// its tiles' points end.
+pub(super) fn divide(
+    first: usize,
+    tile_ends: &[u32],
+    segments: usize,
+    jobs: &mut Vec<Job>,
+) -> Result<()> {
     let points = tile_ends[tile_ends.len() - 1] as usize;
     let most = tile_ends.len().min(points) + points / JOB_POINTS;
-    let mut jobs = Vec::new();
-    jobs.try_reserve_exact(most).map_err(|_| Error::out_of_memory(most * size_of::<Job>()))?;
+    jobs.try_reserve(most).map_err(|_| Error::out_of_memory(most * size_of::<Job>()))?;
     let mut start = first;
     for (end, tile) in tile_ends.iter().map(|&end| first + end as usize).zip(0..) {
-        for left in (1..=(end - start).div_ceil(JOB_POINTS).min(MAX_JOBS_PER_TILE)).rev() {
+        for left in (1..=(end - start).div_ceil(JOB_POINTS).min(MAX_JOBS_PER_TILE / segments)).rev()
+        {
             let points = start..start + (end - start) / left;
             start = points.end;
             jobs.push(Job { tile, earlier: 0, points, bounds: Bounds::EMPTY, pieces: [].into() });
         }
     }
-    Ok(jobs)
+    Ok(())
 }
 
-/// If the order of the sums is to be fixed, sorts the jobs by colour. A job then follows those of
-/// earlier colours and of its own tile, which are all that it can overlap.
-pub(super) fn arrange(tiling: &Tiling, jobs: &mut [Job]) {
+/// If the order of the sums is to be fixed, sorts the jobs from `first` on by colour. A job then
+/// follows those before `first`, of earlier colours and of its own tile: all that it can overlap.
+pub(super) fn arrange(tiling: &Tiling, jobs: &mut [Job], first: usize) {
     if !tiling.is_ordered {
         return;
     }
-    jobs.sort_by_cached_key(|job| tiling.colour(job.tile));
-    let mut first_of_colour = 0;
-    for number in 1..jobs.len() {
-        let [before, tile] = [jobs[number - 1].tile, jobs[number].tile];
-        if tiling.colour(before) != tiling.colour(tile) {
-            first_of_colour = number;
+    jobs[first..].sort_by_cached_key(|job| tiling.colour(job.tile));
+    let mut earlier = first;
+    for jobs in jobs[first..].chunk_by_mut(|a, b| tiling.colour(a.tile) == tiling.colour(b.tile)) {
+        for number in 0..jobs.len() {
+            let shares_tile = number > 0 && jobs[number - 1].tile == jobs[number].tile;
+            jobs[number].earlier = (earlier + if shares_tile { number } else { 0 }) as u32;
         }
-        jobs[number].earlier = if before == tile { number } else { first_of_colour } as u32;
+        earlier += jobs.len();
     }
 }
 
@@ -83,6 +90,12 @@ impl Job {
         }
         self.pieces = pieces.into();
     }
+
+    /// The runs that may each be summed plainly.
+    pub fn runs(&self) -> impl Iterator<Item = Piece> {
+        let whole = Piece { points: self.points.clone(), bounds: self.bounds };
+        self.pieces.iter().cloned().chain(self.pieces.is_empty().then_some(whole))
+    }
 }
 
 /// How many of the leading `cells` make no crowd.
@@ -90,14 +103,20 @@ fn uncrowded_run(tiling: &Tiling, cells: &[TileCell]) -> usize {
     if cells.len() <= CROWD.into() {
         return cells.len();
     }
-    let mut counts = [[[0u8; NEIGHBOURHOODS[2]]; NEIGHBOURHOODS[1]]; NEIGHBOURHOODS[0]];
-    let has_room = |cell: &&TileCell| {
-        let [plane, row, column] =
-            tiling.unpack(**cell).map(|index| usize::from(index) / NEIGHBOURHOOD);
-        counts[plane][row][column] += 1;
-        counts[plane][row][column] <= CROWD
-    };
-    cells.iter().take_while(has_room).count()
+    let mut counts = [0u8; NEIGHBOURHOODS];
+    let mut numbers = [0; 64];
+    let mut len = 0;
+    for cells in cells.chunks(numbers.len()) {
+        tiling.find_cubes(NEIGHBOURHOOD, cells, &mut numbers);
+        for &number in &numbers[..cells.len()] {
+            let count = &mut counts[usize::from(number)];
+            if *count == CROWD {
+                return len;
+            }
+            (*count, len) = (*count + 1, len + 1);
+        }
+    }
+    len
 }
 
 /// Some neighbouring jobs of one batch item, which a thread takes together.

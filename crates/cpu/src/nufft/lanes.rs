@@ -2,16 +2,13 @@
 
 use bytemuck::{Pod, cast, cast_slice_mut};
 use num_complex::Complex;
-use num_traits::Float;
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 
 use crate::element::Element;
+use crate::fft;
 
 /// The real type of a transform's values.
-pub(super) trait Real: Element + Float {
-    /// The nearest value.
-    fn round_from(value: f64) -> Self;
-
+pub(super) trait Real: Element + fft::Real {
     /// Runs `task` with the best vectors that the processor has.
     fn with_lanes<Task: WithLanes<Self>>(task: Task) -> Task::Output;
 }
@@ -51,6 +48,23 @@ pub(super) trait Lanes<T>: Copy + Send + Sync {
         }
         vector
     }
+
+    /// The sums of the lanes of a vector of real parts and of one of imaginary parts.
+    #[inline(always)]
+    fn sum_parts(self, parts: [Self::Vector; 2]) -> Complex<T>
+    where
+        T: Pod,
+    {
+        let mut cells = parts;
+        let [first, second] = &mut cells;
+        let pairs = cast_slice_mut::<_, [T; 2]>(std::slice::from_mut(first));
+        for (a, b) in
+            pairs.iter_mut().zip(cast_slice_mut::<_, [T; 2]>(std::slice::from_mut(second)))
+        {
+            std::mem::swap(&mut a[1], &mut b[0]);
+        }
+        self.sum_complex(self.add(cells[0], cells[1]))
+    }
 }
 
 /// The complex numbers of `T` in this processor's vectors.
@@ -66,12 +80,6 @@ pub(super) fn native_cells<T: Real>() -> usize {
     T::with_lanes(Ask)
 }
 
-/// Compiles `work`, which must be inlined, for the best instruction set of the processor. The bound
-/// matters: a closure that is not known to be `FnOnce` is called through a shim without that set.
-pub(super) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    Arch::new().dispatch(work)
-}
-
 /// An instruction set that pulp knows.
 #[derive(Clone, Copy)]
 struct Native<S>(S);
@@ -84,11 +92,6 @@ macro_rules! reals {
     ($real:ty, $vector:ident, $splat:ident, $splat_complex:ident, $sum_complex:ident,
      $add:ident, $sub:ident, $mul:ident, $mul_add:ident) => {
         impl Real for $real {
-            #[inline(always)]
-            fn round_from(value: f64) -> Self {
-                value as $real
-            }
-
             fn with_lanes<Task: WithLanes<Self>>(task: Task) -> Task::Output {
                 struct Adapter<Task>(Task);
                 impl<Task: WithLanes<$real>> WithSimd for Adapter<Task> {
@@ -102,7 +105,7 @@ macro_rules! reals {
                         }
                     }
                 }
-                Arch::new().dispatch(Adapter(task))
+                fft::dispatch(Adapter(task))
             }
         }
 

@@ -1,11 +1,11 @@
 //! The non-uniform FFT, types 1 and 2.
 //!
-//! A plan checks the [`bounds`] of the points, picks a fine grid and a kernel ([`cost`]), folds the
-//! [`points`] onto the grid ([`fold`]), and [`sort`]s them by tile ([`tiling`]) into [`jobs`]. A
-//! transform takes its [`batch`] a few items at a time ([`transform`]): [`spread`] and a pruned
-//! FFT, or that FFT and [`interpolate`]. Those two walk the same [`stencil`], with [`weights`] in
-//! the processor's vectors ([`lanes`]). The [`deconvolution`] is part of the FFT's first load or
-//! last store, unless the modes fit the cache.
+//! A plan checks the [`bounds`] of the points, makes the [`choice`] of a fine grid and a kernel by
+//! their [`cost`], folds the [`points`] onto the grid ([`fold`]), and [`sort`]s them by tile
+//! ([`tiling`]) into [`jobs`]. A transform takes its [`batch`] a few items at a time
+//! ([`transform`]): [`spread`] and a pruned FFT, or that FFT and [`interpolate`]. Those two walk the
+//! same [`stencil`], with [`weights`] in the processor's vectors ([`lanes`]). The FFT applies the
+//! [`deconvolution`]. Sparse points in two dimensions take [`strips`] instead of tiles.
 //!
 //! Threads that share an item add their tiles to its grid behind the locks of its [`slabs`]. In a
 //! deterministic plan they take [`turns`], and nothing else depends on the threads in any plan.
@@ -13,6 +13,7 @@
 mod arrays;
 mod batch;
 mod bounds;
+mod choice;
 mod cost;
 mod deconvolution;
 mod fold;
@@ -24,6 +25,7 @@ mod slabs;
 mod sort;
 mod spread;
 mod stencil;
+mod strips;
 #[cfg(test)]
 mod tests;
 mod tiling;
@@ -35,7 +37,8 @@ use gridwave_hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use gridwave_hal::{Formula, Handle, Precision, Result, Sink, View};
 
 use self::arrays::Input;
-pub(crate) use self::cost::{TERM_NANOSECONDS, estimate};
+pub(crate) use self::choice::estimate;
+pub(crate) use self::cost::TERM_NANOSECONDS;
 use self::transform::Plan;
 use crate::Cpu;
 

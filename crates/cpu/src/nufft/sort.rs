@@ -1,6 +1,8 @@
 //! Sorts one set of points: by tile into jobs, and then each job by bin while it is in cache.
 //!
-//! Both sorts are stable, so the order does not depend on how threads share them.
+//! Both sorts are stable, so the order does not depend on how threads share them. Many points are
+//! first cut into segments of the caller's order, each sorted alone: a transform then reaches for
+//! values within one segment at a time, which stays in cache.
 
 use std::mem::replace;
 use std::ops::Range;
@@ -13,9 +15,10 @@ use super::arrays::{Input, Scattered};
 use super::cost;
 use super::fold::Fold;
 use super::jobs::{self, Job};
-use super::lanes::{Real, vectorised};
+use super::lanes::Real;
 use super::points::Lists;
 use super::tiling::{MAX_BINS, TileCell, Tiling};
+use crate::eval::vectorise;
 use crate::memory::{CACHE_LINE, prefetch};
 use crate::{Cpu, threads};
 
@@ -30,6 +33,8 @@ pub(super) struct Coordinates<'a> {
     pub sets: usize,
     /// The points in each set. Like the tiles, they are fewer than 2^32.
     pub len: usize,
+    /// In each set.
+    pub segments: usize,
     pub tiling: &'a Tiling,
 }
 
@@ -56,15 +61,36 @@ impl Coordinates<'_> {
 
     /// Fills the `lists` of this `set`, and gives its jobs.
     pub fn sort<T: Real>(&self, cpu: &Cpu, set: usize, mut lists: Lists<T>) -> Result<Vec<Job>> {
-        let (threads, tiles) = (threads::count_for(self.nanoseconds()), self.tiling.tile_count());
+        let (mut jobs, len) = (Vec::new(), self.len.div_ceil(self.segments));
+        for segment in (0..self.len).step_by(len).map(|start| start..self.len.min(start + len)) {
+            let (lists, earlier) = (lists.take(segment.len()), jobs.len());
+            self.sort_segment(cpu, set * self.len, segment, lists, &mut jobs)?;
+            jobs::arrange(self.tiling, &mut jobs, earlier);
+        }
+        Ok(jobs)
+    }
+
+    /// Fills the `lists` of a `segment` of the set that starts at the point `first`, and adds its
+    /// `jobs`.
+    fn sort_segment<T: Real>(
+        &self,
+        cpu: &Cpu,
+        first: usize,
+        segment: Range<usize>,
+        mut lists: Lists<T>,
+        jobs: &mut Vec<Job>,
+    ) -> Result<()> {
+        let threads = threads::count_for(self.nanoseconds() / self.segments);
+        let tiles = self.tiling.tile_count();
         // Each part of the points has a counter for every tile, in cache lines of its own.
-        let parts = threads.min(self.len.div_ceil(tiles));
+        let parts = threads.min(segment.len().div_ceil(tiles));
         let pitch = tiles.next_multiple_of(CACHE_LINE / size_of::<u32>());
         let mut places = cpu.heap.scratch::<u32>(parts * pitch)?;
-        let (first, part_len) = (set * self.len, self.len.div_ceil(parts));
+        let part_len = segment.len().div_ceil(parts);
         let runs = |part: usize| {
-            let end = self.len.min((part + 1) * part_len);
-            (part * part_len..end).step_by(RUN).map(move |start| start..end.min(start + RUN))
+            let start = segment.start + part * part_len;
+            let end = segment.end.min(start + part_len);
+            (start..end).step_by(RUN).map(move |start| start..end.min(start + RUN))
         };
 
         let tasks = places.chunks_mut(pitch).enumerate();
@@ -95,17 +121,16 @@ impl Coordinates<'_> {
                     append(&order, places, run.map(|index| index as u32));
                     append(&cells, places, folded.cells.iter().copied());
                     for (list, exact) in offsets.iter().zip(&folded.offsets) {
-                        append(list, places, exact.iter().map(|&offset| T::round_from(offset)));
+                        append(list, places, exact.iter().map(|&offset| T::of(offset)));
                     }
                 }
             }
         })?;
         drop(offsets);
 
-        let mut jobs = jobs::divide(first, &places[(parts - 1) * pitch..][..tiles])?;
-        self.sort_jobs(cpu, threads, &mut jobs, lists)?;
-        jobs::arrange(self.tiling, &mut jobs);
-        Ok(jobs)
+        let (earlier, tile_ends) = (jobs.len(), &places[(parts - 1) * pitch..][..tiles]);
+        jobs::divide(first + segment.start, tile_ends, self.segments, jobs)?;
+        self.sort_jobs(cpu, threads, &mut jobs[earlier..], lists)
     }
 
     /// Sorts the points of each job by bin, and cuts it into pieces.
@@ -139,7 +164,7 @@ impl Coordinates<'_> {
     /// Finds where each of a job's points goes, from their first `cells`.
     fn place_by_bin(&self, cells: &[TileCell], places: &mut [u32]) {
         let (tiling, bins) = (*self.tiling, &mut *places);
-        vectorised(
+        vectorise(
             #[inline(always)]
             move || bins.iter_mut().zip(cells).for_each(|(bin, &cell)| *bin = tiling.bin_of(cell)),
         );
@@ -161,21 +186,29 @@ impl Coordinates<'_> {
         for ((&(input, fold), offsets), axis) in
             self.axes.iter().zip(offsets).zip(tiling.first_axis..)
         {
-            vectorised(
+            vectorise(
                 #[inline(always)]
                 || {
                     let offsets = &mut offsets[..len];
                     if input.dtype() == DType::F32 {
-                        let coordinates = &input.elements::<f32>()[run.clone()];
-                        offsets.iter_mut().zip(coordinates).for_each(|(x, &y)| *x = y.into());
+                        widen::<f32>(&input.elements()[run.clone()], offsets);
                     } else {
-                        offsets.copy_from_slice(&input.elements()[run.clone()]);
+                        widen::<f64>(&input.elements()[run.clone()], offsets);
                     }
                     fold.apply(offsets, first_cells);
                     tiling.locate(axis, &first_cells[..len], tiles, cells);
                 },
             );
         }
+    }
+}
+
+/// Copies a run of `coordinates`, and prefetches the next.
+#[inline(always)]
+fn widen<P: Copy + Into<f64>>(coordinates: &[P], wide: &mut [f64]) {
+    wide.iter_mut().zip(coordinates).for_each(|(wide, &x)| *wide = x.into());
+    for at in (RUN..2 * RUN).step_by(CACHE_LINE / size_of::<P>()) {
+        prefetch(coordinates.as_ptr().wrapping_add(at));
     }
 }
 

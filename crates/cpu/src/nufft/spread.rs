@@ -91,14 +91,10 @@ impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
         }
         for piece in &job.pieces {
             self.add_run(piece.points.clone(), values);
-            // Kahan's summation: what the total cannot hold stays behind in the tile.
             self.combine(
                 piece.bounds,
                 #[inline(always)]
-                |lanes, tile, total| {
-                    let sum = lanes.add(total, tile);
-                    (lanes.sub(tile, lanes.sub(sum, total)), sum)
-                },
+                |lanes, rest, total| carry(lanes, rest, total),
             );
         }
         self.combine(
@@ -161,6 +157,17 @@ impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
             );
         });
     }
+}
+
+/// A step of Kahan's summation: gives what the `total` cannot hold of the `rest`, and their sum.
+#[inline(always)]
+pub(super) fn carry<T, L: Lanes<T>>(
+    lanes: L,
+    rest: L::Vector,
+    total: L::Vector,
+) -> (L::Vector, L::Vector) {
+    let sum = lanes.add(total, rest);
+    (lanes.sub(rest, lanes.sub(sum, total)), sum)
 }
 
 /// Adds the block's points to `tile`, in one, two or three dimensions.

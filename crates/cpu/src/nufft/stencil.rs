@@ -27,22 +27,25 @@ pub(super) struct Stencil<T> {
 }
 
 impl<T: Real> Stencil<T> {
-    /// The stencil of finite `coordinates` on the axes of `spec`, for vectors of this size.
+    /// The stencil of finite `coordinates` on the axes of `spec`, sorted in so many `segments`.
     pub fn new(
         cpu: &Cpu,
         (spec, grid): (&NufftSpec, &FineGrid),
-        coordinates: &[&Input],
-        vector_cells: usize,
+        tiling: Tiling,
+        (coordinates, segments): (&[&Input], usize),
     ) -> Result<Self> {
-        let tiling = Tiling::new(spec, grid, vector_cells);
         let fold = |axis: usize| {
             let cells = [grid.cells[axis], spec.origin_cell(axis)];
             (coordinates[axis], Fold::new(spec.periods[axis], cells, grid.kernel.width()))
         };
         let (axes, len) = ((0..coordinates.len()).map(fold).collect(), coordinates[0].row_len());
         let sets = coordinates[0].len() / len;
-        let points = Points::new(cpu, &Coordinates { axes, sets, len, tiling: &tiling })?;
-        Ok(Self { tiling, polynomials: Polynomials::new(cpu, &grid.kernel, vector_cells)?, points })
+        let points = Points::new(cpu, &Coordinates { axes, sets, len, segments, tiling: &tiling })?;
+        Ok(Self {
+            tiling,
+            polynomials: Polynomials::new(cpu, &grid.kernel, tiling.vector_cells)?,
+            points,
+        })
     }
 
     /// Splits sorted points of one tile by the number of vectors that they reach into on each row.
@@ -204,7 +207,7 @@ pub(super) fn accumulate<T, L: Lanes<T>, const N: usize>(
 /// The entries of a padded list of the points from `start`. It also prefetches a later block, since
 /// the processor loses track of these streams among the scattered values.
 #[inline(always)]
-fn window<E, const LEN: usize>(list: &[E], start: usize) -> &[E; LEN] {
+pub(super) fn window<E, const LEN: usize>(list: &[E], start: usize) -> &[E; LEN] {
     for line in 0..(BLOCK * size_of::<E>()).div_ceil(CACHE_LINE) {
         prefetch(
             list.as_ptr()

@@ -10,6 +10,7 @@ use super::interpolate::Interpolate;
 use super::lanes::{Lanes, Portable, Real, WithLanes, native_cells};
 use super::spread::Spread;
 use super::stencil::Stencil;
+use super::tiling::Tiling;
 use crate::memory::Scratch;
 use crate::{Cpu, threads};
 
@@ -22,7 +23,7 @@ struct Case {
 }
 
 /// Well mixed numbers in [0, 1), with few enough bits that their multiples are exact.
-fn sequence(seed: u32) -> impl Iterator<Item = f64> {
+pub(super) fn sequence(seed: u32) -> impl Iterator<Item = f64> {
     let next = |state: &u32| Some(state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
     std::iter::successors(Some(seed), next)
         .skip(2)
@@ -56,14 +57,14 @@ impl Case {
         };
         let inputs: Vec<Input> = self.coordinates.iter().map(input).collect();
         let spec = NufftSpec { precision: T::DTYPE.precision().unwrap(), ..self.spec.clone() };
-        Stencil::new(&self.cpu, (&spec, &self.grid), &Vec::from_iter(&inputs), vector_cells)
-            .unwrap()
+        let tiling = Tiling::new(&spec, &self.grid, vector_cells);
+        Stencil::new(&self.cpu, (&spec, &self.grid), tiling, (&Vec::from_iter(&inputs), 3)).unwrap()
     }
 
     fn random<T: Real>(&self, len: usize) -> Scratch<Complex<T>> {
         let mut values = self.cpu.heap.scratch(len).unwrap();
         let parts: &mut [T] = bytemuck::cast_slice_mut(&mut values);
-        parts.iter_mut().zip(sequence(7)).for_each(|(part, x)| *part = T::round_from(x - 0.5));
+        parts.iter_mut().zip(sequence(7)).for_each(|(part, x)| *part = T::of(x - 0.5));
         values
     }
 
@@ -134,7 +135,7 @@ fn vectors_of_one_and_of_eight_cells_follow_the_convention_at_every_width() {
 
 #[test]
 fn given_grids_of_any_length_follow_the_convention_in_vectors_of_eight_cells() {
-    let short: [&[usize]; 4] = [&[4], &[5], &[7, 4], &[5, 6, 4]];
+    let short: [&[usize]; 4] = [&[4], &[5], &[7, 4], &[7, 6, 9]];
     let long: [&[usize]; 3] = [&[2051], &[33, 131], &[17, 35, 67]];
     for (cells, tolerance) in short.map(|c| (c, 0.5)).into_iter().chain(long.map(|c| (c, 1e-6))) {
         let case = Case::new(cells, tolerance, 300, 1.0).gridding();

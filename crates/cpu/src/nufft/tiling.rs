@@ -9,7 +9,8 @@ use std::ops::Range;
 
 use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose};
 
-use super::lanes::{vectorised, vectors_reached};
+use super::lanes::vectors_reached;
+use crate::eval::vectorise;
 use crate::memory::CACHE_LINE;
 
 /// The shape of a tile for each number of dimensions, with columns in cache lines. Larger tiles
@@ -61,6 +62,8 @@ pub(super) struct Tiling {
     pub is_ordered: bool,
     /// The base-2 logarithms of a tile's lengths.
     bits: [u32; 3],
+    /// The lowest bit of a cell in a tile that counts for its bin.
+    bin_shift: u32,
     /// The number of tiles.
     counts: [usize; 3],
     /// The shape of the buffer that holds a tile with its halo, in whole cache lines.
@@ -99,8 +102,24 @@ impl Tiling {
             vector_cells,
             is_ordered: spec.deterministic,
             bits: tile.map(usize::ilog2),
+            bin_shift: tile[first_axis.min(1) + 1..].iter().product::<usize>().ilog2(),
             counts,
             padded,
+        }
+    }
+
+    /// The tiling of a 2-D grid into strips of so many `lines`. Memory holds each row's modes.
+    pub fn strips(spec: &NufftSpec, grid: &FineGrid, lines: usize) -> Self {
+        let whole = Self::new(spec, grid, 1);
+        let line = CACHE_LINE / spec.precision.complex().size();
+        Self {
+            stored: [1, whole.cells[1], (spec.modes[1].div_ceil(line) | 1) * line],
+            is_ordered: false,
+            bits: [1, lines, whole.cells[2].next_power_of_two()].map(usize::ilog2),
+            bin_shift: (whole.cells[2].next_power_of_two() / (MAX_BINS / 2)).max(1).ilog2(),
+            counts: [1, whole.cells[1] / lines, 1],
+            padded: [0; 3],
+            ..whole
         }
     }
 
@@ -141,16 +160,15 @@ impl Tiling {
     pub fn is_wide(&self, cell: TileCell) -> bool {
         let shift = |column: TileCell| column & (self.vector_cells as TileCell - 1);
         let width = self.widths[2] as TileCell;
-        shift(cell + width - 1) <= shift(width - 2)
+        shift(cell.wrapping_add(width - 1)) <= shift(width - 2)
     }
 
     /// The bin of a point with this first `cell`: narrow points come before wide ones, and each
-    /// kind goes by plane in three dimensions, or by row in two.
+    /// kind goes by plane in three dimensions, by row in two, and by column in a strip.
     #[inline(always)]
     pub fn bin_of(&self, cell: TileCell) -> u32 {
-        let inner_bits = self.bits[2] + if self.first_axis == 0 { self.bits[1] } else { 0 };
-        let first = if self.is_wide(cell) { MAX_BINS as u32 / 2 } else { 0 };
-        first + u32::from(cell >> inner_bits)
+        let half = MAX_BINS as u32 / 2;
+        u32::from(self.is_wide(cell)) * half + u32::from(cell >> self.bin_shift) % half
     }
 
     /// The first cell of the tile with this number.
@@ -190,8 +208,25 @@ impl Tiling {
         [line >> row_bits, line & ((1 << row_bits) - 1), cell & ((1 << column_bits) - 1)]
     }
 
+    /// Numbers the cube of this `side`, a power of two, that each of a tile's `cells` lies in.
+    pub fn find_cubes(&self, side: usize, cells: &[TileCell], numbers: &mut [TileCell]) {
+        let (tiling, shift) = (*self, side.ilog2());
+        let [_, row_bits, column_bits] = self.bits.map(|bits| bits.saturating_sub(shift));
+        for (number, &cell) in numbers.iter_mut().zip(cells) {
+            let [plane, row, column] = tiling.unpack(cell);
+            *number =
+                ((plane >> shift) << row_bits | row >> shift) << column_bits | column >> shift;
+        }
+    }
+
+    /// The cells on one `axis` of a tile that points within `bounds` reach.
+    #[inline(always)]
+    pub fn reach(&self, bounds: Bounds, axis: usize) -> Range<usize> {
+        bounds.low[axis].into()..usize::from(bounds.high[axis]) + self.widths[axis]
+    }
+
     pub fn bounds(&self, cells: &[TileCell]) -> Bounds {
-        vectorised(
+        vectorise(
             #[inline(always)]
             || {
                 let mut bounds = Bounds::EMPTY;
@@ -207,11 +242,11 @@ impl Tiling {
     /// and with its plane and row there.
     #[inline(always)]
     pub fn for_each_row(&self, bounds: Bounds, mut visit: impl FnMut(Range<usize>, [usize; 2])) {
-        let (low, high) = (bounds.low.map(usize::from), bounds.high.map(usize::from));
-        let columns = self.vectors(low[2])..self.vectors(high[2] + self.widths[2] - 1) + 1;
+        let columns = self.reach(bounds, 2);
+        let columns = self.vectors(columns.start)..self.vectors(columns.end - 1) + 1;
         let [plane_pitch, row_pitch] = self.pitches();
-        for plane in low[0]..high[0] + self.widths[0] {
-            for row in low[1]..high[1] + self.widths[1] {
+        for plane in self.reach(bounds, 0) {
+            for row in self.reach(bounds, 1) {
                 let start = plane * plane_pitch + row * row_pitch;
                 visit(start + columns.start..start + columns.end, [plane, row]);
             }

@@ -2,17 +2,20 @@
 
 use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign, Window};
 use gridwave_hal::nufft::{NufftKind, NufftSpec};
-use gridwave_hal::{Backend, Formula, Result, Shape, Sink, View};
+use gridwave_hal::{Formula, Result, Shape, Sink, View};
 use num_complex::Complex;
 
 use super::arrays::{Input, Output};
-use super::cost::{Choice, Cost};
+use super::choice::Choice;
+use super::cost::Cost;
 use super::deconvolution::Deconvolution;
 use super::interpolate::Interpolate;
 use super::lanes::{Real, native_cells};
 use super::spread::Spread;
 use super::stencil::Stencil;
+use super::strips::{SampleStrips, SpreadStrips, Strips, Table};
 use super::tiling::Tiling;
+use crate::fft::{self, StripFft};
 use crate::{Cpu, threads};
 
 /// A transform with values of the real type `T`, for some sets of points.
@@ -22,6 +25,8 @@ pub(super) struct Plan<T> {
     pub cost: Cost,
     /// The axes of the modes that the fine grid has.
     axes: Shape,
+    /// For the method of strips.
+    strips: Option<Table<T>>,
     /// A plan that only spreads and interpolates has none, and no FFT.
     deconvolution: Option<Deconvolution>,
 }
@@ -29,14 +34,28 @@ pub(super) struct Plan<T> {
 impl<T: Real> Plan<T> {
     /// The plan for points with these finite `coordinates`.
     pub fn new(cpu: &Cpu, spec: &NufftSpec, coordinates: &[Input]) -> Result<Self> {
-        let Choice { axes, on_axes, grid, cost } = Choice::new(spec, coordinates[0].row_len())?;
+        let points = coordinates[0].row_len();
+        let sets = coordinates[0].len() / points;
+        let Choice { axes, on_axes, grid, strip_lines, cost } = Choice::new(spec, sets, points)?;
         let is_gridding = spec.given_grid().is_some();
         let deconvolution =
             (!is_gridding).then(|| Deconvolution::new::<T>(cpu, spec, &grid, &axes));
         let deconvolution = deconvolution.transpose()?;
         let coordinates: Vec<&Input> = axes.iter().map(|&axis| &coordinates[axis]).collect();
-        let stencil = Stencil::new(cpu, (&on_axes, &grid), &coordinates, native_cells::<T>())?;
-        Ok(Self { spec: spec.clone(), stencil, cost, axes, deconvolution })
+        let tiling = match strip_lines {
+            Some(lines) => Tiling::strips(&on_axes, &grid, lines),
+            None => Tiling::new(&on_axes, &grid, native_cells::<T>()),
+        };
+        let stencil = Stencil::new(cpu, (&on_axes, &grid), tiling, (&coordinates, cost.segments))?;
+        let strips = strip_lines.map(|_| Table::new(cpu, &stencil));
+        Ok(Self {
+            spec: spec.clone(),
+            stencil,
+            cost,
+            axes,
+            strips: strips.transpose()?,
+            deconvolution,
+        })
     }
 
     /// Spreads, transforms, and deconvolves items with these `sets` of points.
@@ -52,7 +71,11 @@ impl<T: Real> Plan<T> {
         let spread = |grids: &mut [Complex<T>]| {
             let (stencil, threads) = (&self.stencil, self.threads(sets.len()));
             let values = Input::new(cpu, source)?;
-            T::with_lanes(Spread { cpu, stencil, threads, sets, values: values.elements(), grids })
+            let values = values.elements();
+            match self.strips(cpu, sign, sets)? {
+                Some(strips) => T::with_lanes(SpreadStrips { strips, values, rows: grids }),
+                None => T::with_lanes(Spread { cpu, stencil, threads, sets, values, grids }),
+            }
         };
         let Some(deconvolution) = &self.deconvolution else {
             return Output::fill(cpu, dtype, sink, spread);
@@ -60,18 +83,9 @@ impl<T: Real> Plan<T> {
         let fft = self.fft(NufftKind::Type1, sign, shape);
         let (mut grids, cells) = self.grids(cpu, &fft)?;
         spread(grids.elements())?;
-        let grids = Formula::array(cells);
-        match Output::target(sink).filter(|_| Deconvolution::suits_a_loop(&sink.target)) {
-            Some(mut modes) => {
-                cpu.fft(&cpu.plan_fft(&fft)?, &grids, None, sink)?;
-                deconvolution.apply::<T>(None, modes.elements());
-                Ok(())
-            }
-            None => {
-                let sink = sink.after(deconvolution.fused(Formula::identity(shape, dtype)));
-                cpu.fft(&cpu.plan_fft(&fft)?, &grids, None, &sink)
-            }
-        }
+        let mut plan = fft::Plan::new(cpu, &fft)?;
+        let modes = deconvolution.apply(fft.axes.len(), &mut plan, Formula::identity(shape, dtype));
+        plan.run(cpu, &Formula::array(cells), None, &sink.after(modes))
     }
 
     /// Deconvolves, transforms, and interpolates items with these `sets` of points.
@@ -86,7 +100,12 @@ impl<T: Real> Plan<T> {
         let interpolate = |grids: &[Complex<T>]| {
             let (stencil, threads) = (&self.stencil, self.threads(sets.len()));
             Output::fill(cpu, source.dtype(), sink, |values| {
-                T::with_lanes(Interpolate { cpu, stencil, threads, sets, grids, values })
+                match self.strips(cpu, sign, sets)? {
+                    Some(strips) => T::with_lanes(SampleStrips { strips, rows: grids, values }),
+                    None => {
+                        T::with_lanes(Interpolate { cpu, stencil, threads, sets, grids, values })
+                    }
+                }
             })
         };
         let Some(deconvolution) = &self.deconvolution else {
@@ -94,12 +113,31 @@ impl<T: Real> Plan<T> {
         };
         let fft = self.fft(NufftKind::Type2, sign, &source.shape);
         let (mut grids, cells) = self.grids(cpu, &fft)?;
-        let modes = deconvolution.before_type2::<T>(cpu, source)?;
-        cpu.fft(&cpu.plan_fft(&fft)?, &modes, None, &Sink::array(cells))?;
+        let mut plan = fft::Plan::new(cpu, &fft)?;
+        let modes = deconvolution.apply(fft.axes.len(), &mut plan, source.clone());
+        plan.run(cpu, &modes, None, &Sink::array(cells))?;
         interpolate(grids.elements())
     }
 
-    /// The pruned FFT between fine grids and modes of the shape `[batch.., modes..]`.
+    /// The strips of items with these `sets` of points, if that is the plan's method.
+    fn strips<'a>(
+        &'a self,
+        cpu: &'a Cpu,
+        sign: Sign,
+        sets: &'a [usize],
+    ) -> Result<Option<Strips<'a, T>>> {
+        let (Some(table), Some(deconvolution)) = (&self.strips, &self.deconvolution) else {
+            return Ok(None);
+        };
+        let (tiling, threads) = (&self.stencil.tiling, self.threads(sets.len()));
+        let (length, factors) = (tiling.cells[2], deconvolution.last());
+        let window = self.spec.order.window(factors.layout.len(), length);
+        let fft = StripFft::new(cpu, self.spec.precision, (length, sign), (window, factors))?;
+        Ok(Some(Strips { cpu, tiling, table, fft, threads, sets }))
+    }
+
+    /// The pruned FFT between fine grids and modes of the shape `[batch.., modes..]`, but for the
+    /// axis that strips transform.
     fn fft(&self, kind: NufftKind, sign: Sign, shape: &[usize]) -> FftSpec {
         let NufftSpec { precision, ref modes, order, .. } = self.spec;
         let fft_axis = |(&number, &cells): (&usize, &usize)| {
@@ -109,7 +147,8 @@ impl<T: Real> Plan<T> {
             FftAxis { axis: shape.len() - modes.len() + number, length: cells, input, output }
         };
         let Tiling { first_axis, cells, .. } = self.stencil.tiling;
-        let axes = self.axes.iter().zip(&cells[first_axis..]).map(fft_axis).collect();
+        let left = &self.axes[..self.axes.len() - usize::from(self.strips.is_some())];
+        let axes = left.iter().zip(&cells[first_axis..]).map(fft_axis).collect();
         let mut fft = FftSpec {
             kind: FftKind::Complex(sign),
             precision,
@@ -127,8 +166,8 @@ impl<T: Real> Plan<T> {
     fn grids(&self, cpu: &Cpu, fft: &FftSpec) -> Result<(Output, View)> {
         let Tiling { first_axis, stored, .. } = self.stencil.tiling;
         let mut shape = fft.shape.clone();
-        for (axis, &length) in fft.axes.iter().zip(&stored[first_axis..]) {
-            shape[axis.axis] = length;
+        for (axis, &length) in self.axes.iter().zip(&stored[first_axis..]) {
+            shape[fft.shape.len() - self.spec.modes.len() + axis] = length;
         }
         let grids = Output::scratch(cpu, fft.precision.complex(), &shape)?;
         let mut cells = grids.view();

@@ -42,12 +42,11 @@ impl<T: Real> Polynomials<T> {
                 for (cell, polynomial) in (shift..).zip(polynomials) {
                     let (vector, lane) = (cell / vector_cells, cell % vector_cells);
                     reals[vector / 2 * pair_cells + 2 * lane + vector % 2] =
-                        T::round_from(polynomial[power]);
+                        T::of(polynomial[power]);
                 }
             }
         }
-        let parts =
-            |pair: &[f64]| [pair[0], pair.get(1).copied().unwrap_or(0.0)].map(T::round_from);
+        let parts = |pair: &[f64]| [pair[0], pair.get(1).copied().unwrap_or(0.0)].map(T::of);
         let half = |polynomial: &Vec<f64>| polynomial.chunks(2).rev().map(parts).collect();
         let halves = polynomials[..width.div_ceil(2)].iter().map(half).collect();
         Ok(Self { shifted, stride, terms, halves })

@@ -28,25 +28,55 @@ pub(in crate::fft) fn clear<T: Real>(tile: &mut Tile<T>, order: &[u32]) {
     }
 }
 
-/// Copies each entry of the lines in `plane` to the row that `order` lists for it.
+/// Copies each entry of the lines in `plane` to the row that `order` lists for it, times its entry
+/// of the `factors` if there are any.
 ///
 /// # Safety
 ///
 /// Those entries of the tile's lines may be read in `plane`.
-pub(in crate::fft) unsafe fn gather<T: Real>(tile: &mut Tile<T>, plane: Plane<T>, order: &[u32]) {
+pub(in crate::fft) unsafe fn gather<T: Real>(
+    tile: &mut Tile<T>,
+    plane: Plane<T>,
+    order: &[u32],
+    factors: &[T],
+) {
     let (values, lines, pitch) = (&mut *tile.values, tile.lines, tile.transform.pitch);
     vectorised!(|simd,
                  values: &'a mut [Complex<T>],
                  lines: usize,
                  pitch: usize,
                  plane: Plane<T>,
-                 order: &'a [u32]| {
+                 order: &'a [u32],
+                 factors: &'a [T]| {
         // SAFETY: the caller's promise.
-        unsafe { gather_rows(simd, cast_slice_mut(values), pitch, lines, plane, order) }
+        unsafe { gather_rows(simd, cast_slice_mut(values), pitch, lines, plane, order, factors) }
     });
 }
 
-/// Copies the rows of some `slots`, times `scale`, to the entries of the lines in `plane`.
+/// Some results of each group, on their way to consecutive entries.
+pub(in crate::fft) struct Results<'a, T> {
+    pub slots: Range<usize>,
+    /// The row of every slot, or none if they lie in order.
+    pub order: &'a [u32],
+    /// One for each entry, or none if the `scale` is for all.
+    pub factors: &'a [T],
+    pub scale: T,
+}
+
+impl<T: Real> Results<'_, T> {
+    /// One `entry` of a group with these `rows`, as interleaved complex values.
+    #[inline(always)]
+    fn at<S: Simd>(&self, simd: S, rows: &[Row<T, S>], entry: usize) -> Row<T, S> {
+        let slot = self.slots.start + entry;
+        let row = self.order.get(slot).map_or(slot, |&row| row as usize);
+        join(
+            Pack::<T, S>::new(simd, rows[row])
+                .scaled(*self.factors.get(entry).unwrap_or(&self.scale)),
+        )
+    }
+}
+
+/// Copies `results` to the entries of the lines in `plane`.
 ///
 /// # Safety
 ///
@@ -54,8 +84,7 @@ pub(in crate::fft) unsafe fn gather<T: Real>(tile: &mut Tile<T>, plane: Plane<T>
 pub(in crate::fft) unsafe fn scatter<T: Real>(
     tile: &Tile<T>,
     plane: Plane<T>,
-    slots: Range<usize>,
-    scale: T,
+    results: Results<T>,
 ) {
     let (values, lines, pitch) = (&*tile.values, tile.lines, tile.transform.pitch);
     vectorised!(|simd,
@@ -63,10 +92,24 @@ pub(in crate::fft) unsafe fn scatter<T: Real>(
                  lines: usize,
                  pitch: usize,
                  plane: Plane<T>,
-                 slots: Range<usize>,
-                 scale: T| {
+                 results: Results<'a, T>| {
+        let rows = cast_slice(values);
         // SAFETY: the caller's promise.
-        unsafe { scatter_rows(simd, cast_slice(values), pitch, lines, plane, slots, scale) }
+        unsafe {
+            // The plain case has a copy of its own, with no look-ups.
+            if results.order.is_empty() && results.factors.is_empty() {
+                scatter_rows(
+                    simd,
+                    rows,
+                    pitch,
+                    lines,
+                    plane,
+                    Results { order: &[], factors: &[], ..results },
+                );
+            } else {
+                scatter_rows(simd, rows, pitch, lines, plane, results);
+            }
+        }
     });
 }
 
@@ -98,6 +141,7 @@ unsafe fn gather_rows<T: Real, S: Simd>(
     lines: usize,
     plane: Plane<T>,
     order: &[u32],
+    factors: &[T],
 ) {
     let lanes = Pack::<T, S>::LANES;
     let whole = lines / lanes;
@@ -107,7 +151,7 @@ unsafe fn gather_rows<T: Real, S: Simd>(
                 // SAFETY: the lines of a whole group are adjacent.
                 let values =
                     unsafe { plane.at(0, entry).cast::<Row<T, S>>().add(group).read_unaligned() };
-                rows[group * pitch + row as usize] = split::<T, S>(simd, values).row();
+                rows[group * pitch + row as usize] = weighed(simd, values, factors.get(entry));
             }
         }
     }
@@ -120,8 +164,8 @@ unsafe fn gather_rows<T: Real, S: Simd>(
                     (run_at(plane, first, run * RUN), Plane::of_rows::<S>(&mut values));
                 // SAFETY: the entries are adjacent, and `values` holds them for a whole group.
                 unsafe { transpose::<T, S>(from, to, lanes, RUN) };
-                for (&row, values) in order.iter().zip(&values) {
-                    rows[row as usize] = split::<T, S>(simd, *values).row();
+                for ((&row, values), entry) in order.iter().zip(&values).zip(run * RUN..) {
+                    rows[row as usize] = weighed(simd, *values, factors.get(entry));
                 }
             }
         }
@@ -134,8 +178,8 @@ unsafe fn gather_rows<T: Real, S: Simd>(
                 *value = unsafe { *plane.at(line, entry) };
             }
         }
-        for &row in &order[done..] {
-            rows[row as usize] = split::<T, S>(simd, rows[row as usize]).row();
+        for (entry, &row) in order.iter().enumerate().skip(done) {
+            rows[row as usize] = weighed(simd, rows[row as usize], factors.get(entry));
         }
     }
 }
@@ -150,15 +194,14 @@ unsafe fn scatter_rows<T: Real, S: Simd>(
     pitch: usize,
     lines: usize,
     plane: Plane<T>,
-    slots: Range<usize>,
-    scale: T,
+    results: Results<T>,
 ) {
     let lanes = Pack::<T, S>::LANES;
-    let whole = lines / lanes;
+    let (whole, entries) = (lines / lanes, results.slots.len());
     if plane.line == 2 {
-        for (entry, slot) in slots.clone().enumerate() {
+        for entry in 0..entries {
             for group in 0..whole {
-                let values = results(simd, rows[group * pitch + slot], scale);
+                let values = results.at(simd, &rows[group * pitch..], entry);
                 // SAFETY: the lines of a whole group are adjacent.
                 unsafe {
                     plane.at(0, entry).cast::<Row<T, S>>().add(group).write_unaligned(values)
@@ -167,13 +210,12 @@ unsafe fn scatter_rows<T: Real, S: Simd>(
         }
     }
     for (group, rows) in rows.chunks_exact(pitch).take(lines.div_ceil(lanes)).enumerate() {
-        let rows = &rows[slots.clone()];
-        let (first, done) = (group * lanes, vectorised_entries(plane, group < whole, rows.len()));
+        let (first, done) = (group * lanes, vectorised_entries(plane, group < whole, entries));
         if plane.line != 2 {
-            for (run, rows) in rows[..done].as_chunks::<RUN>().0.iter().enumerate() {
-                let mut values = *rows;
-                for values in &mut values {
-                    *values = results(simd, *values, scale);
+            for run in 0..done / RUN {
+                let mut values = [Row::<T, S>::zeroed(); RUN];
+                for (values, entry) in values.iter_mut().zip(run * RUN..) {
+                    *values = results.at(simd, rows, entry);
                 }
                 let (from, to) =
                     (Plane::of_rows::<S>(&mut values), run_at(plane, first, run * RUN));
@@ -181,8 +223,8 @@ unsafe fn scatter_rows<T: Real, S: Simd>(
                 unsafe { transpose::<T, S>(from, to, RUN, lanes) };
             }
         }
-        for (entry, &row) in rows.iter().enumerate().skip(done) {
-            let values = [results(simd, row, scale)];
+        for entry in done..entries {
+            let values = [results.at(simd, rows, entry)];
             for (value, line) in cast_slice(&values).iter().zip(first..lines) {
                 // SAFETY: the entry is one of the tile's lines'.
                 unsafe { *plane.at(line, entry) = *value };
@@ -191,8 +233,12 @@ unsafe fn scatter_rows<T: Real, S: Simd>(
     }
 }
 
-/// The row times `scale`, as interleaved complex values.
+/// Interleaved complex `values` as a row, times the `factor` if there is one.
 #[inline(always)]
-fn results<T: Real, S: Simd>(simd: S, row: Row<T, S>, scale: T) -> Row<T, S> {
-    join(Pack::<T, S>::new(simd, row).scaled(scale))
+fn weighed<T: Real, S: Simd>(simd: S, values: Row<T, S>, factor: Option<&T>) -> Row<T, S> {
+    let pack = split::<T, S>(simd, values);
+    match factor {
+        Some(&factor) => pack.scaled(factor).row(),
+        None => pack.row(),
+    }
 }

@@ -11,7 +11,7 @@ mod stages;
 use gridwave_hal::Precision;
 use pulp::{Simd, WithSimd};
 
-pub(super) use self::copy::{clear, gather, scatter};
+pub(super) use self::copy::{Results, clear, gather, scatter};
 pub(super) use self::stages::{Stages, largest_radix};
 use super::line;
 use super::pack::dispatch;

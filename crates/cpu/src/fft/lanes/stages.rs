@@ -103,10 +103,7 @@ impl<T: Real> Stages<T> {
                 unreachable!("only vectors have lanes");
             }
             let rows: &mut [Row<T, S>] = &mut cast_slice_mut(group)[..len];
-            let size = |stage: &Stage<T>| stage.radix * stage.span;
-            let is_early = |stage: &Stage<T>| size(stage) * size_of::<Row<T, S>>() <= BLOCK_BYTES;
-            let (early, late) = stages.split_at(stages.partition_point(is_early));
-            for (stages, block) in [(early, early.last().map_or(1, size)), (late, len)] {
+            for (stages, block) in by_block::<T, S>(stages, len) {
                 for block in rows.chunks_exact_mut(block) {
                     for stage in stages {
                         stage.run(simd, block, ahead);
@@ -115,25 +112,69 @@ impl<T: Real> Stages<T> {
             }
         });
     }
+
+    /// The transpose of [`Self::run`], which is the same transform with its input in order and its
+    /// results by `order`. No prime factor of the length is above 5.
+    pub(in crate::fft) fn run_transposed(&self, group: &mut [Complex<T>], ahead: &mut Ahead) {
+        let (stages, len) = (&self.stages[..], self.len());
+        vectorised!(|simd,
+                     stages: &'a [Stage<T>],
+                     len: usize,
+                     group: &'a mut [Complex<T>],
+                     ahead: &'a mut Ahead| {
+            if const { S::IS_SCALAR } {
+                unreachable!("only vectors have lanes");
+            }
+            let rows: &mut [Row<T, S>] = &mut cast_slice_mut(group)[..len];
+            for (stages, block) in by_block::<T, S>(stages, len).into_iter().rev() {
+                for block in rows.chunks_exact_mut(block) {
+                    for stage in stages.iter().rev() {
+                        stage.run_transposed(simd, block, ahead);
+                    }
+                }
+            }
+        });
+    }
+}
+
+/// The early and the late `stages` of a transform of `len` rows, each with the rows of its blocks.
+#[inline(always)]
+fn by_block<T: Real, S: Simd>(stages: &[Stage<T>], len: usize) -> [(&[Stage<T>], usize); 2] {
+    let size = |stage: &Stage<T>| stage.radix * stage.span;
+    let is_early = |stage: &Stage<T>| size(stage) * size_of::<Row<T, S>>() <= BLOCK_BYTES;
+    let (early, late) = stages.split_at(stages.partition_point(is_early));
+    [(early, early.last().map_or(1, size)), (late, len)]
 }
 
 impl<T: Real> Stage<T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: &mut [Row<T, S>], ahead: &mut Ahead) {
         match self.radix {
-            2 => self.sweep::<S, 2>(simd, rows, ahead),
-            3 => self.sweep::<S, 3>(simd, rows, ahead),
-            4 => self.sweep::<S, 4>(simd, rows, ahead),
-            5 => self.sweep::<S, 5>(simd, rows, ahead),
-            7 => self.sweep::<S, 7>(simd, rows, ahead),
-            8 => self.sweep::<S, 8>(simd, rows, ahead),
-            _ => self.sweep::<S, MAX_RADIX>(simd, rows, ahead),
+            2 => self.sweep::<S, 2, false>(simd, rows, ahead),
+            3 => self.sweep::<S, 3, false>(simd, rows, ahead),
+            4 => self.sweep::<S, 4, false>(simd, rows, ahead),
+            5 => self.sweep::<S, 5, false>(simd, rows, ahead),
+            7 => self.sweep::<S, 7, false>(simd, rows, ahead),
+            8 => self.sweep::<S, 8, false>(simd, rows, ahead),
+            _ => self.sweep::<S, MAX_RADIX, false>(simd, rows, ahead),
+        }
+    }
+
+    #[inline(always)]
+    fn run_transposed<S: Simd>(&self, simd: S, rows: &mut [Row<T, S>], ahead: &mut Ahead) {
+        match self.radix {
+            2 => self.sweep::<S, 2, true>(simd, rows, ahead),
+            3 => self.sweep::<S, 3, true>(simd, rows, ahead),
+            4 => self.sweep::<S, 4, true>(simd, rows, ahead),
+            5 => self.sweep::<S, 5, true>(simd, rows, ahead),
+            8 => self.sweep::<S, 8, true>(simd, rows, ahead),
+            radix => unreachable!("no transposed stage has the radix {radix}"),
         }
     }
 
     /// Runs every butterfly. `RADIX` is the stage's, or else `MAX_RADIX` for any odd one.
     #[inline(always)]
-    fn sweep<S: Simd, const RADIX: usize>(
+    fn sweep<S: Simd, const RADIX: usize, const IS_TRANSPOSED: bool>(
         &self,
         simd: S,
         rows: &mut [Row<T, S>],
@@ -161,7 +202,13 @@ impl<T: Real> Stage<T> {
             while first < end {
                 let stop = end.min(first.wrapping_add(burst * radix));
                 while first < stop {
-                    butterfly!(InPlace::<T, S> { simd, first, span: 1, radix, twiddles: &[] });
+                    butterfly!(InPlace::<T, S, IS_TRANSPOSED> {
+                        simd,
+                        first,
+                        span: 1,
+                        radix,
+                        twiddles: &[]
+                    });
                     first = first.wrapping_add(radix);
                 }
                 ahead.fetch();
@@ -172,7 +219,13 @@ impl<T: Real> Stage<T> {
         while first < end {
             let factors;
             (factors, twiddles) = twiddles.split_at(radix - 1);
-            butterfly!(InPlace::<T, S> { simd, first, span, radix, twiddles: factors });
+            butterfly!(InPlace::<T, S, IS_TRANSPOSED> {
+                simd,
+                first,
+                span,
+                radix,
+                twiddles: factors
+            });
             first = first.wrapping_add(1);
             if twiddles.is_empty() {
                 (first, twiddles) = (first.wrapping_add((radix - 1) * span), &self.twiddles);
@@ -187,30 +240,38 @@ impl<T: Real> Stage<T> {
 }
 
 /// The rows of one butterfly: `radix` of them, `span` apart, in a block that is borrowed mutably.
-struct InPlace<'a, T: Real, S: Simd> {
+struct InPlace<'a, T: Real, S: Simd, const IS_TRANSPOSED: bool> {
     simd: S,
     first: *mut Row<T, S>,
     span: usize,
     radix: usize,
-    /// For the inputs but the first, or none.
+    /// For the inputs but the first, or for those results if transposed. There may be none.
     twiddles: &'a [Complex<T>],
 }
 
-impl<T: Real, S: Simd> Legs<T, S> for InPlace<'_, T, S> {
+impl<T: Real, S: Simd, const IS_TRANSPOSED: bool> InPlace<'_, T, S, IS_TRANSPOSED> {
+    #[inline(always)]
+    fn twiddled(&self, leg: usize, value: Pack<T, S>) -> Pack<T, S> {
+        match self.twiddles.get(leg.wrapping_sub(1)) {
+            Some(twiddle) => value.times(twiddle),
+            None => value,
+        }
+    }
+}
+
+impl<T: Real, S: Simd, const IS_TRANSPOSED: bool> Legs<T, S> for InPlace<'_, T, S, IS_TRANSPOSED> {
     #[inline(always)]
     fn input(&self, j: usize) -> Pack<T, S> {
         assert!(j < self.radix);
         // SAFETY: every leg lies in the block.
         let value = Pack::new(self.simd, unsafe { *self.first.add(j * self.span) });
-        match self.twiddles.get(j.wrapping_sub(1)) {
-            Some(twiddle) => value.times(twiddle),
-            None => value,
-        }
+        if IS_TRANSPOSED { value } else { self.twiddled(j, value) }
     }
 
     #[inline(always)]
     fn result(&mut self, k: usize, value: Pack<T, S>) {
         assert!(k < self.radix);
+        let value = if IS_TRANSPOSED { self.twiddled(k, value) } else { value };
         // SAFETY: every leg lies in the block.
         unsafe { *self.first.add(k * self.span) = value.row() };
     }
