@@ -55,8 +55,8 @@ impl Plan {
         Ok(Self { steps: step::steps(cpu, spec)?, precision: spec.precision, scale: spec.scale })
     }
 
-    /// Makes an unscaled complex transform that pads or crops `axis` multiply the entries of that shorter side
-    /// by real `factors`, while they are in cache. Says whether it could.
+    /// Makes an unscaled complex transform that pads or crops `axis` multiply the entries of that
+    /// shorter side by real `factors`, as it copies them. Says whether it could.
     pub(crate) fn weigh(&mut self, axis: usize, factors: &View) -> bool {
         let suits = |step: &&mut Step| step.along.axis == axis && step.engine != Engine::Long;
         self.steps.iter_mut().find(suits).map(|step| step.factors = Some(factors.clone())).is_some()

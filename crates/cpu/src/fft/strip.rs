@@ -38,7 +38,8 @@ pub(crate) fn lines_of_lanes<T: Real>(lines: usize) -> impl Iterator<Item = usiz
 }
 
 impl<'a, T: Real> StripFft<'a, T> {
-    /// For a `length` that has no prime factor above 5, and real `factors` for the window's entries.
+    /// For a `length` that has no prime factor above 5, and real `factors` for the window's
+    /// entries.
     pub fn new(
         cpu: &Cpu,
         precision: Precision,

@@ -37,8 +37,8 @@ pub(super) struct Piece {
     pub bounds: Bounds,
 }
 
-/// Adds the uncut `jobs` of one of so many `segments`, which starts at the point `first`, given where
-/// its tiles' points end.
+/// Adds the uncut `jobs` of one of so many `segments`, which starts at the point `first`, given
+/// where its tiles' points end.
 pub(super) fn divide(
     first: usize,
     tile_ends: &[u32],

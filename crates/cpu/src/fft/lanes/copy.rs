@@ -48,8 +48,16 @@ pub(in crate::fft) unsafe fn gather<T: Real>(
                  plane: Plane<T>,
                  order: &'a [u32],
                  factors: &'a [T]| {
+        let rows = cast_slice_mut(values);
         // SAFETY: the caller's promise.
-        unsafe { gather_rows(simd, cast_slice_mut(values), pitch, lines, plane, order, factors) }
+        unsafe {
+            // The plain case has a copy of its own, with no look-ups.
+            if factors.is_empty() {
+                gather_rows(simd, rows, pitch, lines, plane, order, &[]);
+            } else {
+                gather_rows(simd, rows, pitch, lines, plane, order, factors);
+            }
+        }
     });
 }
 

@@ -47,7 +47,9 @@ impl<T: Real> WithLanes<T> for SampleStrips<'_, T> {
                 let next = later.chunks(stored_len).nth(threads - 1).unwrap_or_default();
                 strips.fft.load(cast_slice_mut(strip), own, next);
                 strip.copy_within(..tiling.widths[2], tiling.cells[2]);
-                with_vector_count!(tiling.widths[2], 1, W => sample::<T, L, W>(lanes, table, entries, strip, shares));
+                with_vector_count!(tiling.widths[2], 1, W => {
+                    sample::<T, L, W>(lanes, table, entries, strip, shares)
+                });
             },
         )?;
 
