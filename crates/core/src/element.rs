@@ -35,6 +35,13 @@ pub trait Number: Element {
     type Magnitude: Number;
 }
 
+/// `i32`, `u32` or `i64`.
+pub trait Integer: Number {}
+
+impl Integer for i32 {}
+impl Integer for u32 {}
+impl Integer for i64 {}
+
 /// A [`Real`] type or its [`Complex`] form.
 pub trait Inexact: Number<Magnitude = <Self as Inexact>::Real> {
     /// The real type of the same precision.

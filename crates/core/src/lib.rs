@@ -1,4 +1,4 @@
-//! FFTs and non-uniform FFTs on arrays that live on a CPU, a CUDA device or a wgpu device.
+//! FFTs, non-uniform FFTs and scatters on arrays that live on a CPU, a CUDA device or a wgpu device.
 //!
 //! ```
 //! use gridwave::fft::{self, FftOptions};
@@ -36,6 +36,7 @@ mod error;
 mod expr;
 pub mod fft;
 pub mod nufft;
+pub mod scatter;
 mod shape;
 mod sign;
 
@@ -44,7 +45,7 @@ pub use callback::Position;
 #[doc(hidden)]
 pub use device::testing as __testing;
 pub use device::{Device, MemoryUsage};
-pub use element::{Element, Inexact, Number, Promote, Real};
+pub use element::{Element, Inexact, Integer, Number, Promote, Real};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::{Expr, IntoExpr};
 pub use num_complex::Complex;

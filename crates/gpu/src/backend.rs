@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use gridwave_hal::fft::FftSpec;
 use gridwave_hal::nufft::{NufftCall, NufftPlan, NufftSpec};
+use gridwave_hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use gridwave_hal::{
     Backend, Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View,
 };
 
 use crate::device::Allocation;
-use crate::{Gpu, fft, map, nufft, reduce};
+use crate::{Gpu, fft, map, nufft, reduce, scatter};
 
 struct ScaledFft {
     plan: Arc<fft::Plan>,
@@ -88,5 +89,33 @@ impl Backend for Gpu {
 
     fn nufft(&self, plan: &Handle, call: &NufftCall, source: &Formula, sink: &Sink) -> Result<()> {
         plan.get::<nufft::Plan>().run(self, call, source, sink)
+    }
+
+    fn scatter(
+        &self,
+        spec: &ScatterSpec,
+        bins: &Bins,
+        values: &Formula,
+        target: &View,
+    ) -> Result<bool> {
+        scatter::scatter(self, spec, bins, values, target)
+    }
+
+    fn gather(&self, bins: &Bins, source: &Formula, target: &View) -> Result<bool> {
+        scatter::gather(self, bins, source, target)
+    }
+
+    fn deposit(
+        &self,
+        spec: &DepositSpec,
+        particles: &Particles,
+        weights: &Formula,
+        target: &View,
+    ) -> Result<()> {
+        scatter::deposit(self, spec, particles, weights, target)
+    }
+
+    fn sample(&self, particles: &Particles, grid: &View, target: &View) -> Result<()> {
+        scatter::sample(self, particles, grid, target)
     }
 }

@@ -104,6 +104,17 @@ impl Gpu {
         Ok(View::contiguous(self.buffer(bytes)?, dtype, shape))
     }
 
+    /// Waits for queued work, and gives the first `len` words of `buffer`.
+    pub(crate) fn read_words(&self, buffer: &Buffer, len: usize) -> Result<Vec<u32>> {
+        let mut words = vec![0; len];
+        self.driver.download(
+            buffer.get::<Allocation>(),
+            0,
+            bytemuck::cast_slice_mut(&mut words),
+        )?;
+        Ok(words)
+    }
+
     /// A buffer that holds `values`, rounded to `precision`.
     pub(crate) fn table(&self, precision: Precision, values: &[f64]) -> Result<Buffer> {
         /// Values in one upload, which bounds the host's copy.

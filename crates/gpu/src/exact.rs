@@ -1,10 +1,12 @@
-//! Products of real numbers as fractions of a turn, in integer arithmetic.
+//! Real numbers as their bits, and their products as fractions of a turn in integer arithmetic.
 //!
 //! A phase in `f32` loses a digit for each tenfold more turns, and some devices have no `f64`. So
 //! mantissas are multiplied as integers, which gives the fraction to 64 bits on every device. Long
 //! numbers are lists of words, the lowest first.
 
 use std::f64::consts::TAU;
+
+use gridwave_hal::DType;
 
 use crate::builder::{Bool, Int, Real, Type, pick, select};
 
@@ -18,8 +20,8 @@ pub type Turn = [Int; 2];
 #[derive(Clone, Copy)]
 pub struct Decoded {
     mantissa: [Int; 2],
-    exponent: Int,
-    is_negative: Bool,
+    pub exponent: Int,
+    pub is_negative: Bool,
     pub is_finite: Bool,
     /// The number's highest word without its sign, which orders magnitudes.
     pub magnitude: Int,
@@ -45,11 +47,37 @@ impl Decoded {
         }
     }
 
+    pub fn of(number: Real) -> Self {
+        Self::new(&words_of(number.bits()))
+    }
+
+    /// The least number of the type `dtype` with this [`Self::magnitude`].
+    pub fn from_magnitude(magnitude: Int, dtype: DType) -> Self {
+        Self::new(&[word(0), magnitude][2 - dtype.size() / 4..])
+    }
+
+    /// The magnitude in units of the lowest bit of the mantissa of `top`, which is no smaller.
+    pub fn below(self, top: Self) -> [Int; 2] {
+        shifted_down(&self.mantissa, (top.exponent - self.exponent).max(0))
+    }
+
+    /// `2^exponent`, if that is finite.
+    pub fn power_of_two(self, ty: Type) -> Real {
+        power_of_two(self.exponent, ty)
+    }
+
+    /// The `f32` with the number's sign and mantissa, and another `exponent`.
+    pub fn with_exponent(self, exponent: Int) -> Real {
+        let size =
+            Real::from_int(Type::F32, self.mantissa[1]) * power_of_two(exponent - 31, Type::F32);
+        select(self.is_negative, -size, size)
+    }
+
     /// The fraction of the number times `rate * 2^(-1 - shift)`. Past 2^62 turns no digit of it is
     /// known, and it is arbitrary.
     pub fn turn(self, rate: &[Int], shift: Int) -> Turn {
         let turn = shifted_down(&product(&self.mantissa, rate), (shift - self.exponent).max(0));
-        select(self.is_negative, difference([word(0); 2], turn), turn)
+        select(self.is_negative, negated(turn), turn)
     }
 
     /// The product with `other` in radians, from `-pi` to `pi`.
@@ -75,6 +103,44 @@ pub fn turn_on_host(number: f64, rate: u64, shift: i64) -> u64 {
 pub fn signed_real([low, high]: [Int; 2], ty: Type) -> Real {
     let whole = Real::from_int(ty, high.cast(Type::I32));
     if ty == Type::F64 { whole + Real::from_int(ty, low) * 0.5f64.powi(32) } else { whole }
+}
+
+/// `2^exponent`, which must be a normal number.
+pub fn power_of_two(exponent: Int, ty: Type) -> Real {
+    let (bias, shift) = if ty == Type::F64 { (1023, 52) } else { (127, 23) };
+    Real::from_bits((exponent + bias).cast(ty.unsigned()) << shift)
+}
+
+/// The least number of the type `dtype` with this [`Decoded::magnitude`].
+pub fn magnitude_value(magnitude: u32, dtype: DType) -> f64 {
+    match dtype {
+        DType::F64 => f64::from_bits(u64::from(magnitude) << 32),
+        _ => f32::from_bits(magnitude).into(),
+    }
+}
+
+/// The words of an integer of 32 or 64 bits.
+pub fn words_of(bits: Int) -> Vec<Int> {
+    let bits = bits.cast(bits.ty().unsigned());
+    (0..bits.ty().size() / 4).map(|word| (bits >> (32 * word)).cast(Type::U32)).collect()
+}
+
+/// Words that order as the real numbers with these `words` do.
+pub fn ordered(words: &[Int]) -> Vec<Int> {
+    let (mut positive, last) = (words.to_vec(), words.len() - 1);
+    positive[last] = words[last] | word(1 << 31);
+    let key = |(&bits, positive)| select(words[last].lt(word(1 << 31)), positive, word(!0) - bits);
+    words.iter().zip(positive).map(key).collect()
+}
+
+/// The two's complement.
+pub fn negated<const N: usize>(words: [Int; N]) -> [Int; N] {
+    let mut borrows = Bool::FALSE;
+    words.map(|part| {
+        let negated = word(0) - part - flag(borrows);
+        borrows = borrows | !part.eq(0);
+        negated
+    })
 }
 
 pub fn word(value: u32) -> Int {

@@ -24,7 +24,9 @@ mod map;
 mod nufft;
 mod reduce;
 mod render;
+mod scatter;
 mod sort;
+mod wide;
 
 pub use device::Gpu;
 pub use driver::{Binding, Capabilities, Driver, Language, MAX_PARAMETER_BYTES, Source};

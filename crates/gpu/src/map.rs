@@ -47,7 +47,7 @@ pub fn map(gpu: &Gpu, source: &Formula, target: &View) -> Result<()> {
     in_pieces(
         gpu.capabilities(),
         &[source],
-        &sink,
+        Some(&sink),
         |_| true,
         |cuts| {
             let (source, sink) = (cuts.formula(source), cuts.sink(&sink));

@@ -86,7 +86,7 @@ impl Sum {
 /// Sums `source` along the axes on which `sink` has length 1.
 pub fn sum(gpu: &Gpu, source: &Formula, sink: &Sink) -> Result<()> {
     let is_kept = |axis: usize| sink.callback.shape[axis] != 1;
-    in_pieces(gpu.capabilities(), &[source], sink, is_kept, |cuts| {
+    in_pieces(gpu.capabilities(), &[source], Some(sink), is_kept, |cuts| {
         sum_piece(gpu, &cuts.formula(source), &cuts.sink(sink))
     })
 }

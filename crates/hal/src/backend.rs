@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use crate::fft::FftSpec;
 use crate::nufft::{NufftCall, NufftPlan, NufftSpec};
-use crate::{DType, Formula, Layout, MemoryUsage, Result, Sink};
+use crate::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
+use crate::{DType, Formula, Layout, MemoryUsage, Precision, Result, Sink};
 
 /// A shared object whose type only the backend that made it knows.
 #[derive(Clone)]
@@ -70,13 +71,21 @@ impl View {
 
     /// The same memory as `U32` words, with those of each element along a further axis.
     pub fn as_words(&self) -> Self {
-        let words = self.dtype.size() / DType::U32.size();
-        let mut layout = self.layout.clone();
+        self.divided(DType::U32)
+    }
+
+    /// A complex array as a real one, with the parts of each element along a further axis.
+    pub fn as_parts(&self) -> Self {
+        self.divided(self.dtype.precision().map_or(self.dtype, Precision::real))
+    }
+
+    fn divided(&self, dtype: DType) -> Self {
+        let (pieces, mut layout) = (self.dtype.size() / dtype.size(), self.layout.clone());
         for step in layout.strides.iter_mut().chain([&mut layout.offset]) {
-            *step *= words as isize;
+            *step *= pieces as isize;
         }
-        layout.insert_axis(layout.rank(), words, 1);
-        Self { buffer: self.buffer.clone(), dtype: DType::U32, layout }
+        layout.insert_axis(layout.rank(), pieces, 1);
+        Self { buffer: self.buffer.clone(), dtype, layout }
     }
 
     /// A real array as the complex numbers that its neighbours along `axis` form, if every such
@@ -185,4 +194,38 @@ pub trait Backend: Send + Sync + 'static {
     /// `[batch.., points]` and the other `[batch.., modes..]`; both are complex in the plan's
     /// precision. The formulas may read as many arrays as in any other operation.
     fn nufft(&self, plan: &Handle, call: &NufftCall, source: &Formula, sink: &Sink) -> Result<()>;
+
+    /// Combines `values` into the bins of `target` that `bins` picks. The values have the index's
+    /// shape, and the target has that and their type, but any length on the index's axis.
+    ///
+    /// Gives false if an index is out of range and must be reported. That happens only to a fresh
+    /// target, whose contents are then arbitrary.
+    fn scatter(
+        &self,
+        spec: &ScatterSpec,
+        bins: &Bins,
+        values: &Formula,
+        target: &View,
+    ) -> Result<bool>;
+
+    /// Fills `target`, which has the index's shape, with the entries of `source` that `bins` picks,
+    /// and zeros for dropped ones. The source differs in shape only on the index's axis. Gives false
+    /// if an index is out of range and must be reported.
+    fn gather(&self, bins: &Bins, source: &Formula, target: &View) -> Result<bool>;
+
+    /// Adds real `weights` of the shape `[channels, particles]` to `target`, which has their type
+    /// and the shape `[channels, cells..]`. A bad particle gives [`crate::scatter::Fault::error`]
+    /// for the lowest index, and the target stays as it was.
+    fn deposit(
+        &self,
+        spec: &DepositSpec,
+        particles: &Particles,
+        weights: &Formula,
+        target: &View,
+    ) -> Result<()>;
+
+    /// The transpose of a deposit with a window: from a real `grid` of the shape
+    /// `[channels, cells..]` into `target`, of the shape `[channels, particles]`. It gives the same
+    /// error for a bad position.
+    fn sample(&self, particles: &Particles, grid: &View, target: &View) -> Result<()>;
 }

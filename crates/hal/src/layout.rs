@@ -1,5 +1,6 @@
 //! Strided layouts, and the ways to cut and merge their axes.
 
+use std::mem::replace;
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
@@ -19,6 +20,13 @@ pub fn element_count(shape: &[usize]) -> Option<usize> {
     let count = shape.iter().try_fold(1usize, |count, &length| count.checked_mul(length.max(1)))?;
     isize::try_from(count).ok()?;
     Some(if shape.contains(&0) { 0 } else { count })
+}
+
+/// The index of the element at `position`, counted in C order, in `shape`.
+pub fn unravel(position: usize, shape: &[usize]) -> Shape {
+    let mut index: Shape = shape.into();
+    index.iter_mut().rev().fold(position, |rest, length| rest / replace(length, rest % *length));
+    index
 }
 
 /// Maps an index `i` to the position `offset + sum(i[a] * strides[a])`, in elements.

@@ -24,13 +24,14 @@ pub mod nufft;
 mod phase;
 mod pool;
 mod program;
+pub mod scatter;
 
 pub use backend::{Backend, Buffer, Description, Handle, Reduction, View};
 pub use cache::Cache;
 pub use dtype::{DType, Precision, Scalar};
 pub use error::{Error, ErrorKind, Result};
 pub use formula::{Formula, Operand, Sink};
-pub use layout::{Layout, MAX_RANK, Region, Shape, Strides, element_count, regions};
+pub use layout::{Layout, MAX_RANK, Region, Shape, Strides, element_count, regions, unravel};
 pub use phase::{TAU_TAIL, phase};
 pub use pool::{Block, MemoryUsage, Pool};
 pub use program::{BinaryOp, MAX_NODES, Node, NodeId, Op, Program, UnaryOp};

@@ -152,6 +152,16 @@ impl Destination<'_> {
         Ok(())
     }
 
+    /// Calls `change` with memory that holds the part's values, on the terms of [`Self::write`].
+    pub(crate) fn modify(&mut self, change: impl FnOnce(View) -> Result<()>) -> Result<()> {
+        self.write(|device, old, new| {
+            if !old.buffer.is(&new.buffer) {
+                device.copy(old, &new)?;
+            }
+            change(new)
+        })
+    }
+
     fn update(&mut self, scope: &Scope, result: &Term) -> Result<()> {
         let callback = scope.close(result, self.device(), Self::SUBJECT)?;
         self.write(|device, old, new| {

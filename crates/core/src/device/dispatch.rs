@@ -10,6 +10,7 @@ use gridwave_gpu::Gpu;
 use gridwave_hal as hal;
 use hal::fft::FftSpec;
 use hal::nufft::{NufftCall, NufftPlan, NufftSpec};
+use hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use hal::{Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View};
 
 /// Declares each method once, for both the trait and its adapter.
@@ -53,4 +54,10 @@ mirror_backend! {
     fn estimate_nufft(&self, spec: &NufftSpec, points: usize) -> Option<f64>;
     fn plan_nufft(&self, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan>;
     fn nufft(&self, plan: &Handle, call: &NufftCall, source: &Formula, sink: &Sink) -> Result<()>;
+    fn scatter(&self, spec: &ScatterSpec, bins: &Bins, values: &Formula, target: &View)
+        -> Result<bool>;
+    fn gather(&self, bins: &Bins, source: &Formula, target: &View) -> Result<bool>;
+    fn deposit(&self, spec: &DepositSpec, particles: &Particles, weights: &Formula, target: &View)
+        -> Result<()>;
+    fn sample(&self, particles: &Particles, grid: &View, target: &View) -> Result<()>;
 }

@@ -1,6 +1,8 @@
 //! Cuts a formula that reads more than one kernel can bind into several that fit.
 
-use gridwave_hal::{DType, Formula, Op, Operand, Region};
+use std::cmp::Reverse;
+
+use gridwave_hal::{DType, Formula, Op, Operand, Region, View};
 use smallvec::SmallVec;
 
 use super::{Device, Dispatch};
@@ -39,6 +41,18 @@ impl Device {
         self.has_room(formulas.iter().flat_map(|formula| &formula.operands), scalars)
     }
 
+    /// Computes some of `formulas` into arrays, the most demanding first, until one operation may
+    /// read them all.
+    pub(crate) fn fit_together(&self, formulas: &mut [&mut Formula]) -> Result<()> {
+        formulas.sort_by_key(|formula| Reverse(formula.operands.len() + formula.scalars.len()));
+        for number in 0..formulas.len() {
+            if !self.can_bind(&formulas.iter().map(|formula| &**formula).collect::<Vec<_>>()) {
+                *formulas[number] = Formula::array(self.evaluate_distinct(formulas[number])?);
+            }
+        }
+        Ok(())
+    }
+
     /// A formula with the values of `source` that the device can bind. Whenever a node would need
     /// too much, its most demanding argument is computed into a temporary array.
     pub(super) fn split(&self, source: &Formula) -> Result<Formula> {
@@ -73,15 +87,18 @@ impl Device {
         result.term.reflatten(&source.shape)
     }
 
-    /// The values of `term` as an array, which is broadcast on the axes where they do not vary.
     fn precompute(&self, term: &Term, shape: &[usize]) -> Result<Term> {
-        let formula = term.reflatten(shape)?;
+        Ok(Term::operand(self.evaluate_distinct(&term.reflatten(shape)?)?.into(), self))
+    }
+
+    /// The values of `formula` as an array, which is broadcast on the axes where they do not vary.
+    fn evaluate_distinct(&self, formula: &Formula) -> Result<View> {
+        let shape = &formula.shape;
         let varies = |axis: usize| formula.operands.iter().any(|o| o.layout.strides[axis] != 0);
         let distinct: Region =
             (0..shape.len()).map(|axis| 0..if varies(axis) { shape[axis] } else { 1 }).collect();
-        let mut values = self.evaluate(&formula.restricted(&distinct))?;
-        values.layout = stretched(&values.layout, shape)?;
-        Ok(Term::operand(values.into(), self))
+        let values = self.evaluate(&formula.restricted(&distinct))?;
+        Ok(View { layout: stretched(&values.layout, shape)?, ..values })
     }
 
     fn can_bind_leaves(&self, leaves: &[Term]) -> bool {

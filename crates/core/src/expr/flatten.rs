@@ -35,10 +35,20 @@ impl Term {
         let device = flat.device.cloned().ok_or_else(|| {
             invalid!("the expression reads no array, so it has no device; assign it to an array")
         })?;
-        let mut shapes = flat.formula.operands.iter().map(|operand| &operand.layout.shape);
-        let shape = shapes.try_fold(Shape::new(), |all, one| broadcast_shapes(&all, one))?;
-        checked_len(&shape)?;
-        Ok(Source { device, formula: stretched_formula(flat.formula, &shape)? })
+        Ok(Source { device, formula: flat.broadcast()? })
+    }
+
+    /// The same for an input that joins others on `device`, and so may be only a scalar. The two
+    /// subjects name it and them in an error.
+    pub(crate) fn to_formula_on(
+        &self,
+        device: &Device,
+        subject: &str,
+        others: &str,
+    ) -> Result<Formula> {
+        let flat = self.flatten(None)?;
+        flat.device.unwrap_or(device).require_same(subject, device, others)?;
+        flat.broadcast()
     }
 
     /// The formula of a term built from a formula of `shape`, whose size is already checked.
@@ -85,6 +95,14 @@ impl Term {
 }
 
 impl<'a> Flat<'a> {
+    /// The formula in the shape that its operands broadcast to.
+    fn broadcast(self) -> Result<Formula> {
+        let mut shapes = self.formula.operands.iter().map(|operand| &operand.layout.shape);
+        let shape = shapes.try_fold(Shape::new(), |all, one| broadcast_shapes(&all, one))?;
+        checked_len(&shape)?;
+        stretched_formula(self.formula, &shape)
+    }
+
     fn push(&mut self, term: &'a Term, arguments: &[NodeId]) -> Result<NodeId> {
         let dtype = term.dtype();
         Ok(match term.kind() {

@@ -4,7 +4,7 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Rem, Shl, Shr, Sub};
 
 use super::ir::{Binary, Expression, Lanes, Origin, Type, Unary, Value};
 use super::trace::{Traced, pure};
-use super::{Bool, select};
+use super::{Bool, guarded, select};
 
 /// An integer of any width.
 ///
@@ -102,6 +102,21 @@ impl Int {
         let period = period.into();
         let wrapped = select(self.lt(period), self, self - period);
         period.known().map_or(wrapped, |period| wrapped.below(period as usize))
+    }
+
+    /// The remainder by `period`, from 0 up, of any value. The division is skipped where it can be.
+    pub fn modulo(self, period: Self) -> Self {
+        guarded(!self.is_below(period), self, || {
+            let (is_negative, minus_one) = (self.lt(0), Self::constant(Type::I32, -1));
+            let rest = select(is_negative, minus_one - self, self) % period;
+            select(is_negative, period - 1 - rest, rest)
+        })
+    }
+
+    /// Whether the value lies in `0..end`.
+    pub fn is_below(self, end: Self) -> Bool {
+        let (value, end) = self.unify(end);
+        value.cast(value.ty().unsigned()).lt(end.cast(end.ty().unsigned()))
     }
 
     pub fn lt(self, other: impl Into<Self>) -> Bool {

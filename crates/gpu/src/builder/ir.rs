@@ -93,6 +93,8 @@ pub enum Unary {
     Not,
     Abs,
     Sqrt,
+    InverseSqrt,
+    Floor,
     Exp,
     Sin,
     Cos,

@@ -99,6 +99,16 @@ impl Memory<Int> {
     }
 }
 
+impl Memory<Real> {
+    /// Adds `amount` atomically, on a device that can.
+    pub fn accumulate(self, index: Int, amount: Real) {
+        self.atomic(
+            amount.ty(),
+            Expression::Atomic(Atomic::Add, self.space, index.value, amount.0),
+        );
+    }
+}
+
 /// An array of reals that is moved 16 bytes at a time, the widest access that there is.
 #[derive(Clone, Copy, Debug, Hash)]
 pub enum Packets {
@@ -165,8 +175,7 @@ impl Accumulator {
             }
             Self::Parts(sums) => {
                 for (index, part) in parts() {
-                    let add = Expression::Atomic(Atomic::Add, sums.space, index.value, part.0);
-                    sums.atomic(part.ty(), add);
+                    sums.accumulate(index, part);
                 }
             }
         }

@@ -111,6 +111,24 @@ impl Real {
         self.function(Unary::Sqrt, f64::sqrt)
     }
 
+    /// `1 / sqrt(self)`, to a few units in the last place, and much faster than either step.
+    pub fn inverse_sqrt(self) -> Self {
+        self.function(Unary::InverseSqrt, |value| value.sqrt().recip())
+    }
+
+    pub fn floor(self) -> Self {
+        self.function(Unary::Floor, f64::floor)
+    }
+
+    /// Arbitrary if either side is NaN, as is [`Self::max`].
+    pub fn min(self, other: Self) -> Self {
+        self.apply(Binary::Min, other)
+    }
+
+    pub fn max(self, other: Self) -> Self {
+        self.apply(Binary::Max, other)
+    }
+
     pub fn exp(self) -> Self {
         self.function(Unary::Exp, f64::exp)
     }
@@ -137,6 +155,7 @@ impl Real {
             (Add, Some(a), Some(b)) => self.like(a + b),
             (Sub, Some(a), Some(b)) => self.like(a - b),
             (Mul, Some(a), Some(b)) => self.like(a * b),
+            (Binary::Max, Some(a), Some(b)) => self.like(a.max(b)),
             (Add | Sub, _, Some(0.0)) | (Mul | Div, _, Some(1.0)) | (Mul, Some(0.0), _) => self,
             (Add, Some(0.0), _) | (Mul, Some(1.0), _) | (Mul, _, Some(0.0)) => other,
             (Sub, Some(0.0), _) | (Mul, Some(-1.0), _) => -other,

@@ -89,7 +89,7 @@ fn launch(
     let formulas: SmallVec<[_; 2]> = [&*source].into_iter().chain(response).collect();
     let is_batch = |axis: usize| pass.is_batch(axis);
 
-    in_pieces(gpu.capabilities(), &formulas, &sink, is_batch, |cuts| {
+    in_pieces(gpu.capabilities(), &formulas, Some(&sink), is_batch, |cuts| {
         let (source, sink) = (cuts.formula(&source), cuts.sink(&sink));
         let response = response.map(|response| cuts.formula(response));
         let layouts = layouts([&*source].into_iter().chain(response.as_deref()), Some(&sink));

@@ -3,7 +3,8 @@
 use gridwave_hal::{BinaryOp, DType, UnaryOp};
 
 use crate::builder::{Bool, Complex, Int, Real, Type, select};
-use crate::exact::Decoded;
+use crate::exact::{Decoded, words_of};
+use crate::wide::joined;
 
 /// The type that holds an element, or each of its parts, in registers.
 pub fn register_type(dtype: DType) -> Type {
@@ -67,16 +68,24 @@ impl Datum {
 
     /// [`BinaryOp::Phase`], in the real type `dtype`.
     pub fn phase(self, other: Self, dtype: DType) -> Self {
-        self.decoded().phase(other.decoded(), register_type(dtype)).into()
+        let [own, other] = [self, other].map(|number| Decoded::new(&number.words()));
+        own.phase(other, register_type(dtype)).into()
     }
 
-    fn decoded(self) -> Decoded {
-        if let Self::Words(words) = self {
-            return Decoded::new(&words);
+    /// The bits of an integer or a real number, the lowest word first.
+    pub fn words(self) -> Vec<Int> {
+        match self {
+            Self::Words(words) => words.to_vec(),
+            Self::Real(real) => words_of(real.bits()),
+            _ => words_of(self.int()),
         }
-        let bits = self.real().bits();
-        let words = (0..bits.ty().size() / 4).map(|word| (bits >> (32 * word)).cast(Type::U32));
-        Decoded::new(&words.collect::<Vec<_>>())
+    }
+
+    /// The value of the type `dtype` with these [`Self::words`].
+    pub fn from_words(words: &[Int], dtype: DType) -> Self {
+        let bits = if let [low, high] = *words { joined([low, high]) } else { words[0] };
+        let ty = register_type(dtype);
+        if ty.is_real() { Real::from_bits(bits).into() } else { bits.cast(ty).into() }
     }
 
     pub fn unary(self, op: UnaryOp) -> Self {

@@ -17,6 +17,11 @@ impl Cuts {
         Self([(axis, range)].into_iter().collect())
     }
 
+    /// The same piece, but whole along `axis`.
+    pub fn without(&self, axis: usize) -> Self {
+        Self(self.0.iter().filter(|cut| cut.0 != axis).cloned().collect())
+    }
+
     /// The piece's part of `formula`.
     pub fn formula<'a>(&self, formula: &'a Formula) -> Cow<'a, Formula> {
         match self.0[..] {
@@ -48,13 +53,14 @@ impl Cuts {
 pub fn in_pieces(
     device: &Capabilities,
     formulas: &[&Formula],
-    sink: &Sink,
+    sink: Option<&Sink>,
     free: impl Fn(usize) -> bool,
     mut launch: impl FnMut(&Cuts) -> Result<()>,
 ) -> Result<()> {
-    let operands = formulas.iter().copied().chain([&sink.callback]).flat_map(|f| &f.operands);
+    let operands =
+        formulas.iter().copied().chain(sink.map(|sink| &sink.callback)).flat_map(|f| &f.operands);
     let arrays = operands.filter(|operand| operand.buffer.is_some()).map(|o| (&o.layout, o.dtype));
-    let arrays = arrays.chain([(&sink.target.layout, sink.target.dtype)]);
+    let arrays = arrays.chain(sink.map(|sink| (&sink.target.layout, sink.target.dtype)));
     // A binding is widened to its alignment at both ends.
     let limit = device.max_binding_bytes - 2 * device.binding_alignment;
 

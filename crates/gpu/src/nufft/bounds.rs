@@ -8,8 +8,8 @@ use gridwave_hal::{Error, Result, View};
 use super::fold::Coordinates;
 use super::summary::{Report, Summary};
 use crate::Gpu;
-use crate::builder::{Int, Kernel, global_thread, select, when};
-use crate::exact::{Decoded, word};
+use crate::builder::{Kernel, global_thread, when};
+use crate::exact::{Decoded, ordered, word};
 use crate::sort::MAX_COUNT;
 
 const SIGN: u32 = 1 << 31;
@@ -35,16 +35,15 @@ impl Kernel for Bound {
         for (axis, words) in self.coordinates.read(point).enumerate() {
             self.report.check(Decoded::new(&words), point, count);
             for is_negated in [false, true] {
-                let high = words[words.len() - 1] + word(if is_negated { SIGN } else { 0 });
-                let key =
-                    |bits: Int, top| select(high.lt(word(SIGN)), bits + word(top), word(!0) - bits);
+                let keys = ordered(&words)
+                    .into_iter()
+                    .map(|key| if is_negated { word(!0) - key } else { key });
+                let keys = Vec::from_iter(keys);
                 let (higher, lower) = (slot(axis, is_negated, false), slot(axis, is_negated, true));
                 if self.is_lower {
-                    when(key(high, SIGN).eq(summary.load(higher)), || {
-                        summary.raise(lower, key(words[0], 0))
-                    });
+                    when(keys[1].eq(summary.load(higher)), || summary.raise(lower, keys[0]));
                 } else {
-                    summary.raise(higher, key(high, SIGN));
+                    summary.raise(higher, keys[keys.len() - 1]);
                 }
             }
         }

@@ -98,9 +98,10 @@ impl Problem<'_> {
             let traffic = WINDOW_TRAFFIC * touches.min(cells(grid) * pencils.overlap(width));
             let weights = WINDOW_WEIGHT * (count * pencils.volume()) as f64;
             let spreading = weights + atomics * traffic;
-            let by_windows = if spec.modes.len() == 3 { weights + traffic } else { f64::MAX };
+            let interpolation =
+                if pencils.interpolates() { weights + traffic } else { LOADED_WEIGHT * touches };
             // A plan serves both types.
-            let gridding = spreading.midpoint(by_windows.min(LOADED_WEIGHT * touches));
+            let gridding = spreading.midpoint(interpolation);
             ((CELL + fft) * cells(grid) + gridding, pencils.bins(grid).strides(grid).1)
         })
     }

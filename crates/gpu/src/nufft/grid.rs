@@ -10,7 +10,7 @@ use crate::device::Allocation;
 #[derive(Clone, Copy, Hash)]
 pub struct Grids {
     start: Int,
-    /// The cells of one item, in a type that can number the real parts of all.
+    /// The cells of one item, in a type that can number the words of all.
     pub len: Int,
 }
 
@@ -22,7 +22,7 @@ impl Grids {
     }
 
     pub fn bind(arguments: &mut Arguments<'_>, grids: &View, items: usize) -> Self {
-        let ty = Arguments::index_type(2 * grids.layout.span().end as usize);
+        let ty = Arguments::index_type(4 * grids.layout.span().end as usize);
         let start = arguments.integer(ty, grids.layout.offset as i64);
         Self { start, len: arguments.integer(ty, (grids.layout.len() / items) as i64) }
     }

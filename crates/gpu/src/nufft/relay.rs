@@ -12,9 +12,9 @@ use crate::sort::take_ticket;
 use crate::{Gpu, map};
 
 /// The results that one chunk holds. Smaller chunks make shorter runs.
-const CHUNK_BYTES: usize = 4 << 20;
+const CHUNK_BYTES: usize = 8 << 20;
 /// Up to this size, the cache merges scattered writes by itself.
-const CACHED_BYTES: usize = 32 << 20;
+const CACHED_BYTES: usize = 24 << 20;
 /// What the sorted points, the relay and its scratch may take: so much for each point, or in all.
 const POINT_BYTES: usize = 48;
 const TOTAL_BYTES: usize = 640 << 20;

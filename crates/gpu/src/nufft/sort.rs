@@ -13,7 +13,7 @@ use super::summary::{Report, Summary};
 use super::weights::Weights;
 use crate::Gpu;
 use crate::builder::{Arguments, Int, Kernel, Memory, Real, THREADS, Type, global_thread, when};
-use crate::exact::Decoded;
+use crate::exact::{Decoded, magnitude_value};
 use crate::sort::{Bucketed, Counter, Sorter};
 
 /// Boxes of first cells, and their order.
@@ -149,10 +149,6 @@ pub fn sort(
     gpu.launch_threads(&kernel, arguments, total)?;
 
     let words = summary.read(gpu, &axes[0])?;
-    let largest_coordinate = match axes[0].dtype {
-        DType::F64 => f64::from_bits(u64::from(words[LARGEST_MAGNITUDE]) << 32),
-        _ => f32::from_bits(words[LARGEST_MAGNITUDE]).into(),
-    };
     let points = Points {
         weights: Arc::new(Weights::new(&grid.kernel)),
         grid,
@@ -164,7 +160,7 @@ pub fn sort(
         order,
         wants_relay: words[JUMPS] as usize > THREADS / 2,
         fullest_bin: words[FULLEST_BIN] as usize,
-        largest_coordinate,
+        largest_coordinate: magnitude_value(words[LARGEST_MAGNITUDE], axes[0].dtype),
     };
     Ok((points, starts))
 }

@@ -1,7 +1,7 @@
 //! A few words that a kernel reports about the points. All start at zero, and only rise.
 
 use gridwave_hal::nufft::non_finite_point;
-use gridwave_hal::{Backend, Buffer, DType, Result, View};
+use gridwave_hal::{Buffer, DType, Result, View};
 
 use crate::builder::{Arguments, Int, Memory, Type, when};
 use crate::exact::Decoded;
@@ -22,9 +22,8 @@ impl Summary {
     }
 
     /// Waits for the words, and fails if one of the `coordinates` was not finite.
-    pub fn read(&self, gpu: &Gpu, coordinates: &View) -> Result<[u32; WORDS + 1]> {
-        let mut words = [0u32; WORDS + 1];
-        gpu.download(&self.0, 0, bytemuck::cast_slice_mut(&mut words))?;
+    pub fn read(&self, gpu: &Gpu, coordinates: &View) -> Result<Vec<u32>> {
+        let words = gpu.read_words(&self.0, WORDS + 1)?;
         let layout = &coordinates.layout;
         match words[WORDS] as usize {
             0 => Ok(words),

@@ -53,6 +53,8 @@ impl Dialect for Cuda {
         let name = match (op, from, to) {
             (Unary::Abs, ..) => "fabs",
             (Unary::Sqrt, ..) => "sqrt",
+            (Unary::InverseSqrt, ..) => "rsqrt",
+            (Unary::Floor, ..) => "floor",
             (Unary::Exp, ..) => "exp",
             (Unary::Sin, ..) => "sin",
             (Unary::Cos, ..) => "cos",

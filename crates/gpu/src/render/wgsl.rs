@@ -43,6 +43,8 @@ impl Dialect for Wgsl {
         match op {
             Unary::Abs => format!("abs({a})"),
             Unary::Sqrt => format!("sqrt({a})"),
+            Unary::InverseSqrt => format!("inverseSqrt({a})"),
+            Unary::Floor => format!("floor({a})"),
             Unary::Exp => format!("own_{ty}_exp({a})"),
             Unary::Cos => format!("own_{ty}_cos_sin({a}).x"),
             Unary::Sin => format!("own_{ty}_cos_sin({a}).y"),

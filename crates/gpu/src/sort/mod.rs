@@ -5,7 +5,7 @@
 //! [`radix`] sort if the order within a bin must be the items' own.
 
 mod radix;
-mod scan;
+pub mod scan;
 mod tickets;
 
 use gridwave_hal::{Buffer, DType, Error, Formula, Layout, Result, View};

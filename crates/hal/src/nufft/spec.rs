@@ -1,7 +1,6 @@
 //! What a NUFFT plan is asked for, and what it answers.
 
 use std::f64::consts::TAU;
-use std::mem::replace;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{FineGrid, SpreadKernel};
 use crate::fft::{Sign, Window};
-use crate::{Error, ErrorKind, Handle, Layout, Precision, Shape};
+use crate::{Error, ErrorKind, Handle, Layout, Precision, Shape, unravel};
 
 /// The direction of a transform between points and modes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -162,9 +161,7 @@ pub struct NufftPlan {
 /// The error for a NaN or infinite coordinate at `position`, counted in C order, among coordinates
 /// of the shape `[sets.., points]`.
 pub fn non_finite_point(position: usize, shape: &[usize]) -> Error {
-    let mut index: Shape = shape.into();
-    index.iter_mut().rev().fold(position, |rest, length| rest / replace(length, rest % *length));
-    let place = match index.split_last() {
+    let place = match unravel(position, shape).split_last() {
         Some((point, set @ [_, ..])) => format!("point {point} of set {set:?}"),
         _ => format!("point {position}"),
     };

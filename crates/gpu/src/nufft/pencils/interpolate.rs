@@ -13,8 +13,6 @@ use crate::{Capabilities, Gpu};
 
 /// The points whose shares wait in shared memory together. Each thread then adds up this many.
 const ROUND: usize = 8;
-/// With a narrower kernel, or in fewer dimensions, a thread for each point does less in all.
-const LEAST_WIDTH: usize = 6;
 
 #[derive(Hash)]
 struct Interpolate {
@@ -82,10 +80,7 @@ pub fn suits_interpolation(device: &Capabilities, points: &Points, pencils: &Pen
     // Upper bounds on the shares with their subtotals, and on the stage.
     let shares = 2 * ROUND * pencils.threads() * points.precision.complex().size();
     let stage = STAGED * (4 * MAX_WIDTH) * points.precision.real().size();
-    grid.cells.len() == 3
-        && grid.kernel.width() >= LEAST_WIDTH
-        && points.count >= planes
-        && 2 * (shares + stage) <= device.shared_bytes
+    pencils.interpolates() && points.count >= planes && 2 * (shares + stage) <= device.shared_bytes
 }
 
 /// Writes the values of the C-ordered `grid` at the points.

@@ -32,6 +32,10 @@ const LARGEST_TEAM: usize = 8;
 /// Items share a workgroup only while that leaves each multiprocessor this many points to spread.
 const BUSY_POINTS: usize = 2048;
 
+/// With a narrower kernel, or in fewer dimensions, a thread for each point interpolates with less
+/// work in all.
+const LEAST_WIDTH: usize = 6;
+
 /// The shape of the window.
 #[derive(Clone, Debug, Hash)]
 pub struct Pencils {
@@ -65,6 +69,11 @@ impl Pencils {
             widths: std::iter::repeat_n(1, along).chain(across).collect(),
             nesting: (along..rank).chain(0..along).collect(),
         }
+    }
+
+    /// Whether the window serves interpolation too, if the points are dense.
+    pub fn interpolates(&self) -> bool {
+        self.window.len() == 2 && self.depth >= LEAST_WIDTH
     }
 
     /// The cells of the window, all of which are weighed for each point.

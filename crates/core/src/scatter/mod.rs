@@ -1,0 +1,26 @@
+//! Scatters by an index, and deposits of particles on a grid, each with its matching gather.
+//!
+//! | from | to bins or cells | and back |
+//! |---|---|---|
+//! | values with an integer index | [`scatter`], [`scatter_into`], [`bincount`] | [`gather`] |
+//! | the same, with a fixed index | [`ScatterPlan`] | [`ScatterPlan::gather`] |
+//! | weights of [`Particles`] | [`deposit`], [`deposit_into`] | [`sample`] |
+//!
+//! Every input may be an [`Expr`](crate::Expr), which is computed as it is read. An `f32` sum stays
+//! within 1e-4 of its sum of magnitudes however crowded its bin is. Its last bits may differ between
+//! runs, unless the options ask for determinism.
+
+mod deposit;
+mod deposit_options;
+mod index;
+mod indexed;
+mod options;
+mod particles;
+mod plan;
+
+pub use deposit::{deposit, deposit_into, sample};
+pub use deposit_options::{DepositOptions, Window};
+pub use indexed::{bincount, gather, scatter, scatter_into};
+pub use options::{Combine, OutOfRange, ScatterOptions};
+pub use particles::Particles;
+pub use plan::ScatterPlan;

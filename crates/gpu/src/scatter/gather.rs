@@ -1,0 +1,133 @@
+//! Picks entries along an axis by an index.
+
+use gridwave_hal::scatter::{Bins, OutOfRange};
+use gridwave_hal::{Buffer, DType, Formula, Layout, Result, Shape, Sink, View};
+
+use super::index::Picker;
+use crate::builder::{Arguments, Bool, Int, Kernel, Memory, THREADS, Type, group, thread, when};
+use crate::exact::word;
+use crate::hooks::{Datum, Flat, Hook, Outlet, in_pieces, layouts};
+use crate::{Gpu, map};
+
+/// The entries that a thread has in flight.
+const UNROLL: usize = 4;
+
+#[derive(Hash)]
+struct Gather {
+    space: Flat,
+    /// Which of the space's coordinates the bin replaces, unless the index has one entry there.
+    replaced: Option<usize>,
+    picker: Picker,
+    bin_type: Type,
+    /// Has the bin as its last coordinate.
+    source: Hook,
+    target: Outlet,
+    /// The type of the zero that an index with no bin gives. Without it the target stays as it is.
+    filler: Option<DType>,
+    strays: Option<Memory<Int>>,
+}
+
+impl Kernel for Gather {
+    const NAME: &str = "gather_entries";
+
+    fn build(&self) {
+        let (count, mut any_stray) = (self.space.count, Bool::FALSE);
+        let first = group().cast(count.ty()) * (THREADS * UNROLL) + thread();
+        let results = (0..UNROLL).map(|step| {
+            let (position, at) =
+                (first + step * THREADS, self.space.coordinates(first + step * THREADS));
+            let (exists, bin) = self.picker.pick(&at, self.bin_type);
+            any_stray = any_stray | !exists;
+            let others = at.iter().enumerate().filter(|&(place, _)| Some(place) != self.replaced);
+            let value =
+                self.source.read(&Vec::from_iter(others.map(|(_, &other)| other).chain([bin])));
+            match self.filler {
+                Some(dtype) => {
+                    let value = Datum::Bool(exists).select(value, Datum::Int(0.into()).cast(dtype));
+                    self.target.prepare(position.lt(count), &at, value)
+                }
+                None => self.target.prepare(position.lt(count) & exists, &at, value),
+            }
+        });
+        self.target.commit(results.collect::<Vec<_>>());
+        if let Some(strays) = self.strays {
+            when(any_stray, || strays.raise(0, word(1)));
+        }
+    }
+}
+
+/// [`gridwave_hal::Backend::gather`]
+pub fn gather(gpu: &Gpu, bins: &Bins, source: &Formula, target: &View) -> Result<bool> {
+    let reports = bins.out_of_range == OutOfRange::Report;
+    let strays =
+        reports.then(|| map::zeros(gpu, DType::U32, &[1]).map(|flag| flag.buffer)).transpose()?;
+    pick(gpu, bins, source, target, (Some(target.dtype), strays.as_ref()))?;
+    strays.map_or(Ok(true), |flag| Ok(gpu.read_words(&flag, 1)? == [0]))
+}
+
+/// A gather that leaves the target as it is wherever the index picks nothing.
+pub fn replace(gpu: &Gpu, bins: &Bins, source: &Formula, target: &View) -> Result<()> {
+    pick(gpu, bins, source, target, (None, None))
+}
+
+/// [`Gather::filler`], and the word for [`Gather::strays`].
+type Misses<'a> = (Option<DType>, Option<&'a Buffer>);
+
+fn pick(gpu: &Gpu, bins: &Bins, source: &Formula, target: &View, misses: Misses<'_>) -> Result<()> {
+    let (device, axis, sink) = (gpu.capabilities(), bins.axis, Sink::array(target.clone()));
+    in_pieces(
+        device,
+        &[source],
+        None,
+        |other| other != axis,
+        |cuts| {
+            let (index, source, sink) =
+                (cuts.formula(&bins.index), cuts.formula(source), cuts.sink(&sink));
+            in_pieces(
+                device,
+                &[&index],
+                Some(&sink),
+                |_| true,
+                |cuts| {
+                    let bins = Bins { index: cuts.formula(&index).into_owned(), ..*bins };
+                    launch(
+                        gpu,
+                        &bins,
+                        &cuts.without(axis).formula(&source),
+                        &cuts.sink(&sink),
+                        misses,
+                    )
+                },
+            )
+        },
+    )
+}
+
+fn launch(
+    gpu: &Gpu,
+    bins: &Bins,
+    source: &Formula,
+    sink: &Sink,
+    (filler, strays): Misses<'_>,
+) -> Result<()> {
+    let (shape, size) = (&bins.index.shape, source.shape[bins.axis]);
+    // This keeps the axis from being merged with its neighbours.
+    let apart = Layout::along(shape, bins.axis);
+    let mut layouts = layouts([&bins.index, source], Some(sink));
+    layouts.push(&apart);
+    let mut arguments = gpu.arguments();
+    let (space, count, axes) = Flat::bind(&mut arguments, shape, 0..shape.len(), &layouts);
+    let source_axes: Shape =
+        axes.iter().copied().filter(|&axis| axis != bins.axis).chain([bins.axis]).collect();
+    let kernel = Gather {
+        space,
+        replaced: axes.iter().position(|&axis| axis == bins.axis),
+        picker: Picker::bind(&mut arguments, bins, size, &axes),
+        bin_type: Arguments::index_type(size),
+        source: Hook::bind(&mut arguments, source, &source_axes),
+        target: Outlet::bind(&mut arguments, sink, &axes),
+        filler,
+        strays: strays.map(|flag| arguments.write(flag, Type::U32)),
+    };
+    gpu.launch(&kernel, arguments, count.div_ceil(THREADS * UNROLL))
+}

@@ -1,0 +1,254 @@
+//! An indexed scatter, as entries for each part of its target.
+
+use std::ops::Range;
+
+use gridwave_hal::scatter::{Bins, Combine, OutOfRange, ScatterSpec};
+use gridwave_hal::{
+    BinaryOp, DType, Error, Formula, Layout, Op, Operand, Region, Result, Scalar, UnaryOp, View,
+    regions,
+};
+
+use super::combine::{Combiner, part_bins};
+use super::entries::{Entries, Entry, Records, no_key};
+use super::{gather, room};
+use crate::builder::{Arguments, Bool, Int, Type, select};
+use crate::hooks::{Flat, Hook, in_pieces, layouts};
+use crate::{Gpu, map};
+
+/// Bins up to this size stay in the cache, whatever order their entries come in.
+const CACHED_BINS: usize = 3 << 20;
+/// Entries for so many neighbouring bins already come together, and need no partition.
+const RUN: usize = 8;
+
+/// An index, and the number of bins that it is checked against.
+#[derive(Hash)]
+pub struct Picker {
+    index: Hook,
+    /// In a type that also holds every index.
+    size: Int,
+    wraps: bool,
+}
+
+impl Picker {
+    pub fn bind(arguments: &mut Arguments<'_>, bins: &Bins, size: usize, axes: &[usize]) -> Self {
+        let ty = match bins.index.dtype() {
+            DType::I32 if i32::try_from(size).is_ok() => Type::I32,
+            DType::U32 if i32::try_from(size).is_ok() => Type::U32,
+            _ => Type::I64,
+        };
+        let index = Hook::bind(arguments, &bins.index, axes);
+        Self {
+            index,
+            size: arguments.integer(ty, size as i64),
+            wraps: bins.out_of_range == OutOfRange::Wrap,
+        }
+    }
+
+    /// Whether the index picks a bin, and that bin or else 0, in the type `ty`.
+    pub fn pick(&self, at: &[Int], ty: Type) -> (Bool, Int) {
+        let index = self.index.read(at).int().cast(self.size.ty());
+        if self.wraps {
+            return (Bool::TRUE, index.modulo(self.size).cast(ty));
+        }
+        let exists = index.is_below(self.size);
+        (exists, select(exists, index.cast(ty), Int::constant(ty, 0)))
+    }
+}
+
+/// The entries of a scatter that may fall in one part of its target.
+#[derive(Clone)]
+pub struct Indexed {
+    bins: Bins,
+    pub values: Formula,
+    /// Each entry's key, but for the term of its bin.
+    keys: Formula,
+    size: usize,
+    /// The part's bins on the index's axis, and the distance between their keys.
+    range: Range<usize>,
+    stride: usize,
+}
+
+#[derive(Hash)]
+pub struct IndexReader {
+    space: Flat,
+    picker: Picker,
+    values: Hook,
+    keys: Hook,
+    /// The start and the length of [`Indexed::range`].
+    range: [Int; 2],
+    stride: Int,
+}
+
+impl Indexed {
+    pub fn bind(&self, arguments: &mut Arguments<'_>) -> IndexReader {
+        let (shape, layouts) =
+            (&self.values.shape, layouts([&self.bins.index, &self.values, &self.keys], None));
+        let (space, _, axes) = Flat::bind(arguments, shape, 0..shape.len(), &layouts);
+        let ty = Arguments::index_type(self.size);
+        IndexReader {
+            space,
+            picker: Picker::bind(arguments, &self.bins, self.size, &axes),
+            values: Hook::bind(arguments, &self.values, &axes),
+            keys: Hook::bind(arguments, &self.keys, &axes),
+            range: [self.range.start, self.range.len()]
+                .map(|end| arguments.integer(ty, end as i64)),
+            stride: arguments.index(self.stride),
+        }
+    }
+
+    /// The same entries in pieces that can each be bound, and partitioned in bounded memory.
+    fn pieces(&self, gpu: &Gpu) -> Result<Vec<Entries>> {
+        let (device, mut pieces) = (gpu.capabilities(), Vec::new());
+        for region in regions(&self.values.shape, room(device) / Records::size(self.values.dtype()))
+        {
+            let part = self.mapped(|formula| formula.restricted(&region));
+            in_pieces(
+                device,
+                &[&part.bins.index, &part.values],
+                None,
+                |_| true,
+                |cuts| {
+                    pieces.push(Entries::Indexed(
+                        part.mapped(|formula| cuts.formula(formula).into_owned()),
+                    ));
+                    Ok(())
+                },
+            )?;
+        }
+        Ok(pieces)
+    }
+
+    fn mapped(&self, change: impl Fn(&Formula) -> Formula) -> Self {
+        let bins = Bins { index: change(&self.bins.index), ..self.bins };
+        Self {
+            bins,
+            values: change(&self.values),
+            keys: change(&self.keys),
+            range: self.range.clone(),
+            ..*self
+        }
+    }
+}
+
+impl IndexReader {
+    pub fn read(&self, position: Int) -> Entry {
+        let (at, [start, len]) = (self.space.coordinates(position), self.range);
+        let (exists, bin) = self.picker.pick(&at, start.ty());
+        let is_here = exists & (bin - start).is_below(len);
+        let within = select(is_here, (bin - start).cast(Type::I32), 0.into());
+        let key = select(is_here, self.keys.read(&at).int() + within * self.stride, no_key());
+        Entry { key, value: self.values.read(&at).words(), is_stray: !exists }
+    }
+}
+
+/// [`gridwave_hal::Backend::scatter`]
+pub fn scatter(
+    gpu: &Gpu,
+    spec: &ScatterSpec,
+    bins: &Bins,
+    values: &Formula,
+    target: &View,
+) -> Result<bool> {
+    let length = values.shape[bins.axis];
+    if i32::try_from(length).is_err() {
+        return Err(Error::unsupported(format!(
+            "{length} values along the axis exceed a GPU's limit of {}; scatter them in chunks",
+            i32::MAX
+        )));
+    }
+    if values.dtype().is_complex() && spec.combine != Combine::Assign {
+        let mut bins = bins.clone();
+        bins.index.insert_axis(values.shape.len(), 2);
+        return scatter(gpu, spec, &bins, &as_parts(values.clone()), &target.as_parts());
+    }
+    let mut combiner = Combiner::new(gpu, *spec, bins.out_of_range == OutOfRange::Report)?;
+    for region in regions(&target.layout.shape, part_bins(gpu.capabilities())) {
+        let (part, mut whole_lines) = (target.restricted(&region), region.clone());
+        whole_lines[bins.axis] = 0..length;
+        let values = values.restricted(&whole_lines);
+        let mut entries = part_entries(bins, (&region, &whole_lines), target, values.clone());
+        if spec.combine == Combine::Assign {
+            entries.values =
+                counting(Layout { offset: 1, ..Layout::along(&values.shape, bins.axis) });
+        }
+        let (line, pieces) = (entries.range.len() * entries.stride, entries.pieces(gpu)?);
+        let line_entries = length * entries.stride;
+        combiner.partitions =
+            line > CACHED_BINS && entries.stride < RUN && 2 * line_entries >= line;
+        if spec.combine == Combine::Assign {
+            assign(
+                gpu,
+                combiner.greatest(pieces, &part.layout.shape)?,
+                bins.axis,
+                &values,
+                &part,
+                spec.is_fresh,
+            )?;
+        } else {
+            combiner.combine(pieces, &part)?;
+        }
+    }
+    combiner.found_no_strays()
+}
+
+/// The entries for the `region` of `target`, from the `lines` of the index that pass through it.
+fn part_entries(
+    bins: &Bins,
+    (region, lines): (&Region, &Region),
+    target: &View,
+    values: Formula,
+) -> Indexed {
+    let mut keys = target.restricted(region).layout;
+    keys = Layout { shape: values.shape.clone(), ..Layout::contiguous(&keys.shape) };
+    let stride = std::mem::take(&mut keys.strides[bins.axis]) as usize;
+    Indexed {
+        bins: Bins { index: bins.index.restricted(lines), ..*bins },
+        values,
+        keys: counting(keys),
+        size: target.layout.shape[bins.axis],
+        range: region[bins.axis].clone(),
+        stride,
+    }
+}
+
+/// Stores the values that `winners` name, counting from 1 along `axis`.
+fn assign(
+    gpu: &Gpu,
+    winners: View,
+    axis: usize,
+    values: &Formula,
+    target: &View,
+    is_fresh: bool,
+) -> Result<()> {
+    // The keys are those of signed numbers, whose highest bit is flipped.
+    let mut index = Formula::array(winners);
+    let (key, offset) = (index.result(), index.push_scalar(Scalar::Int((1 << 31) + 1), DType::U32));
+    index.push(Op::Binary(BinaryOp::Sub, key, offset), DType::U32);
+    if is_fresh {
+        map::clear(gpu, target)?;
+    }
+    gather::replace(gpu, &Bins { index, axis, out_of_range: OutOfRange::Drop }, values, target)
+}
+
+/// The positions of `layout`, as `I32`.
+fn counting(layout: Layout) -> Formula {
+    let mut formula = Formula::new(&layout.shape);
+    formula.push_operand(Operand { buffer: None, dtype: DType::I32, layout });
+    formula
+}
+
+/// Complex `values` as real ones, with their parts along a further axis.
+fn as_parts(mut values: Formula) -> Formula {
+    if let Some(array) = values.as_array() {
+        return Formula::array(array.as_parts());
+    }
+    let (rank, value) = (values.shape.len(), values.result());
+    let real = values.dtype().precision().expect("the values are complex").real();
+    values.insert_axis(rank, 2);
+    let layout = Layout::along(&values.shape, rank);
+    let part = values.push_operand(Operand { buffer: None, dtype: DType::I32, layout });
+    let is_imaginary = values.push(Op::Cast(part), DType::Bool);
+    let [re, im] = [UnaryOp::Re, UnaryOp::Im].map(|op| values.push(Op::Unary(op, value), real));
+    values.push(Op::Select(is_imaginary, im, re), real);
+    values
+}

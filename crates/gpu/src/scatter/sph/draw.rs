@@ -1,0 +1,297 @@
+//! Draws the particles of one band of radii.
+//!
+//! A workgroup scans a run of the particles and queues those of its band, so that no thread idles on
+//! the others. Each thread then samples one and finds its sum. If it spans few cells the thread adds
+//! them itself. Otherwise a team of threads shares the cells, so that their additions coalesce.
+
+use gridwave_hal::scatter::{GridAxis, Level, SphKernel};
+use gridwave_hal::{Buffer, Region, Result};
+
+use super::Class;
+use super::samples::{Line, Sampler, profile, sum, total};
+use crate::Gpu;
+use crate::builder::{
+    Bool, Int, Kernel, Memory, Real, Type, Var, barrier, for_each, group, select, thread, when,
+};
+use crate::exact::Decoded;
+use crate::scatter::cloud::{Cloud, CloudReader};
+use crate::scatter::placement::Placement;
+use crate::wide::Wide;
+
+const THREADS: usize = 128;
+const TEAM: usize = 32;
+/// The most particles that a workgroup scans. More fill its rounds better, and take shared memory.
+const QUEUE: usize = 1024;
+/// The workgroups for each multiprocessor, below which they scan less to keep the device busy.
+const GROUPS_PER_PROCESSOR: usize = 16;
+/// The loop iterations that a scanned particle may cost a thread, by the number of axes.
+const ITERATIONS: [usize; 3] = [1, 16, 500];
+
+#[derive(Hash)]
+struct Draw {
+    kernel: SphKernel,
+    divides: bool,
+    cloud: CloudReader,
+    scanned: Int,
+    /// The radii from the first up to but without the second.
+    band: [Real; 2],
+    axes: Vec<Sampler>,
+    /// [`Class`].
+    tops: Vec<Int>,
+    depth: Int,
+    bits: Int,
+    sums: Wide,
+}
+
+impl Kernel for Draw {
+    const NAME: &str = "draw_particles";
+
+    fn threads(&self) -> usize {
+        THREADS
+    }
+
+    fn build(&self) {
+        let (queue, queued) = self.scan();
+        let stage = (!self.divides && self.axes.len() > 1)
+            .then(|| Stage::new(self.axes.len(), self.tops.len()));
+        // WGSL takes a barrier only in a loop whose count is plainly the same for all threads.
+        for_each(0, self.scanned, THREADS, |round| {
+            when((round + thread()).lt(queued), || {
+                let particle = queue.load(round + thread());
+                let (lines, radius) = (self.axes.iter().enumerate(), self.cloud.radius(particle));
+                let lines = Vec::from_iter(lines.map(|(axis, own)| {
+                    own.line(self.cloud.position(particle, axis), radius, self.divides)
+                }));
+                let total = total(self.kernel, &lines);
+                let amounts =
+                    Vec::from_iter(self.amounts(particle).map(|(_, amount)| amount / total));
+                match &stage {
+                    Some(stage) => stage.store(&lines, &self.axes, &amounts),
+                    None => {
+                        self.add_alone(&lines, &mut Vec::new(), (Bool::TRUE, 0.into()), &amounts)
+                    }
+                }
+            });
+            if let Some(stage) = &stage {
+                barrier();
+                for_each(thread() / TEAM, (queued - round).min(THREADS), THREADS / TEAM, |slot| {
+                    let (lines, amounts) = stage.load(slot);
+                    self.add_as_team(&lines, &amounts);
+                });
+                barrier();
+            }
+        });
+    }
+}
+
+impl Draw {
+    /// The workgroup's particles that have something to draw, and their number.
+    fn scan(&self) -> (Memory<Int>, Int) {
+        let [queue, len] = [QUEUE, 1].map(|len| Memory::<Int>::shared(Type::I32, len));
+        when(thread().eq(0), || len.store(0, 0.into()));
+        barrier();
+        let start = group() * self.scanned;
+        for_each(
+            start + thread(),
+            (start + self.scanned).min(self.cloud.count),
+            THREADS,
+            |particle| {
+                let radius = self.cloud.radius(particle);
+                let [start, end] = self.band.map(Real::magnitude);
+                when(start.le(radius.magnitude()) & radius.magnitude().lt(end), || {
+                    let has_weight =
+                        self.amounts(particle).fold(Bool::FALSE, |any, (has, _)| any | has);
+                    when(has_weight & self.may_land(particle, radius), || {
+                        queue.store(len.fetch_add(0, 1), particle)
+                    });
+                });
+            },
+        );
+        barrier();
+        (queue, len.load(0))
+    }
+
+    fn may_land(&self, particle: Int, radius: Real) -> Bool {
+        self.axes.iter().enumerate().fold(Bool::TRUE, |all, (axis, own)| {
+            let (cell, reach) =
+                (own.placement.locate(self.cloud.position(particle, axis)).0, own.reach(radius));
+            all & own.placement.may_meet(cell - reach, reach * 2 + 1)
+        })
+    }
+
+    /// For each channel, whether the particle's weight is of this class, and then its units.
+    fn amounts(&self, particle: Int) -> impl Iterator<Item = (Bool, Real)> {
+        self.tops.iter().enumerate().map(move |(channel, &top)| {
+            let weight = Decoded::of(self.cloud.weight(particle, channel.into()));
+            let below = top - weight.exponent;
+            let is_drawn = below.is_below(self.depth) & !weight.magnitude.eq(0);
+            let units = weight.with_exponent(self.bits - select(is_drawn, below, 0.into()));
+            (is_drawn, select(is_drawn, units, units.like(0.0)))
+        })
+    }
+
+    fn add(&self, key: Int, share: Real, amounts: &[Real]) {
+        let plane = self.axes.iter().fold(Int::from(1), |cells, axis| cells * axis.placement.len);
+        for (channel, &amount) in amounts.iter().enumerate() {
+            let units = amount * share;
+            when(units.like(0.5).le(units.abs()), || {
+                self.sums.add_real(plane * channel + key, units)
+            });
+        }
+    }
+
+    /// Walks the cells of the axes that `ranges` lacks, and adds up the samples in each.
+    fn add_alone(
+        &self,
+        lines: &[Line],
+        ranges: &mut Vec<[Int; 2]>,
+        (exists, key): (Bool, Int),
+        amounts: &[Real],
+    ) {
+        let Some(line) = lines.get(ranges.len()) else {
+            let share = sum(self.kernel, lines, ranges, amounts[0].like(0.0));
+            return when(exists, || self.add(key, share, amounts));
+        };
+        let (placement, last) = (&self.axes[ranges.len()].placement, line.first + line.count - 1);
+        for_each(line.cell_of(line.first), line.cell_of(last) + 1, 1, |cell| {
+            let start =
+                |cell: Int| (cell - line.cell) * (Int::from(1) << line.halvings) - line.first;
+            ranges.push([start(cell).max(0), start(cell + 1).min(line.count)]);
+            let (is_inside, within) = placement.within(cell);
+            self.add_alone(
+                lines,
+                ranges,
+                (exists & is_inside, key * placement.len + within),
+                amounts,
+            );
+        });
+    }
+
+    /// The team walks the last two axes in C order, and any first one plane by plane.
+    fn add_as_team(&self, lines: &[Line], amounts: &[Real]) {
+        let (zero, rank) = (amounts[0].like(0.0), lines.len());
+        let (rows, columns) = (&lines[rank - 2], &lines[rank - 1]);
+        let place = |axis: usize, after: Int, (exists, key): (Bool, Int)| {
+            let (is_inside, within) = self.axes[axis].placement.within(lines[axis].cell + after);
+            (exists & is_inside, key * self.axes[axis].placement.len + within)
+        };
+        let split = |number: Int| [number / columns.count, number % columns.count];
+        let (first, [down, across]) = (split(thread() % TEAM), split(TEAM.into()));
+        let add_plane = |outer: Real, plane: (Bool, Int)| {
+            let next = Var::new(first);
+            for_each(thread() % TEAM, rows.count * columns.count, TEAM, |_| {
+                let [row, column] = next.get();
+                let share = profile(self.kernel, outer + rows.square(row) + columns.square(column));
+                let (exists, key) = place(rank - 1, column, place(rank - 2, row, plane));
+                self.add(key, select(exists, share, zero), amounts);
+                let (row, column) = (row + down, column + across);
+                next.set(select(
+                    column.lt(columns.count),
+                    [row, column],
+                    [row + 1, column - columns.count],
+                ));
+            });
+        };
+        let whole = (Bool::TRUE, Int::from(0));
+        if rank == 2 {
+            return add_plane(zero, whole);
+        }
+        for_each(0, lines[0].count, 1, |plane| {
+            let (exists, key) = place(0, plane, whole);
+            when(exists, || add_plane(lines[0].square(plane), (Bool::TRUE, key)));
+        });
+    }
+}
+
+/// Shared memory in which each thread leaves its particle for a team.
+struct Stage {
+    /// For each axis, the first cell and the count, and the bits of the start and the step.
+    lines: Vec<Memory<[Int; 4]>>,
+    amounts: Vec<Memory<Real>>,
+}
+
+impl Stage {
+    fn new(rank: usize, channels: usize) -> Self {
+        Self {
+            lines: (0..rank).map(|_| Memory::shared(Type::U32, THREADS)).collect(),
+            amounts: (0..channels).map(|_| Memory::shared(Type::F32, THREADS)).collect(),
+        }
+    }
+
+    fn store(&self, lines: &[Line], axes: &[Sampler], amounts: &[Real]) {
+        for ((memory, line), axis) in self.lines.iter().zip(lines).zip(axes) {
+            let [first, count] = [axis.placement.wrapped(line.cell + line.first), line.count]
+                .map(|int| int.cast(Type::U32));
+            memory.store(thread(), [first, count, line.start.bits(), line.step.bits()]);
+        }
+        self.amounts
+            .iter()
+            .zip(amounts)
+            .for_each(|(memory, &amount)| memory.store(thread(), amount));
+    }
+
+    fn load(&self, slot: Int) -> (Vec<Line>, Vec<Real>) {
+        let line = |memory: &Memory<[Int; 4]>| {
+            let [cell, count, start, step] = memory.load(slot);
+            let ([cell, count], zero) =
+                ([cell, count].map(|int| int.cast(Type::I32)), Int::from(0));
+            Line {
+                cell,
+                halvings: zero,
+                first: zero,
+                count,
+                start: Real::from_bits(start),
+                step: Real::from_bits(step),
+            }
+        };
+        (
+            self.lines.iter().map(line).collect(),
+            self.amounts.iter().map(|memory| memory.load(slot)).collect(),
+        )
+    }
+}
+
+/// One class of weights, on a part of one level.
+pub struct Drawing<'a> {
+    pub cloud: &'a Cloud,
+    pub kernel: SphKernel,
+    pub level: &'a Level,
+    pub part: &'a Region,
+    pub class: &'a Class,
+    /// By channel and cell of the part.
+    pub sums: &'a Buffer,
+}
+
+impl Drawing<'_> {
+    /// Draws the particles with radii from `start` up to any `end`. Those that may need cells to be
+    /// halved must be in a band that `divides`.
+    pub fn draw(&self, gpu: &Gpu, (start, end): (f64, Option<f64>), divides: bool) -> Result<()> {
+        let Self { cloud, kernel, level, part, class, sums } = *self;
+        let (device, count, rank, real) =
+            (gpu.capabilities(), cloud.range.len(), part.len(), cloud.position_type());
+        let busy = (count / (device.processors * GROUPS_PER_PROCESSOR)).clamp(TEAM, QUEUE);
+        let scanned = busy.min(device.max_iterations / ITERATIONS[rank - 1]);
+        let precision = real.precision().expect("positions are real");
+        let mut arguments = gpu.arguments();
+        let sampler = |axis: usize| {
+            let own = &level.axes[axis];
+            let grid = GridAxis { cells: own.cells, density: own.density, ..cloud.axes[axis] };
+            let placement = Placement::bind(&mut arguments, real, (&grid, own.halo), &part[axis]);
+            Sampler::bind(&mut arguments, placement, own, kernel.variance(rank))
+        };
+        let kernel = Draw {
+            axes: (0..rank).map(sampler).collect(),
+            kernel,
+            divides,
+            cloud: cloud.bind(&mut arguments),
+            scanned: arguments.index(scanned),
+            band: [start, end.unwrap_or(f64::INFINITY)]
+                .map(|limit| arguments.real(precision, limit)),
+            tops: class.tops.iter().map(|&top| arguments.integer(Type::I32, top.into())).collect(),
+            depth: arguments.integer(Type::I32, class.depth.into()),
+            bits: arguments.integer(Type::I32, class.bits.into()),
+            sums: Wide::bind(&mut arguments, sums),
+        };
+        gpu.launch(&kernel, arguments, count.div_ceil(scanned))
+    }
+}

@@ -1,0 +1,162 @@
+//! Deposits of SPH kernels, by the method of [`Levels`].
+//!
+//! Nothing is sorted, and no scratch depends on the particles. From the coarsest level down, a level
+//! starts as the one before it, [`refine`]d. Its particles are then [`draw`]n into 64-bit whole
+//! numbers, which any order adds up alike, and those are [`resolve`]d into it.
+//!
+//! The whole numbers have one unit for each channel. Weights so far below the largest that it would
+//! be too coarse for them are left to further passes, with finer units.
+
+mod draw;
+mod refine;
+mod resolve;
+mod samples;
+
+use gridwave_hal::scatter::{DepositSpec, LEAST_SAMPLES, Level, Levels, SphKernel};
+use gridwave_hal::{DType, Region, Result, View, regions};
+
+use self::draw::Drawing;
+use super::cloud::{Cloud, Survey};
+use super::room;
+use crate::{Gpu, map};
+
+/// The channels that are drawn together.
+const CHANNELS: usize = 4;
+/// The units in a pass's least weight, as a power of two. Rounding its thousands of samples then
+/// costs it a few parts in a million.
+const LEAST_BITS: i32 = 23;
+
+/// The weights that one pass draws, by their binary exponents.
+pub struct Class {
+    /// The highest of each channel.
+    pub tops: Vec<i32>,
+    /// The number of exponents.
+    pub depth: i32,
+    /// A weight of `2^top` is `2^bits` units.
+    pub bits: i32,
+}
+
+impl Class {
+    /// The classes that cover weights in these `ranges`, with room for `count` in one cell.
+    fn all(ranges: &[[f64; 2]], dtype: DType, count: usize) -> impl Iterator<Item = Self> {
+        let lowest = if dtype == DType::F32 { f32::MIN_EXP } else { f64::MIN_EXP } - 1;
+        let exponent = move |size: f64| ((size.to_bits() >> 52) as i32 - 1023).max(lowest);
+        let bits = 61 - count.next_power_of_two().ilog2() as i32;
+        let depth = bits - LEAST_BITS + 1;
+        let spread = ranges.iter().map(|&[least, greatest]| exponent(greatest) - exponent(least));
+        (0..=spread.max().unwrap_or(0) / depth).map(move |pass| Self {
+            tops: ranges.iter().map(|range| exponent(range[1]) - pass * depth).collect(),
+            depth,
+            bits,
+        })
+    }
+}
+
+pub fn deposit(
+    gpu: &Gpu,
+    spec: &DepositSpec,
+    (cloud, kernel): (&Cloud, SphKernel),
+    survey: &Survey,
+    target: &View,
+) -> Result<()> {
+    let Levels(levels) = Levels::new(&cloud.axes, survey.radii[1]);
+    for first in (0..cloud.channels()).step_by(CHANNELS) {
+        let channels = first..cloud.channels().min(first + CHANNELS);
+        let (cloud, target) = (
+            cloud.with_channels(channels.clone()),
+            target.restricted(std::slice::from_ref(&channels)),
+        );
+        let job = Job {
+            gpu,
+            cloud: &cloud,
+            kernel,
+            radii: survey.radii,
+            weights: &survey.weights[channels],
+        };
+        let mut coarser: Option<(&Level, View)> = None;
+        for (number, level) in levels.iter().enumerate().rev() {
+            let shape = Vec::from_iter(
+                [cloud.channels()].into_iter().chain(level.axes.iter().map(|axis| axis.cells)),
+            );
+            let grid =
+                if number == 0 { target.clone() } else { gpu.scratch(target.dtype, &shape)? };
+            job.fill(level, coarser.take(), &grid, number > 0 || spec.is_fresh)?;
+            coarser = Some((level, grid));
+        }
+    }
+    Ok(())
+}
+
+/// The deposit of a few channels.
+struct Job<'a> {
+    gpu: &'a Gpu,
+    cloud: &'a Cloud,
+    kernel: SphKernel,
+    radii: [f64; 2],
+    weights: &'a [[f64; 2]],
+}
+
+impl Job<'_> {
+    /// Adds the `coarser` level and the particles of this `level` to its `grid`.
+    fn fill(
+        &self,
+        level: &Level,
+        coarser: Option<(&Level, View)>,
+        grid: &View,
+        is_fresh: bool,
+    ) -> Result<()> {
+        let (gpu, channels) = (self.gpu, self.cloud.channels());
+        let parts = || regions(&grid.layout.shape[1..], room(gpu.capabilities()) / 8 / channels);
+        let of_part = |part: &Region| {
+            grid.restricted(&Region::from_iter(std::iter::once(0..channels).chain(part.clone())))
+        };
+        let end = coarser.as_ref().map(|(next, _)| next.least_radius);
+        match coarser {
+            Some((next, values)) => parts().try_for_each(|part| {
+                refine::refine(
+                    gpu,
+                    &self.cloud.axes,
+                    (next, &values),
+                    (level, &part, &of_part(&part)),
+                    is_fresh,
+                )
+            })?,
+            None if is_fresh => map::clear(gpu, grid)?,
+            None => {}
+        }
+        // Below this radius some axis has its cells divided.
+        let densities = level.axes.iter().map(|axis| axis.density);
+        let fine = (LEAST_SAMPLES / densities.fold(f64::MAX, f64::min)).max(level.least_radius);
+        let bands = [
+            (level.least_radius, Some(end.map_or(fine, |end| end.min(fine))), true),
+            (fine, end, false),
+        ];
+        // The survey rounds down, and the kernel rounds these limits.
+        let has_particles = |&(start, end, _): &(f64, Option<f64>, bool)| {
+            start <= self.radii[1] * 1.001 + f64::MIN_POSITIVE
+                && end.is_none_or(|end| start < end && self.radii[0] < end * 1.001)
+        };
+        let bands = Vec::from_iter(bands.into_iter().filter(has_particles));
+        for part in parts().take_while(|_| !bands.is_empty()) {
+            let target = of_part(&part);
+            let sums = map::zeros(gpu, DType::U32, &[2 * target.layout.len()])?.buffer;
+            for cloud in self.cloud.pieces(gpu.capabilities(), usize::MAX) {
+                for class in Class::all(self.weights, target.dtype, cloud.range.len()) {
+                    let drawing = Drawing {
+                        cloud: &cloud,
+                        kernel: self.kernel,
+                        level,
+                        part: &part,
+                        class: &class,
+                        sums: &sums,
+                    };
+                    bands.iter().try_for_each(|&(start, end, divides)| {
+                        drawing.draw(gpu, (start, end), divides)
+                    })?;
+                    resolve::resolve(gpu, &sums, &class, &target)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

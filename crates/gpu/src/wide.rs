@@ -1,0 +1,99 @@
+//! Signed 64-bit sums that any thread may add to, on every device. Their order does not matter.
+
+use gridwave_hal::Buffer;
+
+use crate::builder::{Arguments, Int, Memory, Real, Type, select, when};
+use crate::exact::{flag, negated, word};
+
+/// One more than a word holds.
+pub const WORD: f64 = (1u64 << 32) as f64;
+
+/// An array of sums, each of which is two words, the lower first.
+#[derive(Clone, Copy, Hash)]
+pub enum Wide {
+    Whole(Memory<Int>),
+    /// Added a word at a time: whoever overflows the lower one carries.
+    Split(Memory<Int>),
+}
+
+impl Wide {
+    pub fn bind(arguments: &mut Arguments<'_>, buffer: &Buffer) -> Self {
+        match arguments.capabilities().i64_atomics {
+            true => Self::Whole(arguments.write(buffer, Type::U64)),
+            false => Self::Split(arguments.write(buffer, Type::U32)),
+        }
+    }
+
+    /// Sums that the workgroup shares. There a 64-bit addition would be a loop of compare-and-swap.
+    pub fn shared(len: usize) -> Self {
+        Self::Split(Memory::shared(Type::U32, 2 * len))
+    }
+
+    pub fn load(self, index: Int) -> [Int; 2] {
+        match self {
+            Self::Whole(sums) => {
+                let sum = sums.load(index);
+                [sum, sum >> 32].map(|part| part.cast(Type::U32))
+            }
+            Self::Split(words) => [0, 1].map(|part| words.load(index * 2 + part)),
+        }
+    }
+
+    pub fn store(self, index: Int, [low, high]: [Int; 2]) {
+        match self {
+            Self::Whole(sums) => sums.store(index, joined([low, high])),
+            Self::Split(words) => {
+                words.store(index * 2, low);
+                words.store(index * 2 + 1, high);
+            }
+        }
+    }
+
+    pub fn add(self, index: Int, [low, high]: [Int; 2]) {
+        match self {
+            Self::Whole(sums) => _ = sums.fetch_add(index, joined([low, high])),
+            Self::Split(words) => {
+                let high = high + flag((words.fetch_add(index * 2, low) + low).lt(low));
+                when(!high.eq(0), || _ = words.fetch_add(index * 2 + 1, high));
+            }
+        }
+    }
+
+    /// Adds the whole number nearest to `amount`, which must fit.
+    pub fn add_real(self, index: Int, amount: Real) {
+        let (size, is_negative) = (amount.abs(), amount.lt(amount.like(0.0)));
+        if let Self::Whole(sums) = self {
+            let half = select(is_negative, amount.like(-0.5), amount.like(0.5));
+            sums.fetch_add(index, (amount + half).truncate(Type::I64));
+            return;
+        }
+        let high = ((size + 0.5) * WORD.recip()).floor();
+        let words = [size + 0.5 - high * WORD, high].map(|part| part.truncate(Type::U32));
+        self.add(index, select(is_negative, negated(words), words));
+    }
+
+    /// The sum as the nearest real number of the type `ty`, or nearly.
+    pub fn load_real(self, index: Int, ty: Type) -> Real {
+        signed_value(self.load(index), ty)
+    }
+
+    pub fn clear(self, index: Int) {
+        self.store(index, [word(0); 2]);
+    }
+}
+
+/// The `U64` with these words.
+pub fn joined([low, high]: [Int; 2]) -> Int {
+    high.cast(Type::U64) << 32 | low.cast(Type::U64)
+}
+
+/// The value of a number in two's complement, whose lowest word counts ones.
+pub fn signed_value<const N: usize>(words: [Int; N], ty: Type) -> Real {
+    let is_negative = !words[N - 1].lt(word(1 << 31));
+    let size = select(is_negative, negated(words), words);
+    let size = size
+        .iter()
+        .rev()
+        .fold(Real::constant(ty, 0.0), |sum, &next| sum * WORD + Real::from_int(ty, next));
+    select(is_negative, -size, size)
+}

@@ -1,0 +1,53 @@
+//! Scatters and gathers by an index along an axis.
+
+use crate::Formula;
+
+/// How the values of one bin become one. A NaN among them gives NaN, except to `Assign`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Combine {
+    /// Their sum, with the bin's own value. Integers wrap. An `f32` sum of any number of values is
+    /// within 1e-4 of the sum of their magnitudes.
+    Add,
+    /// The least of them and the bin's own value. They are not complex.
+    Min,
+    /// Likewise, the greatest.
+    Max,
+    /// Their mean, without the bin's own value. That of integers is exact, and rounded down.
+    Mean,
+    /// The one that lies last along the axis.
+    Assign,
+}
+
+/// What becomes of an index that is negative, or not under the number of bins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum OutOfRange {
+    /// The operation says that there was one.
+    Report,
+    /// It picks no bin.
+    Drop,
+    /// Its remainder, from 0 up, picks the bin.
+    Wrap,
+}
+
+/// A bin for each element of a shape.
+#[derive(Clone, Debug)]
+pub struct Bins {
+    /// Of `I32`, `U32` or `I64`. Often it varies only along the axis.
+    pub index: Formula,
+    /// The axis on which the index replaces the element's own.
+    pub axis: usize,
+    /// The policy.
+    pub out_of_range: OutOfRange,
+}
+
+/// What a scatter does.
+#[derive(Clone, Copy, Debug)]
+pub struct ScatterSpec {
+    /// Of `I32`, `U32`, `I64`, real or complex values.
+    pub combine: Combine,
+    /// Whether the target's contents are arbitrary. A bin then has no value of its own, and becomes
+    /// zero if it receives none. Otherwise such a bin stays as it is.
+    pub is_fresh: bool,
+    /// Whether the same call must give the same bits.
+    pub deterministic: bool,
+}
