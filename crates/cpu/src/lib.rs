@@ -16,10 +16,12 @@ mod map;
 mod memory;
 mod nufft;
 mod reduce;
+mod scatter;
 mod threads;
 
 use gridwave_hal::fft::FftSpec;
 use gridwave_hal::nufft::{NufftCall, NufftPlan, NufftSpec};
+use gridwave_hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use gridwave_hal::{
     Backend, Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View,
 };
@@ -120,5 +122,33 @@ impl Backend for Cpu {
 
     fn nufft(&self, plan: &Handle, call: &NufftCall, source: &Formula, sink: &Sink) -> Result<()> {
         nufft::run(self, plan, call, source, sink)
+    }
+
+    fn scatter(
+        &self,
+        spec: &ScatterSpec,
+        bins: &Bins,
+        values: &Formula,
+        target: &View,
+    ) -> Result<bool> {
+        scatter::scatter(self, spec, bins, values, target)
+    }
+
+    fn gather(&self, bins: &Bins, source: &Formula, target: &View) -> Result<bool> {
+        scatter::gather(self, bins, source, target)
+    }
+
+    fn deposit(
+        &self,
+        spec: &DepositSpec,
+        particles: &Particles,
+        weights: &Formula,
+        target: &View,
+    ) -> Result<()> {
+        scatter::deposit(self, spec, particles, weights, target)
+    }
+
+    fn sample(&self, particles: &Particles, grid: &View, target: &View) -> Result<()> {
+        scatter::sample(self, particles, grid, target)
     }
 }

@@ -1,0 +1,121 @@
+//! Deposits of particles on a grid, and the matching gather.
+//!
+//! Particles are checked, and then sorted by tile a chunk at a time. Each tile is drawn in `f64` in
+//! the cache and added to the grid once. No bit of the result depends on the number of threads.
+
+mod canvas;
+mod input;
+mod records;
+mod refine;
+mod sample;
+mod sampling;
+mod sph;
+mod tiling;
+mod waves;
+mod window;
+
+use std::ops::Range;
+
+use gridwave_hal::scatter::{DepositSpec, Footprint, Level, Levels, Particles};
+use gridwave_hal::{DType, Formula, Result, Scalar, Shape, View};
+
+use self::canvas::Canvas;
+use self::input::Input;
+use self::records::{Records, Word};
+pub(crate) use self::sample::sample;
+use self::sph::SphPainter;
+use self::tiling::Tiling;
+use self::waves::{Drawing, Painter};
+use self::window::WindowPainter;
+use crate::{Cpu, map};
+
+/// The records of a chunk, in bytes. Each chunk may cost a pass over the grid.
+const CHUNK_BYTES: usize = 512 << 20;
+/// The most channels that are drawn together. More would push a tile out of the cache.
+const MAX_CHANNELS: usize = 8;
+/// Fewer are drawn together if their coarse levels would take more bytes than this.
+const LEVEL_BYTES: usize = 512 << 20;
+
+pub(crate) fn deposit(
+    cpu: &Cpu,
+    spec: &DepositSpec,
+    particles: &Particles,
+    weights: &Formula,
+    target: &View,
+) -> Result<()> {
+    let formulas = input::formulas(particles, Some(weights));
+    let input = Input::new(particles, &formulas);
+    let largest_radius = input.check(cpu)?;
+    if spec.is_fresh {
+        clear(cpu, target)?;
+    }
+    match target.dtype {
+        DType::F32 => deposit_words::<f32>(cpu, &input, particles, largest_radius, target),
+        _ => deposit_words::<f64>(cpu, &input, particles, largest_radius, target),
+    }
+}
+
+fn deposit_words<T: Word>(
+    cpu: &Cpu,
+    input: &Input,
+    Particles { axes, footprint, .. }: &Particles,
+    largest_radius: f64,
+    target: &View,
+) -> Result<()> {
+    let levels = Levels::new(axes, largest_radius);
+    let (tiling, painter): (_, Box<dyn Painter<T>>) = match *footprint {
+        Footprint::Window(window) => {
+            (Tiling::for_window(axes, window), Box::new(WindowPainter { window, rank: axes.len() }))
+        }
+        Footprint::Sph(kernel, _) => {
+            let widening = levels.0[0].axes[0].blur / kernel.variance(axes.len());
+            let tiling = Tiling::for_sph(axes, &levels, largest_radius, widening);
+            let painter = SphPainter::new(kernel, &levels, &tiling);
+            (tiling, Box::new(painter))
+        }
+    };
+    let cells = |level: &Level| level.axes.iter().map(|axis| axis.cells).product::<usize>();
+    let level_bytes = levels.0[1..].iter().map(cells).sum::<usize>() * size_of::<T>();
+    let together = (LEVEL_BYTES / level_bytes.max(1)).clamp(1, MAX_CHANNELS);
+    let channels = target.layout.shape[0];
+    (0..channels).step_by(together).try_for_each(|first| {
+        let channels = first..channels.min(first + together);
+        draw_channels(cpu, input, (&levels.0, &tiling), &*painter, channels, target)
+    })
+}
+
+fn draw_channels<T: Word>(
+    cpu: &Cpu,
+    input: &Input,
+    (levels, tiling): (&[Level], &Tiling),
+    painter: &dyn Painter<T>,
+    channels: Range<usize>,
+    target: &View,
+) -> Result<()> {
+    let mut grids = vec![target.restricted(std::slice::from_ref(&channels))];
+    for level in &levels[1..] {
+        let cells = level.axes.iter().map(|axis| axis.cells);
+        let shape: Shape = [channels.len()].into_iter().chain(cells).collect();
+        let grid = cpu.heap.array(T::DTYPE, &shape)?;
+        clear(cpu, &grid)?;
+        grids.push(grid);
+    }
+    let canvases: Vec<Canvas<T>> = grids.iter().map(Canvas::new).collect();
+    let drawing = Drawing { cpu, rank: input.axes.len(), tiling, painter, canvases: &canvases };
+    let words = input.axes.len() + usize::from(input.has_radii) + channels.len();
+    let chunk = CHUNK_BYTES / (words * size_of::<T>());
+    for start in (0..input.count).step_by(chunk) {
+        let particles = start..input.count.min(start + chunk);
+        drawing.draw(&Records::new(cpu, input, tiling, particles, &channels)?)?;
+    }
+    (1..levels.len()).rev().try_for_each(|coarse| {
+        let pair = [coarse - 1, coarse];
+        refine::refine(cpu, input.axes, pair.map(|i| &levels[i]), pair.map(|i| &canvases[i]))
+    })
+}
+
+fn clear(cpu: &Cpu, grid: &View) -> Result<()> {
+    let mut zero = Formula::new(&grid.layout.shape);
+    zero.push_scalar(Scalar::Real(0.0), grid.dtype);
+    map::map(cpu, &zero, grid)
+}

@@ -1,0 +1,177 @@
+//! Particles sorted by their tiles. Each is a record of words as wide as its weights: its anchor
+//! within the tile on each axis, any radius, and its weight in each channel.
+
+use std::ops::Range;
+
+use gridwave_hal::Result;
+
+use super::input::{Input, blocks};
+use super::tiling::{LONGEST_SIDE, Placed, Tiling};
+use crate::element::Element;
+use crate::eval::{BLOCK, vectorise};
+use crate::memory::{CACHE_LINE, Scratch, prefetch};
+use crate::scatter::Shared;
+use crate::scatter::buckets::Buckets;
+use crate::{Cpu, threads};
+
+/// About the time to sort one particle.
+const NANOSECONDS: usize = 10;
+/// The bits after the point of an anchor in 32 bits.
+const FRACTION_BITS: u32 = u32::BITS - LONGEST_SIDE.ilog2();
+
+/// The type of the weights, and of the grid.
+pub(super) trait Word: Element + Into<f64> {
+    /// The nearest value.
+    fn of(value: f64) -> Self;
+    /// Packs an anchor from 0 to under [`LONGEST_SIDE`]. It stays in its cell.
+    fn from_anchor(anchor: f64) -> Self;
+    /// The cell of a packed anchor, and the fraction.
+    fn anchor(self) -> (usize, f64);
+}
+
+/// The bits are a fixed-point number, which is as exact at the end of a tile as at its start.
+impl Word for f32 {
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value as f32
+    }
+    #[inline(always)]
+    fn from_anchor(anchor: f64) -> Self {
+        // Adding 2^52 leaves an integer in the low bits, and vectorises better than a cast.
+        let fixed = (anchor * f64::from(1 << FRACTION_BITS)).floor() + (1u64 << 52) as f64;
+        Self::from_bits(fixed.to_bits() as u32)
+    }
+    #[inline(always)]
+    fn anchor(self) -> (usize, f64) {
+        let (bits, one) = (self.to_bits(), 1 << FRACTION_BITS);
+        ((bits / one) as usize, f64::from((bits % one) as i32) / f64::from(one))
+    }
+}
+
+impl Word for f64 {
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value
+    }
+    #[inline(always)]
+    fn from_anchor(anchor: f64) -> Self {
+        anchor
+    }
+    #[inline(always)]
+    fn anchor(self) -> (usize, f64) {
+        (self as i32 as usize, self - self.floor())
+    }
+}
+
+pub(super) struct Records<T> {
+    words: Scratch<T>,
+    /// The words in a record.
+    pub stride: usize,
+    tiles: Buckets,
+}
+
+impl<T: Word> Records<T> {
+    /// Sorts those of `particles` that may reach the grid. Those of one tile keep their order.
+    pub fn new(
+        cpu: &Cpu,
+        input: &Input,
+        tiling: &Tiling,
+        particles: Range<usize>,
+        channels: &Range<usize>,
+    ) -> Result<Self> {
+        let (rank, fields) = (input.axes.len(), input.axes.len() + usize::from(input.has_radii));
+        let stride = fields + channels.len();
+        let count = |particles, counts: &mut [u32]| {
+            let (mut registers, mut placed) = (input.registers(cpu)?, Placed::new());
+            for block in blocks(particles) {
+                tiling.place(input, &mut registers, &block, &mut placed);
+                for &tile in &placed.tiles[..block.len()] {
+                    if let Some(count) = counts.get_mut(number(tile)) {
+                        *count += 1;
+                    }
+                }
+            }
+            Ok(())
+        };
+        let threads = threads::count_for(particles.len() * NANOSECONDS);
+        let mut tiles = Buckets::count(cpu, threads, particles, tiling.tiles(), &count)?;
+        let mut words = cpu.heap.scratch::<T>(tiles.total() * stride)?;
+        let list = Shared(words.as_mut_ptr());
+        tiles.place(&|particles, cursors| {
+            let (mut registers, mut placed) = (input.registers(cpu)?, Placed::new());
+            let mut columns = cpu.heap.scratch::<T>(stride * BLOCK)?;
+            let (columns, _) = columns.as_chunks_mut::<BLOCK>();
+            for block in blocks(particles) {
+                tiling.place(input, &mut registers, &block, &mut placed);
+                for (field, column) in columns.iter_mut().enumerate() {
+                    let values = match field.checked_sub(fields) {
+                        Some(row) => input.weights(&mut registers, channels.start + row, &block),
+                        None => &placed.fields[field][..block.len()],
+                    };
+                    pack(values, field < rank, column);
+                }
+                let tiles = &placed.tiles[..block.len()];
+                // SAFETY: these tiles were counted, and the list has room for all that were.
+                unsafe {
+                    match stride {
+                        2 => distribute(tiles, &columns[..2], cursors, list),
+                        3 => distribute(tiles, &columns[..3], cursors, list),
+                        4 => distribute(tiles, &columns[..4], cursors, list),
+                        _ => distribute(tiles, columns, cursors, list),
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Self { words, stride, tiles })
+    }
+
+    pub fn of(&self, tile: usize) -> &[T] {
+        let Range { start, end } = self.tiles.range(tile);
+        &self.words[start * self.stride..end * self.stride]
+    }
+}
+
+/// A tile's number as an integer. NaN gives one that no tile has.
+#[inline(always)]
+fn number(tile: f64) -> usize {
+    const INTEGERS: f64 = (1u64 << 52) as f64;
+    usize::try_from((tile + INTEGERS).to_bits() ^ INTEGERS.to_bits()).unwrap_or(usize::MAX)
+}
+
+fn pack<T: Word>(values: &[f64], are_anchors: bool, words: &mut [T]) {
+    vectorise(
+        #[inline(always)]
+        || {
+            for (word, &value) in words.iter_mut().zip(values) {
+                *word = if are_anchors { T::from_anchor(value) } else { T::of(value) };
+            }
+        },
+    );
+}
+
+/// Puts the record of each particle that has a tile at that tile's cursor in `list`.
+///
+/// # Safety
+///
+/// The places that the cursors reach are in the list, and no other thread uses them.
+#[inline(always)]
+unsafe fn distribute<T: Copy>(
+    tiles: &[f64],
+    columns: &[[T; BLOCK]],
+    cursors: &mut [u32],
+    list: Shared<T>,
+) {
+    for (i, &tile) in tiles.iter().enumerate().take(BLOCK) {
+        if let Some(cursor) = cursors.get_mut(number(tile)) {
+            let record = list.at(*cursor as isize * columns.len() as isize);
+            *cursor += 1;
+            // There are more tiles than the processor can follow by itself.
+            prefetch(record.wrapping_byte_add(CACHE_LINE));
+            for (field, column) in columns.iter().enumerate() {
+                // SAFETY: the caller's promise.
+                unsafe { *record.add(field) = column[i] };
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Draws particles through a B-spline window.
+
+use gridwave_hal::scatter::Window;
+
+use super::canvas::Frame;
+use super::records::Word;
+use super::waves::Painter;
+use crate::eval::vectorise;
+
+/// Calls a function that is generic over a type, the number of axes and a window's width.
+macro_rules! by_shape {
+    ($rank:expr, $width:expr, $function:ident::<$type:ty> $arguments:tt) => {
+        by_shape!(@ $rank, $width, $function, $type, $arguments;
+            (1 1) (1 2) (1 3) (1 4) (2 1) (2 2) (2 3) (2 4) (3 1) (3 2) (3 3) (3 4))
+    };
+    (@ $rank:expr, $width:expr, $function:ident, $type:ty, $arguments:tt;
+     $(($r:literal $w:literal))*) => {
+        match ($rank, $width) {
+            $(($r, $w) => $function::<$type, $r, $w> $arguments,)*
+            shape => unreachable!("no window has the rank and width {shape:?}"),
+        }
+    };
+}
+pub(super) use by_shape;
+
+/// A window's polynomials: for each power, the coefficient of each cell.
+#[derive(Clone, Copy)]
+pub(super) struct Spline([[f64; 4]; 4]);
+
+impl Spline {
+    pub fn new(window: Window) -> Self {
+        let of =
+            |power: usize, cell| window.polynomials().get(cell).map_or(0.0, |p: &[_; 4]| p[power]);
+        Self(std::array::from_fn(|power| std::array::from_fn(|cell| of(power, cell))))
+    }
+
+    #[inline(always)]
+    pub fn shares<const WIDTH: usize>(&self, fraction: f64) -> [f64; WIDTH] {
+        let mut shares = [0.0; WIDTH];
+        for (cell, share) in shares.iter_mut().enumerate() {
+            let mut sum = self.0[WIDTH - 1][cell];
+            for power in (0..WIDTH - 1).rev() {
+                sum = sum * fraction + self.0[power][cell];
+            }
+            *share = if sum > 0.0 { sum } else { 0.0 };
+        }
+        shares
+    }
+}
+
+pub(super) struct WindowPainter {
+    pub window: Window,
+    pub rank: usize,
+}
+
+impl<T: Word> Painter<T> for WindowPainter {
+    fn nanoseconds(&self) -> usize {
+        3 + self.window.width().pow(self.rank as u32) / 3
+    }
+
+    fn workspace(&self) -> usize {
+        0
+    }
+
+    fn paint(
+        &self,
+        (_, frame): (usize, &Frame),
+        records: (&[T], usize),
+        sums: &mut [f64],
+        _: &mut [f32],
+    ) {
+        let spline = Spline::new(self.window);
+        by_shape!(self.rank, self.window.width(), paint::<T>(spline, frame, records, sums));
+    }
+}
+
+fn paint<T: Word, const RANK: usize, const WIDTH: usize>(
+    spline: Spline,
+    frame: &Frame,
+    (records, stride): (&[T], usize),
+    sums: &mut [f64],
+) {
+    let (strides, least, channel) = (frame.strides(), frame.least_anchor, frame.len());
+    let (planes, rows) = (if RANK > 2 { WIDTH } else { 1 }, if RANK > 1 { WIDTH } else { 1 });
+    let reach = (planes - 1) * strides[0] + (rows - 1) * strides[1] + WIDTH;
+    vectorise(
+        #[inline(always)]
+        move || {
+            for record in records.chunks_exact(stride) {
+                let (anchors, weights) = record.split_at(RANK);
+                let (mut start, mut shares) = (0, [[1.0; WIDTH]; 3]);
+                for axis in 3 - RANK..3 {
+                    let (cell, fraction) = anchors[axis + RANK - 3].anchor();
+                    start += (cell - least[axis]) * strides[axis];
+                    shares[axis] = spline.shares(fraction);
+                }
+                for &weight in weights {
+                    let cells = sums[start..][..reach].as_mut_ptr();
+                    for i in 0..planes {
+                        let weight = weight.into() * shares[0][i];
+                        for j in 0..rows {
+                            let (first, weight) =
+                                (i * strides[0] + j * strides[1], weight * shares[1][j]);
+                            // SAFETY: the last row ends at `reach`.
+                            let row = unsafe { &mut *cells.add(first).cast::<[f64; WIDTH]>() };
+                            *row = std::array::from_fn(|k| row[k] + weight * shares[2][k]);
+                        }
+                    }
+                    start += channel;
+                }
+            }
+        },
+    );
+}

@@ -1,0 +1,212 @@
+//! Gathers by an index along an axis.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bytemuck::Pod;
+use gridwave_hal::scatter::{Bins, OutOfRange};
+use gridwave_hal::{DType, Formula, Layout, Op, Operand, Region, Result, Scalar, View, regions};
+
+use super::panels::{ACROSS, ALONG, Panels};
+use crate::eval::{BLOCK, Evaluator};
+use crate::memory::prefetch;
+use crate::scatter::{Shared, converted};
+use crate::{Cpu, map, threads};
+
+/// The elements in a task: enough to hide its start, and few enough to stay in the cache.
+const TASK: usize = 1 << 15;
+/// How many entries ahead the source is fetched.
+const AHEAD: usize = 32;
+
+/// An expression is computed only where it is picked, from the gathers of its operands.
+pub(crate) fn gather(cpu: &Cpu, bins: &Bins, source: &Formula, target: &View) -> Result<bool> {
+    if let [node] = &source.program[..]
+        && let Op::Operand(slot) = node.op
+    {
+        return gather_operand(cpu, bins, &source.operands[slot], target);
+    }
+    // A one that is gathered with the others becomes zero where the index is dropped.
+    let layout = Layout { offset: 1, ..Layout::along(&source.shape, usize::MAX) };
+    let mut source = source.clone();
+    let value = source.result();
+    let one = source.push_operand(Operand { buffer: None, dtype: DType::U8, layout });
+    let is_picked = source.push(Op::Cast(one), DType::Bool);
+    let zero = source.push_scalar(Scalar::Int(0), target.dtype);
+    source.push(Op::Select(is_picked, value, zero), target.dtype);
+
+    let is_whole = AtomicBool::new(true);
+    let threads = threads::count_for(target.layout.len().saturating_mul(source.operands.len()));
+    let tasks = regions(&target.layout.shape, TASK.min(16 * TASK / source.operands.len()));
+    threads::try_for_each(threads, tasks, |region: Region| {
+        let bins = Bins { index: bins.index.restricted(&region), ..*bins };
+        let mut lines = region.clone();
+        lines[bins.axis] = 0..source.shape[bins.axis];
+        let mut part = source.restricted(&lines);
+        part.shape = bins.index.shape.clone();
+        for operand in &mut part.operands {
+            let picked = cpu.heap.array(operand.dtype, &part.shape)?;
+            is_whole.fetch_and(gather_operand(cpu, &bins, operand, &picked)?, Ordering::Relaxed);
+            *operand = picked.into();
+        }
+        map::map(cpu, &part, &target.restricted(&region))
+    })?;
+    Ok(is_whole.into_inner())
+}
+
+fn gather_operand(cpu: &Cpu, bins: &Bins, source: &Operand, target: &View) -> Result<bool> {
+    macro_rules! with_type {
+        ($type:ty, $narrow:expr) => {
+            match source.view().as_ref().map(Shared::<$type>::buffer_of) {
+                Some(array) => pick(cpu, bins, &source.layout, target, array),
+                None => pick(cpu, bins, &source.layout, target, $narrow as fn(isize) -> $type),
+            }
+        };
+    }
+    match source.dtype.size() {
+        1 => with_type!(u8, (|position| position as u8)),
+        2 => with_type!(u16, (|position| position as u16)),
+        4 => with_type!(u32, (|position| position as u32)),
+        8 => with_type!(u64, (|position| position as u64)),
+        _ => with_type!([u64; 2], (|_| unreachable!("an index operand is an integer"))),
+    }
+}
+
+/// An operand's values by their positions.
+trait Source<V>: Copy + Sync {
+    /// # Safety
+    ///
+    /// The position is one of the operand's layout.
+    unsafe fn read(self, position: isize) -> V;
+    fn fetch(self, _position: isize) {}
+}
+
+impl<V: Copy + Send> Source<V> for Shared<V> {
+    unsafe fn read(self, position: isize) -> V {
+        // SAFETY: the caller's promise, and nothing writes to what an operation reads.
+        unsafe { *self.at(position) }
+    }
+
+    fn fetch(self, position: isize) {
+        prefetch(self.at(position));
+    }
+}
+
+impl<V> Source<V> for fn(isize) -> V {
+    unsafe fn read(self, position: isize) -> V {
+        self(position)
+    }
+}
+
+fn pick<V: Pod + Send>(
+    cpu: &Cpu,
+    bins: &Bins,
+    layout: &Layout,
+    target: &View,
+    source: impl Source<V>,
+) -> Result<bool> {
+    let index = converted(&bins.index, DType::I64);
+    let (mut from, mut to) = (layout.clone(), target.layout.clone());
+    let panels = Panels::new(
+        (Evaluator::new(&index), bins.out_of_range),
+        (&index.shape, bins.axis),
+        &mut from,
+        [&mut to].into_iter(),
+    );
+    let (results, has_strays) = (Shared::<V>::buffer_of(target), AtomicBool::new(false));
+    let (length, step) = (panels.length, TASK / panels.width);
+    let segments = length.div_ceil(step);
+    let [to_row, to_column] = panels.oriented(to.strides[ALONG], to.strides[ACROSS]);
+    let [from_row, from_column] = panels.oriented(0, from.strides[ACROSS]);
+    threads::for_each(
+        threads::count_for(target.layout.len()),
+        0..panels.count() * segments,
+        || Ok((panels.index.registers(cpu)?, cpu.heap.scratch(BLOCK)?)),
+        |(registers, wrapped), task| {
+            let (panel, start) = (panels.panel(task / segments), task % segments * step);
+            panels.for_each_block(&panel, start..length.min(start + step), |block, line| {
+                let (line, columns) = (line as isize, block.columns.count);
+                let mut row = Row {
+                    size: panels.size as u64,
+                    from: panel.position(&from) + line * from.strides[ACROSS],
+                    per_bin: from.strides[ALONG],
+                    from_column,
+                    to: results.at(panel.position(&to)
+                        + line * to.strides[ACROSS]
+                        + block.corner[ALONG] as isize * to.strides[ALONG]),
+                    to_column,
+                };
+                let bins = panels.bins(registers, wrapped, block);
+                for bins in bins.chunks(if panels.shares_index { 1 } else { columns }) {
+                    // SAFETY: the row lies in both layouts, and belongs to this task.
+                    let is_whole = unsafe {
+                        match bins {
+                            &[bin] => row.copy(source, bin, columns),
+                            _ => row.pick(source, bins),
+                        }
+                    };
+                    if !is_whole && !has_strays.load(Ordering::Relaxed) {
+                        has_strays.store(true, Ordering::Relaxed);
+                    }
+                    (row.from, row.to) = (row.from + from_row, row.to.wrapping_offset(to_row));
+                }
+            });
+        },
+    )?;
+    Ok(bins.out_of_range != OutOfRange::Report || !has_strays.into_inner())
+}
+
+/// A row of a block: where it starts in the source, for bin 0, and in the target, and its strides.
+#[derive(Clone, Copy)]
+struct Row<V> {
+    size: u64,
+    from: isize,
+    per_bin: isize,
+    from_column: isize,
+    to: *mut V,
+    to_column: isize,
+}
+
+impl<V: Pod> Row<V> {
+    /// Fills a column from each of `bins`. Gives false if one was a stray.
+    ///
+    /// # Safety
+    ///
+    /// The source has these columns for every bin under the size, and the target's may be written.
+    unsafe fn pick(self, source: impl Source<V>, bins: &[u64]) -> bool {
+        let position = |bin: u64, column: usize| {
+            let start = self.from + column as isize * self.from_column;
+            start.wrapping_add((bin as isize).wrapping_mul(self.per_bin))
+        };
+        let mut is_whole = true;
+        for (column, &bin) in bins.iter().enumerate() {
+            if let Some(&later) = bins.get(column + AHEAD) {
+                source.fetch(position(later, column + AHEAD));
+            }
+            is_whole &= bin < self.size;
+            // SAFETY: the caller's promise.
+            unsafe {
+                *self.to.offset(column as isize * self.to_column) =
+                    if bin < self.size { source.read(position(bin, column)) } else { V::zeroed() };
+            }
+        }
+        is_whole
+    }
+
+    /// As [`Self::pick`], with one bin for all `columns`.
+    ///
+    /// # Safety
+    ///
+    /// As there.
+    unsafe fn copy(self, source: impl Source<V>, bin: u64, columns: usize) -> bool {
+        let start = (bin < self.size).then(|| self.from + bin as isize * self.per_bin);
+        for column in 0..columns as isize {
+            // SAFETY: the caller's promise.
+            unsafe {
+                *self.to.offset(column * self.to_column) = match start {
+                    Some(start) => source.read(start + column * self.from_column),
+                    None => V::zeroed(),
+                };
+            }
+        }
+        start.is_some()
+    }
+}
