@@ -13,6 +13,8 @@ pub trait Precision: Real + Number {
     const FFT_BOUND: f64;
     /// The constant part of a NUFFT's floor.
     const NUFFT_FLOOR: f64;
+    /// The error of a scattered sum, over the sum of its magnitudes.
+    const SUM_BOUND: f64;
 
     /// The nearest value of this type, as an `f64`.
     fn rounded(value: f64) -> f64 {
@@ -24,12 +26,14 @@ impl Precision for f32 {
     const ULP: f64 = f32::EPSILON as f64;
     const FFT_BOUND: f64 = 1e-6;
     const NUFFT_FLOOR: f64 = 3e-6;
+    const SUM_BOUND: f64 = 1e-4;
 }
 
 impl Precision for f64 {
     const ULP: f64 = f64::EPSILON;
     const FFT_BOUND: f64 = 3e-15;
     const NUFFT_FLOOR: f64 = 1e-13;
+    const SUM_BOUND: f64 = 1e-12;
 }
 
 /// A random array on the device, and its values.

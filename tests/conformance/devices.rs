@@ -2,6 +2,7 @@
 
 use gridwave::fft::{self, ConvolveMode, FftOptions, FftPlan};
 use gridwave::nufft::{GriddingPlan, NufftOptions, NufftPlan, Type3Plan};
+use gridwave::scatter::{self, Combine, DepositOptions, Particles, ScatterOptions, ScatterPlan};
 use gridwave::{Array, Complex, Device, ErrorKind, Sign};
 use gridwave_workspace::{Random, Result};
 use libtest_mimic::Trial;
@@ -14,11 +15,12 @@ use crate::storage::Storage;
 type PairCase = fn(&Device, &Device) -> Result;
 
 pub fn trials(settings: Settings) -> Vec<Trial> {
-    let pair_cases: [(&str, PairCase); 4] = [
+    let pair_cases: [(&str, PairCase); 5] = [
         ("every_element_type_is_transferred", every_element_type_is_transferred),
         ("a_large_array_is_transferred", a_large_array_is_transferred),
         ("mixed_devices_are_refused_naming_both", mixed_devices_are_refused_naming_both),
         ("nufft_plans_refuse_other_devices", nufft_plans_refuse_other_devices),
+        ("scatters_refuse_other_devices", scatters_refuse_other_devices),
     ];
     let mut trials = Vec::new();
     for first in Backend::RUNNING {
@@ -147,5 +149,33 @@ fn nufft_plans_refuse_other_devices(one: &Device, other: &Device) -> Result {
     refused(plan.frequency_gradients(&own_values, &values, sign).map(drop));
     refused(plan.set_points(&[&y], &[&y]));
     assert_eq!(modes.to_vec()?, [Complex::ONE; 40], "a refused write changed its destination");
+    Ok(())
+}
+
+/// There are no entries or particles, so that nothing is compiled.
+fn scatters_refuse_other_devices(one: &Device, other: &Device) -> Result {
+    let names = [one.name(), other.name(), "to_device"];
+    let refused =
+        |outcome: gridwave::Result<()>| assert_refused(outcome, ErrorKind::DeviceMismatch, &names);
+    let (x, y) = (Array::<f32>::zeros(&[0], one)?, Array::<f32>::zeros(&[0], other)?);
+    let (mut own_bins, mut bins) = (vector(&[1.0f32; 4], one)?, vector(&[1.0f32; 4], other)?);
+
+    let (index, options, add) = (x.expr().cast::<i32>(), ScatterOptions::new(), Combine::Add);
+    refused(scatter::scatter(add, &index, &y, 4, &options).map(drop));
+    refused(scatter::scatter_into(add, &index, &x, &mut bins, &options));
+    refused(scatter::scatter_into(add, &index, &y, &mut own_bins, &options));
+    refused(scatter::gather(&index, &bins, &options).map(drop));
+    let plan = ScatterPlan::new(&index, 4, &options)?;
+    refused(plan.scatter(add, &y).map(drop));
+    refused(plan.scatter_into(add, &x, &mut bins));
+    refused(plan.gather(&bins).map(drop));
+
+    let (particles, options) = (Particles::new([&x]), DepositOptions::new());
+    refused(scatter::deposit(&Particles::new([&x, &y]), &x, &[4, 4], &options).map(drop));
+    refused(scatter::deposit(&particles.clone().radii(&y), &x, &[4], &options).map(drop));
+    refused(scatter::deposit(&particles, &y, &[4], &options).map(drop));
+    refused(scatter::deposit_into(&particles, &x, &mut bins, &options));
+    refused(scatter::sample(&particles, &bins, &options).map(drop));
+    assert_eq!([own_bins.to_vec()?, bins.to_vec()?], [[1.0; 4]; 2], "a destination has changed");
     Ok(())
 }

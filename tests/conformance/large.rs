@@ -10,6 +10,7 @@ use crate::check::{assert_close, assert_equal, draw, vector};
 use crate::fft::transform::{Kind, Transform};
 use crate::harness::{Cases, Need, case};
 use crate::nufft::problem::Problem;
+use crate::scatter::scratch::a_quarter_of_a_billion_particles_take_bounded_memory;
 
 pub fn cases() -> Vec<Cases> {
     let cases = [
@@ -22,6 +23,7 @@ pub fn cases() -> Vec<Cases> {
         case!(a_batch_of_real_ffts_passes_2_to_the_32_elements),
         case!(a_batch_of_nuffts_passes_2_to_the_31_modes, [&[320, 320][..], &[40, 50, 60]]),
         case!(a_batch_of_nuffts_passes_2_to_the_31_values),
+        case!(a_quarter_of_a_billion_particles_take_bounded_memory),
     ];
     cases.map(|cases| cases.needing(Need::OwnDevice).needing(Need::Gibibytes(52))).into()
 }

@@ -23,6 +23,7 @@ mod nufft;
 mod nvrtc;
 mod optics;
 mod process;
+mod scatter;
 mod storage;
 mod sum;
 mod threads;
@@ -41,6 +42,7 @@ const TOPICS: &[fn() -> Vec<Cases>] = &[
     sum::cases,
     fft::cases,
     nufft::cases,
+    scatter::cases,
     mri::cases,
     optics::cases,
     threads::cases,

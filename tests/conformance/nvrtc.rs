@@ -4,6 +4,7 @@
 //! here counts as compiled, not as run.
 
 use gridwave::fft::{self, ConvolveMode, FftPlan};
+use gridwave::scatter::{self, Combine, OutOfRange, ScatterOptions, ScatterPlan, Window};
 use gridwave::{__testing, Array, Complex, Device, Element, Expr, Inexact};
 use gridwave_workspace::{Random, Result};
 use libtest_mimic::Trial;
@@ -16,6 +17,7 @@ use crate::harness::{Backend, Case, Cases, Settings, case, trial};
 use crate::nufft::coordinates::Width;
 use crate::nufft::plan::{Way, is_staged};
 use crate::nufft::problem::{Problem, Target};
+use crate::scatter::scene::Scene;
 
 /// The oldest architecture that is supported, and one with vector atomics and large shared memory.
 const ARCHITECTURES: [u32; 2] = [75, 90];
@@ -47,6 +49,11 @@ pub fn cases() -> Vec<Cases> {
         case!(batches_on_sets_of_points_compile),
         case!(both_methods_of_type_3_compile<f32, f64>),
         case!(gridding_compiles),
+        case!(each_combine_compiles),
+        case!(each_method_of_summing_compiles, [false, true]),
+        case!(gathers_and_plans_compile),
+        case!(windows_compile),
+        case!(sph_kernels_compile),
         case!(wide_indices_compile),
     ]
 }
@@ -178,6 +185,53 @@ fn both_methods_of_type_3_compile<T: Precision>(device: &Device) -> Result {
 fn gridding_compiles(device: &Device) -> Result {
     let problem = Problem::new(Random::new(1).points(2, 1500), Target::Cells(vec![37, 48]), 1e-5);
     both_ways::<f32>(device, &problem, 1)
+}
+
+fn scatters<T: gridwave::Number>(
+    device: &Device,
+    combine: Combine,
+    size: usize,
+    deterministic: bool,
+) -> Result {
+    let index = Array::<i32>::zeros(&[1 << 23], device)?;
+    let (values, options) = (Array::<T>::zeros(&[1 << 23], device)?, ScatterOptions::new());
+    scatter::scatter(combine, index, values, size, &options.deterministic(deterministic))?;
+    Ok(())
+}
+
+fn each_combine_compiles(device: &Device) -> Result {
+    scatters::<Complex<f64>>(device, Combine::Add, 1 << 20, false)?;
+    scatters::<f64>(device, Combine::Min, 256, false)?;
+    scatters::<f32>(device, Combine::Max, 1 << 20, false)?;
+    scatters::<i64>(device, Combine::Mean, 256, false)?;
+    scatters::<Complex<f32>>(device, Combine::Assign, 1 << 20, false)
+}
+
+fn each_method_of_summing_compiles(device: &Device, deterministic: bool) -> Result {
+    let sum = |size| scatters::<f32>(device, Combine::Add, size, deterministic);
+    [256, 1 << 20, 1 << 24].into_iter().try_for_each(sum)
+}
+
+fn gathers_and_plans_compile(device: &Device) -> Result {
+    let options = ScatterOptions::new().axis(0).out_of_range(OutOfRange::Wrap);
+    let plan = ScatterPlan::new(Array::<i64>::zeros(&[900], device)?, 50, &options)?;
+    let mut bins = Array::<u32>::zeros(&[50, 3], device)?;
+    Ok(plan.scatter_into(Combine::Add, plan.gather(&bins)?, &mut bins)?)
+}
+
+fn windows_compile(device: &Device) -> Result {
+    let scene = Scene::new(Window::Pcs, &[30; 3]).scattered(100, 0).channels(&[1.0; 2]);
+    let grid = scene.deposit::<f64, f32>(device)?;
+    scatter::sample(&scene.particles::<f64>(device)?, grid, &scene.options())?;
+    let scene = Scene::new(Window::Cic, &[30; 2]).scattered(100, 0).deterministic(true);
+    scene.deposit::<f32, f64>(device).map(drop)
+}
+
+fn sph_kernels_compile(device: &Device) -> Result {
+    let scene =
+        |window, cells| Scene::new(window, cells).scattered(100, 0).radii_between(1.0, 90.0);
+    scene(Window::WendlandC2, &[512, 512]).channels(&[1.0; 2]).deposit::<f32, f32>(device)?;
+    scene(Window::CubicSpline, &[64; 3]).deterministic(true).deposit::<f64, f64>(device).map(drop)
 }
 
 /// Bytes, so that 2^32 elements fit in the memory that the device claims to have.

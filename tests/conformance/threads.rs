@@ -4,14 +4,17 @@ use std::sync::{Barrier, mpsc};
 use std::thread;
 
 use gridwave::fft::FftPlan;
+use gridwave::scatter::{Combine, Window};
 use gridwave::{Array, Complex, Device};
 use gridwave_workspace::{Random, Result};
 
-use crate::check::{assert_close, draw, vector};
+use crate::check::{assert_close, assert_invalid, draw, vector};
 use crate::fft::transform::Transform;
-use crate::harness::{Cases, Need, case};
+use crate::harness::{Backend, Cases, Need, case};
 use crate::nufft::problem::Problem;
 use crate::nufft::subject::Subject::{self, Dense, Direct, Gridding, Staged};
+use crate::scatter::job::{Job, entries};
+use crate::scatter::scene::{IMAGE_BOUND, Scene};
 
 const THREADS: usize = 16;
 
@@ -21,6 +24,8 @@ pub fn cases() -> Vec<Cases> {
         case!(threads_share_a_nufft_plan),
         case!(threads_share_any_kind_of_plan, [Dense(2), Direct(1), Staged(1), Gridding(2)])
             .needing(Need::Speed),
+        case!(threads_share_a_scatter_plan).needing(Need::SpeedUnless(Backend::WgpuBaseline)),
+        case!(threads_deposit_at_once).needing(Need::SpeedUnless(Backend::WgpuBaseline)),
         case!(threads_share_an_fft_plan),
         case!(threads_plan_the_same_fft_at_once),
         case!(arrays_and_plans_outlive_the_thread_that_made_them),
@@ -71,6 +76,36 @@ fn threads_share_any_kind_of_plan(device: &Device, subject: Subject) -> Result {
         [problem.any_plan::<f32>(device)?, problem.clone().deterministic().any_plan(device)?];
     on_many_threads(|number| {
         problem.clone().batch(&[1 + number % 3]).check_plan(&plans[number % 2], device)
+    })
+}
+
+/// One thread's refused index is no other's.
+fn threads_share_a_scatter_plan(device: &Device) -> Result {
+    let job = Job::line(device, &entries(3000, 1500), 1503)?;
+    let (plan, values) = (job.plan()?, job.upload(&job.values::<f32>())?);
+    on_many_threads(|number| {
+        job.check_plan(&plan, Combine::Add)?;
+        let size = if number % 2 == 0 { job.size } else { 5 };
+        let outcome =
+            gridwave::scatter::scatter(Combine::Add, &job.index, &values, size, &job.options);
+        if size == job.size {
+            job.verify("no plan", Combine::Add, &job.values(), None, &outcome?)?;
+        } else {
+            assert_invalid(outcome, &["5 bins"]);
+        }
+        Ok(())
+    })
+}
+
+/// One thread's refused particle is no other's.
+fn threads_deposit_at_once(device: &Device) -> Result {
+    on_many_threads(|number| {
+        let window = [Window::Cic, Window::WendlandC2][number % 2];
+        let good = Scene::new(window, &[40, 30 + number]).scattered(50, 0).radii_between(4.0, 30.0);
+        let bad = good.clone().with(&[f64::NAN; 2], 1.0, 1.0);
+        assert!(bad.image(device).is_err_and(|error| error.to_string().contains("particle 50 ")));
+        good.verify(&good.image(device)?, &good.exact::<f32>(), IMAGE_BOUND);
+        Ok(())
     })
 }
 

@@ -47,7 +47,8 @@ impl Cases {
         body: impl Fn(&Device) -> Result + Send + Sync + 'static,
     ) -> Self {
         let name = path.join("::").trim_start_matches("conformance::").to_owned();
-        let needs = if path.contains(&"f64") { vec![Need::F64] } else { Vec::new() };
+        let types = [("f64", Need::F64), ("i64", Need::I64)].into_iter();
+        let needs = types.filter_map(|(name, need)| path.contains(&name).then_some(need)).collect();
         self.0.push(Case { name, needs, body: Arc::new(body) });
         self
     }

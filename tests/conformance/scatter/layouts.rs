@@ -1,0 +1,207 @@
+//! The shapes, strides and expressions that an index, its values and a destination may have.
+
+use gridwave::scatter::{
+    Combine, OutOfRange, ScatterOptions, bincount, gather, scatter, scatter_into,
+};
+use gridwave::{Array, Device, Expr};
+use gridwave_workspace::Result;
+use ndarray::{ArrayD, s};
+
+use super::job::{Job, entries, samples};
+use super::{BASELINE, FULL};
+use crate::array::Sample;
+use crate::check::{assert_equal, assert_invalid, vector};
+use crate::harness::{Backend, Cases, Need, case};
+use crate::storage::Storage;
+
+use Combine::{Add, Assign, Max, Mean};
+
+const SHAPE: [usize; 3] = [6, 37, 70];
+
+pub fn cases() -> Vec<Cases> {
+    let (full, baseline) = (Backend::Wgpu, Backend::WgpuBaseline);
+    vec![
+        case!(one_index_serves_every_line, [0, 1, 2]).sampling_one(1, full),
+        case!(each_line_may_have_its_own_index, [0, 1, 2]).needing(Need::Speed),
+        case!(other_combines_follow_the_axis, [Max, Mean, Assign]).needing(Need::Speed),
+        case!(an_index_and_its_values_broadcast).needing(Need::Speed),
+        case!(each_line_is_counted_alone).needing(Need::Speed),
+        case!(one_value_may_serve_every_entry).needing(Need::Speed),
+        case!(views_of_any_strides_are_read_and_written, Storage::ALL).needing(Need::Speed),
+        case!(a_slice_is_written_and_its_neighbours_are_not).needing(FULL),
+        case!(a_write_does_not_show_through_another_handle).needing(BASELINE),
+        case!(the_values_may_read_the_destination).needing(BASELINE),
+        case!(the_index_may_read_the_destination).needing(Need::Speed),
+        case!(expressions_may_read_many_arrays, [(2, 3), (1, 5), (6, 6)]).sampling_one(0, baseline),
+        case!(shapes_that_do_not_fit_are_refused),
+    ]
+}
+
+/// An index of the shape `own`, for values of [`SHAPE`].
+fn block(device: &Device, own: &[usize], axis: usize) -> Result<Job> {
+    let index = ArrayD::from_shape_vec(own, entries(own.iter().product(), 9))?;
+    Job::new(device, &index, &SHAPE, axis, 11, OutOfRange::Error)
+}
+
+fn one_index_serves_every_line(device: &Device, axis: usize) -> Result {
+    let mut job = block(device, &[SHAPE[axis]], axis)?;
+    job.check::<f32>(Add, &job.values())?;
+    job.options = job.options.axis(axis as isize - 3);
+    job.check_into::<f32>(Add, &job.values(), &job.contents())?;
+    job.check_gather::<f32>()
+}
+
+fn each_line_may_have_its_own_index(device: &Device, axis: usize) -> Result {
+    let job = block(device, &SHAPE, axis)?;
+    job.check_both::<f32>(Add)?;
+    job.check_gather::<f32>()?;
+    job.deterministic(true).check_both::<f32>(Add)
+}
+
+fn other_combines_follow_the_axis(device: &Device, combine: Combine) -> Result {
+    block(device, &SHAPE[1..2], 1)?.check_both::<f32>(combine)?;
+    block(device, &SHAPE, 1)?.check_both::<f32>(combine)
+}
+
+fn an_index_and_its_values_broadcast(device: &Device) -> Result {
+    for own in [&[6, 37, 1][..], &[1, 37, 70], &[37, 70]] {
+        let job = block(device, own, 1)?;
+        job.check::<f32>(Add, &job.values())?;
+        job.check_gather::<f32>()?;
+    }
+    let job = block(device, &SHAPE, 1)?;
+    for own in [&[37, 70][..], &[6, 1, 70]] {
+        let host = f32::samples(own);
+        let values = Vec::from_iter(host.broadcast(SHAPE).ok_or("no broadcast")?.iter().copied());
+        let sums = job.run(Add, &Array::from_ndarray(&host, device)?)?;
+        job.verify(&format!("values of {own:?}"), Add, &values, None, &sums)?;
+    }
+    Ok(())
+}
+
+fn each_line_is_counted_alone(device: &Device) -> Result {
+    let job = block(device, &SHAPE, 1)?;
+    let counts = bincount(&job.index, job.size, &job.options)?;
+    job.verify("bincount", Add, &vec![1; job.index.len()], None, &counts)
+}
+
+fn one_value_may_serve_every_entry(device: &Device) -> Result {
+    let job = Job::line(device, &entries(500, 300), 300)?;
+    let sums = scatter(Add, &job.index, 0.3f32, job.size, &job.options)?;
+    job.verify("a scalar", Add, &[0.3; 500], None, &sums)?;
+    job.verify("one element", Add, &[0.3; 500], None, &job.run(Add, &vector(&[0.3f32], device)?)?)
+}
+
+/// The last source is the last in the view, wherever it is in memory.
+fn views_of_any_strides_are_read_and_written(device: &Device, storage: Storage) -> Result {
+    let job = block(device, &SHAPE, 1)?;
+    let (values, old) = (job.values::<f32>(), job.contents::<f32>());
+    let index = storage.upload(&job.index.to_ndarray()?, device)?;
+    let view = storage.upload(&ArrayD::from_shape_vec(&*job.shape, values.clone())?, device)?;
+    let bins = || storage.upload(&ArrayD::from_shape_vec(&*job.bins, old.clone())?, device);
+    for combine in [Add, Assign] {
+        let mut bins = bins()?;
+        scatter_into(combine, &index, &view, &mut bins, &job.options)?;
+        job.verify("views", combine, &values, Some(&old), &bins)?;
+    }
+    assert_eq!(view.to_vec()?, values, "the values have changed");
+    assert_equal("the gather", &gather(&index, bins()?, &job.options)?, &job.gathered(&old)?)
+}
+
+fn a_slice_is_written_and_its_neighbours_are_not(device: &Device) -> Result {
+    let job = block(device, &SHAPE[1..2], 1)?;
+    let (values, mut host) = (job.values::<f32>(), f32::samples(&[6, 15, 73]));
+    let mut whole = Array::from_ndarray(&host, device)?;
+    let part = whole.slice_mut(1, 3..14)?.slice_mut(2, 1..71)?;
+    scatter_into(Add, &job.index, job.upload(&values)?, part, &job.options)?;
+    let (mut after, inside) = (whole.to_ndarray()?, s![.., 3..14, 1..71]);
+    let old = Vec::from_iter(host.slice(inside).iter().copied());
+    job.verify(
+        "a slice",
+        Add,
+        &values,
+        Some(&old),
+        &Array::from_ndarray(&after.slice(inside), device)?,
+    )?;
+    after.slice_mut(inside).fill(0.0);
+    host.slice_mut(inside).fill(0.0);
+    assert_eq!(after, host, "the neighbours have changed");
+    Ok(())
+}
+
+fn a_write_does_not_show_through_another_handle(device: &Device) -> Result {
+    let job = Job::line(device, &entries(500, 300), 300)?;
+    let (values, old) = (job.values::<f32>(), job.contents::<f32>());
+    let mut bins = job.upload_bins(&old)?;
+    let clone = bins.clone();
+    scatter_into(Add, &job.index, job.upload(&values)?, &mut bins, &job.options)?;
+    job.verify("a shared array", Add, &values, Some(&old), &bins)?;
+    assert_eq!(clone.to_vec()?, old);
+
+    let mut bins = vector(&[2.0f32], device)?.broadcast_to(&[300])?;
+    scatter_into(Add, &job.index, job.upload(&values)?, &mut bins, &job.options)?;
+    job.verify("a broadcast view", Add, &values, Some(&[2.0; 300]), &bins)
+}
+
+fn the_values_may_read_the_destination(device: &Device) -> Result {
+    let job = Job::line(device, &entries(20_000, 20_000), 20_000)?;
+    let old = job.contents::<f32>();
+    let mut bins = job.upload_bins(&old)?;
+    scatter_into(Add, &job.index, bins.expr(), &mut bins, &job.options)?;
+    job.verify("its own values", Add, &old, Some(&old), &bins)
+}
+
+fn the_index_may_read_the_destination(device: &Device) -> Result {
+    let old = entries(20_000, 20_000);
+    let job = Job::line(device, &old, 20_000)?;
+    let mut bins = job.upload_bins(&old)?;
+    scatter_into(Add, bins.expr(), bins.expr(), &mut bins, &job.options)?;
+    job.verify("its own index", Add, &old, Some(&old), &bins)
+}
+
+/// The index and the values are each a sum of so many arrays. Those are whole, so it is exact.
+fn expressions_may_read_many_arrays(device: &Device, counts: (usize, usize)) -> Result {
+    const LENGTH: usize = 700;
+    let sum = |first: usize, count: usize| -> Result<(Expr<i32>, Vec<i32>)> {
+        let bytes = samples::<u8>(first * LENGTH, count * LENGTH);
+        let terms = Vec::from_iter(bytes.into_iter().map(i32::from));
+        let mut total = vector(&terms[..LENGTH], device)?.expr();
+        for term in terms.chunks(LENGTH).skip(1) {
+            total = total + vector(term, device)?;
+        }
+        Ok((total, (0..LENGTH).map(|at| terms[at..].iter().step_by(LENGTH).sum()).collect()))
+    };
+    let ((index, entries), (values, host)) = (sum(0, counts.0)?, sum(counts.0, counts.1)?);
+    let job = Job::line(device, &entries, 256 * counts.0)?;
+    let sums = scatter(Add, &index, values.cast::<f32>(), job.size, &job.options)?;
+    job.verify("expressions", Add, &Vec::from_iter(host.iter().map(|&x| x as f32)), None, &sums)?;
+
+    let bins = entries.iter().map(|entry| entry % LENGTH as i32);
+    let options = job.options.out_of_range(OutOfRange::Wrap);
+    let expected = Vec::from_iter(bins.map(|bin| host[bin as usize]));
+    assert_eq!(gather(&index, &values, &options)?.to_vec()?, expected);
+    Ok(())
+}
+
+fn shapes_that_do_not_fit_are_refused(device: &Device) -> Result {
+    let index = |shape: &[usize]| Array::<i32>::zeros(shape, device);
+    let (values, options) = (Array::<f32>::zeros(&[4, 5], device)?, ScatterOptions::new());
+    for shape in [&[4][..], &[1], &[3, 5], &[4, 1]] {
+        let outcome = scatter(Add, index(shape)?, &values, 3, &options);
+        assert_invalid(outcome, &["scatter", &format!("{shape:?}"), "[4, 5]"]);
+    }
+    assert_invalid(gather(index(&[3, 2])?, &values, &options), &["gather", "[3, 2]", "[4, 5]"]);
+    assert_invalid(scatter(Add, index(&[])?, &values, 3, &options), &["no axes"]);
+    assert_invalid(gather(index(&[2])?, 1.0f32, &options), &["no axes"]);
+    for axis in [2, -3, isize::MIN] {
+        let outcome = scatter(Add, index(&[5])?, &values, 3, &options.clone().axis(axis));
+        assert_invalid(outcome, &[&axis.to_string()]);
+    }
+    for shape in [&[3, 3][..], &[3], &[], &[1, 4, 3]] {
+        let outcome =
+            scatter_into(Add, index(&[5])?, &values, &mut Array::zeros(shape, device)?, &options);
+        assert_invalid(outcome, &["scatter_into", &format!("{shape:?}"), "[4, 5]"]);
+    }
+    assert_invalid(scatter(Add, index(&[5])?, &values, usize::MAX, &options), &["scatter"]);
+    Ok(())
+}
