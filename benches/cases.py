@@ -20,12 +20,12 @@ class Case:
     dtype: str
     batch: int
     size: tuple[int, ...]
-    """The lengths of one transform, a NUFFT's modes, or the widths of a type 3's frequencies."""
+    """A transform's lengths or modes, the widths of a type 3's frequencies, or a scatter's bins."""
     points: int
     layout: str
     tolerance: float
     endings: tuple[str, ...]
-    """What follows the case's name in each of its rows. A case's only row may have nothing."""
+    """What follows the case's name in each of its rows. The file has "-", or nothing, for none."""
     feature: str
     baseline: str
     """The case of our own that this one is compared with, in place of a peer."""
@@ -78,6 +78,16 @@ class Row:
         """Whether setting the points is timed too."""
         return self.ending == "t1-cold"
 
+    @property
+    def is_deterministic(self) -> bool:
+        """Whether both sides must give the same bits every time."""
+        return self.ending == "det"
+
+    @property
+    def kind(self) -> str:
+        """The word for the rows that are summarised apart from the rest of their family."""
+        return "cold" if self.is_cold else "deterministic" if self.is_deterministic else ""
+
     def is_named(self, name: str) -> bool:
         return name in (self.name, self.case.name, self.case.family)
 
@@ -106,7 +116,7 @@ def _parse(line: dict[str, str]) -> Case:
         points=int(line["points"]),
         layout=line["layout"],
         tolerance=float(line["tolerance"]),
-        endings=tuple(line["rows"].split(" ")),
+        endings=tuple(ending.removeprefix("-") for ending in line["rows"].split(" ")),
         feature=line["feature"],
         baseline=line["baseline"],
     )

@@ -43,7 +43,7 @@ def print_table(results: Sequence[Result]) -> None:
     on_cuda = {result.row: result.ms for result in results if result.backend == "cuda"}
     for result in results:
         row, peer = result.row, result.peer
-        family = f"{row.case.family}{' cold' if row.is_cold else ''}"
+        family = f"{row.case.family} {row.kind}".strip()
         is_summarised = row.case.family not in OWN_FILES
         line = f"{row.name:<23} {result.backend:<7} {result.ms:9.3f} {result.error:8.1e}"
         line += f" {result.extra_bytes / 2**20:10.1f}"

@@ -1,19 +1,21 @@
 #!/usr/bin/env python3
 """Times Gridwave and its peers in one run, checks both, and rewrites the files of results.
 
-The peers are ducc0, finufft and mkl_fft on the CPU, and cufinufft and cupy on a GPU.
+The peers are ducc0, finufft, mkl_fft, numpy and swiftsimio on the CPU, and cufinufft, cupy and
+torch on a GPU.
 """
 
 import argparse
 import csv
 import dataclasses
+import math
 import subprocess
 import sys
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import peers
-from cases import FOLDER, Row, read_rows
+from cases import FOLDER, Case, Row, read_rows
 from peers.variants import Variant
 from results import RECORDED, Result, print_table, record
 
@@ -81,14 +83,19 @@ def measure_ours(binary: Path | None, rows: Sequence[Row], backends: Sequence[st
 
 
 def memory_failure(result: Result) -> str:
-    """A NUFFT may use two fine grids and 48 bytes a point, or 1 GiB, whatever the batch."""
-    case = result.row.case
-    fine_grid = 2 ** len(case.size) * case.volume * (16 if case.is_double else 8)
-    sets = {"type3": 2, "sets": case.batch}.get(case.feature, 1)
-    limit = max(2 * fine_grid + 48 * sets * case.points, 2**30)
-    if not case.is_nufft or result.extra_bytes <= limit:
+    limit = memory_limit(result.row.case)
+    if result.extra_bytes <= limit:
         return ""
     return f"{result.row.name} on {result.backend} took {result.extra_bytes} bytes, over {limit}"
+
+
+def memory_limit(case: Case) -> float:
+    """A deposit stays under 2 GiB. A NUFFT gets two fine grids and 48 bytes a point, or 1 GiB."""
+    if not case.is_nufft:
+        return 2**31 - 1 if case.family == "sph" else math.inf
+    fine_grid = (case.volume << len(case.size)) * (16 if case.is_double else 8)
+    sets = {"type3": 2, "sets": case.batch}.get(case.feature, 1)
+    return max(2 * fine_grid + 48 * sets * case.points, 2**30)
 
 
 def add_baselines(results: Sequence[Result]) -> list[Result]:

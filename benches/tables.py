@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Rewrites the tables of docs/performance.md from the files in benches/results.
 
-A table stands between `<!-- MACHINE FAMILY -->` and `<!-- end -->`.
+A table stands between `<!-- MACHINE FAMILY -->` and `<!-- end -->`. Families with peers may share
+one, as in `<!-- h100 scatter sph -->`.
 """
 
 import re
@@ -13,19 +14,19 @@ from cases import FOLDER, Row, read_rows
 from results import Records, read_records
 
 PAGE = FOLDER.parent / "docs" / "performance.md"
-BLOCK = re.compile(r"(<!-- (\w+) (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+BLOCK = re.compile(r"(<!-- (\w+) ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def main() -> None:
     page = PAGE.read_text(encoding="utf-8")
-    page = BLOCK.sub(lambda block: block[1] + table(block[2], block[3]) + block[4], page)
+    page = BLOCK.sub(lambda block: block[1] + table(block[2], block[3].split()) + block[4], page)
     PAGE.write_text(page, encoding="utf-8")
 
 
-def table(machine: str, family: str) -> str:
+def table(machine: str, families: Sequence[str]) -> str:
     host, backend = ("cpu", "cpu") if machine == "cpu" else ("gpu", "cuda")
-    write = against_baselines if family == "relative" else against_peers
-    return write(read_rows(host, [family]), read_records(machine, family), backend)
+    write = against_baselines if "relative" in families else against_peers
+    return write(read_rows(host, families), read_records(machine, families[0]), backend)
 
 
 def against_peers(rows: Sequence[Row], records: Records, backend: str) -> str:
@@ -35,6 +36,8 @@ def against_peers(rows: Sequence[Row], records: Records, backend: str) -> str:
         header.append("wgpu ms")
     lines = []
     ratios: dict[str, list[float]] = defaultdict(list)
+    wgpu_ratios: list[float] = []
+    has_one_family = len({row.case.family for row in rows}) == 1
     for row in rows:
         ours = [record for record in records[row.name] if record["backend"] == backend]
         on_wgpu = [float(r["ms"]) for r in records[row.name] if r["backend"] == "wgpu"]
@@ -43,11 +46,13 @@ def against_peers(rows: Sequence[Row], records: Records, backend: str) -> str:
             peer, error = record["peer"], float(record["error"])
             cells = [row.name, digits(ms), f"{error:.0e}", peer, digits(peer_ms)]
             lines.append([*cells, f"{peer_ms / ms:.2f}", *map(digits, on_wgpu)])
-            rival = peer if len(ours) > 1 else "the peer"
-            ratios[f"{rival} on the cold rows" if row.is_cold else rival].append(peer_ms / ms)
+            rival = "the peer" if len(ours) == 1 and has_one_family else peer
+            ratios[f"{rival} on the {row.kind} rows" if row.kind else rival].append(peer_ms / ms)
             if not row.case.is_double and not row.is_cold:
-                ratios["wgpu"].extend(wgpu_ms / ms for wgpu_ms in on_wgpu)
-    means = [summary(rival, values) for rival, values in ratios.items() if values]
+                wgpu_ratios.extend(wgpu_ms / ms for wgpu_ms in on_wgpu)
+    means = [summary(f"Against {rival}", values) for rival, values in ratios.items()]
+    if wgpu_ratios:
+        means.append(summary("wgpu's time over cuda's, in `f32`", wgpu_ratios))
     return markdown(header, lines) + "\n" + "".join(means)
 
 
@@ -74,14 +79,13 @@ def markdown(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in [header, ["---"] * len(header), *lines])
 
 
-def summary(rival: str, ratios: Sequence[float]) -> str:
-    subject = "wgpu's time over cuda's, in `f32`" if rival == "wgpu" else f"Against {rival}"
+def summary(subject: str, ratios: Sequence[float]) -> str:
     mean = statistics.geometric_mean(ratios)
     return f"- {subject}: geometric mean {mean:.2f}, from {min(ratios):.2f} to {max(ratios):.2f}.\n"
 
 
 def digits(ms: float) -> str:
-    return f"{ms:#.3g}".rstrip(".")
+    return f"{ms:.0f}" if ms >= 100 else f"{ms:#.3g}".rstrip(".")
 
 
 if __name__ == "__main__":

@@ -10,13 +10,15 @@ pub enum Host {
     Gpu,
 }
 
-/// Where a NUFFT's points lie.
+/// Where a NUFFT's points lie, or a scatter's indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Layout {
     Uniform,
     Radial,
     Cell,
     Clumps,
+    /// The bins times the eighth power of a uniform number.
+    Skewed,
 }
 
 /// What a NUFFT case uses beyond the plain types 1 and 2.
@@ -39,13 +41,14 @@ pub struct Case {
     /// The input's type, by its bits as in NumPy: `f32`, `c64` or `c128`.
     pub values: &'static str,
     pub batch: usize,
-    /// The lengths of one transform, a NUFFT's modes, or the widths of a type 3's frequencies.
+    /// The lengths of one transform, a NUFFT's modes, the widths of a type 3's frequencies, or a
+    /// scatter's bins.
     pub size: Vec<usize>,
     pub points: usize,
     pub layout: Option<Layout>,
     /// The largest error that counts as right, which is also what a NUFFT is asked for.
     pub tolerance: f64,
-    /// What follows the case's name in each of its rows. A case's only row may have nothing there.
+    /// What follows the case's name in each of its rows. The file has `-`, or nothing, for none.
     pub endings: Vec<&'static str>,
     pub feature: Option<Feature>,
 }
@@ -72,7 +75,7 @@ impl Case {
             points: points.parse()?,
             layout: optional(layout)?,
             tolerance: tolerance.parse()?,
-            endings: rows.split(' ').collect(),
+            endings: rows.split(' ').map(|ending| ending.trim_start_matches('-')).collect(),
             feature: optional(feature)?,
         })
     }

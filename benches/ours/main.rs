@@ -6,6 +6,8 @@ mod fft;
 mod lattice;
 mod nufft;
 mod points;
+mod scatter;
+mod sph;
 mod trial;
 mod type3;
 
@@ -106,13 +108,17 @@ fn select(names: &[String], host: Host) -> Result<Vec<(Case, Vec<bool>)>> {
 /// A trial for each of the case's rows that is wanted.
 fn trials(case: &Case, wanted: &[bool]) -> Result<Vec<Option<Trial>>> {
     Ok(match (case.family, case.values) {
-        ("nufft", "c128") if case.feature == Some(Feature::Type3) => vec![Some(type3::trial(case))],
+        ("nufft", "c128") if case.feature == Some(Feature::Type3) => {
+            vec![Some(type3::trial(case)?)]
+        }
         ("nufft" | "relative" | "accuracy", "c64") => nufft::trials::<f32>(case, wanted)?,
         ("nufft" | "relative" | "accuracy", "c128") => nufft::trials::<f64>(case, wanted)?,
         ("fft", "c64") => vec![Some(fft::plain(case, FftPlan::<f32>::fftn))],
         ("fft", "c128") => vec![Some(fft::plain(case, FftPlan::<f64>::fftn))],
         ("fft", "f32") => vec![Some(fft::plain(case, FftPlan::<f32>::rfftn))],
         ("filter", "c64") => vec![Some(fft::filter(case))],
+        ("scatter", "f32") => scatter::trials(case, wanted)?,
+        ("sph", "f32") => vec![Some(sph::trial(case))],
         (family, values) => return Err(format!("no {family} case takes {values}").into()),
     })
 }

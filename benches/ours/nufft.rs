@@ -26,7 +26,7 @@ pub enum Kind {
 pub fn trials<T: Real + Number>(case: &Case, wanted: &[bool]) -> Result<Vec<Option<Trial>>> {
     let problem = Rc::new(Problem::<T> {
         case: case.clone(),
-        points: Points::random(case),
+        points: Points::random(case)?,
         coils: (case.feature == Some(Feature::Coils)).then(|| Coils::random(case)),
     });
     let data = [OnceCell::new(), OnceCell::new()];

@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use gridwave::{Array, Device, Real};
-use gridwave_workspace::{Number, Random};
+use gridwave_workspace::{Number, Random, Result};
 use rayon::prelude::*;
 
 use crate::cases::{Case, Feature, Layout};
@@ -20,7 +20,7 @@ pub struct Points<T> {
 
 impl<T: Real + Number> Points<T> {
     /// The case's points, in its layout.
-    pub fn random(case: &Case) -> Self {
+    pub fn random(case: &Case) -> Result<Self> {
         let shape = match case.feature {
             Some(Feature::Sets) => vec![case.batch, case.points],
             _ => vec![case.points],
@@ -39,12 +39,13 @@ impl<T: Real + Number> Points<T> {
             // Within half a cell of any grid that is upsampled less than four times.
             Layout::Cell => axes.map(|a| uniform(a, 0.0, PI / (4 * case.size[a]) as f64)).collect(),
             Layout::Clumps => axes.map(clumped).collect(),
+            Layout::Skewed => return Err(format!("{} cannot have skewed points", case.name).into()),
             Layout::Radial => {
                 let samples = 2 * case.size[0];
                 Random::new(1).radial_points(dimensions, count / samples, samples)
             }
         };
-        Self::rounded(axes, shape)
+        Ok(Self::rounded(axes, shape))
     }
 
     /// A type 3's frequencies, uniform about zero.

@@ -32,7 +32,13 @@ pub struct Measurement {
     pub extra_bytes: usize,
 }
 
-/// Exact values of some outputs.
+/// What a result is checked against.
+pub trait Reference<T> {
+    /// The figure that the case's tolerance bounds.
+    fn error(&self, result: &Array<T>) -> Result<f64>;
+}
+
+/// Exact values of some outputs of a transform.
 #[derive(Default)]
 pub struct Expected {
     /// In the C-ordered result of the whole batch.
@@ -48,8 +54,10 @@ impl Expected {
         self.positions.extend(positions.iter().map(|position| start + position));
         self.values.extend(values);
     }
+}
 
-    fn error<T: Element + Number>(&self, result: &Array<T>) -> Result<f64> {
+impl<T: Element + Number> Reference<T> for Expected {
+    fn error(&self, result: &Array<T>) -> Result<f64> {
         let flat = result.reshape(&[result.len()])?;
         let fetch = |&position: &usize| flat.slice(0, position..=position)?.item();
         let actual = self.positions.iter().map(fetch).collect::<gridwave::Result<Vec<T>>>()?;
@@ -58,10 +66,10 @@ impl Expected {
 }
 
 /// Times `call` on what `plan` makes. Every input must already be on the device.
-pub fn measure<P, T: Element + Number>(
+pub fn measure<P, T: Element>(
     device: &Device,
     runs: Runs,
-    expected: &Expected,
+    expected: &impl Reference<T>,
     plan: impl FnOnce() -> gridwave::Result<P>,
     call: impl Fn(&P) -> gridwave::Result<Array<T>>,
 ) -> Result<Measurement> {
@@ -105,18 +113,18 @@ fn median(
 }
 
 /// [`Random::values`], made on every core.
-pub fn random_values<T: Number>(count: usize) -> Vec<T> {
+pub fn random_values<T: Element + Number>(count: usize) -> Vec<T> {
     draw(count, 0, Random::values)
 }
 
-/// `count` numbers from `source`, made on every core. Different `stream`s are independent.
-pub fn draw<T: Number>(
+/// `count` items from `source`, made on every core. Different `stream`s are independent.
+pub fn draw<T: Copy + Default + Send>(
     count: usize,
     stream: usize,
     source: impl Fn(&mut Random, usize) -> Vec<T> + Sync,
 ) -> Vec<T> {
     let mut values = Vec::new();
-    rayon::iter::repeat_n(T::narrow(Wide::ZERO), count).collect_into_vec(&mut values);
+    rayon::iter::repeat_n(T::default(), count).collect_into_vec(&mut values);
     values.par_chunks_mut(1 << 16).enumerate().for_each(|(number, chunk)| {
         let seed = (stream as u64) << 32 | number as u64;
         chunk.copy_from_slice(&source(&mut Random::new(seed), chunk.len()));

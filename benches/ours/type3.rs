@@ -4,7 +4,7 @@ use gridwave::nufft::{NufftOptions, Type3Plan};
 use gridwave::{Array, Sign};
 use gridwave_workspace::measure::norm;
 use gridwave_workspace::reference::type3_at;
-use gridwave_workspace::{Random, Wide};
+use gridwave_workspace::{Random, Result, Wide};
 
 use crate::cases::Case;
 use crate::points::Points;
@@ -13,8 +13,8 @@ use crate::trial::{Expected, Trial, measure, random_values};
 /// Each checked output costs a sine for every coordinate of every point.
 const CHECKED_OUTPUTS: usize = 64;
 
-pub fn trial(case: &Case) -> Trial {
-    let (points, frequencies) = (Points::<f64>::random(case), Points::<f64>::frequencies(case));
+pub fn trial(case: &Case) -> Result<Trial> {
+    let (points, frequencies) = (Points::<f64>::random(case)?, Points::<f64>::frequencies(case));
     let (shape, input) =
         ([case.batch, case.points], random_values::<Wide>(case.batch * case.points));
     let (mut random, mut expected) = (Random::new(2), Expected::default());
@@ -26,11 +26,11 @@ pub fn trial(case: &Case) -> Trial {
         expected.input_norm = norm(values);
     }
     let options = NufftOptions::new().tolerance(case.tolerance);
-    Box::new(move |device, runs| {
+    Ok(Box::new(move |device, runs| {
         let input = Array::from_slice(&input, &shape, device)?;
         let (points, frequencies) = (points.upload(device)?, frequencies.upload(device)?);
         let plan =
             || Type3Plan::new(&Vec::from_iter(&points), &Vec::from_iter(&frequencies), &options);
         measure(device, runs, &expected, plan, |plan| plan.type3(&input, Sign::Plus))
-    })
+    }))
 }

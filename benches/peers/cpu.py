@@ -1,4 +1,4 @@
-"""ducc0, FINUFFT and MKL, on every core. Each is imported where it is used."""
+"""ducc0, FINUFFT, MKL and swiftsimio on every core, and NumPy. Each is imported where used."""
 
 import functools
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as xp
 
 from cases import Row
+from peers.deposits import ScatterProblem, SphProblem
 from peers.guru import guru_call
 from peers.problems import Call, Problem
 
@@ -77,3 +78,29 @@ def mkl_transform(problem: Problem, row: Row) -> Call:
         transform = mkl_fft.rfft if row.case.dtype == problem.real else mkl_fft.fft
         return lambda: transform(source, out=out)
     return lambda: transform(source, axes=axes, out=out)
+
+
+def scatter(problem: ScatterProblem, row: Row, bincount: bool) -> Call:
+    """Both ways are deterministic."""
+
+    def count() -> None:
+        problem.output = xp.bincount(problem.index, problem.values, problem.bins)
+
+    def add() -> None:
+        problem.output.fill(0)
+        xp.add.at(problem.output, problem.index, problem.values)
+
+    return count if bincount else add
+
+
+def nested(problem: SphProblem, row: Row) -> Call:
+    from swiftsimio.visualisation.projection_backends import backends_parallel
+
+    project = backends_parallel["nested"]
+    # It would convert them in every call.
+    x, y = problem.x.astype("float64"), problem.y.astype("float64")
+
+    def call() -> None:
+        problem.output = project(x, y, problem.masses, problem.smoothing, problem.side, 1.0, 1.0)
+
+    return call

@@ -1,12 +1,17 @@
-"""cuFINUFFT and cuFFT. Plans are called directly, which spares them CuPy's checks."""
+"""cuFINUFFT, cuFFT, PyTorch, and a plain SPH kernel.
+
+Plans are called directly, which spares them CuPy's checks.
+"""
 
 from typing import Any
 
 import cupy as xp
+import numpy as np
 from cupy.cuda import cufft
 from cupyx.scipy.fft import get_fft_plan
 
-from cases import Row
+from cases import FOLDER, Row
+from peers.deposits import SUPPORT, ScatterProblem, SphProblem
 from peers.guru import guru_call
 from peers.problems import Call, Problem
 
@@ -16,6 +21,8 @@ __device__ void apply_response(void* out, unsigned long long at, float2 a, void*
     static_cast<float2*>(out)[at] = make_float2(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 """
+
+BLOCK_THREADS = 256
 
 synchronize = xp.cuda.runtime.deviceSynchronize
 
@@ -63,6 +70,34 @@ def callback(problem: Problem, row: Row) -> Call:
     def call() -> None:
         forward.fft(problem.input, output, cufft.CUFFT_FORWARD)
         inverse.fft(output, output, cufft.CUFFT_INVERSE)
+
+    return call
+
+
+def scatter(problem: ScatterProblem, row: Row, bincount: bool) -> Call:
+    import torch
+
+    torch.use_deterministic_algorithms(row.is_deterministic)
+    # That mode would also fill every new array, which the sums do not need.
+    torch.utils.deterministic.fill_uninitialized_memory = False
+    index, values, sums = map(torch.from_dlpack, (problem.index, problem.values, problem.output))
+
+    def count() -> None:
+        problem.output = torch.bincount(index, values, problem.bins)
+
+    return count if bincount else lambda: sums.zero_().index_add_(0, index, values)
+
+
+def thread_per_particle(problem: SphProblem, row: Row) -> Call:
+    source = (FOLDER / "peers" / "thread_per_particle.cu").read_text()
+    kernel = xp.RawKernel(source, "project", options=("--use_fast_math",))
+    arrays = problem.x, problem.y, problem.smoothing, problem.masses, problem.output
+    arguments = (*arrays, np.int32(problem.count), np.int32(problem.side), np.float32(SUPPORT))
+    blocks = -(-problem.count // BLOCK_THREADS)
+
+    def call() -> None:
+        problem.output.fill(0)
+        kernel((blocks,), (BLOCK_THREADS,), arguments)
 
     return call
 

@@ -59,6 +59,9 @@ class Problem:
             sums = each(lambda index: reference(wide, index).tolist(), self._indices)
             self._exact = np.array(list(sums))
 
+    def clear(self) -> None:
+        self.output.fill(math.nan)
+
     def error(self) -> float:
         """The output's relative L2 error, over the sample."""
         actual = [[self.output[(i, *index)].item() for i in self._items] for index in self._indices]
@@ -132,9 +135,12 @@ def error_bound(row: Row) -> float:
     """The largest error for which a peer's time counts.
 
     It is generous, so that no fast setting is lost. The peers treat a tolerance as a hint, and
-    round their points' phases to the working precision.
+    round their points' phases to the working precision. Their sums are plain f32, and their SPH
+    kernels are sampled at the pixels' centres.
     """
     case = row.case
+    if case.family in ("scatter", "sph"):
+        return 0.5
     rounding = np.finfo(case.dtype).eps * max(case.size) if case.is_nufft else 0
     return 10 * (case.tolerance + float(rounding))
 

@@ -42,6 +42,13 @@ def variants(host: str, row: Row) -> list[Variant]:
                 Variant("MKL", "mkl_transform", contest="MKL"),
                 Variant("ducc0", "ducc_transform", contest="ducc0"),
             ]
+        case _, "scatter":
+            peer = "PyTorch" if host == "gpu" else "NumPy"
+            return [Variant(peer, "scatter", {"bincount": choice}) for choice in (False, True)]
+        case "gpu", "sph":
+            return [Variant("a thread a particle", "thread_per_particle")]
+        case "cpu", "sph":
+            return [Variant("swiftsimio", "nested")]
     raise ValueError(f"{row.name} has no peer on a {host}")
 
 

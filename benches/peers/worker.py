@@ -10,9 +10,11 @@ import importlib
 import json
 import math
 import sys
+from typing import Any
 
-from cases import read_rows
+from cases import Case, read_rows
 from peers import MARK
+from peers.deposits import ScatterProblem, SphProblem
 from peers.problems import Problem, error_bound
 from peers.timing import time_ms
 from peers.variants import variants
@@ -25,7 +27,7 @@ def main(host: str, skipped: int, names: list[str]) -> None:
     side = importlib.import_module(f"peers.{host}")
     side.synchronize()
     jobs = [(row, variant) for row in read_rows(host, names) for variant in variants(host, row)]
-    make_problem = functools.lru_cache(maxsize=2)(Problem)
+    make_problem = functools.lru_cache(maxsize=2)(_problem)
     best_ms: dict[tuple[str, str], float] = {}
     for row, variant in jobs[skipped:]:
         _send()
@@ -36,7 +38,7 @@ def main(host: str, skipped: int, names: list[str]) -> None:
             data = dataclasses.replace(row.case, name="", tolerance=0.0)
             problem = make_problem(side.xp, data, row.nufft_type)
             # The variant before must not answer for this one.
-            problem.output.fill(math.nan)
+            problem.clear()
             call = getattr(side, variant.runner)(problem, row, **variant.options)
             ms = time_ms(call, side.synchronize, best_ms.get(contest, math.inf))
             del call
@@ -51,6 +53,12 @@ def main(host: str, skipped: int, names: list[str]) -> None:
             _send(ms=ms, error=error)
         else:
             _send(failure=f"its error of {error:.1e} is over {bound:.1e}, in {ms:.4g} ms")
+
+
+def _problem(xp: Any, case: Case, nufft_type: int) -> Problem | ScatterProblem | SphProblem:
+    if case.family == "scatter":
+        return ScatterProblem(xp, case)
+    return SphProblem(xp, case) if case.family == "sph" else Problem(xp, case, nufft_type)
 
 
 def _send(**fields: float | str) -> None:
