@@ -109,6 +109,14 @@ impl Records {
         }
     }
 
+    /// The same kind, with `len` records in shared memory.
+    pub fn shared(self, len: usize) -> Self {
+        match self {
+            Self::Narrow(_) => Self::Narrow(Memory::shared(Type::U32, len)),
+            Self::Wide(_) => Self::Wide(Memory::shared(Type::U32, len)),
+        }
+    }
+
     pub fn store(self, position: Int, Entry { key, value, .. }: &Entry) {
         let key = key.cast(Type::U32);
         match self {
@@ -117,7 +125,7 @@ impl Records {
         }
     }
 
-    fn load(self, position: Int) -> Entry {
+    pub fn load(self, position: Int) -> Entry {
         let words = match self {
             Self::Narrow(records) => records.load(position).to_vec(),
             Self::Wide(records) => records.load(position)[..3].to_vec(),

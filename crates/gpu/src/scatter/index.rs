@@ -16,7 +16,7 @@ use crate::hooks::{Flat, Hook, in_pieces, layouts};
 use crate::{Gpu, map};
 
 /// Bins up to this size stay in the cache, whatever order their entries come in.
-const CACHED_BINS: usize = 3 << 20;
+const CACHED_BINS: usize = 4 << 20;
 /// Entries for so many neighbouring bins already come together, and need no partition.
 const RUN: usize = 8;
 

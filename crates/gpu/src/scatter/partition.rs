@@ -5,24 +5,27 @@
 
 use gridwave_hal::{Buffer, Result};
 
-use super::entries::{Entries, Reader, Records};
+use super::entries::{Entries, Entry, Reader, Records};
 use super::rule::{Rule, Store};
 use super::tally::{Pass, bucket, tally};
 use crate::Gpu;
 use crate::builder::{
-    Arguments, Int, Kernel, Memory, THREADS, Type, barrier, group, guarded, thread, when,
+    Arguments, Bool, Int, Kernel, Memory, THREADS, Type, Var, barrier, for_each, group, guarded,
+    thread, when,
 };
 use crate::sort::scan;
 use crate::wide::Wide;
 
 /// A bucket has `2^this` bins. Smaller ones make the runs that are written shorter.
 pub const BUCKET_BITS: usize = 20;
-/// The entries of each thread.
-const UNROLL: usize = 8;
+/// The most entries of each thread. More make the runs longer, and take shared memory.
+const MOST_UNROLL: usize = 16;
 
+/// A workgroup sorts its tile in shared memory, and reserves a run in each bucket to copy it to.
 #[derive(Hash)]
 struct Partition {
     entries: Reader,
+    unroll: usize,
     last_bucket: Int,
     /// The next free record of each bucket, in every other word.
     next: Memory<Int>,
@@ -33,26 +36,44 @@ impl Kernel for Partition {
     const NAME: &str = "partition_entries";
 
     fn build(&self) {
-        let (count, zero) = (self.entries.count, Int::from(0));
-        let places = Memory::<Int>::shared(Type::I32, THREADS);
-        places.store(thread(), zero);
-        barrier();
-        let positions =
-            (0..UNROLL).map(|step| group() * (UNROLL * THREADS) + step * THREADS + thread());
-        let entries: Vec<_> =
-            positions.map(|at| (at.lt(count), self.entries.read(at, count))).collect();
-        let buckets =
-            entries.iter().map(|(_, entry)| bucket(entry.key, BUCKET_BITS, self.last_bucket));
-        let take_rank = |((exists, _), bucket): (&(_, _), Int)| {
-            (bucket, guarded(*exists, zero, || places.fetch_add(bucket, 1)))
+        let (count, zero, first) =
+            (self.entries.count, Int::from(0), group() * (self.unroll * THREADS));
+        let bucket = |entry: &Entry| bucket(entry.key, BUCKET_BITS, self.last_bucket);
+        // Of each bucket: its entries, where they start in the tile, and how far they move from there.
+        let [tallies, starts, moves] = [(); 3].map(|()| Memory::<Int>::shared(Type::I32, THREADS));
+        let tile = self.records.shared(self.unroll * THREADS);
+        let places = || {
+            (0..self.unroll)
+                .map(|step| thread() + step * THREADS)
+                .map(|at| (at, (first + at).lt(count)))
         };
-        let ranks: Vec<_> = entries.iter().zip(buckets).map(take_rank).collect();
+        tallies.store(thread(), zero);
         barrier();
-        let own = places.load(thread());
-        when(zero.lt(own), || places.store(thread(), self.next.fetch_add(thread() * 2, own)));
+        let entries = Vec::from_iter(
+            places().map(|(at, exists)| (exists, self.entries.read(first + at, count))),
+        );
+        let take_rank = |(exists, entry): &(Bool, Entry)| {
+            guarded(*exists, zero, || tallies.fetch_add(bucket(entry), 1))
+        };
+        let ranks = Vec::from_iter(entries.iter().map(take_rank));
         barrier();
-        for ((exists, entry), (bucket, rank)) in entries.iter().zip(ranks) {
-            when(*exists, || self.records.store(places.load(bucket) + rank, entry));
+        when(zero.lt(tallies.load(thread())), || {
+            let (run, start) =
+                (self.next.fetch_add(thread() * 2, tallies.load(thread())), Var::new(zero));
+            for_each(0, thread(), 1, |earlier| start.add(tallies.load(earlier)));
+            starts.store(thread(), start.get());
+            moves.store(thread(), run - start.get());
+        });
+        barrier();
+        for ((exists, entry), rank) in entries.iter().zip(ranks) {
+            when(*exists, || tile.store(starts.load(bucket(entry)) + rank, entry));
+        }
+        barrier();
+        for (at, exists) in places() {
+            when(exists, || {
+                let entry = tile.load(at);
+                self.records.store(moves.load(bucket(&entry)) + at, &entry);
+            });
         }
     }
 }
@@ -83,12 +104,15 @@ pub fn partition(
 
     let buffer = gpu.buffer(count * Records::size(dtype))?;
     let mut arguments = gpu.arguments();
+    let room = gpu.capabilities().shared_bytes.min(48 << 10) / THREADS - 3 * size_of::<i32>();
+    let unroll = (room / Records::size(dtype)).min(MOST_UNROLL);
     let kernel = Partition {
+        unroll,
         entries: entries.bind(&mut arguments),
         last_bucket: arguments.index(buckets - 1),
         next: arguments.write(&counts.buffer, Type::I32),
         records: Records::bind(&mut arguments, &buffer, dtype, true),
     };
-    gpu.launch(&kernel, arguments, count.div_ceil(UNROLL * THREADS))?;
+    gpu.launch(&kernel, arguments, count.div_ceil(unroll * THREADS))?;
     Ok(Entries::Records { buffer, count, dtype })
 }

@@ -65,6 +65,11 @@ impl Placement {
         (is_inside, select(is_inside, offset, 0.into()))
     }
 
+    /// Whether all of `count` cells from `first` on lie in the part as they are, and where they start.
+    pub fn holds(&self, first: Int, count: Int) -> (Bool, Int) {
+        (self.start.le(first) & (first + count).le(self.start + self.len), first - self.start)
+    }
+
     /// False only if none of `count` cells from `first` on falls in the part.
     pub fn may_meet(&self, first: Int, count: Int) -> Bool {
         self.wraps() | first.lt(self.start + self.len) & self.start.lt(first + count)

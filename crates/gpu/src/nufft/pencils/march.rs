@@ -20,8 +20,8 @@ pub const STAGED: usize = 32;
 /// The longest piece. Each piece starts or ends with a whole window's traffic, but neighbouring
 /// pencils meet in the cache only if the pieces that run together are short.
 const LONGEST_PIECE: usize = 192;
-/// For the same reason, a piece in three dimensions stands for no more of the grid than this.
-const PIECE_BYTES: usize = 7680;
+/// For the same reason, a piece in three dimensions stands for no more cells than this.
+const PIECE_CELLS: usize = 650;
 /// The pieces for each multiprocessor, below which they get shorter to keep the device busy.
 const PIECES_PER_PROCESSOR: usize = 64;
 
@@ -75,8 +75,8 @@ impl March {
         let (device, teams) = (arguments.capabilities(), batch.teams(team));
         let (items, axes) = Items::bind(arguments, batch, layouts);
         let busy = points.count * teams / (device.processors * PIECES_PER_PROCESSOR);
-        let item_bytes = grid.layout.len() / batch.len() * grid.dtype.size();
-        let cached = (PIECE_BYTES * points.count / item_bytes).max(2 * STAGED);
+        let cached =
+            (PIECE_CELLS * points.count / (grid.layout.len() / batch.len())).max(2 * STAGED);
         let busy = if points.grid.cells.len() == 3 { busy.min(cached) } else { busy };
         let piece_len = busy.clamp(STAGED, LONGEST_PIECE) / STAGED * STAGED;
         let pieces = points.count.div_ceil(piece_len);

@@ -4,14 +4,17 @@
 //! the others. Each thread then samples one and finds its sum. If it spans few cells the thread adds
 //! them itself. Otherwise a team of threads shares the cells, so that their additions coalesce.
 
+use std::ops::Range;
+
 use gridwave_hal::scatter::{GridAxis, Level, SphKernel};
 use gridwave_hal::{Buffer, Region, Result};
 
 use super::Class;
 use super::samples::{Line, Sampler, profile, sum, total};
+use super::stage::{RECIPROCAL_BITS, Stage, Staged};
 use crate::Gpu;
 use crate::builder::{
-    Bool, Int, Kernel, Memory, Real, Type, Var, barrier, for_each, group, select, thread, when,
+    Bool, Int, Kernel, Memory, Real, Type, barrier, for_each, group, select, thread, when,
 };
 use crate::exact::Decoded;
 use crate::scatter::cloud::{Cloud, CloudReader};
@@ -53,7 +56,7 @@ impl Kernel for Draw {
     fn build(&self) {
         let (queue, queued) = self.scan();
         let stage = (!self.divides && self.axes.len() > 1)
-            .then(|| Stage::new(self.axes.len(), self.tops.len()));
+            .then(|| Stage::new(THREADS, self.axes.len(), self.tops.len()));
         // WGSL takes a barrier only in a loop whose count is plainly the same for all threads.
         for_each(0, self.scanned, THREADS, |round| {
             when((round + thread()).lt(queued), || {
@@ -75,8 +78,7 @@ impl Kernel for Draw {
             if let Some(stage) = &stage {
                 barrier();
                 for_each(thread() / TEAM, (queued - round).min(THREADS), THREADS / TEAM, |slot| {
-                    let (lines, amounts) = stage.load(slot);
-                    self.add_as_team(&lines, &amounts);
+                    self.add_as_team(&stage.load(slot));
                 });
                 barrier();
             }
@@ -167,88 +169,58 @@ impl Draw {
         });
     }
 
-    /// The team walks the last two axes in C order, and any first one plane by plane.
-    fn add_as_team(&self, lines: &[Line], amounts: &[Real]) {
+    /// Nearly every particle lies inside the part, and then needs no care for its edges.
+    fn add_as_team(&self, particle: &Staged) {
+        let axes = self.axes.iter().zip(&particle.lines);
+        let (holds, starts): (Vec<_>, Vec<_>) =
+            axes.map(|(axis, line)| axis.placement.holds(line.cell, line.count)).unzip();
+        let is_inside = holds.into_iter().fold(Bool::TRUE, |all, holds| all & holds);
+        when(is_inside, || self.walk(particle, |axis, after| (Bool::TRUE, starts[axis] + after)));
+        when(!is_inside, || {
+            self.walk(particle, |axis, after| {
+                self.axes[axis].placement.within(particle.lines[axis].cell + after)
+            });
+        });
+    }
+
+    /// The team walks the last two axes in C order, and any first one plane by plane. `place` tells
+    /// whether a sample on an axis is in the part, and where.
+    fn walk(
+        &self,
+        Staged { lines, reciprocal, amounts }: &Staged,
+        place: impl Fn(usize, Int) -> (Bool, Int),
+    ) {
         let (zero, rank) = (amounts[0].like(0.0), lines.len());
         let (rows, columns) = (&lines[rank - 2], &lines[rank - 1]);
-        let place = |axis: usize, after: Int, (exists, key): (Bool, Int)| {
-            let (is_inside, within) = self.axes[axis].placement.within(lines[axis].cell + after);
+        let descend = |axis: usize, after: Int, (exists, key): (Bool, Int)| {
+            let (is_inside, within) = place(axis, after);
             (exists & is_inside, key * self.axes[axis].placement.len + within)
         };
-        let split = |number: Int| [number / columns.count, number % columns.count];
-        let (first, [down, across]) = (split(thread() % TEAM), split(TEAM.into()));
-        let add_plane = |outer: Real, plane: (Bool, Int)| {
-            let next = Var::new(first);
-            for_each(thread() % TEAM, rows.count * columns.count, TEAM, |_| {
-                let [row, column] = next.get();
+        let add_plane = |outer: Real, key: Int| {
+            for_each(thread() % TEAM, rows.count * columns.count, TEAM, |number| {
+                let row = (number * *reciprocal) >> RECIPROCAL_BITS;
+                let column = number - row * columns.count;
                 let share = profile(self.kernel, outer + rows.square(row) + columns.square(column));
-                let (exists, key) = place(rank - 1, column, place(rank - 2, row, plane));
+                let (exists, key) =
+                    descend(rank - 1, column, descend(rank - 2, row, (Bool::TRUE, key)));
                 self.add(key, select(exists, share, zero), amounts);
-                let (row, column) = (row + down, column + across);
-                next.set(select(
-                    column.lt(columns.count),
-                    [row, column],
-                    [row + 1, column - columns.count],
-                ));
             });
         };
-        let whole = (Bool::TRUE, Int::from(0));
         if rank == 2 {
-            return add_plane(zero, whole);
+            return add_plane(zero, 0.into());
         }
         for_each(0, lines[0].count, 1, |plane| {
-            let (exists, key) = place(0, plane, whole);
-            when(exists, || add_plane(lines[0].square(plane), (Bool::TRUE, key)));
+            let (exists, key) = place(0, plane);
+            when(exists, || add_plane(lines[0].square(plane), key));
         });
     }
 }
 
-/// Shared memory in which each thread leaves its particle for a team.
-struct Stage {
-    /// For each axis, the first cell and the count, and the bits of the start and the step.
-    lines: Vec<Memory<[Int; 4]>>,
-    amounts: Vec<Memory<Real>>,
-}
-
-impl Stage {
-    fn new(rank: usize, channels: usize) -> Self {
-        Self {
-            lines: (0..rank).map(|_| Memory::shared(Type::U32, THREADS)).collect(),
-            amounts: (0..channels).map(|_| Memory::shared(Type::F32, THREADS)).collect(),
-        }
-    }
-
-    fn store(&self, lines: &[Line], axes: &[Sampler], amounts: &[Real]) {
-        for ((memory, line), axis) in self.lines.iter().zip(lines).zip(axes) {
-            let [first, count] = [axis.placement.wrapped(line.cell + line.first), line.count]
-                .map(|int| int.cast(Type::U32));
-            memory.store(thread(), [first, count, line.start.bits(), line.step.bits()]);
-        }
-        self.amounts
-            .iter()
-            .zip(amounts)
-            .for_each(|(memory, &amount)| memory.store(thread(), amount));
-    }
-
-    fn load(&self, slot: Int) -> (Vec<Line>, Vec<Real>) {
-        let line = |memory: &Memory<[Int; 4]>| {
-            let [cell, count, start, step] = memory.load(slot);
-            let ([cell, count], zero) =
-                ([cell, count].map(|int| int.cast(Type::I32)), Int::from(0));
-            Line {
-                cell,
-                halvings: zero,
-                first: zero,
-                count,
-                start: Real::from_bits(start),
-                step: Real::from_bits(step),
-            }
-        };
-        (
-            self.lines.iter().map(line).collect(),
-            self.amounts.iter().map(|memory| memory.load(slot)).collect(),
-        )
-    }
+/// The particles of one launch.
+pub struct Band {
+    pub radii: Range<f64>,
+    /// Whether some may need cells to be halved.
+    pub divides: bool,
 }
 
 /// One class of weights, on a part of one level.
@@ -263,9 +235,7 @@ pub struct Drawing<'a> {
 }
 
 impl Drawing<'_> {
-    /// Draws the particles with radii from `start` up to any `end`. Those that may need cells to be
-    /// halved must be in a band that `divides`.
-    pub fn draw(&self, gpu: &Gpu, (start, end): (f64, Option<f64>), divides: bool) -> Result<()> {
+    pub fn draw(&self, gpu: &Gpu, band: &Band) -> Result<()> {
         let Self { cloud, kernel, level, part, class, sums } = *self;
         let (device, count, rank, real) =
             (gpu.capabilities(), cloud.range.len(), part.len(), cloud.position_type());
@@ -282,11 +252,10 @@ impl Drawing<'_> {
         let kernel = Draw {
             axes: (0..rank).map(sampler).collect(),
             kernel,
-            divides,
+            divides: band.divides,
             cloud: cloud.bind(&mut arguments),
             scanned: arguments.index(scanned),
-            band: [start, end.unwrap_or(f64::INFINITY)]
-                .map(|limit| arguments.real(precision, limit)),
+            band: [band.radii.start, band.radii.end].map(|limit| arguments.real(precision, limit)),
             tops: class.tops.iter().map(|&top| arguments.integer(Type::I32, top.into())).collect(),
             depth: arguments.integer(Type::I32, class.depth.into()),
             bits: arguments.integer(Type::I32, class.bits.into()),

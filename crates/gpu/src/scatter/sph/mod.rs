@@ -11,11 +11,12 @@ mod draw;
 mod refine;
 mod resolve;
 mod samples;
+mod stage;
 
 use gridwave_hal::scatter::{DepositSpec, LEAST_SAMPLES, Level, Levels, SphKernel};
 use gridwave_hal::{DType, Region, Result, View, regions};
 
-use self::draw::Drawing;
+use self::draw::{Band, Drawing};
 use super::cloud::{Cloud, Survey};
 use super::room;
 use crate::{Gpu, map};
@@ -97,6 +98,24 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// The bands that have particles among those of `level`, whose radii lie below `end`.
+    fn bands(&self, level: &Level, end: f64) -> Vec<Band> {
+        // Below this radius some axis has its cells halved. Threads keep step if they halve as often.
+        let fine =
+            LEAST_SAMPLES / level.axes.iter().map(|axis| axis.density).fold(f64::MAX, f64::min);
+        let limits = [0.0, fine / 4.0, fine / 2.0, fine, end]
+            .map(|limit| limit.clamp(level.least_radius, end));
+        let bands =
+            limits.windows(2).map(|pair| Band { radii: pair[0]..pair[1], divides: pair[0] < fine });
+        // The survey rounds down, and the kernel rounds the limits.
+        let has_particles = |Band { radii, .. }: &Band| {
+            !radii.is_empty()
+                && radii.start <= self.radii[1] * 1.001
+                && self.radii[0] < radii.end * 1.001
+        };
+        bands.filter(has_particles).collect()
+    }
+
     /// Adds the `coarser` level and the particles of this `level` to its `grid`.
     fn fill(
         &self,
@@ -110,7 +129,7 @@ impl Job<'_> {
         let of_part = |part: &Region| {
             grid.restricted(&Region::from_iter(std::iter::once(0..channels).chain(part.clone())))
         };
-        let end = coarser.as_ref().map(|(next, _)| next.least_radius);
+        let end = coarser.as_ref().map_or(f64::INFINITY, |(next, _)| next.least_radius);
         match coarser {
             Some((next, values)) => parts().try_for_each(|part| {
                 refine::refine(
@@ -124,19 +143,7 @@ impl Job<'_> {
             None if is_fresh => map::clear(gpu, grid)?,
             None => {}
         }
-        // Below this radius some axis has its cells divided.
-        let densities = level.axes.iter().map(|axis| axis.density);
-        let fine = (LEAST_SAMPLES / densities.fold(f64::MAX, f64::min)).max(level.least_radius);
-        let bands = [
-            (level.least_radius, Some(end.map_or(fine, |end| end.min(fine))), true),
-            (fine, end, false),
-        ];
-        // The survey rounds down, and the kernel rounds these limits.
-        let has_particles = |&(start, end, _): &(f64, Option<f64>, bool)| {
-            start <= self.radii[1] * 1.001 + f64::MIN_POSITIVE
-                && end.is_none_or(|end| start < end && self.radii[0] < end * 1.001)
-        };
-        let bands = Vec::from_iter(bands.into_iter().filter(has_particles));
+        let bands = self.bands(level, end);
         for part in parts().take_while(|_| !bands.is_empty()) {
             let target = of_part(&part);
             let sums = map::zeros(gpu, DType::U32, &[2 * target.layout.len()])?.buffer;
@@ -150,9 +157,7 @@ impl Job<'_> {
                         class: &class,
                         sums: &sums,
                     };
-                    bands.iter().try_for_each(|&(start, end, divides)| {
-                        drawing.draw(gpu, (start, end), divides)
-                    })?;
+                    bands.iter().try_for_each(|band| drawing.draw(gpu, band))?;
                     resolve::resolve(gpu, &sums, &class, &target)?;
                 }
             }
