@@ -3,6 +3,7 @@
 //! The oracles in [`reference`] call nothing in Gridwave, and work in `f64` throughout.
 
 pub mod files;
+pub mod halo;
 pub mod hologram;
 pub mod measure;
 pub mod mri;

@@ -24,6 +24,7 @@ mod nvrtc;
 mod optics;
 mod process;
 mod scatter;
+mod sph;
 mod storage;
 mod sum;
 mod threads;
@@ -45,6 +46,7 @@ const TOPICS: &[fn() -> Vec<Cases>] = &[
     scatter::cases,
     mri::cases,
     optics::cases,
+    sph::cases,
     threads::cases,
     memory::cases,
 ];

@@ -5,3 +5,4 @@
 mod checks;
 pub mod mri;
 pub mod optics;
+pub mod sph;

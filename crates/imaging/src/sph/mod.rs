@@ -1,0 +1,106 @@
+//! Projections, slices and volumes of smoothed particles.
+//!
+//! A [`View`] says what is seen of some [`Particles`]. Results are indexed `[x, y]` or `[x, y, z]`,
+//! and each value is the mean over its cell, so mass is conserved however small a particle is.
+//!
+//! The four functions here draw particles at once. For particles that come in chunks, or for a
+//! weighted slice or volume, add them to a [`Density`] or an [`Average`] on a [`Grid`].
+//!
+//! Masses, weights and quantities are arrays or expressions with one value for each particle, or
+//! one number for all. Their type is the result's, and may differ from that of the positions.
+
+mod grid;
+mod particles;
+mod periodic;
+mod sums;
+mod view;
+
+use gridwave::{Array, IntoExpr, Real, Result};
+
+use crate::checks::during;
+pub use grid::Grid;
+pub use particles::{Kernel, Particles, Size};
+pub use sums::{Average, Density};
+pub use view::View;
+
+/// The surface density along the view's z axis. Each particle is drawn with the 2-D kernel.
+///
+/// ```
+/// use gridwave::{Array, Device};
+/// use gridwave_imaging::sph::{Particles, Size, View, projection};
+///
+/// // One particle on the corner of a periodic box falls into all four pixels.
+/// let positions = Array::from_slice(&[0.0_f64, 0.0, 7.0], &[1, 3], &Device::cpu())?;
+/// let particles = Particles::from_rows(&positions, Size::smoothing_lengths(0.5))?;
+/// let image = projection(&particles, 100.0_f32, [2, 2], &View::of_box([10.0; 3]))?;
+/// assert!(image.to_vec()?.iter().all(|density| (density - 1.0).abs() < 1e-3));
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+pub fn projection<P: Real, T: Real>(
+    particles: &Particles<P>,
+    masses: impl IntoExpr<Element = T>,
+    pixels: [usize; 2],
+    view: &View,
+) -> Result<Array<T>> {
+    during("sph.projection", || density(particles, masses, &Grid::projection(pixels, view)?))
+}
+
+/// The projection of `weights` times `quantity` over that of `weights`, from one pass. A pixel that
+/// receives no weight is NaN; [`Average::image`] takes another value.
+///
+/// ```
+/// # use gridwave::{Array, Device};
+/// # use gridwave_imaging::sph::{Particles, Size, View, weighted_projection};
+/// let x = Array::from_slice(&[0.2_f32, 0.3], &[2], &Device::cpu())?;
+/// let temperatures = Array::from_slice(&[10.0_f32, 30.0], &[2], &Device::cpu())?;
+/// let particles = Particles::new([&x, &x, &x], Size::support_radii(0.1))?;
+/// let view = View::new([(0.0, 1.0); 2]);
+/// let image = weighted_projection(&particles, 1.0, &temperatures, [2, 1], &view)?.to_vec()?;
+/// assert!((image[0] - 20.0).abs() < 1e-2 && image[1].is_nan());
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+pub fn weighted_projection<P: Real, T: Real>(
+    particles: &Particles<P>,
+    weights: impl IntoExpr<Element = T>,
+    quantity: impl IntoExpr<Element = T>,
+    pixels: [usize; 2],
+    view: &View,
+) -> Result<Array<T>> {
+    during("sph.weighted_projection", || {
+        let mut average = Average::new(&Grid::projection(pixels, view)?, particles.device())?;
+        average.add(particles, weights, quantity)?;
+        average.image(T::nan())
+    })
+}
+
+/// The density in a layer about the view's plane at `z`. It is a pixel thick, unless the view has a
+/// [`slice_thickness`](View::slice_thickness).
+pub fn slice<P: Real, T: Real>(
+    particles: &Particles<P>,
+    masses: impl IntoExpr<Element = T>,
+    pixels: [usize; 2],
+    z: f64,
+    view: &View,
+) -> Result<Array<T>> {
+    during("sph.slice", || density(particles, masses, &Grid::slice(pixels, z, view)?))
+}
+
+/// The density in each voxel of the view's region and [`depth`](View::depth).
+pub fn volume<P: Real, T: Real>(
+    particles: &Particles<P>,
+    masses: impl IntoExpr<Element = T>,
+    voxels: [usize; 3],
+    view: &View,
+) -> Result<Array<T>> {
+    during("sph.volume", || density(particles, masses, &Grid::volume(voxels, view)?))
+}
+
+fn density<P: Real, T: Real>(
+    particles: &Particles<P>,
+    masses: impl IntoExpr<Element = T>,
+    grid: &Grid,
+) -> Result<Array<T>> {
+    let mut density = Density::new(grid, particles.device())?;
+    density.add(particles, masses)?;
+    density.image()
+}
