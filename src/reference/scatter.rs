@@ -8,8 +8,8 @@ pub struct Groups {
 }
 
 impl Groups {
-    /// For under 2^32 values of this `shape`, whose `axis` becomes `size` bins. `bin` says where on
-    /// that axis the value at a position goes, if anywhere.
+    /// For values of this `shape`, whose `axis` becomes `size` bins. `bin` says where on that axis
+    /// the value at a position goes, if anywhere. Both sides have under 2^32 elements.
     pub fn new(
         shape: &[usize],
         axis: usize,
@@ -18,21 +18,35 @@ impl Groups {
     ) -> Self {
         let [before, after]: [usize; 2] =
             [&shape[..axis], &shape[axis + 1..]].map(|part| part.iter().product());
-        let line = shape[axis] * after;
-        let pairs = (0..before * line)
-            .filter_map(|at| Some((at, (at / line * size + bin(at)?) * after + at % after)));
+        let mut pairs = Vec::with_capacity(shape.iter().product());
+        for outer in 0..before {
+            for along in 0..shape[axis] {
+                for inner in 0..after {
+                    let at = (outer * shape[axis] + along) * after + inner;
+                    if let Some(bin) = bin(at) {
+                        pairs.push((at as u32, ((outer * size + bin) * after + inner) as u32));
+                    }
+                }
+            }
+        }
         let mut ends = vec![0u32; before * size * after];
-        pairs.clone().for_each(|(_, bin)| ends[bin] += 1);
+        pairs.iter().for_each(|&(_, bin)| ends[bin as usize] += 1);
         let mut total = 0;
         for count in &mut ends {
             (*count, total) = (total, total + *count);
         }
         let mut members = vec![0; total as usize];
         for (at, bin) in pairs {
-            members[ends[bin] as usize] = at as u32;
-            ends[bin] += 1;
+            let end = &mut ends[bin as usize];
+            members[*end as usize] = at;
+            *end += 1;
         }
         Self { ends, members }
+    }
+
+    /// The members of all bins, in the order of [`Self::iter`].
+    pub fn members(&self) -> &[u32] {
+        &self.members
     }
 
     /// The members of each bin in turn, lowest position first.

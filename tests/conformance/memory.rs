@@ -7,15 +7,15 @@ use gridwave_workspace::Result;
 
 use crate::check::{assert_refused, vector};
 use crate::fft::transform::Transform;
-use crate::harness::{Cases, Need, case};
+use crate::harness::{BASELINE, Cases, FULL, Need, case};
 use crate::nufft::problem::Problem;
 
 pub fn cases() -> Vec<Cases> {
     let cases = [
-        case!(running_out_is_an_error_and_the_device_stays_usable),
-        case!(dropping_everything_and_clearing_the_caches_frees_all_memory),
-        case!(a_steady_loop_of_nuffts_allocates_nothing),
-        case!(thousands_of_shapes_leave_memory_bounded),
+        case!(running_out_is_an_error_and_the_device_stays_usable).needing(BASELINE),
+        case!(dropping_everything_and_clearing_the_caches_frees_all_memory).needing(FULL),
+        case!(a_steady_loop_of_nuffts_allocates_nothing).needing(BASELINE),
+        case!(thousands_of_shapes_leave_memory_bounded).needing(FULL),
     ];
     cases.map(|cases| cases.needing(Need::OwnDevice)).into()
 }

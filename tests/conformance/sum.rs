@@ -6,7 +6,7 @@ use ndarray::{ArrayD, Axis};
 
 use crate::array::Sample;
 use crate::check::{Precision, assert_close, assert_equal, assert_invalid, draw, vector};
-use crate::harness::{Cases, Need, case};
+use crate::harness::{BASELINE, Cases, FULL, Need, case};
 use crate::storage::Storage;
 
 /// Roundings of one unit in the last place that a sum of random values may show.
@@ -14,15 +14,15 @@ const ROUNDINGS: f64 = 16.0;
 
 pub fn cases() -> Vec<Cases> {
     vec![
-        case!(any_set_of_axes_can_be_summed<f32, f64>),
-        case!(long_and_short_axes_can_be_summed),
-        case!(a_view_of_any_strides_can_be_summed),
+        case!(any_set_of_axes_can_be_summed<f32, f64>).sampling_apart(&[1], &[0]),
+        case!(long_and_short_axes_can_be_summed).needing(FULL),
+        case!(a_view_of_any_strides_can_be_summed).needing(BASELINE),
         case!(a_dot_product_conjugates_its_left_side<f32, f64>),
         case!(integer_sums_wrap),
         case!(long_integer_sums_wrap).needing(Need::I64),
         case!(a_sum_of_nothing_is_zero),
         case!(nan_and_infinity_reach_the_sum),
-        case!(a_hundred_million_single_values_sum_accurately),
+        case!(a_hundred_million_single_values_sum_accurately).needing(FULL),
         case!(a_sum_gives_the_same_bits_each_time),
         case!(bad_axes_are_refused),
     ]

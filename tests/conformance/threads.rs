@@ -10,7 +10,7 @@ use gridwave_workspace::{Random, Result};
 
 use crate::check::{assert_close, assert_invalid, draw, vector};
 use crate::fft::transform::Transform;
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{BASELINE, Cases, FULL, Need, case};
 use crate::nufft::problem::Problem;
 use crate::nufft::subject::Subject::{self, Dense, Direct, Gridding, Staged};
 use crate::scatter::job::{Job, entries};
@@ -21,14 +21,14 @@ const THREADS: usize = 16;
 pub fn cases() -> Vec<Cases> {
     vec![
         case!(threads_write_their_own_clones_of_one_array),
-        case!(threads_share_a_nufft_plan),
+        case!(threads_share_a_nufft_plan).needing(FULL),
         case!(threads_share_any_kind_of_plan, [Dense(2), Direct(1), Staged(1), Gridding(2)])
             .needing(Need::Speed),
-        case!(threads_share_a_scatter_plan).needing(Need::SpeedUnless(Backend::WgpuBaseline)),
-        case!(threads_deposit_at_once).needing(Need::SpeedUnless(Backend::WgpuBaseline)),
-        case!(threads_share_an_fft_plan),
-        case!(threads_plan_the_same_fft_at_once),
-        case!(arrays_and_plans_outlive_the_thread_that_made_them),
+        case!(threads_share_a_scatter_plan).needing(BASELINE),
+        case!(threads_deposit_at_once).needing(BASELINE),
+        case!(threads_share_an_fft_plan).needing(BASELINE),
+        case!(threads_plan_the_same_fft_at_once).needing(BASELINE),
+        case!(arrays_and_plans_outlive_the_thread_that_made_them).needing(FULL),
     ]
 }
 

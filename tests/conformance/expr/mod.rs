@@ -5,11 +5,17 @@ mod inexact;
 mod integers;
 mod structure;
 
-use crate::harness::Cases;
+use crate::harness::{BASELINE, Cases, Need};
 
 pub fn cases() -> Vec<Cases> {
     let topics = [inexact::cases(), integers::cases(), casts::cases(), structure::cases()];
-    topics.into_iter().flatten().collect()
+    let mut cases: Vec<Cases> = topics.into_iter().flatten().collect();
+    // The profiles differ only in their types, so a software renderer runs the common ones once.
+    for case in cases.iter_mut().flat_map(|cases| &mut cases.0) {
+        let is_wide = |need: &Need| matches!(need, Need::F64 | Need::I64);
+        case.needs.extend((!case.needs.iter().any(is_wide)).then_some(BASELINE));
+    }
+    cases
 }
 
 /// Every ordered pair of `values`, as two lists.

@@ -10,7 +10,7 @@ use super::transform::{Kind, Transform};
 use super::{Job, frequency, job};
 use crate::array::Sample;
 use crate::check::{Precision, assert_close, assert_equal, assert_invalid, draw};
-use crate::harness::{Cases, Need, case};
+use crate::harness::{BASELINE, Cases, FULL, Need, case};
 
 /// Each algorithm visits the elements in an order of its own, and must still tell them their place.
 const JOBS: [Job; 7] = [
@@ -25,20 +25,23 @@ const JOBS: [Job; 7] = [
 
 pub fn cases() -> Vec<Cases> {
     vec![
-        case!(callbacks_see_indices_frequencies_and_other_arrays<f32>, JOBS),
-        case!(callbacks_see_indices_frequencies_and_other_arrays<f64>, JOBS).sampling(&[1]),
+        case!(callbacks_see_indices_frequencies_and_other_arrays<f32>, JOBS)
+            .sampling_apart(&[1, 5], &[3]),
+        case!(callbacks_see_indices_frequencies_and_other_arrays<f64>, JOBS).needing(Need::Speed),
         case!(
             real_callbacks_see_their_place,
             [JOBS[1], job(&[3, 45], &[1]), job(&[30, 7], &[0]), JOBS[3]]
-        ),
-        case!(a_load_acts_before_padding_and_a_store_after_scaling),
-        case!(callbacks_change_the_element_type),
+        )
+        .sampling_apart(&[1], &[0]),
+        case!(a_load_acts_before_padding_and_a_store_after_scaling).needing(FULL),
+        case!(callbacks_change_the_element_type).needing(BASELINE),
         case!(callbacks_change_the_precision).needing(Need::F64),
-        case!(a_store_to_a_narrow_type_keeps_passes_apart, [JOBS[2], JOBS[3]]),
-        case!(a_store_may_discard_its_value),
-        case!(callbacks_nest_and_run_in_place),
-        case!(callbacks_may_read_more_arrays_than_a_device_can_bind),
-        case!(a_plan_keeps_the_values_that_its_arrays_had),
+        case!(a_store_to_a_narrow_type_keeps_passes_apart, [JOBS[2], JOBS[3]])
+            .sampling_apart(&[], &[0]),
+        case!(a_store_may_discard_its_value).needing(FULL),
+        case!(callbacks_nest_and_run_in_place).needing(FULL),
+        case!(callbacks_may_read_more_arrays_than_a_device_can_bind).needing(BASELINE),
+        case!(a_plan_keeps_the_values_that_its_arrays_had).needing(FULL),
         case!(bad_callbacks_are_refused),
     ]
 }

@@ -7,7 +7,7 @@ use ndarray::{ArrayD, s};
 
 use super::transform::{Kind, Transform};
 use crate::check::{Precision, assert_close, assert_equal, assert_invalid};
-use crate::harness::{Cases, case};
+use crate::harness::{BASELINE, Cases, FULL, case};
 
 pub fn cases() -> Vec<Cases> {
     vec![
@@ -16,11 +16,14 @@ pub fn cases() -> Vec<Cases> {
         case!(no_axes_copy_complex_values_and_are_refused_for_real_ones),
         case!(a_repeated_axis_is_refused),
         case!(bad_axes_and_lengths_are_refused),
-        case!(an_inverse_real_transform_leaves_its_input_unchanged),
-        case!(an_inverse_real_transform_ignores_the_imaginary_ends<f32, f64>, [6, 45, 8192]),
-        case!(a_nan_stays_in_its_own_line, [Kind::Fft, Kind::Rfft, Kind::Irfft]),
-        case!(a_small_line_beside_a_large_one_stays_accurate, [64, 45, 37]),
-        case!(sixteen_axes_can_be_transformed),
+        case!(an_inverse_real_transform_leaves_its_input_unchanged).needing(BASELINE),
+        case!(an_inverse_real_transform_ignores_the_imaginary_ends<f32, f64>, [6, 45, 8192])
+            .sampling_apart(&[2], &[4]),
+        case!(a_nan_stays_in_its_own_line, [Kind::Fft, Kind::Rfft, Kind::Irfft])
+            .sampling_apart(&[], &[1]),
+        case!(a_small_line_beside_a_large_one_stays_accurate, [64, 45, 37])
+            .sampling_apart(&[], &[1]),
+        case!(sixteen_axes_can_be_transformed).needing(FULL),
     ]
 }
 

@@ -7,14 +7,14 @@ use ndarray::{Array1, Axis};
 use super::{frequency, signed};
 use crate::array::Sample;
 use crate::check::{assert_equal, assert_invalid, vector};
-use crate::harness::{Cases, case};
+use crate::harness::{BASELINE, Cases, case};
 use crate::storage::Storage;
 
 pub fn cases() -> Vec<Cases> {
     vec![
         case!(frequencies_are_numpys),
         case!(shifts_of_odd_and_even_lengths_give_known_orders),
-        case!(shifts_move_the_listed_axes_and_undo_each_other),
+        case!(shifts_move_the_listed_axes_and_undo_each_other).needing(BASELINE),
         case!(bad_arguments_are_refused),
     ]
 }

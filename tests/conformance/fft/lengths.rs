@@ -5,7 +5,7 @@ use gridwave_workspace::Result;
 
 use super::transform::{Kind, Transform};
 use crate::check::Precision;
-use crate::harness::{Cases, Need, case};
+use crate::harness::{BASELINE, Cases, Need, case};
 
 /// Every thirteenth length from `first`, so that each part has odd and even, smooth and prime ones.
 #[derive(Clone, Copy, Debug)]
@@ -37,24 +37,26 @@ const LONG_ROUGH: [usize; 3] = [521 * 523, 1_000_003, 13 << 16];
 
 pub fn cases() -> Vec<Cases> {
     let parts = || (1..=PARTS).map(|first| Part { first });
-    // A software renderer takes a sample of all but the first sweep.
     vec![
-        case!(every_length_up_to_300_transforms<f32>, parts()),
-        case!(every_length_up_to_300_transforms_back<f64>, parts()).sampling(&[0]),
-        case!(every_length_up_to_300_transforms_on_a_strided_axis<f32>, parts()).sampling(&[1]),
-        case!(every_length_up_to_300_transforms_as_real<f32>, parts()).sampling(&[0]),
+        case!(each_kind_of_short_length_transforms).needing(BASELINE),
+        case!(every_length_up_to_300_transforms<f32>, parts()).needing(Need::Speed),
+        case!(every_length_up_to_300_transforms_back<f64>, parts()).needing(Need::Speed),
+        case!(every_length_up_to_300_transforms_on_a_strided_axis<f32>, parts())
+            .needing(Need::Speed),
+        case!(every_length_up_to_300_transforms_as_real<f32>, parts()).needing(Need::Speed),
         case!(every_length_up_to_300_transforms_as_real<f64>, parts()).needing(Need::Speed),
-        case!(this_power_of_two_transforms<f32>, 9..=22),
-        case!(this_power_of_two_transforms<f64>, 9..=22).sampling(&[2, 3, 4, 8]),
+        case!(this_power_of_two_transforms<f32>, 9..=22).sampling_apart(&[3], &[8]),
+        case!(this_power_of_two_transforms<f64>, 9..=22).sampling_apart(&[8], &[]),
         case!(this_power_of_two_transforms_on_a_strided_axis<f32>, 9..=22)
-            .sampling(&[0, 1, 3, 4, 8]),
-        case!(this_power_of_two_transforms_on_a_strided_axis<f64>, 9..=18).sampling(&[2]),
-        case!(large_prime_factors_transform<f32>, ROUGH),
-        case!(large_prime_factors_transform<f64>, ROUGH).sampling(&[0, 1, 2]),
+            .sampling_apart(&[], &[1]),
+        case!(this_power_of_two_transforms_on_a_strided_axis<f64>, 9..=18).needing(Need::Speed),
+        case!(large_prime_factors_transform<f32>, ROUGH).sampling_apart(&[1], &[0]),
+        case!(large_prime_factors_transform<f64>, ROUGH).sampling_apart(&[3], &[]),
         case!(large_prime_factors_transform<f32, f64>, LONG_ROUGH).needing(Need::Speed),
-        case!(large_prime_factors_transform_on_a_strided_axis<f32>, ROUGH).sampling(&[0, 1, 2, 7]),
+        case!(large_prime_factors_transform_on_a_strided_axis<f32>, ROUGH)
+            .sampling_apart(&[], &[3]),
         case!(large_prime_factors_transform_on_a_strided_axis<f64>, ROUGH).needing(Need::Speed),
-        case!(every_axis_may_be_prime<f32, f64>),
+        case!(every_axis_may_be_prime<f32, f64>).sampling_apart(&[0], &[]),
     ]
 }
 
@@ -72,6 +74,13 @@ fn along_rows<T: Precision>(device: &Device, kind: Kind, length: usize) -> Resul
 fn along_columns<T: Precision>(device: &Device, length: usize) -> Result {
     let columns = if length > 1 << 14 { 2 } else { 19 };
     Transform::new(Kind::Ifft, &[length, columns], &[0]).check::<T>(device)
+}
+
+/// A software renderer's part of the sweeps: the shortest lengths, powers of each small prime, a
+/// product of them, and both sides of the largest prime that has a butterfly.
+fn each_kind_of_short_length_transforms(device: &Device) -> Result {
+    let check = |length| along_rows::<f32>(device, Kind::Fft, length);
+    [1, 2, 3, 49, 125, 243, 256, 210, 31, 37].into_iter().try_for_each(check)
 }
 
 fn every_length_up_to_300_transforms<T: Precision>(device: &Device, part: Part) -> Result {

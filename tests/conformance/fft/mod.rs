@@ -1,4 +1,6 @@
 //! FFTs, filters and convolutions.
+//!
+//! A software renderer runs each kind of pass and each feature once, in one of its two profiles.
 
 pub mod callbacks;
 mod convolution;
@@ -27,7 +29,7 @@ pub fn cases() -> Vec<Cases> {
         convolution::cases(),
         properties::cases(),
     ];
-    topics.into_iter().flatten().map(|cases| cases.dealt(2)).collect()
+    topics.into_iter().flatten().collect()
 }
 
 /// A shape and the axes to transform, which together name a case.

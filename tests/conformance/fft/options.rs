@@ -7,18 +7,20 @@ use ndarray::{Array1, array};
 
 use super::transform::{Kind, Transform};
 use crate::check::{Precision, assert_close, draw, vector};
-use crate::harness::{Cases, case};
+use crate::harness::{BASELINE, Cases, Need, case};
 
 pub fn cases() -> Vec<Cases> {
     vec![
-        case!(small_inputs_give_known_values),
-        case!(the_three_norms_scale_each_kind<f32>, Kind::ALL),
-        case!(the_three_norms_scale_each_kind<f64>, [Kind::Ifft]),
-        case!(inputs_are_cropped_and_padded, [Kind::Fft, Kind::Rfft, Kind::Irfft]),
-        case!(long_and_prime_axes_are_cropped_and_padded, [Kind::Fft, Kind::Rfft, Kind::Irfft]),
-        case!(axes_default_to_all_or_to_the_last_ones),
-        case!(an_inverse_real_transform_defaults_to_an_even_length),
-        case!(a_complex_transform_takes_real_values_and_expressions),
+        case!(small_inputs_give_known_values).needing(BASELINE),
+        case!(the_three_norms_scale_each_kind<f32>, Kind::ALL).sampling_apart(&[], &[0, 2]),
+        case!(the_three_norms_scale_each_kind<f64>, [Kind::Ifft]).needing(Need::Speed),
+        case!(inputs_are_cropped_and_padded, [Kind::Fft, Kind::Rfft, Kind::Irfft])
+            .sampling_apart(&[2], &[0]),
+        case!(long_and_prime_axes_are_cropped_and_padded, [Kind::Fft, Kind::Rfft, Kind::Irfft])
+            .sampling_apart(&[1], &[]),
+        case!(axes_default_to_all_or_to_the_last_ones).needing(Need::Speed),
+        case!(an_inverse_real_transform_defaults_to_an_even_length).needing(BASELINE),
+        case!(a_complex_transform_takes_real_values_and_expressions).needing(BASELINE),
     ]
 }
 

@@ -8,7 +8,7 @@ use ndarray::s;
 use super::transform::{Kind, Transform};
 use super::{Job, job};
 use crate::check::{Precision, assert_close, assert_equal, assert_invalid, draw};
-use crate::harness::{Cases, Need, case};
+use crate::harness::{BASELINE, Cases, Need, case};
 use crate::memory::assert_steady;
 use crate::storage::Storage;
 
@@ -38,17 +38,23 @@ type Field = Array<Complex<f32>>;
 
 pub fn cases() -> Vec<Cases> {
     vec![
-        case!(a_plan_runs_in_place_and_into_an_existing_array, JOBS),
-        case!(a_plan_runs_in_place_on_a_view_of_any_strides, [JOBS[1], JOBS[3]]),
-        case!(a_plan_writes_a_slice_and_not_its_neighbours, [JOBS[1], JOBS[3]]),
-        case!(a_run_in_place_does_not_show_through_a_clone),
-        case!(a_plan_may_write_to_the_array_that_its_input_views),
-        case!(plans_of_the_other_kinds_match_the_definition<f32, f64>),
-        case!(real_plans_write_misaligned_slices),
-        case!(a_plan_outlives_the_clearing_of_caches).needing(Need::OwnDevice),
+        case!(a_plan_runs_in_place_and_into_an_existing_array, JOBS)
+            .sampling_apart(&[], &[1, 3, 5]),
+        case!(a_plan_runs_in_place_on_a_view_of_any_strides, [JOBS[1], JOBS[3]])
+            .sampling_apart(&[], &[0]),
+        case!(a_plan_writes_a_slice_and_not_its_neighbours, [JOBS[1], JOBS[3]])
+            .sampling_apart(&[1], &[]),
+        case!(a_run_in_place_does_not_show_through_a_clone).needing(BASELINE),
+        case!(a_plan_may_write_to_the_array_that_its_input_views).needing(BASELINE),
+        case!(plans_of_the_other_kinds_match_the_definition<f32, f64>).sampling_apart(&[0], &[]),
+        case!(real_plans_write_misaligned_slices).needing(BASELINE),
+        case!(a_plan_outlives_the_clearing_of_caches).needing(BASELINE).needing(Need::OwnDevice),
         case!(a_steady_loop_allocates_nothing, [JOBS[1], JOBS[3], JOBS[6]])
+            .sampling_apart(&[], &[1])
             .needing(Need::OwnDevice),
-        case!(scratch_is_at_most_the_size_of_the_data, SMOOTH).needing(Need::OwnDevice),
+        case!(scratch_is_at_most_the_size_of_the_data, SMOOTH)
+            .sampling_apart(&[], &[2])
+            .needing(Need::OwnDevice),
         case!(scratch_is_at_most_the_size_of_the_data, [job(&[1 << 22], &[0])])
             .needing(Need::Speed)
             .needing(Need::OwnDevice),

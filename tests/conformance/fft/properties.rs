@@ -9,7 +9,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::transform::{Kind, Transform};
 use crate::check::Precision;
-use crate::harness::{Cases, case};
+use crate::harness::{Cases, Need, case};
 use crate::storage::Storage;
 
 /// Each draw may compile a few kernels, and so may each step of shrinking a failure.
@@ -18,8 +18,8 @@ const SHRINKING_STEPS: u32 = 40;
 
 pub fn cases() -> Vec<Cases> {
     vec![
-        case!(random_transforms_match_the_definition<f32>, 1..=12).sampling(&[0, 1]),
-        case!(random_transforms_match_the_definition<f64>, 13..=16).sampling(&[0]),
+        case!(random_transforms_match_the_definition<f32>, 1..=12).needing(Need::Speed),
+        case!(random_transforms_match_the_definition<f64>, 13..=16).needing(Need::Speed),
     ]
 }
 

@@ -9,7 +9,7 @@ use crate::check::Precision;
 use crate::harness::{Cases, Need, case};
 use crate::storage::Storage;
 
-/// One of each structure, which run in both precisions everywhere.
+/// One of each structure.
 const BASIC: [Job; 7] = [
     job(&[5, 64], &[1]),
     job(&[3, 210], &[1]),
@@ -70,17 +70,20 @@ const LARGE_REAL: [Job; 6] = [
 
 pub fn cases() -> Vec<Cases> {
     vec![
-        case!(complex_transforms_match_the_definition<f32, f64>, BASIC),
-        case!(complex_transforms_match_the_definition<f32>, COMMON),
+        case!(complex_transforms_match_the_definition<f32, f64>, BASIC)
+            .sampling_apart(&[9, 12], &[4, 6, 10]),
+        case!(complex_transforms_match_the_definition<f32>, COMMON).sampling_apart(&[9], &[12]),
         case!(complex_transforms_match_the_definition<f64>, COMMON).needing(Need::Speed),
         case!(complex_transforms_match_the_definition<f32, f64>, LARGE).needing(Need::Speed),
-        case!(real_transforms_match_the_definition<f32>, REAL),
-        case!(real_transforms_match_the_definition<f64>, REAL).sampling(&[0, 1, 2]),
+        case!(real_transforms_match_the_definition<f32>, REAL).sampling_apart(&[1, 2], &[0, 8]),
+        case!(real_transforms_match_the_definition<f64>, REAL).sampling_apart(&[0], &[]),
         case!(real_transforms_match_the_definition<f32, f64>, LARGE_REAL).needing(Need::Speed),
-        case!(hermitian_transforms_match_the_definition<f32>, REAL[..4].to_vec()),
-        case!(hermitian_transforms_match_the_definition<f64>, [REAL[1]]),
-        case!(views_give_the_same_as_a_contiguous_copy, [Kind::Fft, Kind::Rfft, Kind::Irfft]),
-        case!(views_of_a_long_axis_give_the_same_as_a_contiguous_copy),
+        case!(hermitian_transforms_match_the_definition<f32>, REAL[..4].to_vec())
+            .sampling_apart(&[1], &[]),
+        case!(hermitian_transforms_match_the_definition<f64>, [REAL[1]]).needing(Need::Speed),
+        case!(views_give_the_same_as_a_contiguous_copy, [Kind::Fft, Kind::Rfft, Kind::Irfft])
+            .sampling_apart(&[], &[1]),
+        case!(views_of_a_long_axis_give_the_same_as_a_contiguous_copy).needing(Need::Speed),
     ]
 }
 

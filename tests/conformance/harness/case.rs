@@ -25,6 +25,11 @@ pub enum Need {
     Gibibytes(usize),
 }
 
+/// A software renderer runs such a case only in its profile with every feature.
+pub const FULL: Need = Need::SpeedUnless(Backend::Wgpu);
+/// Or only in the one with no optional feature and the default limits.
+pub const BASELINE: Need = Need::SpeedUnless(Backend::WgpuBaseline);
+
 type Body = dyn Fn(&Device) -> Result + Send + Sync;
 
 /// A check that runs on one device. It fails by an error or a panic.
@@ -69,6 +74,16 @@ impl Cases {
     /// The same cases, of which a software renderer runs only one, and only in this `profile`.
     pub fn sampling_one(self, chosen: usize, profile: Backend) -> Self {
         self.sampling(&[chosen]).needing(Need::SpeedUnless(profile))
+    }
+
+    /// The same cases, of which a software renderer runs those at the positions `full` in that
+    /// profile, and those at the positions `baseline` in the other.
+    pub fn sampling_apart(mut self, full: &[usize], baseline: &[usize]) -> Self {
+        for (position, case) in self.0.iter_mut().enumerate() {
+            case.needs.extend((!full.contains(&position)).then_some(BASELINE));
+            case.needs.extend((!baseline.contains(&position)).then_some(FULL));
+        }
+        self
     }
 
     /// The same cases, of which a software renderer runs at most `each` of either precision in each

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 pub use backend::{Backend, Requirements};
 pub(crate) use case::case;
-pub use case::{Case, Cases, Need, label};
+pub use case::{BASELINE, Case, Cases, FULL, Need, label};
 use gridwave::{Array, Device, ErrorKind};
 use libtest_mimic::{Completion, Failed, Trial};
 

@@ -7,10 +7,9 @@ use gridwave_workspace::measure::{inner_product, norm};
 
 use super::job::{COMBINES, Job, entries};
 use super::value::Value;
-use super::{BASELINE, FULL};
 use crate::array::{Sample, for_each_element};
 use crate::check::{Precision, assert_invalid, vector};
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{BASELINE, Backend, Cases, FULL, Need, case};
 
 use Combine::{Add, Assign, Max, Mean, Min};
 

@@ -5,9 +5,8 @@ use gridwave::scatter::{DepositOptions, Particles, Window, deposit};
 use gridwave_workspace::{Random, Result};
 
 use super::scene::{KERNELS, Scene, assert_conserved, assert_near, download, in_each_rank};
-use super::{BASELINE, FULL};
 use crate::check::{Precision, vector};
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{BASELINE, Backend, Cases, FULL, Need, case};
 
 use Window::{CubicSpline, WendlandC2};
 

@@ -4,10 +4,10 @@ use gridwave::Device;
 use gridwave::scatter::Window;
 use gridwave_workspace::{Random, Result};
 
+use super::assert_repeats;
 use super::scene::{IMAGE_BOUND, KERNELS, Scene, assert_conserved, download, in_each_rank};
-use super::{BASELINE, assert_repeats};
 use crate::check::Precision;
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{BASELINE, Backend, Cases, Need, case};
 
 use Window::{CubicSpline, WendlandC2};
 

@@ -139,17 +139,24 @@ impl<I: Integer + Into<i64>> Job<I> {
         let what = format!("{what}: {combine:?} of {} {:?}", type_name::<T>(), self.shape);
         assert_eq!(actual.shape(), self.bins, "{what}: the shape");
         let joins = matches!(combine, Combine::Add | Combine::Min | Combine::Max);
+        // A pass of its own, in which the cache misses overlap.
+        let sorted = Vec::from_iter(self.groups.members().iter().map(|&at| values[at as usize]));
+        let mut rest = &sorted[..];
         let (mut members, mut wrong, mut shown) = (Vec::new(), 0, String::new());
         for (bin, (group, actual)) in self.groups.iter().zip(actual.to_vec()?).enumerate() {
-            let own = old.map(|old| old[bin]);
-            let correction = if group.is_empty() {
-                let kept = own.unwrap_or_default();
-                (actual != kept).then(|| actual.correction(Combine::Assign, &[kept])).flatten()
-            } else {
-                members.clear();
-                members.extend(own.filter(|_| joins));
-                members.extend(group.iter().map(|&at| values[at as usize]));
-                actual.correction(combine, &members)
+            let (own, received);
+            (own, (received, rest)) = (old.map(|old| old[bin]), rest.split_at(group.len()));
+            let correction = match (received, own.filter(|_| joins)) {
+                ([], _) if actual == own.unwrap_or_default() => None,
+                ([], _) => actual.correction(Combine::Assign, &[own.unwrap_or_default()]),
+                (&[only], None) if actual == only => None,
+                (_, None) => actual.correction(combine, received),
+                (_, Some(own)) => {
+                    members.clear();
+                    members.push(own);
+                    members.extend_from_slice(received);
+                    actual.correction(combine, &members)
+                }
             };
             if let Some(exact) = correction {
                 wrong += 1;

@@ -8,10 +8,9 @@ use gridwave_workspace::Result;
 use ndarray::{ArrayD, s};
 
 use super::job::{Job, entries, samples};
-use super::{BASELINE, FULL};
 use crate::array::Sample;
 use crate::check::{assert_equal, assert_invalid, vector};
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{BASELINE, Backend, Cases, FULL, Need, case};
 use crate::storage::Storage;
 
 use Combine::{Add, Assign, Max, Mean};

@@ -20,12 +20,7 @@ mod windows;
 use gridwave::{Array, Element};
 use gridwave_workspace::{Number, Result};
 
-use crate::harness::{Backend, Cases, Need};
-
-/// A software renderer runs such a case only in its profile with every feature.
-const FULL: Need = Need::SpeedUnless(Backend::Wgpu);
-/// Or only in the one with no float atomics and few bindings.
-const BASELINE: Need = Need::SpeedUnless(Backend::WgpuBaseline);
+use crate::harness::Cases;
 
 pub fn cases() -> Vec<Cases> {
     let topics = [

@@ -5,10 +5,10 @@ use gridwave::{Array, Device, Integer};
 use gridwave_workspace::Result;
 use ndarray::ArrayD;
 
+use super::assert_repeats;
 use super::job::{COMBINES, Job, entries};
-use super::{BASELINE, assert_repeats};
 use crate::check::{assert_equal, assert_invalid, vector};
-use crate::harness::{Cases, Need, case};
+use crate::harness::{BASELINE, Cases, Need, case};
 
 use Combine::Add;
 

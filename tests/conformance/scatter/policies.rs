@@ -8,10 +8,9 @@ use gridwave::scatter::{
 use gridwave::{Array, Device, Integer};
 use gridwave_workspace::Result;
 
-use super::BASELINE;
 use super::job::{COMBINES, Job, entries};
 use crate::check::{assert_invalid, vector};
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{BASELINE, Backend, Cases, Need, case};
 
 use Combine::{Add, Assign, Max, Mean};
 
@@ -105,6 +104,7 @@ fn the_first_stray_of_a_long_index_is_found(device: &Device) -> Result {
     let mut index = vec![3; 9_000_000];
     (index[4_200_001], index[8_999_999]) = (-5, -6);
     let (index, options) = (vector(&index, device)?, ScatterOptions::new());
+    let values = Array::<f32>::zeros(index.shape(), device)?;
     for size in [SIZE, 1 << 24] {
         let words = ["index -5 at position 4200001 ", &format!("{size} bins")];
         assert_invalid(bincount(&index, size, &options), &words);
@@ -113,8 +113,7 @@ fn the_first_stray_of_a_long_index_is_found(device: &Device) -> Result {
             COMBINES.map(|c| (c, false)).into_iter().chain([(Add, true)])
         {
             let options = options.clone().deterministic(deterministic);
-            let values = index.expr().cast::<f32>().eval()?;
-            assert_invalid(scatter(combine, &index, values, size, &options), &words);
+            assert_invalid(scatter(combine, &index, &values, size, &options), &words);
         }
     }
     Ok(())

@@ -4,10 +4,9 @@ use gridwave::scatter::{DepositOptions, Particles, Window, deposit, deposit_into
 use gridwave::{Array, Device};
 use gridwave_workspace::Result;
 
-use super::BASELINE;
 use super::scene::{KERNELS, SPLINES, Scene, download};
 use crate::check::{Precision, assert_invalid};
-use crate::harness::{Cases, Need, case};
+use crate::harness::{BASELINE, Cases, Need, case};
 
 use Window::{Cic, WendlandC2};
 

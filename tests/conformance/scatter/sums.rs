@@ -4,11 +4,11 @@ use gridwave::scatter::{Combine, ScatterOptions, bincount, scatter, scatter_into
 use gridwave::{Complex, Device};
 use gridwave_workspace::{Random, Result};
 
+use super::assert_repeats;
 use super::job::{Job, entries};
 use super::value::Value;
-use super::{BASELINE, FULL, assert_repeats};
 use crate::check::{Precision, vector};
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{BASELINE, Backend, Cases, FULL, Need, case};
 
 use Combine::{Add, Assign, Max, Mean};
 use Spread::{Runs, Skewed, Uniform};
@@ -23,23 +23,17 @@ enum Spread {
     Runs(usize),
 }
 
-const SPREADS: [Spread; 7] = [
-    Uniform(1),
-    Uniform(256),
-    Uniform(5000),
-    Uniform(1 << 20),
-    Skewed(1 << 20),
-    Runs(30_000),
-    Uniform(1 << 24),
-];
+const SPREADS: [Spread; 6] =
+    [Uniform(1), Uniform(256), Uniform(5000), Uniform(1 << 20), Skewed(1 << 20), Runs(30_000)];
 
 pub fn cases() -> Vec<Cases> {
     let (full, baseline) = (Backend::Wgpu, Backend::WgpuBaseline);
     vec![
         case!(any_spread_is_summed, SPREADS).sampling_one(4, baseline),
         case!(any_spread_is_summed, [Skewed(1 << 24)]).needing(FULL),
+        case!(a_large_target_serves_each_method).needing(Need::Speed),
         case!(any_spread_gives_the_same_bits, SPREADS).sampling_one(2, baseline),
-        case!(any_spread_serves_other_combines, [Uniform(256), Skewed(1 << 20), Uniform(1 << 24)])
+        case!(any_spread_serves_other_combines, [Uniform(256), Skewed(1 << 20)])
             .needing(Need::Speed),
         case!(any_spread_serves_other_types, [Uniform(256), Skewed(1 << 20)]).needing(Need::Speed),
         case!(other_sums_give_the_same_bits<f32, f64>).needing(Need::Speed),
@@ -100,6 +94,14 @@ fn any_spread_serves_other_combines(device: &Device, spread: Spread) -> Result {
     let job = spread.job(device)?;
     let values = positive(&job);
     [Max, Mean, Assign].into_iter().try_for_each(|combine| job.check(combine, &values))
+}
+
+/// One case, as the oracle's groups take longer to make than to use.
+fn a_large_target_serves_each_method(device: &Device) -> Result {
+    let job = Uniform(1 << 24).job(device)?;
+    let values = positive(&job);
+    [Add, Max, Mean, Assign].into_iter().try_for_each(|combine| job.check(combine, &values))?;
+    check_repeats(&job.deterministic(true), Add, &values)
 }
 
 fn any_spread_serves_other_types(device: &Device, spread: Spread) -> Result {

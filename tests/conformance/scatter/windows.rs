@@ -6,13 +6,13 @@ use gridwave_workspace::measure::{inner_product, norm};
 use gridwave_workspace::{Random, Result};
 use ndarray::{ArrayD, s};
 
+use super::assert_repeats;
 use super::scene::{
     IMAGE_BOUND, KERNELS, SPLINES, Scene, assert_conserved, assert_near, download, in_each_rank,
     upload,
 };
-use super::{BASELINE, FULL, assert_repeats};
 use crate::check::{Precision, vector};
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{BASELINE, Backend, Cases, FULL, Need, case};
 use crate::storage::Storage;
 
 use Window::{Cic, Nearest, Pcs, Tsc, WendlandC2};
