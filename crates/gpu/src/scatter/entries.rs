@@ -9,6 +9,7 @@ use crate::exact::word;
 
 /// As many entries as one launch can read.
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "there is one to a launch")]
 pub enum Entries {
     Indexed(Indexed),
     Taps(Taps),
@@ -38,6 +39,7 @@ pub struct Reader {
 }
 
 #[derive(Hash)]
+#[allow(clippy::large_enum_variant, reason = "there is one to a launch")]
 enum Source {
     Indexed(IndexReader),
     Taps(TapReader),

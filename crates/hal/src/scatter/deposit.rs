@@ -58,6 +58,7 @@ impl Window {
 
 /// How a particle's weight is shared among cells. No share is negative, even by rounding.
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "there is one to a call")]
 pub enum Footprint {
     /// By the product of a window on each axis.
     Window(Window),
