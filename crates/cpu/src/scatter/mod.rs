@@ -6,6 +6,8 @@
 mod buckets;
 mod deposit;
 mod indexed;
+#[cfg(test)]
+mod tests;
 
 use gridwave_hal::{DType, Formula, Op, View};
 

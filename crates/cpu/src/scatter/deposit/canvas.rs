@@ -5,11 +5,14 @@ use std::marker::PhantomData;
 use gridwave_hal::View;
 
 use super::records::Word;
-use super::tiling::AxisTiling;
+use super::tiling::{AxisTiling, LevelTiling};
 use crate::scatter::Shared;
 
 /// The spare sums after a box. A vector may reach past the end of a row, where it adds zeros.
 const OVERHANG: usize = 32;
+
+/// With up to this many particles, a box shrinks to fit them.
+const FEW: usize = 64;
 
 /// An array of the shape `[channels, cells..]`, with leading axes of one cell to make three.
 pub(super) struct Canvas<'a, T> {
@@ -76,6 +79,27 @@ pub(super) struct Frame {
 }
 
 impl Frame {
+    /// The box for the `records` of a tile, on a grid of `rank` axes.
+    pub fn new<T: Word>(
+        (tiling, tile): (&LevelTiling, usize),
+        rank: usize,
+        (records, stride): (&[T], usize),
+    ) -> Self {
+        let mut frame = Self { origin: [0; 3], least_anchor: [0; 3], extent: [1; 3] };
+        for (axis, anchors) in tiling.anchors(tile).iter().enumerate().skip(3 - rank) {
+            let (mut least, mut most) = (0, anchors.len() - 1);
+            if records.len() <= FEW * stride {
+                let words = records[axis + rank - 3..].iter().step_by(stride);
+                let widen = |(least, most), cell: usize| (cell.min(least), cell.max(most));
+                (least, most) = words.map(|word| word.anchor().0).fold((most, least), widen);
+            }
+            frame.origin[axis] = (anchors.start + least) as isize + tiling.axes[axis].first;
+            frame.least_anchor[axis] = least;
+            frame.extent[axis] = most - least + 1 + tiling.axes[axis].border;
+        }
+        frame
+    }
+
     pub fn strides(&self) -> [usize; 3] {
         [self.extent[1] * self.extent[2], self.extent[2], 1]
     }
@@ -85,8 +109,8 @@ impl Frame {
         (self.extent.iter().product::<usize>() + OVERHANG).next_multiple_of(8)
     }
 
-    /// Where the box is longer than a periodic axis, moves the excess onto the first period. No cell
-    /// then receives more than one of its sums, so an `f32` grid is rounded once.
+    /// Where the box is longer than a periodic axis, moves the excess onto the first period. No
+    /// cell then receives more than one of its sums, so an `f32` grid is rounded once.
     pub fn wrap(&self, axes: &[AxisTiling; 3], sums: &mut [f64]) {
         for (axis, (extent, stride)) in axes.iter().zip(self.extent.into_iter().zip(self.strides()))
         {

@@ -63,8 +63,8 @@ impl<'a> Input<'a> {
         self.read(registers, self.lists.len() - 1, channel, block)
     }
 
-    /// How many cells along `axis` each particle lies, plus `shift`. On a periodic axis that is from
-    /// 0 to under the number of cells, and on another it may be infinite.
+    /// How many cells along `axis` each particle lies, plus `shift`. On a periodic axis that is
+    /// from 0 to under the number of cells, and on another it may be infinite.
     pub fn locate(
         &self,
         registers: &mut Registers,
@@ -75,14 +75,14 @@ impl<'a> Input<'a> {
         let GridAxis { cells, low, density, is_periodic } = self.axes[axis];
         let (positions, cells) = (self.read(registers, axis, 0, block), cells as f64);
         let last = cells.next_down();
-        let wrap = |place: f64| {
+        let wrap = move |place: f64| {
             let place = place - (place / cells).floor() * cells;
             let place = if place < 0.0 { place + cells } else { place };
             if place < last { place } else { last }
         };
         vectorise(
             #[inline(always)]
-            || {
+            move || {
                 let mut is_near = true;
                 for (place, &x) in places.iter_mut().zip(positions) {
                     *place = (x - low) * density + shift;
@@ -141,7 +141,7 @@ impl<'a> Input<'a> {
         let faults = positions.chain(radii).chain(weights).filter_map(|(list, row, fault)| {
             let values = self.read(registers, list, row, block);
             let least = if fault == Fault::Radius { 0.0 } else { f64::MIN };
-            let is_good = |value: f64| (value >= least) & (value <= f64::MAX);
+            let is_good = move |value: f64| (value >= least) & (value <= f64::MAX);
             let are_good = vectorise(
                 #[inline(always)]
                 || {

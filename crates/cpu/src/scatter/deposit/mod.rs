@@ -3,11 +3,14 @@
 //! Particles are checked, and then sorted by tile a chunk at a time. Each tile is drawn in `f64` in
 //! the cache and added to the grid once. No bit of the result depends on the number of threads.
 
+mod brush;
 mod canvas;
 mod input;
+mod octets;
 mod records;
 mod refine;
 mod sample;
+mod sample_tiles;
 mod sampling;
 mod sph;
 mod tiling;
@@ -21,7 +24,7 @@ use gridwave_hal::{DType, Formula, Result, Scalar, Shape, View};
 
 use self::canvas::Canvas;
 use self::input::Input;
-use self::records::{Records, Word};
+use self::records::{Cargo, Records, Word};
 pub(crate) use self::sample::sample;
 use self::sph::SphPainter;
 use self::tiling::Tiling;
@@ -29,8 +32,6 @@ use self::waves::{Drawing, Painter};
 use self::window::WindowPainter;
 use crate::{Cpu, map};
 
-/// The records of a chunk, in bytes. Each chunk may cost a pass over the grid.
-const CHUNK_BYTES: usize = 512 << 20;
 /// The most channels that are drawn together. More would push a tile out of the cache.
 const MAX_CHANNELS: usize = 8;
 /// Fewer are drawn together if their coarse levels would take more bytes than this.
@@ -102,12 +103,8 @@ fn draw_channels<T: Word>(
     }
     let canvases: Vec<Canvas<T>> = grids.iter().map(Canvas::new).collect();
     let drawing = Drawing { cpu, rank: input.axes.len(), tiling, painter, canvases: &canvases };
-    let words = input.axes.len() + usize::from(input.has_radii) + channels.len();
-    let chunk = CHUNK_BYTES / (words * size_of::<T>());
-    for start in (0..input.count).step_by(chunk) {
-        let particles = start..input.count.min(start + chunk);
-        drawing.draw(&Records::new(cpu, input, tiling, particles, &channels)?)?;
-    }
+    let weights = Cargo::Weights(channels);
+    Records::for_each_chunk(cpu, input, tiling, &weights, |records| drawing.draw(records))?;
     (1..levels.len()).rev().try_for_each(|coarse| {
         let pair = [coarse - 1, coarse];
         refine::refine(cpu, input.axes, pair.map(|i| &levels[i]), pair.map(|i| &canvases[i]))

@@ -1,5 +1,5 @@
 //! Particles sorted by their tiles. Each is a record of words as wide as its weights: its anchor
-//! within the tile on each axis, any radius, and its weight in each channel.
+//! within the tile on each axis, any radius, and its [`Cargo`].
 
 use std::ops::Range;
 
@@ -9,11 +9,13 @@ use super::input::{Input, blocks};
 use super::tiling::{LONGEST_SIDE, Placed, Tiling};
 use crate::element::Element;
 use crate::eval::{BLOCK, vectorise};
-use crate::memory::{CACHE_LINE, Scratch, prefetch};
+use crate::memory::Scratch;
 use crate::scatter::Shared;
-use crate::scatter::buckets::Buckets;
+use crate::scatter::buckets::{Buckets, distribute};
 use crate::{Cpu, threads};
 
+/// The records of a chunk, in bytes. Each chunk may cost a pass over the grid.
+const CHUNK_BYTES: usize = if cfg!(test) { 1 << 20 } else { 512 << 20 };
 /// About the time to sort one particle.
 const NANOSECONDS: usize = 10;
 /// The bits after the point of an anchor in 32 bits.
@@ -27,6 +29,9 @@ pub(super) trait Word: Element + Into<f64> {
     fn from_anchor(anchor: f64) -> Self;
     /// The cell of a packed anchor, and the fraction.
     fn anchor(self) -> (usize, f64);
+    /// Packs a whole number.
+    fn from_number(number: u32) -> Self;
+    fn number(self) -> usize;
 }
 
 /// The bits are a fixed-point number, which is as exact at the end of a tile as at its start.
@@ -46,6 +51,14 @@ impl Word for f32 {
         let (bits, one) = (self.to_bits(), 1 << FRACTION_BITS);
         ((bits / one) as usize, f64::from((bits % one) as i32) / f64::from(one))
     }
+    #[inline(always)]
+    fn from_number(number: u32) -> Self {
+        Self::from_bits(number)
+    }
+    #[inline(always)]
+    fn number(self) -> usize {
+        self.to_bits() as usize
+    }
 }
 
 impl Word for f64 {
@@ -61,9 +74,27 @@ impl Word for f64 {
     fn anchor(self) -> (usize, f64) {
         (self as i32 as usize, self - self.floor())
     }
+    #[inline(always)]
+    fn from_number(number: u32) -> Self {
+        Self::from_bits(number.into())
+    }
+    #[inline(always)]
+    fn number(self) -> usize {
+        self.to_bits() as usize
+    }
+}
+
+/// What a record holds after its particle's place and size.
+pub(super) enum Cargo {
+    /// Its weight in each of these channels.
+    Weights(Range<usize>),
+    /// Its number within the chunk.
+    Number,
 }
 
 pub(super) struct Records<T> {
+    /// The first particle of the chunk.
+    pub first: usize,
     words: Scratch<T>,
     /// The words in a record.
     pub stride: usize,
@@ -71,16 +102,33 @@ pub(super) struct Records<T> {
 }
 
 impl<T: Word> Records<T> {
-    /// Sorts those of `particles` that may reach the grid. Those of one tile keep their order.
-    pub fn new(
+    /// Sorts the particles that may reach the grid, a chunk at a time. Those of one tile keep their
+    /// order.
+    pub fn for_each_chunk(
+        cpu: &Cpu,
+        input: &Input,
+        tiling: &Tiling,
+        cargo: &Cargo,
+        mut visit: impl FnMut(&Self) -> Result<()>,
+    ) -> Result<()> {
+        let words = if let Cargo::Weights(channels) = cargo { channels.len() } else { 1 };
+        let stride = input.axes.len() + usize::from(input.has_radii) + words;
+        let chunk = CHUNK_BYTES / (stride * size_of::<T>());
+        (0..input.count).step_by(chunk).try_for_each(|first| {
+            let particles = first..input.count.min(first + chunk);
+            visit(&Self::new(cpu, input, tiling, particles, (cargo, stride))?)
+        })
+    }
+
+    fn new(
         cpu: &Cpu,
         input: &Input,
         tiling: &Tiling,
         particles: Range<usize>,
-        channels: &Range<usize>,
+        (cargo, stride): (&Cargo, usize),
     ) -> Result<Self> {
         let (rank, fields) = (input.axes.len(), input.axes.len() + usize::from(input.has_radii));
-        let stride = fields + channels.len();
+        let first = particles.start;
         let count = |particles, counts: &mut [u32]| {
             let (mut registers, mut placed) = (input.registers(cpu)?, Placed::new());
             for block in blocks(particles) {
@@ -104,9 +152,16 @@ impl<T: Word> Records<T> {
             for block in blocks(particles) {
                 tiling.place(input, &mut registers, &block, &mut placed);
                 for (field, column) in columns.iter_mut().enumerate() {
-                    let values = match field.checked_sub(fields) {
-                        Some(row) => input.weights(&mut registers, channels.start + row, &block),
-                        None => &placed.fields[field][..block.len()],
+                    let values = match (field.checked_sub(fields), cargo) {
+                        (None, _) => &placed.fields[field][..block.len()],
+                        (Some(row), Cargo::Weights(channels)) => {
+                            input.weights(&mut registers, channels.start + row, &block)
+                        }
+                        (Some(_), Cargo::Number) => {
+                            let numbers = column.iter_mut().zip((block.start - first) as u32..);
+                            numbers.for_each(|(word, number)| *word = T::from_number(number));
+                            continue;
+                        }
                     };
                     pack(values, field < rank, column);
                 }
@@ -114,16 +169,16 @@ impl<T: Word> Records<T> {
                 // SAFETY: these tiles were counted, and the list has room for all that were.
                 unsafe {
                     match stride {
-                        2 => distribute(tiles, &columns[..2], cursors, list),
-                        3 => distribute(tiles, &columns[..3], cursors, list),
-                        4 => distribute(tiles, &columns[..4], cursors, list),
-                        _ => distribute(tiles, columns, cursors, list),
+                        2 => place(tiles, &columns[..2], cursors, list),
+                        3 => place(tiles, &columns[..3], cursors, list),
+                        4 => place(tiles, &columns[..4], cursors, list),
+                        _ => place(tiles, columns, cursors, list),
                     }
                 }
             }
             Ok(())
         })?;
-        Ok(Self { words, stride, tiles })
+        Ok(Self { first, words, stride, tiles })
     }
 
     pub fn of(&self, tile: usize) -> &[T] {
@@ -142,7 +197,7 @@ fn number(tile: f64) -> usize {
 fn pack<T: Word>(values: &[f64], are_anchors: bool, words: &mut [T]) {
     vectorise(
         #[inline(always)]
-        || {
+        move || {
             for (word, &value) in words.iter_mut().zip(values) {
                 *word = if are_anchors { T::from_anchor(value) } else { T::of(value) };
             }
@@ -156,22 +211,17 @@ fn pack<T: Word>(values: &[f64], are_anchors: bool, words: &mut [T]) {
 ///
 /// The places that the cursors reach are in the list, and no other thread uses them.
 #[inline(always)]
-unsafe fn distribute<T: Copy>(
+unsafe fn place<T: Copy>(
     tiles: &[f64],
     columns: &[[T; BLOCK]],
     cursors: &mut [u32],
     list: Shared<T>,
 ) {
-    for (i, &tile) in tiles.iter().enumerate().take(BLOCK) {
-        if let Some(cursor) = cursors.get_mut(number(tile)) {
-            let record = list.at(*cursor as isize * columns.len() as isize);
-            *cursor += 1;
-            // There are more tiles than the processor can follow by itself.
-            prefetch(record.wrapping_byte_add(CACHE_LINE));
-            for (field, column) in columns.iter().enumerate() {
-                // SAFETY: the caller's promise.
-                unsafe { *record.add(field) = column[i] };
-            }
+    let tiles = tiles.iter().map(|&tile| number(tile));
+    distribute(tiles, cursors, (list, columns.len()), |particle, record| {
+        for (field, column) in columns.iter().enumerate() {
+            // SAFETY: the caller's promise.
+            unsafe { *record.add(field) = column[particle] };
         }
-    }
+    });
 }

@@ -73,7 +73,7 @@ pub(super) fn refine<T: Word>(
 fn add_scaled<T: Word>(sums: &mut [f64], cells: &[T], share: f64) {
     vectorise(
         #[inline(always)]
-        || {
+        move || {
             for (sum, &cell) in sums.iter_mut().zip(cells) {
                 *sum += share * cell.into();
             }

@@ -8,6 +8,7 @@ use gridwave_hal::{DType, Result, View};
 use super::canvas::Canvas;
 use super::input::{self, Input, TASK, blocks};
 use super::records::Word;
+use super::sample_tiles::sample_tiles;
 use super::window::{Spline, by_shape};
 use crate::eval::{BLOCK, vectorise};
 use crate::memory::prefetch;
@@ -16,6 +17,11 @@ use crate::{Cpu, threads};
 /// About how many rows of cells ahead the grid is fetched, if it has more than so many bytes.
 const ROWS_AHEAD: usize = 32;
 const CACHED_BYTES: usize = 1 << 20;
+/// Sorting the particles pays on a grid of more bytes than this, if they have at least so many rows
+/// each, and there are at most so many cells for each row.
+const LARGE_BYTES: usize = if cfg!(test) { 1 << 10 } else { 16 << 20 };
+const LEAST_ROWS: usize = 4;
+const CELLS_PER_ROW: usize = 4;
 
 pub(crate) fn sample(cpu: &Cpu, particles: &Particles, grid: &View, target: &View) -> Result<()> {
     let Footprint::Window(window) = particles.footprint else {
@@ -47,6 +53,11 @@ fn sample_words<T: Word>(
     target: &View,
 ) -> Result<()> {
     let (rank, width) = (input.axes.len(), window.width());
+    let (rows, cells) = (width.pow(rank as u32 - 1), grid.layout.len());
+    let is_dense = cells / CELLS_PER_ROW <= target.layout.len().saturating_mul(rows);
+    if cells > LARGE_BYTES / size_of::<T>() && rows >= LEAST_ROWS && is_dense {
+        return sample_tiles::<T>(cpu, input, window, grid, target);
+    }
     let sampler = Sampler::<T> {
         spline: Spline::new(window),
         grid: Canvas::new(grid),
@@ -85,10 +96,10 @@ unsafe fn sample_block<T: Word, const RANK: usize, const WIDTH: usize>(
     let Sampler { spline, grid, results, .. } = sampler;
     let (planes, rows) = (if RANK > 2 { WIDTH } else { 1 }, if RANK > 1 { WIDTH } else { 1 });
     let strides = grid.strides;
-    let row = |i: usize, j: usize| i as isize * strides[0] + j as isize * strides[1];
+    let row = move |i: usize, j: usize| i as isize * strides[0] + j as isize * strides[1];
     vectorise(
         #[inline(always)]
-        || {
+        move || {
             // The first cell of each window that lies inside the grid whole, or else null.
             let mut corners = [std::ptr::null::<T>(); BLOCK];
             let corners = &mut corners[..block.len()];

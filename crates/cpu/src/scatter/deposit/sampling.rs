@@ -42,6 +42,25 @@ impl Samples {
     pub fn cell(&self, sample: usize) -> usize {
         (self.first + sample) >> self.halvings
     }
+
+    #[inline(always)]
+    pub fn distance(&self, sample: usize) -> f32 {
+        self.start + sample as i32 as f32 * self.step
+    }
+
+    /// Those of these rows that the kernel reaches in one of its `planes`.
+    #[inline(always)]
+    pub fn chord(&self, planes: &Self, plane: usize) -> Self {
+        if planes.count == 1 {
+            return *self;
+        }
+        let z = planes.distance(plane);
+        let (half, per_step) = ((1.0 - z * z).abs().sqrt(), self.step.recip());
+        let end = (integer(((half - self.start) * per_step).floor()) + 1).min(self.count as i32);
+        let skipped = integer(((-half - self.start) * per_step).ceil()).max(0);
+        let (skipped, count) = (skipped as usize, (end - skipped).max(0) as usize);
+        Self { first: self.first + skipped, count, start: self.distance(skipped), ..*self }
+    }
 }
 
 /// [`Samples`] for each particle of a batch.

@@ -80,7 +80,7 @@ pub(super) struct Placed {
     pub tiles: [f64; BLOCK],
     /// Its anchor within the tile on each of the grid's axes, and then any radius.
     pub fields: [[f64; BLOCK]; 4],
-    levels: [u8; BLOCK],
+    levels: [i32; BLOCK],
 }
 
 impl Placed {
@@ -103,7 +103,7 @@ impl Tiling {
         tiling
     }
 
-    /// The anchor is the particle's centre. `widening` is what blur adds to a squared radius at most.
+    /// The anchor is the particle's centre. Blur adds at most `widening` to a squared radius.
     pub fn for_sph(
         grid: &[GridAxis],
         Levels(levels): &Levels,
@@ -167,18 +167,28 @@ impl Tiling {
             let radii = input.radii(registers, block);
             // Each level from the second on starts at twice the radius of the one before.
             let second = self.levels.get(1).map_or(f64::INFINITY, |level| level.radius_unit);
-            let last = self.levels.len() as u64 - 1;
-            for (i, &radius) in radii.iter().enumerate() {
-                let exponent = (radius / second).abs().to_bits() >> 52;
-                levels[i] = exponent.saturating_sub(1022).min(last) as u8;
-                let level = &self.levels[usize::from(levels[i])];
-                (tiles[i], fields[rank][i]) =
-                    (level.tiles.start as i64 as f64, radius / level.radius_unit);
-            }
+            let (first, last) = (self.levels[0].radius_unit, self.levels.len() as i32 - 1);
+            let (levels, ratios) = (&mut levels[..], &mut fields[rank]);
+            vectorise(
+                #[inline(always)]
+                move || {
+                    for ((level, ratio), &radius) in levels.iter_mut().zip(ratios).zip(radii) {
+                        let exponent = ((radius / second).abs().to_bits() >> 52) as i32;
+                        *level = (exponent - 1022).max(0).min(last);
+                        let doublings = f64::from_bits(((1022 + *level) as u64) << 52);
+                        *ratio = radius / if *level == 0 { first } else { second * doublings };
+                    }
+                },
+            );
         }
         for (axis, places) in fields[..rank].iter_mut().enumerate() {
             input.locate(registers, (axis, self.lead), block, places);
-            let cuts = self.levels.iter().map(|level| Cut::new(&level.axes[3 - rank + axis]));
+            let cuts = self.levels.iter().map(|level| {
+                Cut::new(
+                    &level.axes[3 - rank + axis],
+                    if axis == 0 { level.tiles.start } else { 0 },
+                )
+            });
             let cuts: smallvec::SmallVec<[Cut; 8]> = cuts.collect();
             let particles = places.iter_mut().zip(&mut *tiles);
             vectorise(
@@ -191,7 +201,7 @@ impl Tiling {
                     }
                     ref cuts => {
                         for ((place, tile), &level) in particles.zip(&*levels) {
-                            cuts[usize::from(level)].apply(place, tile);
+                            cuts[level as usize].apply(place, tile);
                         }
                     }
                 },
@@ -210,25 +220,31 @@ struct Cut {
     span: f64,
     side: f64,
     per_side: f64,
+    /// The axis adds `first_tile` to a tile's number, and `stride` for each tile before it.
+    first_tile: f64,
     stride: f64,
 }
 
 impl Cut {
-    fn new(axis: &AxisTiling) -> Self {
-        let [span, side, stride] = [axis.span, axis.side, axis.stride].map(|n| n as f64);
+    fn new(axis: &AxisTiling, first_tile: usize) -> Self {
+        let [span, side, first_tile, stride] =
+            [axis.span, axis.side, first_tile, axis.stride].map(|n| n as f64);
         let ceiling = if axis.is_periodic { span.next_down() } else { span };
         let (scale, shift) = (axis.scale, axis.shift);
-        Self { scale, shift, ceiling, span, side, per_side: side.recip(), stride }
+        Self { scale, shift, ceiling, span, side, per_side: side.recip(), first_tile, stride }
     }
 
-    /// Turns a place into the anchor within its tile, and adds this axis's part of the tile's number.
+    /// Turns a place into an anchor within a tile, and adds this axis's part of the tile's number.
     #[inline(always)]
     fn apply(&self, place: &mut f64, tile: &mut f64) {
         let anchor = *place * self.scale + self.shift;
         let anchor = if anchor < self.ceiling { anchor } else { self.ceiling };
         let along = (anchor * self.per_side).floor();
         *place = anchor - along * self.side;
-        *tile +=
-            if (anchor >= 0.0) & (anchor < self.span) { along * self.stride } else { f64::NAN };
+        *tile += if (anchor >= 0.0) & (anchor < self.span) {
+            along * self.stride + self.first_tile
+        } else {
+            f64::NAN
+        };
     }
 }

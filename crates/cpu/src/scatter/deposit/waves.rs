@@ -20,8 +20,6 @@ const BOXES_PER_THREAD: usize = 4;
 /// A crowded tile is drawn in pieces of about this many nanoseconds, but no more than so many.
 const PIECE_NANOSECONDS: usize = 400_000;
 const MAX_PIECES: usize = 64;
-/// With up to this many particles, a box shrinks to fit them.
-const FEW: usize = 64;
 /// Threads own the rows of a 2-D grid in bands of this many, so that they share few cache lines.
 const BAND: usize = 8;
 
@@ -99,19 +97,7 @@ impl<T: Word> Drawing<'_, T> {
     fn tile<'r>(&self, all: &'r Records<T>, level: usize, tile: usize) -> Option<Tile<'r, T>> {
         let records = Some(all.of(tile)).filter(|records| !records.is_empty())?;
         let (tiling, count) = (&self.tiling.levels[level], records.len() / all.stride);
-        let mut frame = Frame { origin: [0; 3], least_anchor: [0; 3], extent: [1; 3] };
-        for (axis, anchors) in tiling.anchors(tile).iter().enumerate().skip(3 - self.rank) {
-            let (mut least, mut most) = (0, anchors.len() - 1);
-            if count <= FEW {
-                let words = records[axis + self.rank - 3..].iter().step_by(all.stride);
-                (least, most) = words
-                    .map(|word| word.anchor().0)
-                    .fold((most, least), |ends, cell| (ends.0.min(cell), ends.1.max(cell)));
-            }
-            frame.origin[axis] = (anchors.start + least) as isize + tiling.axes[axis].first;
-            frame.least_anchor[axis] = least;
-            frame.extent[axis] = most - least + 1 + tiling.axes[axis].border;
-        }
+        let frame = Frame::new((tiling, tile), self.rank, (records, all.stride));
         let sums = frame.len() * self.canvases[level].channels;
         let worthwhile = count * self.painter.nanoseconds() / PIECE_NANOSECONDS.max(4 * sums);
         let pieces = worthwhile.min(MAX_PIECES).min(MAX_WAVE_SUMS / sums).max(1);

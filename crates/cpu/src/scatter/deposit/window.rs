@@ -46,6 +46,22 @@ impl Spline {
         }
         shares
     }
+
+    /// Where the window at some `anchors` starts in a box, and its shares on each axis.
+    #[inline(always)]
+    pub fn stencil<T: Word, const RANK: usize, const WIDTH: usize>(
+        &self,
+        frame: &Frame,
+        anchors: &[T],
+    ) -> (usize, [[f64; WIDTH]; 3]) {
+        let (mut start, mut shares) = (0, [[1.0; WIDTH]; 3]);
+        for axis in 3 - RANK..3 {
+            let (cell, fraction) = anchors[axis + RANK - 3].anchor();
+            start += (cell - frame.least_anchor[axis]) * frame.strides()[axis];
+            shares[axis] = self.shares(fraction);
+        }
+        (start, shares)
+    }
 }
 
 pub(super) struct WindowPainter {
@@ -80,7 +96,7 @@ fn paint<T: Word, const RANK: usize, const WIDTH: usize>(
     (records, stride): (&[T], usize),
     sums: &mut [f64],
 ) {
-    let (strides, least, channel) = (frame.strides(), frame.least_anchor, frame.len());
+    let (strides, channel, frame) = (frame.strides(), frame.len(), *frame);
     let (planes, rows) = (if RANK > 2 { WIDTH } else { 1 }, if RANK > 1 { WIDTH } else { 1 });
     let reach = (planes - 1) * strides[0] + (rows - 1) * strides[1] + WIDTH;
     vectorise(
@@ -88,12 +104,7 @@ fn paint<T: Word, const RANK: usize, const WIDTH: usize>(
         move || {
             for record in records.chunks_exact(stride) {
                 let (anchors, weights) = record.split_at(RANK);
-                let (mut start, mut shares) = (0, [[1.0; WIDTH]; 3]);
-                for axis in 3 - RANK..3 {
-                    let (cell, fraction) = anchors[axis + RANK - 3].anchor();
-                    start += (cell - least[axis]) * strides[axis];
-                    shares[axis] = spline.shares(fraction);
-                }
+                let (mut start, shares) = spline.stencil::<T, RANK, WIDTH>(&frame, anchors);
                 for &weight in weights {
                     let cells = sums[start..][..reach].as_mut_ptr();
                     for i in 0..planes {

@@ -120,7 +120,7 @@ impl<'a> Panels<'a> {
         if self.is_interleaved { [along, across] } else { [across, along] }
     }
 
-    /// Visits the blocks of some `entries` of each line in their order, with the first line of each.
+    /// Visits the blocks of some `entries` of each line in order, each with its first line.
     pub fn for_each_block(
         &self,
         panel: &Panel,
@@ -160,7 +160,7 @@ impl<'a> Panels<'a> {
         let is_far = vectorise(
             #[inline(always)]
             || {
-                let mut is_far = false;
+                let (size, mut is_far) = (size, false);
                 for (wrapped, &bin) in wrapped.iter_mut().zip(bins) {
                     let bin = bin as i64;
                     let turn = if bin >= size { -size } else { size & (bin >> 63) };

@@ -11,7 +11,7 @@ use super::panels::Panel;
 use crate::eval::BLOCK;
 use crate::memory::{CACHE_LINE, Scratch, prefetch};
 use crate::scatter::Shared;
-use crate::scatter::buckets::Buckets;
+use crate::scatter::buckets::{Buckets, distribute};
 use crate::threads;
 
 /// The states of a bucket, in bytes: a part of the second-level cache.
@@ -19,15 +19,18 @@ const BUCKET_BYTES: usize = 256 << 10;
 /// Buckets grow rather than pass this number, since the sort keeps the end of each in the cache.
 const MAX_BUCKETS: usize = 1 << 10;
 /// The values that are sorted at a time, unless there are more bins. This bounds the scratch.
-const ROUND: usize = 1 << 25;
+const ROUND: usize = if cfg!(test) { 1 << 20 } else { 1 << 25 };
 /// With more states than this for each value, only those that the values touch are visited.
 pub(super) const SPARSE: usize = 16;
 
-/// Keys within their buckets, and their runs of values.
+/// Each entry is a word that starts with a key within its bucket, and then a run of values.
 struct Sorted<V> {
     buckets: Buckets,
-    keys: Scratch<u32>,
-    values: Scratch<V>,
+    entries: Scratch<V>,
+}
+
+fn key_of<V: Pod>(entry: &[V]) -> u32 {
+    cast_slice(&entry[..1])[0]
 }
 
 impl<V: Pod + Send + Sync> Job<'_, V> {
@@ -56,16 +59,15 @@ impl<V: Pod + Send + Sync> Job<'_, V> {
                     let (first, range) = (bucket << shift, sorted.buckets.range(bucket));
                     let count = (keys - first).min(1 << shift);
                     let states = kept.unwrap_or_else(|| &mut own[..count * key_bytes]);
-                    let keys = &sorted.keys[range.clone()];
-                    let values = &sorted.values[range.start * run..range.end * run];
-                    if !lasts && !self.spec.is_fresh && keys.len() * SPARSE < count {
+                    let entries = &sorted.entries[range.start * (run + 1)..range.end * (run + 1)];
+                    if !lasts && !self.spec.is_fresh && range.len() * SPARSE < count {
                         // SAFETY: the bucket belongs to this task.
-                        return unsafe { self.add_few(panel, first, keys, values, states) };
+                        return unsafe { self.add_few(panel, first, entries, states) };
                     }
                     if !lasts {
                         self.fold.clear(states);
                     }
-                    self.add_sorted(keys, values, run, states);
+                    self.add_sorted(entries, run, states);
                     if start + round >= length {
                         // SAFETY: as above.
                         unsafe { self.finish(panel, first * run, states) };
@@ -88,7 +90,7 @@ impl<V: Pod + Send + Sync> Job<'_, V> {
         let limit = self.states(panel) / run;
         let count = |entries, counts: &mut [u32]| {
             self.for_each_block(&mut self.reader()?, panel, entries, |keys, _, _| {
-                if !tally(keys, limit as u64, shift, counts) {
+                if !tally(keys, (limit as u64, shift), counts) {
                     self.note_stray();
                 }
             });
@@ -96,30 +98,40 @@ impl<V: Pod + Send + Sync> Job<'_, V> {
         };
         let buckets = limit.div_ceil(1 << shift);
         let mut buckets = Buckets::count(self.cpu, threads, entries, buckets, &count)?;
-        let mut keys = self.cpu.heap.scratch::<u32>(buckets.total())?;
-        let mut values = self.cpu.heap.scratch::<V>(buckets.total() * run)?;
-        let lists = (Shared(keys.as_mut_ptr()), Shared(values.as_mut_ptr()));
+        let mut sorted = self.cpu.heap.scratch::<V>(buckets.total() * (run + 1))?;
+        let list = Shared(sorted.as_mut_ptr());
         buckets.place(&|entries, cursors| {
             self.for_each_block(&mut self.reader()?, panel, entries, |keys, block, registers| {
                 let (values, limit) = (self.values.block(registers, block), limit as u64);
-                // SAFETY: these keys were counted, and the lists have room for all that were.
+                // SAFETY: these keys were counted, and the list has room for all that were.
                 unsafe {
                     match run {
-                        1 => distribute(keys, values, 1, (limit, shift), cursors, lists),
-                        _ => distribute(keys, values, run, (limit, shift), cursors, lists),
+                        1 => place(keys, values, 1, (limit, shift), cursors, list),
+                        _ => place(keys, values, run, (limit, shift), cursors, list),
                     }
                 }
             });
             Ok(())
         })?;
-        Ok(Sorted { buckets, keys, values })
+        Ok(Sorted { buckets, entries: sorted })
     }
 
-    fn add_sorted(&self, keys: &[u32], values: &[V], run: usize, states: &mut [u8]) {
-        let mut wide = [0; BLOCK / 4];
-        for (keys, values) in keys.chunks(wide.len()).zip(values.chunks(wide.len() * run)) {
-            wide.iter_mut().zip(keys).for_each(|(wide, &key)| *wide = key.into());
-            self.fold.add(states, &wide[..keys.len()], cast_slice(values), run);
+    fn add_sorted(&self, entries: &[V], run: usize, states: &mut [u8]) {
+        if run > 1 {
+            for entry in entries.chunks_exact(run + 1) {
+                self.fold.add(states, &[key_of(entry).into()], cast_slice(&entry[1..]), run);
+            }
+            return;
+        }
+        let (mut keys, mut values) = ([0; BLOCK / 2], [V::zeroed(); BLOCK / 2]);
+        for entries in entries.as_chunks::<2>().0.chunks(keys.len()) {
+            for ((key, value), entry) in keys.iter_mut().zip(&mut values).zip(entries) {
+                (*key, *value) = (key_of(entry).into(), entry[1]);
+            }
+            let next = entries.as_ptr_range().end;
+            let lines = (0..size_of_val(entries)).step_by(CACHE_LINE);
+            lines.for_each(|line| prefetch(next.wrapping_byte_add(line)));
+            self.fold.add(states, &keys[..entries.len()], cast_slice(&values), 1);
         }
     }
 
@@ -129,20 +141,14 @@ impl<V: Pod + Send + Sync> Job<'_, V> {
     /// # Safety
     ///
     /// No other thread uses the bucket's bins during the call.
-    unsafe fn add_few(
-        &self,
-        panel: &Panel,
-        first: usize,
-        keys: &[u32],
-        values: &[V],
-        states: &mut [u8],
-    ) {
+    unsafe fn add_few(&self, panel: &Panel, first: usize, entries: &[V], states: &mut [u8]) {
         let run = self.run(panel);
         let bytes = run * self.fold.state_bytes();
         let of = |key: u32| key as usize * bytes..(key as usize + 1) * bytes;
-        keys.iter().for_each(|&key| self.fold.clear(&mut states[of(key)]));
-        self.add_sorted(keys, values, run, states);
-        for &key in keys {
+        let keys = entries.chunks_exact(run + 1).map(key_of);
+        keys.clone().for_each(|key| self.fold.clear(&mut states[of(key)]));
+        self.add_sorted(entries, run, states);
+        for key in keys {
             // SAFETY: the caller's promise.
             unsafe { self.finish(panel, (first + key as usize) * run, &states[of(key)]) };
             // If the key comes again, its empty state changes nothing.
@@ -151,47 +157,45 @@ impl<V: Pod + Send + Sync> Job<'_, V> {
     }
 }
 
-/// Counts the keys under `limit` by their buckets. Gives false if there was another.
-fn tally(keys: &[u64], limit: u64, shift: u32, counts: &mut [u32]) -> bool {
+/// The bucket of a key, or for one that is not under `limit` a number that no bucket has.
+#[inline(always)]
+fn bucket_of(key: u64, (limit, shift): (u64, u32)) -> usize {
+    if key < limit { (key >> shift) as usize } else { usize::MAX }
+}
+
+/// Counts keys by their buckets. Gives false if one had none.
+fn tally(keys: &[u64], cut: (u64, u32), counts: &mut [u32]) -> bool {
     let mut is_whole = true;
     for &key in keys {
-        if key < limit {
-            counts[(key >> shift) as usize] += 1;
-        } else {
-            is_whole = false;
+        match counts.get_mut(bucket_of(key, cut)) {
+            Some(count) => *count += 1,
+            None => is_whole = false,
         }
     }
     is_whole
 }
 
-/// Puts each key under `limit`, and its run of values, at its bucket's cursor in the lists.
+/// Puts each key that has a bucket, and its run of values, at that bucket's cursor in `list`.
 ///
 /// # Safety
 ///
-/// The places that the cursors reach are in the lists, and no other thread uses them.
+/// The places that the cursors reach are in the list, and no other thread uses them.
 #[inline(always)]
-unsafe fn distribute<V: Copy>(
+unsafe fn place<V: Pod>(
     keys: &[u64],
     values: &[V],
     run: usize,
     (limit, shift): (u64, u32),
     cursors: &mut [u32],
-    lists: (Shared<u32>, Shared<V>),
+    list: Shared<V>,
 ) {
-    for (&key, values) in keys.iter().zip(values.chunks_exact(run)) {
-        if key < limit {
-            let cursor = &mut cursors[(key >> shift) as usize];
-            let place = *cursor as isize;
-            *cursor += 1;
-            let (key_place, value_place) = (lists.0.at(place), lists.1.at(place * run as isize));
-            // There are more buckets than the processor can follow by itself.
-            prefetch(key_place.wrapping_byte_add(CACHE_LINE));
-            prefetch(value_place.wrapping_byte_add(CACHE_LINE));
-            // SAFETY: the caller's promise.
-            unsafe {
-                *key_place = key as u32 & ((1 << shift) - 1);
-                value_place.copy_from_nonoverlapping(values.as_ptr(), run);
-            }
+    const { assert!(align_of::<V>() >= align_of::<u32>()) };
+    let buckets = keys.iter().map(|&key| bucket_of(key, (limit, shift)));
+    distribute(buckets, cursors, (list, run + 1), |number, entry| {
+        // SAFETY: the caller's promise.
+        unsafe {
+            *entry.cast::<u32>() = keys[number] as u32 & ((1 << shift) - 1);
+            entry.add(1).copy_from_nonoverlapping(values[number * run..][..run].as_ptr(), run);
         }
-    }
+    });
 }

@@ -8,6 +8,11 @@ use gridwave_hal::scatter::Combine;
 use num_traits::AsPrimitive;
 
 use crate::eval::vectorise;
+use crate::memory::prefetch;
+
+/// States of more than so many bytes are fetched this many keys ahead.
+const CACHED_BYTES: usize = 512 << 10;
+const AHEAD: usize = 32;
 
 /// The loops over the states of bins. States and values are passed as their bytes.
 pub(super) trait Fold: Sync {
@@ -89,18 +94,31 @@ impl<R: Rule> Fold for Loops<R> {
             (cast_slice_mut(states), cast_slice(values));
         let mut is_whole = true;
         if run == 1 {
-            for (&key, &value) in keys.iter().zip(values) {
-                match states.get_mut(usize::try_from(key).unwrap_or(usize::MAX)) {
-                    Some(state) => *state = R::merged(*state, R::single(value)),
-                    None => is_whole = false,
-                }
+            let ahead = if size_of_val(states) > CACHED_BYTES { AHEAD } else { keys.len() };
+            let (start, later) = (states.as_ptr(), &keys[ahead.min(keys.len())..]);
+            let fetch = |key: u64| prefetch(start.wrapping_add(key as usize));
+            let mut add = |key: u64, value| match states
+                .get_mut(usize::try_from(key).unwrap_or(usize::MAX))
+            {
+                Some(state) => *state = R::merged(*state, R::single(value)),
+                None => is_whole = false,
+            };
+            if !later.is_empty() {
+                keys[..ahead].iter().for_each(|&key| fetch(key));
+            }
+            for ((&key, &value), &later) in keys.iter().zip(values).zip(later) {
+                fetch(later);
+                add(key, value);
+            }
+            for (&key, &value) in keys[later.len()..].iter().zip(&values[later.len()..]) {
+                add(key, value);
             }
             return is_whole;
         }
         let rows = (states.len() / run) as u64;
         vectorise(
             #[inline(always)]
-            || {
+            move || {
                 for (&key, values) in keys.iter().zip(values.chunks_exact(run)) {
                     is_whole &= key < rows;
                     let row = &mut states[key.min(rows) as usize * run..];
