@@ -12,7 +12,7 @@ use crate::memory::prefetch;
 
 /// States of more than so many bytes are fetched this many keys ahead.
 const CACHED_BYTES: usize = 512 << 10;
-const AHEAD: usize = 32;
+const AHEAD: usize = 96;
 
 /// The loops over the states of bins. States and values are passed as their bytes.
 pub(super) trait Fold: Sync {
