@@ -35,13 +35,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    run(&Arguments::parse()).map_or_else(
-        |error| {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    gridwave_workspace::exit_code(run(&Arguments::parse()))
 }
 
 fn run(arguments: &Arguments) -> Result {

@@ -131,7 +131,7 @@ impl Device {
         Err(Error::new(ErrorKind::Unsupported, message))
     }
 
-    fn computes_in(&self, dtype: DType) -> bool {
+    pub(crate) fn computes_in(&self, dtype: DType) -> bool {
         match dtype {
             DType::F64 | DType::ComplexF64 => self.supports_f64(),
             DType::I64 => self.supports_i64(),

@@ -15,7 +15,7 @@ use crate::{Array, ArrayMut, Device, IntoExpr, Real, Result};
 /// A grid with these `cells`, each of which holds the weight that falls inside it.
 ///
 /// `weights` has the shape `[particles]`, or is one number for all. With the shape
-/// `[channels, particles]`, the result is `[channels, cells..]`, from one pass over the particles.
+/// `[channels, particles]`, the result is `[channels, cells..]`, and channels share their passes.
 /// Each particle's weight is conserved to 1e-4, but for what falls off an edge that is not periodic.
 ///
 /// A position, radius or weight that is not finite, or a negative radius, is an error that gives the

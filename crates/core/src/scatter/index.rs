@@ -30,9 +30,7 @@ impl Index {
 
     /// The formula of an expression that goes with the index. A scalar gets no axes.
     pub fn companion(&self, term: &Term, subject: &str) -> Result<Formula> {
-        let formula = term.to_formula_on(&self.device, subject, "the index is")?;
-        self.device.require_types_of(&formula)?;
-        Ok(formula)
+        term.to_formula_on(&self.device, subject, "the index is")
     }
 
     /// The bins for an `other` array, and that array's formula with as many axes. The two then have

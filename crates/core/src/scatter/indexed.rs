@@ -177,8 +177,15 @@ impl Index {
             device.allocate_zeros(&bins.index.shape, source.dtype())?
         } else {
             let view = device.allocate(&bins.index.shape, source.dtype())?;
+            let mut target = view.clone();
+            if let Some(array) = source.as_array().filter(|array| !device.computes_in(array.dtype))
+            {
+                (source, target) = (Formula::array(array.as_words()), target.as_words());
+                bins.index.insert_axis(view.layout.rank(), target.layout.len() / view.layout.len());
+            }
+            device.require_types_of(&source)?;
             device.fit_together(&mut [&mut bins.index, &mut source])?;
-            if !device.backend().gather(&bins, &source, &view)? {
+            if !device.backend().gather(&bins, &source, &target)? {
                 self.report(length)?;
             }
             view
@@ -192,7 +199,9 @@ impl Index {
             "{} values have no order, so {combine:?} cannot combine them; take abs(), re() or im()",
             values.dtype()
         );
-        self.align(self.companion(values, "the values are")?, true)
+        let values = self.companion(values, "the values are")?;
+        self.device.require_types_of(&values)?;
+        self.align(values, true)
     }
 
     fn launch(

@@ -120,7 +120,11 @@ impl Part<'_> {
         let Self { plan, gpu, batch, sign, is_fixed } = *self;
         match &plan.method {
             Method::Grid(pencils) => {
-                let values = self.load(POINT_BINDINGS + if is_fixed { 2 } else { 0 }, values)?;
+                // Reading a second array in a random order costs more than a pass over both.
+                let values = match plan.points.wants_relay && values.arrays() > 1 {
+                    true => Formula::array(map::evaluate(gpu, &values)?),
+                    false => self.load(POINT_BINDINGS + if is_fixed { 2 } else { 0 }, values)?,
+                };
                 pencils::spread(gpu, (&plan.points, pencils), (batch, &values), partial, is_fixed)
             }
             Method::Strips(strips) => {
