@@ -36,7 +36,7 @@ fn main() -> Result<()> {
     if let Err(error) = (&images * &gain).eval() {
         println!("mixing devices gives: {error}");
     }
-    let total = (images.expr().abs() * gain.to_device(&gpu)?).sum_all()?;
+    let total = (images.expr().abs() * gain.to_device(&gpu)?).sum(..)?;
     println!("after to_device: {:e}", total.item()?);
     Ok(())
 }

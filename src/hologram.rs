@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gridwave::{Array, Complex, Device};
+use gridwave::{Array, Complex, Device, Expr};
 use gridwave_imaging::optics::{Kernel, fresnel_number, propagate};
 use ndarray::{Array2, Ix2};
 
@@ -64,29 +64,32 @@ pub fn simulate(model: Model, device: &Device) -> Result<Array<f32>> {
     });
     let object = Array::from_ndarray(&transmission, device)?;
     let wave = propagate(&object, model.kernel(SIMULATED_DISTANCE)?)?.expr();
-    Ok((wave.conj() * wave).re().eval()?)
+    Ok(wave.abs_squared().eval()?)
 }
 
 /// The plane with the highest amplitude, from 2 to 30 micrometres back in steps of a quarter.
 pub fn find_focus(hologram: &Array<f32>, model: Model) -> Result<Refocused> {
-    let mean = hologram.expr().sum_all()? / hologram.len() as f32;
-    let contrast = (hologram - mean).cast::<Complex<f32>>().eval()?;
-    let mut best = refocus(&contrast, model, 2.0)?;
-    for quarters in 9..=120 {
-        let plane = refocus(&contrast, model, f64::from(quarters) / 4.0)?;
-        if plane.amplitude[plane.peak] > best.amplitude[best.peak] {
-            best = plane;
+    let contrast = (hologram - hologram.expr().mean(..)?).cast::<Complex<f32>>().eval()?;
+    let amplitude_at = |distance: f64| -> Result<Expr<f32>> {
+        Ok(propagate(&contrast, model.kernel(-distance)?)?.expr().abs())
+    };
+    let (mut distance, mut highest) = (0.0, f32::NEG_INFINITY);
+    for candidate in (8..=120).map(|quarters| f64::from(quarters) / 4.0) {
+        let height = amplitude_at(candidate)?.max(..)?.item()?;
+        if !height.is_finite() {
+            let remedy = "replace it with the background's value";
+            return Err(format!("the hologram has a NaN or infinite pixel; {remedy}").into());
+        }
+        if height > highest {
+            (distance, highest) = (candidate, height);
         }
     }
-    Ok(best)
-}
-
-fn refocus(contrast: &Array<Complex<f32>>, model: Model, distance: f64) -> Result<Refocused> {
-    let wave = propagate(contrast, model.kernel(-distance)?)?;
-    let amplitude = wave.expr().abs().eval()?.to_ndarray()?.into_dimensionality::<Ix2>()?;
-    let highest = amplitude.indexed_iter().max_by(|a, b| a.1.total_cmp(b.1));
-    let (peak, _) = highest.filter(|(_, value)| value.is_finite()).ok_or(
-        "the hologram has a NaN or infinite pixel; replace it with the background's value",
-    )?;
-    Ok(Refocused { distance, amplitude, peak })
+    let amplitude = amplitude_at(distance)?;
+    let peak = amplitude.argmax::<u32>(..)?.item()? as usize;
+    let amplitude = amplitude.eval()?.to_ndarray()?.into_dimensionality::<Ix2>()?;
+    Ok(Refocused {
+        distance,
+        peak: (peak / amplitude.ncols(), peak % amplitude.ncols()),
+        amplitude,
+    })
 }

@@ -18,30 +18,36 @@ pub trait Number: Copy + Debug + PartialEq + Send + Sync + 'static {
 }
 
 impl Number for f32 {
+    #[inline]
     fn narrow(value: Wide) -> Self {
         value.re as f32
     }
 
+    #[inline]
     fn widen(self) -> Wide {
         f64::from(self).into()
     }
 }
 
 impl Number for f64 {
+    #[inline]
     fn narrow(value: Wide) -> Self {
         value.re
     }
 
+    #[inline]
     fn widen(self) -> Wide {
         self.into()
     }
 }
 
 impl<T: Number> Number for Complex<T> {
+    #[inline]
     fn narrow(value: Wide) -> Self {
         Self::new(T::narrow(value.re.into()), T::narrow(value.im.into()))
     }
 
+    #[inline]
     fn widen(self) -> Wide {
         Wide::new(self.re.widen().re, self.im.widen().re)
     }

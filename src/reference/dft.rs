@@ -3,7 +3,7 @@
 use ndarray::{ArrayD, ArrayRefD, Axis, Slice};
 use rayon::prelude::*;
 
-use super::{accurate_sum, contract, root, unravel};
+use super::{SHORT_SUM, accurate_sum, contract, root, unravel};
 use crate::{Number, Wide};
 
 /// The most terms in one direct sum of [`dft`]. Longer sums are slow, but no less accurate.
@@ -28,7 +28,7 @@ pub fn dft_at<T: Number>(x: &[T], shape: &[usize], sign: i32, positions: &[usize
 /// The whole transform along `axes`, within 1e-15 in relative L2 norm. Long axes are factored into
 /// short direct sums, so that every output of a large transform can be checked.
 pub fn dft(x: &ArrayRefD<Wide>, axes: &[usize], sign: i32) -> ArrayD<Wide> {
-    let mut values: Vec<Wide> = x.iter().copied().collect();
+    let mut values = x.as_slice().map_or_else(|| x.iter().copied().collect(), <[Wide]>::to_vec);
     for &axis in axes.iter().filter(|_| !x.is_empty()) {
         let (length, stride) = (x.len_of(Axis(axis)), x.shape()[axis + 1..].iter().product());
         values = transform_lines(values, length, stride, sign);
@@ -66,27 +66,38 @@ fn roots(sign: i32, length: usize) -> Vec<Wide> {
 fn transform_lines(mut values: Vec<Wide>, length: usize, stride: usize, sign: i32) -> Vec<Wide> {
     let Some(radices) = radices(length) else { return by_chirp(&values, length, stride, sign) };
     let roots = roots(sign, length);
-    let mut next = values.clone();
+    let mut next = vec![Wide::ZERO; values.len()];
     // Stockham's form: `done` interleaved transforms of length `radix * rest` remain.
     let mut done = 1;
     for radix in radices {
         let (rest, run) = (length / done / radix, done * stride);
-        let runs = next.par_chunks_mut(run).with_min_len(CHUNK.div_ceil(run)).enumerate();
-        runs.for_each_init(Vec::new, |terms, (number, outputs)| {
-            let (block, row) = (number / (radix * rest), number % (radix * rest));
-            let (j, k) = (row / radix, row % radix);
-            terms.clear();
-            terms.extend((0..radix).map(|r| j + r * rest).map(|source| {
-                (block * length * stride + source * run, roots[done * k * source % length])
-            }));
-            for (i, output) in outputs.iter_mut().enumerate() {
-                *output = accurate_sum(terms.iter().map(|(first, root)| values[first + i] * root));
+        let rows_each = CHUNK.div_ceil(run);
+        next.par_chunks_mut(rows_each * run).enumerate().for_each(|(chunk, outputs)| {
+            let (mut terms, first_row) = (vec![(0, Wide::ZERO); radix], chunk * rows_each);
+            for (number, outputs) in (first_row..).zip(outputs.chunks_mut(run)) {
+                let (block, row) = (number / (radix * rest), number % (radix * rest));
+                let (j, k) = (row / radix, row % radix);
+                let mut exponent = done * k * j;
+                for (r, term) in terms.iter_mut().enumerate() {
+                    *term = (block * length * stride + (j + r * rest) * run, roots[exponent]);
+                    exponent += done * k * rest;
+                    exponent -= if exponent >= length { length } else { 0 };
+                }
+                combine(&values, &terms, outputs);
             }
         });
         std::mem::swap(&mut values, &mut next);
         done *= radix;
     }
     values
+}
+
+/// Sets `outputs` to a sum of runs of `values`. A term is the start of a run, and its factor.
+fn combine(values: &[Wide], terms: &[(usize, Wide)], outputs: &mut [Wide]) {
+    for (i, output) in outputs.iter_mut().enumerate() {
+        let products = terms.iter().map(|(first, root)| values[first + i] * root);
+        *output = if terms.len() <= SHORT_SUM { products.sum() } else { accurate_sum(products) };
+    }
 }
 
 /// Small factors whose product is `length`, unless one would have to exceed [`LONGEST_SUM`].

@@ -16,6 +16,9 @@ pub use scatter::Groups;
 
 use crate::Wide;
 
+/// A sum of this many terms needs no compensation, which would take most of its time.
+const SHORT_SUM: usize = 8;
+
 /// `exp(2 pi i sign numerator / denominator)`. Whole quarter turns are taken out in integers.
 fn root(sign: i32, numerator: usize, denominator: usize) -> Wide {
     let quarters = 4 * (numerator % denominator);
@@ -50,7 +53,16 @@ fn unravel(mut position: usize, shape: &[usize]) -> Vec<usize> {
 fn contract<T: crate::Number>(array: &[T], factors: &[Vec<Wide>]) -> Wide {
     match factors {
         [] => array[0].widen(),
-        [last] => accurate_sum(array.iter().zip(last).map(|(x, factor)| x.widen() * factor)),
+        [last] => {
+            let blocks = array.chunks(SHORT_SUM).zip(last.chunks(SHORT_SUM));
+            accurate_sum(blocks.map(|(values, factors)| {
+                let mut sum = Wide::ZERO;
+                for i in 0..values.len() {
+                    sum += values[i].widen() * factors[i];
+                }
+                sum
+            }))
+        }
         [first, rest @ ..] => {
             let parts = array.chunks(array.len() / first.len()).zip(first);
             accurate_sum(parts.map(|(part, factor)| contract(part, rest) * factor))

@@ -29,13 +29,16 @@ pub fn type1_at<T: Number>(
         for point in chunk * CHUNK..count.min((chunk + 1) * CHUNK) {
             waves.fill(Wide::ONE);
             for ((axis, coordinates), &length) in axes.iter().zip(points).zip(modes) {
-                let factor = |&entry: &usize| wave(sign, entry, length, coordinates[point]);
-                let factors: Vec<_> = axis.entries.iter().map(factor).collect();
-                waves.iter_mut().zip(&axis.places).for_each(|(wave, &at)| *wave *= factors[at]);
+                let factors = waves_at(sign, &axis.entries, length, coordinates[point]);
+                for (wave, &at) in waves.iter_mut().zip(&axis.places) {
+                    *wave *= factors[at];
+                }
             }
             for (sums, values) in sums.chunks_mut(positions.len()).zip(values.chunks(count)) {
                 let value = values[point].widen();
-                sums.iter_mut().zip(&waves).for_each(|(sum, wave)| *sum += value * wave);
+                for (sum, wave) in sums.iter_mut().zip(&waves) {
+                    *sum += value * wave;
+                }
             }
         }
         sums
@@ -55,11 +58,12 @@ pub fn type2_at<T: Number>(
     indices: &[usize],
 ) -> Vec<Vec<Wide>> {
     let transforms = coefficients.chunks(modes.iter().product());
+    let entries = Vec::from_iter(modes.iter().map(|&length| Vec::from_iter(0..length)));
     let at_point = |&point: &usize| -> Vec<Wide> {
-        let factors = |(coordinates, &length): (&Vec<f64>, &usize)| {
-            (0..length).map(|entry| wave(sign, entry, length, coordinates[point])).collect()
+        let factors = |(coordinates, all): (&Vec<f64>, &Vec<usize>)| {
+            waves_at(sign, all, all.len(), coordinates[point])
         };
-        let factors: Vec<_> = points.iter().zip(modes).map(factors).collect();
+        let factors: Vec<_> = points.iter().zip(&entries).map(factors).collect();
         transforms.clone().map(|transform| contract(transform, &factors)).collect()
     };
     let by_point: Vec<_> = indices.par_iter().map(at_point).collect();
@@ -80,7 +84,7 @@ pub fn type3_at<T: Number>(
     let at_frequency = |&index: &usize| -> Vec<Wide> {
         let wave = |point: usize| -> Wide {
             let axes = points.iter().zip(frequencies);
-            axes.map(|(x, t)| exact_wave(f64::from(sign) * t[index], x[point])).product()
+            exact_wave(axes.map(|(x, t)| (f64::from(sign) * t[index], x[point])))
         };
         let waves: Vec<_> = (0..count).map(wave).collect();
         let sum =
@@ -91,16 +95,32 @@ pub fn type3_at<T: Number>(
     (0..transforms.len()).map(|i| by_index.iter().map(|values| values[i]).collect()).collect()
 }
 
-/// `exp(i sign k x)`, where `k` is the mode number of `entry` among `modes` centred modes.
-fn wave(sign: i32, entry: usize, modes: usize, x: f64) -> Wide {
-    exact_wave(f64::from(sign) * (entry as f64 - (modes / 2) as f64), x)
+/// `exp(i sign k x)`, for the mode number `k` of each of `entries` among `modes` centred modes.
+fn waves_at(sign: i32, entries: &[usize], modes: usize, x: f64) -> Vec<Wide> {
+    let wave = |k: f64| exact_wave([(f64::from(sign) * k, x)]);
+    let centred = |entry: usize| wave(entry as f64 - (modes / 2) as f64);
+    let bits = modes.isqrt().max(1).ilog2();
+    let step = 1 << bits;
+    if entries.len() <= step + modes / step {
+        return entries.iter().map(|&entry| centred(entry)).collect();
+    }
+    // A product from two short tables costs one more rounding, and saves most of the sines.
+    let coarse = Vec::from_iter((0..modes).step_by(step).map(centred));
+    let fine = Vec::from_iter((0..step).map(|k| wave(k as f64)));
+    entries.iter().map(|entry| coarse[entry >> bits] * fine[entry & (step - 1)]).collect()
 }
 
-/// `exp(i k x)`, for the exact product.
-fn exact_wave(k: f64, x: f64) -> Wide {
-    // The product's rounding error is itself a phase, and would rival the finest tolerance.
-    let phase = k * x;
-    let lost = k.mul_add(x, -phase);
+/// `exp(i phase)`, where the phase is the exact sum of the products of some pairs.
+fn exact_wave(pairs: impl IntoIterator<Item = (f64, f64)>) -> Wide {
+    // The rounding errors are themselves a phase, and would rival the finest tolerance.
+    let (mut phase, mut lost) = (0.0, 0.0);
+    for (k, x) in pairs {
+        let product = k * x;
+        let sum = phase + product;
+        let added = sum - phase;
+        lost += k.mul_add(x, -product) + ((phase - (sum - added)) + (product - added));
+        phase = sum;
+    }
     // Under 1e-8, an angle is its own sine and its cosine is 1.
     Wide::cis(phase) * if lost.abs() < 1e-8 { Wide::new(1.0, lost) } else { Wide::cis(lost) }
 }
@@ -152,6 +172,21 @@ mod tests {
         let x = [vec![2f64.powi(30) + 1.0]];
         let exact = Wide::cis(2f64.powi(60)) * Wide::cis(2f64.powi(31)) * Wide::cis(1.0);
         assert!(distance(&type3_at(&x, &x, &[1.0], 1, &[0])[0], &[exact]) < 1e-15);
+    }
+
+    #[test]
+    fn a_phase_keeps_the_bits_that_its_sum_drops() {
+        let (x, t) = ([vec![2f64.powi(60)], vec![1.0]], [vec![1.0], vec![1.0]]);
+        let exact = Wide::cis(2f64.powi(60)) * Wide::cis(1.0);
+        assert!(distance(&type3_at(&x, &t, &[1.0], 1, &[0])[0], &[exact]) < 1e-15);
+    }
+
+    #[test]
+    fn waves_from_the_tables_equal_those_computed_alone() {
+        let entries = Vec::from_iter(0..1001);
+        for (entry, wave) in waves_at(-1, &entries, 1001, 700.3).into_iter().enumerate() {
+            assert!(distance(&[wave], &waves_at(-1, &[entry], 1001, 700.3)) < 1e-15, "{entry}");
+        }
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use gridwave::fft::{self, ConvolveMode, FftOptions, FftPlan};
 use gridwave::nufft::{GriddingPlan, NufftOptions, NufftPlan, Type3Plan};
 use gridwave::scatter::{self, Combine, DepositOptions, Particles, ScatterOptions, ScatterPlan};
-use gridwave::{Array, Complex, Device, ErrorKind, Sign};
+use gridwave::{Array, Border, Complex, Device, ErrorKind, Interpolation, Sign};
 use gridwave_workspace::{Random, Result};
 use libtest_mimic::Trial;
 
@@ -94,6 +94,12 @@ fn mixed_devices_are_refused_naming_both(one: &Device, other: &Device) -> Result
     refused((x.expr() + &y).eval().map(drop));
     refused((x.expr() * &y).sum(&[0]).map(drop));
     refused(x.expr().dot(y.expr(), &[0]).map(drop));
+    refused((&x + &y).device().map(drop));
+    refused(x.expr().maximum(&y).argmax::<i32>(..).map(drop));
+    refused(x.insert_axis(0)?.expr().matmul(y.insert_axis(1)?).map(drop));
+    refused(x.resample([&y], Interpolation::Linear, Border::Edge).map(drop));
+    refused(Array::concatenate([&x, &x, &y], 0).map(drop));
+    refused(Array::stack([x.expr(), &y * 2.0], 0).map(drop));
     refused(x.assign(y.expr()));
     refused(x.update(|x| x + &y));
     let values = Array::<Complex<f32>>::zeros(&[8], other)?;

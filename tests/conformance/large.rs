@@ -15,6 +15,7 @@ use crate::scatter::scratch::a_quarter_of_a_billion_particles_take_bounded_memor
 pub fn cases() -> Vec<Cases> {
     let cases = [
         case!(expressions_and_sums_pass_2_to_the_32_elements),
+        case!(extremes_are_found_past_2_to_the_32_elements),
         case!(
             a_batch_of_ffts_passes_2_to_the_31_elements,
             [&[4096][..], &[320, 320], &[1 << 20], &[1021]]
@@ -55,8 +56,24 @@ fn expressions_and_sums_pass_2_to_the_32_elements(device: &Device) -> Result {
         assert_equal(&format!("row {i}"), &x.slice(0, i..=i)?, &expected.insert_axis(Axis(0)))?;
     }
     let total = sum(&row_sums.into());
-    assert_eq!(x.expr().sum_all()?.item()?, total);
-    assert_eq!(x.expr().sum(&[0])?.expr().sum_all()?.item()?, total);
+    assert_eq!(x.expr().sum(..)?.item()?, total);
+    assert_eq!(x.expr().sum(&[0])?.expr().sum(..)?.item()?, total);
+    Ok(())
+}
+
+fn extremes_are_found_past_2_to_the_32_elements(device: &Device) -> Result {
+    let (rows, _) = batch_past(32, 65_537);
+    let mut x = Array::full(&[rows, 65_537], -2.0f32, device)?;
+    // The greatest value comes twice, both times past 2^32, and the least between 2^31 and there.
+    let (high, low) = (rows - 2, rows / 2 + 1);
+    x.slice_mut(0, high..)?.slice_mut(1, 9..10)?.assign(-1.0)?;
+    x.slice_mut(0, low..=low)?.slice_mut(1, 5..6)?.assign(-3.0)?;
+    assert_eq!(x.expr().max(..)?.item()?, -1.0);
+    assert_eq!(x.expr().argmax::<i64>(..)?.item()?, high as i64 * 65_537 + 9);
+    assert_eq!(x.expr().argmax::<i32>(0)?.to_vec()?[8..11], [0, high as i32, 0]);
+    assert_eq!(x.expr().argmax::<i32>(1)?.to_vec()?[high - 1..], [0, 9, 9]);
+    let front = x.slice(0, ..low + 2)?.expr();
+    assert_eq!(front.argmin::<u32>(..)?.item()?, low as u32 * 65_537 + 5);
     Ok(())
 }
 

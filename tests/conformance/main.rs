@@ -6,29 +6,32 @@
 //! - `GRIDWAVE_REQUIRE` lists those of `cpu`, `cuda`, `wgpu`, `wgpu-baseline` and `nvrtc` whose
 //!   absence is a failure, with commas between them.
 //! - `GRIDWAVE_DATA` is the folder of real data.
-//! - `--include-ignored` runs the exhaustive sweeps on software Vulkan too.
+//! - `--include-ignored` runs the exhaustive sweeps on software Vulkan and NVRTC too.
 //!
 //! The binary needs no other file, so it can be copied to a machine with a GPU.
 
 mod array;
+mod borders;
 mod check;
 mod devices;
 mod expr;
 mod fft;
 mod harness;
 mod large;
+mod matmul;
 mod memory;
+mod motion;
 mod mri;
 mod nufft;
 mod nvrtc;
 mod optics;
 mod process;
+mod reduce;
+mod resample;
 mod scatter;
 mod sph;
 mod storage;
-mod sum;
 mod threads;
-mod write;
 
 use std::process::ExitCode;
 
@@ -38,12 +41,14 @@ use libtest_mimic::{Arguments, Trial};
 /// The topics that run on every backend.
 const TOPICS: &[fn() -> Vec<Cases>] = &[
     array::cases,
-    write::cases,
     expr::cases,
-    sum::cases,
+    reduce::cases,
+    matmul::cases,
+    resample::cases,
     fft::cases,
     nufft::cases,
     scatter::cases,
+    motion::cases,
     mri::cases,
     optics::cases,
     sph::cases,
@@ -79,6 +84,8 @@ fn trials(settings: Settings) -> Vec<Trial> {
     for backend in Backend::RUNNING {
         trials.extend(cases.iter().map(|case| settings.trial(backend, case)));
     }
-    trials.extend(flatten(nvrtc::cases()).flat_map(|case| nvrtc::trials(settings, &case)));
+    for (position, case) in flatten(nvrtc::cases()).enumerate() {
+        trials.extend(nvrtc::trials(settings, position, &case));
+    }
     trials
 }

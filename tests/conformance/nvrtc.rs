@@ -1,11 +1,12 @@
 //! Compiles a CUDA kernel of every family and element type to machine code, with no GPU.
 //!
 //! Nothing runs and downloads give zeros, so the only check is that every call succeeds. A pass
-//! here counts as compiled, not as run.
+//! here counts as compiled, not as run. Each family is compiled for both architectures. Its further
+//! variants, which need [`Need::Speed`], are dealt out between the two.
 
 use gridwave::fft::{self, ConvolveMode, FftPlan};
 use gridwave::scatter::{self, Combine, OutOfRange, ScatterOptions, ScatterPlan, Window};
-use gridwave::{__testing, Array, Complex, Device, Element, Expr, Inexact};
+use gridwave::{__testing, Array, Border, Complex, Device, Element, Expr, Inexact, Interpolation};
 use gridwave_workspace::{Random, Result};
 use libtest_mimic::Trial;
 
@@ -13,7 +14,7 @@ use crate::array::for_each_element;
 use crate::check::Precision;
 use crate::fft::transform::{Kind, Transform};
 use crate::fft::{Job, job, signed};
-use crate::harness::{Backend, Case, Cases, Settings, case, trial};
+use crate::harness::{Backend, Case, Cases, Need, Settings, Stop, case, trial};
 use crate::nufft::coordinates::Width;
 use crate::nufft::plan::{Way, is_staged};
 use crate::nufft::problem::{Problem, Target};
@@ -36,18 +37,21 @@ pub fn cases() -> Vec<Cases> {
         case!(copies_and_casts_of_every_element_type_compile),
         case!(inexact_functions_compile<f32, f64>),
         case!(integer_functions_compile),
-        case!(sums_compile<f32, f64>),
-        case!(complex_ffts_compile<f32, f64>, JOBS),
-        case!(real_ffts_compile<f32>, JOBS[..4].to_vec()),
-        case!(real_ffts_compile<f64>, [JOBS[0]]),
-        case!(filters_compile<f32>, [JOBS[0], JOBS[1], JOBS[3], JOBS[5]]),
-        case!(filters_compile<f64>, [JOBS[1]]),
-        case!(callbacks_and_convolutions_compile),
-        case!(dense_nuffts_compile<f32, f64>, [&[500][..], &[32, 32], &[12, 12, 12]]),
-        case!(sparse_batched_nuffts_compile<f32, f64>),
-        case!(deterministic_nuffts_compile<f32, f64>),
-        case!(batches_on_sets_of_points_compile),
-        case!(both_methods_of_type_3_compile<f32, f64>),
+        case!(sums_compile<f32, f64>).sampling(&[0]),
+        case!(other_reductions_compile),
+        case!(matrix_products_and_resamplings_compile),
+        case!(complex_ffts_compile<f32, f64>, JOBS).sampling(&[0, 2, 3, 6, 10]),
+        case!(real_ffts_compile<f32>, JOBS[..4].to_vec()).sampling(&[0]),
+        case!(real_ffts_compile<f64>, [JOBS[0]]).needing(Need::Speed),
+        case!(filters_compile<f32>, [JOBS[0], JOBS[1], JOBS[3], JOBS[5]]).sampling(&[0]),
+        case!(filters_compile<f64>, [JOBS[1]]).needing(Need::Speed),
+        case!(callbacks_and_convolutions_compile).needing(Need::Speed),
+        case!(dense_nuffts_compile<f32, f64>, [&[500][..], &[32, 32], &[12, 12, 12]])
+            .sampling(&[0, 2, 4]),
+        case!(sparse_batched_nuffts_compile<f32, f64>).sampling(&[0]),
+        case!(deterministic_nuffts_compile<f32, f64>).sampling(&[0]),
+        case!(batches_on_sets_of_points_compile).needing(Need::Speed),
+        case!(both_methods_of_type_3_compile<f32, f64>).sampling(&[0]),
         case!(gridding_compiles),
         case!(each_combine_compiles),
         case!(each_method_of_summing_compiles, [false, true]),
@@ -58,7 +62,9 @@ pub fn cases() -> Vec<Cases> {
     ]
 }
 
-pub fn trials(settings: Settings, case: &Case) -> [Trial; 2] {
+/// The trials of the case at this `position` among all.
+pub fn trials(settings: Settings, position: usize, case: &Case) -> [Trial; 2] {
+    let is_dealt = case.needs.contains(&Need::Speed) && !settings.patient;
     ARCHITECTURES.map(|architecture| {
         let (name, body) = (
             case.name.replacen("nvrtc", &format!("nvrtc::sm_{architecture}"), 1),
@@ -67,6 +73,10 @@ pub fn trials(settings: Settings, case: &Case) -> [Trial; 2] {
         trial(name, move || {
             let device = __testing::open_cuda_compiler(architecture)
                 .map_err(|error| settings.required.judge(Backend::Nvrtc, &error))?;
+            if is_dealt && architecture != ARCHITECTURES[position % 2] {
+                let reason = "compiled for the other architecture; --include-ignored runs it";
+                return Err(Stop::Ignored(reason.into()));
+            }
             Ok(body(&device)?)
         })
     })
@@ -90,6 +100,8 @@ fn inexact_functions_compile<T: Precision>(device: &Device) -> Result {
         Array::<Complex<T>>::zeros(&[99], device)?.expr(),
     );
     let real = (x.sin() + x.cos() - x.exp()) * x.sqrt() / -x.abs();
+    let logarithms = x.exp_m1() + x.ln() + x.ln_1p() + x.log2() + x.log10();
+    let real = real.floor().minimum(x.round()).maximum(logarithms).pow(&x).atan2(&x).copysign(&x);
     let complex = (z.exp() + z.conj() - Expr::complex(z.im(), z.re())) * -&z / &z * z.abs() / real;
     let choice = x.less(T::one()) & x.less_equal(&x) | !z.equal(&complex);
     choice.select(complex, z).eval()?;
@@ -99,7 +111,7 @@ fn inexact_functions_compile<T: Precision>(device: &Device) -> Result {
 fn integer_functions_compile(device: &Device) -> Result {
     fn compute<T: gridwave::Number<Magnitude = T> + PartialOrd>(device: &Device) -> Result {
         let x = Array::<T>::zeros(&[99], device)?.expr();
-        (x.less(&x) | x.equal(-&x)).select(&x * &x + &x, x.abs() - &x).sum(&[0])?;
+        (x.less(&x) | x.equal(-&x)).select(&x * &x + &x, x.abs() - &x).clamp(&x, -&x).sum(0)?;
         Ok(())
     }
     for_each_element!(compute(device): i32, u32, i64);
@@ -110,7 +122,27 @@ fn sums_compile<T: Precision>(device: &Device) -> Result {
     let z = Array::<Complex<T>>::zeros(&[300, 5000], device)?.expr();
     z.dot(&z, &[0])?;
     z.abs().sum(&[1])?;
-    z.sum_all()?;
+    z.sum(..)?;
+    Ok(())
+}
+
+fn other_reductions_compile(device: &Device) -> Result {
+    let x = Array::<f32>::zeros(&[300, 20_000], device)?.expr();
+    x.cast::<Complex<f64>>().norm(1)?;
+    x.cast::<i64>().min(0)?;
+    x.argmax::<i64>(..)?;
+    x.nan_median(0)?;
+    x.cast::<f64>().median(1)?;
+    Ok(())
+}
+
+fn matrix_products_and_resamplings_compile(device: &Device) -> Result {
+    let small = Array::<Complex<f64>>::zeros(&[9, 3, 3], device)?;
+    let large = Array::<f32>::zeros(&[2, 130, 130], device)?;
+    small.expr().matmul(&small)?;
+    large.expr().matmul(&large)?;
+    small.resample([0.5; 3], Interpolation::Linear, Border::Mirror)?;
+    large.resample([&large; 2], Interpolation::Cubic, Border::Fill(f32::NAN))?;
     Ok(())
 }
 
@@ -240,6 +272,6 @@ fn wide_indices_compile(device: &Device) -> Result {
     let bytes = FftPlan::<f32>::fftn(&shape, device, &Transform::complex(&shape, &[1]).options())?
         .store(|bin, _| bin.re().cast::<u8>())?
         .run(Array::zeros(&[4096], device)?.broadcast_to(&shape)?)?;
-    bytes.expr().cast::<bool>().eval()?.expr().cast::<f32>().sum_all()?;
+    bytes.expr().cast::<bool>().eval()?.expr().cast::<f32>().sum(..)?;
     Ok(())
 }

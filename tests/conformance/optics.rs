@@ -9,20 +9,20 @@ use gridwave_workspace::{Random, Result, Wide, narrow};
 use ndarray::{Array2, ArrayD};
 
 use crate::check::{Precision, assert_close, assert_invalid, assert_refused, download, draw};
-use crate::harness::{Cases, FULL, Need, case, data_folder};
+use crate::harness::{Cases, Need, case, data_folder};
 
 pub fn cases() -> Vec<Cases> {
     vec![
         case!(a_gaussian_beam_spreads_as_its_closed_form<f32, f64>).sampling_apart(&[], &[0]),
-        case!(each_plane_wave_gains_its_phase_or_decays<f32, f64>).sampling_apart(&[0], &[]),
-        case!(large_fresnel_phases_keep_their_digits<f32, f64>).sampling_apart(&[1], &[0]),
+        case!(each_plane_wave_gains_its_phase_or_decays<f32, f64>).needing(Need::Speed),
+        case!(large_fresnel_phases_keep_their_digits<f32, f64>).sampling_apart(&[], &[0]),
         case!(a_large_angular_spectrum_phase_keeps_its_digits<f32, f64>).sampling_apart(&[1], &[0]),
-        case!(the_kernels_agree_at_x_ray_angles<f32, f64>).sampling_apart(&[0], &[]),
-        case!(going_back_undoes_going_forward_in_a_batch<f32, f64>).sampling_apart(&[], &[0]),
-        case!(no_distance_changes_nothing).needing(FULL),
+        case!(the_kernels_agree_at_x_ray_angles<f32, f64>).needing(Need::Speed),
+        case!(going_back_undoes_going_forward_in_a_batch<f32, f64>).needing(Need::Speed),
+        case!(no_distance_changes_nothing).needing(Need::Speed),
         case!(bad_parameters_and_fields_are_refused),
         case!(a_simulated_hologram_focuses_where_it_was_made).needing(Need::Speed),
-        case!(the_real_hologram_focuses_with_both_kernels).needing(FULL).needing(Need::Data),
+        case!(the_real_hologram_focuses_with_both_kernels).needing(Need::Speed).needing(Need::Data),
     ]
 }
 

@@ -17,6 +17,8 @@ pub(crate) mod sealed {
         type Bits: Pod;
 
         fn from_downloaded(bits: Vec<Self::Bits>) -> Vec<Self>;
+        /// The values as bits, if any bits may be written there.
+        fn as_bits_mut(values: &mut [Self]) -> Option<&mut [Self::Bits]>;
         fn into_scalar(self) -> Scalar;
     }
 
@@ -89,6 +91,10 @@ macro_rules! plain_elements {
                 bits
             }
 
+            fn as_bits_mut(values: &mut [Self]) -> Option<&mut [Self]> {
+                Some(values)
+            }
+
             fn into_scalar(self) -> Scalar {
                 Scalar::$scalar(self.into())
             }
@@ -141,6 +147,10 @@ impl Storable for bool {
         bits.into_iter().map(|byte| byte != 0).collect()
     }
 
+    fn as_bits_mut(_: &mut [Self]) -> Option<&mut [u8]> {
+        None
+    }
+
     fn into_scalar(self) -> Scalar {
         Scalar::Int(self.into())
     }
@@ -157,6 +167,10 @@ impl<T: Real> Storable for Complex<T> {
 
     fn from_downloaded(bits: Vec<Self>) -> Vec<Self> {
         bits
+    }
+
+    fn as_bits_mut(values: &mut [Self]) -> Option<&mut [Self]> {
+        Some(values)
     }
 
     fn into_scalar(self) -> Scalar {

@@ -29,6 +29,8 @@
 //! is an error. `ndarray-0_17` adds conversions to and from that version of ndarray.
 
 mod array;
+mod axes;
+mod border;
 mod callback;
 mod device;
 mod element;
@@ -40,7 +42,9 @@ pub mod scatter;
 mod shape;
 mod sign;
 
-pub use array::{Array, ArrayMut};
+pub use array::{Array, ArrayMut, Interpolation};
+pub use axes::IntoAxes;
+pub use border::Border;
 pub use callback::Position;
 #[doc(hidden)]
 pub use device::testing as __testing;

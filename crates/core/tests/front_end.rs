@@ -101,7 +101,7 @@ fn many_arrays_and_scalars_are_split() -> Result<()> {
     let x = counting(&[3])?.expr().cast::<f64>();
     let sum = (0..500).fold(&x * many_ones(300)?, |sum, _| sum + &x * 2.0);
     assert_eq!(sum.eval()?.to_vec()?, [0.0, 1300.0, 2600.0]);
-    assert_eq!(sum.sum_all()?.item()?, 3900.0);
+    assert_eq!(sum.sum(..)?.item()?, 3900.0);
     Ok(())
 }
 

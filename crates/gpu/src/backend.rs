@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use gridwave_hal::fft::FftSpec;
 use gridwave_hal::nufft::{NufftCall, NufftPlan, NufftSpec};
+use gridwave_hal::resample::Resampling;
 use gridwave_hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use gridwave_hal::{
     Backend, Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View,
 };
 
 use crate::device::Allocation;
-use crate::{Gpu, fft, map, nufft, reduce, scatter};
+use crate::{Gpu, fft, map, matmul, nufft, reduce, resample, scatter};
 
 struct ScaledFft {
     plan: Arc<fft::Plan>,
@@ -54,9 +55,21 @@ impl Backend for Gpu {
     }
 
     fn reduce(&self, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()> {
-        match reduction {
-            Reduction::Sum => reduce::sum(self, source, sink),
-        }
+        reduce::reduce(self, reduction, source, sink)
+    }
+
+    fn matmul(&self, left: &Formula, right: &Formula, target: &View) -> Result<()> {
+        matmul::matmul(self, left, right, target)
+    }
+
+    fn resample(
+        &self,
+        spec: &Resampling,
+        source: &View,
+        coordinates: &[Formula],
+        target: &View,
+    ) -> Result<()> {
+        resample::resample(self, spec, source, coordinates, target)
     }
 
     fn plan_fft(&self, spec: &FftSpec) -> Result<Handle> {

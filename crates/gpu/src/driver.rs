@@ -53,6 +53,12 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
+    /// The most bytes for one array of scratch.
+    pub(crate) fn scratch_bytes(&self) -> usize {
+        // The pool may give a block an eighth larger than asked, which must still be bound whole.
+        (self.max_binding_bytes / 4 * 3).min(self.memory_bytes / 8).min(1 << 30)
+    }
+
     /// Whether real numbers of this precision can be added atomically in device memory.
     pub(crate) fn adds_atomically(&self, precision: Precision) -> bool {
         if precision == Precision::Single { self.f32_atomics } else { self.f64_atomics }

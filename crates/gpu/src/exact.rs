@@ -125,14 +125,6 @@ pub fn words_of(bits: Int) -> Vec<Int> {
     (0..bits.ty().size() / 4).map(|word| (bits >> (32 * word)).cast(Type::U32)).collect()
 }
 
-/// Words that order as the real numbers with these `words` do.
-pub fn ordered(words: &[Int]) -> Vec<Int> {
-    let (mut positive, last) = (words.to_vec(), words.len() - 1);
-    positive[last] = words[last] | word(1 << 31);
-    let key = |(&bits, positive)| select(words[last].lt(word(1 << 31)), positive, word(!0) - bits);
-    words.iter().zip(positive).map(key).collect()
-}
-
 /// The two's complement.
 pub fn negated<const N: usize>(words: [Int; N]) -> [Int; N] {
     let mut borrows = Bool::FALSE;

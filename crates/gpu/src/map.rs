@@ -67,9 +67,7 @@ pub fn map(gpu: &Gpu, source: &Formula, target: &View) -> Result<()> {
 
 /// Sets every element of `target` to zero.
 pub fn clear(gpu: &Gpu, target: &View) -> Result<()> {
-    let mut zero = Formula::new(&target.layout.shape);
-    zero.push_scalar(Scalar::Int(0), target.dtype);
-    map(gpu, &zero, target)
+    map(gpu, &Formula::constant(&target.layout.shape, Scalar::Int(0), target.dtype), target)
 }
 
 /// A C-ordered array of zeros.

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use crate::fft::FftSpec;
 use crate::nufft::{NufftCall, NufftPlan, NufftSpec};
+use crate::resample::Resampling;
 use crate::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
-use crate::{DType, Formula, Layout, MemoryUsage, Precision, Result, Sink};
+use crate::{DType, Formula, Layout, MemoryUsage, Precision, Reduction, Result, Sink};
 
 /// A shared object whose type only the backend that made it knows.
 #[derive(Clone)]
@@ -118,14 +119,6 @@ pub struct Description {
     pub term_nanoseconds: f64,
 }
 
-/// A way to combine the values along some axes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Reduction {
-    /// Of `I32`, `U32` or `I64` (wrapping), real or complex values. Partial sums keep an `f32` total
-    /// of 10^8 values accurate, and the same input gives the same bits on the same device.
-    Sum,
-}
-
 /// One device, with one ordered queue that any thread may add to.
 ///
 /// The caller guarantees, for every operation:
@@ -163,6 +156,21 @@ pub trait Backend: Send + Sync + 'static {
 
     /// Combines `source` along the axes on which `sink` has length 1. On the others the two agree.
     fn reduce(&self, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()>;
+
+    /// Multiplies the matrices of `left`, of the shape `[batch.., rows, inner]`, by those of `right`,
+    /// `[batch.., inner, columns]`, into the C-ordered `target`. All have one real or complex type.
+    fn matmul(&self, left: &Formula, right: &Formula, target: &View) -> Result<()>;
+
+    /// Fills the C-ordered `target` with the real or complex `source`, read at one of `coordinates`
+    /// on each of its last axes. Those are real, in the source's precision and the target's shape.
+    /// The source's other axes are the target's too, with a stride of 0 where it does not vary.
+    fn resample(
+        &self,
+        spec: &Resampling,
+        source: &View,
+        coordinates: &[Formula],
+        target: &View,
+    ) -> Result<()>;
 
     /// Prepares a transform. One-shot calls plan every time, so repeated specs must be cheap.
     fn plan_fft(&self, spec: &FftSpec) -> Result<Handle>;

@@ -57,6 +57,13 @@ impl Formula {
         formula
     }
 
+    /// The same value at every index.
+    pub fn constant(shape: &[usize], value: Scalar, dtype: DType) -> Self {
+        let mut formula = Self::new(shape);
+        formula.push_scalar(value, dtype);
+        formula
+    }
+
     /// The callback that passes its value on.
     pub fn identity(shape: &[usize], dtype: DType) -> Self {
         let mut formula = Self::new(shape);
@@ -155,6 +162,12 @@ impl Formula {
     pub fn insert_axis(&mut self, axis: usize, length: usize) {
         self.shape.insert(axis, length);
         self.operands.iter_mut().for_each(|operand| operand.layout.insert_axis(axis, length, 0));
+    }
+
+    /// Keeps `count` entries of `axis`, as [`Layout::slice`] does.
+    pub fn slice(&mut self, axis: usize, first: usize, count: usize, step: isize) {
+        self.shape[axis] = count;
+        self.operands.iter_mut().for_each(|operand| operand.layout.slice(axis, first, count, step));
     }
 
     /// The part of the formula inside `region`. Index operands keep their values.

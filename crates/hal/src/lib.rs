@@ -24,9 +24,11 @@ pub mod nufft;
 mod phase;
 mod pool;
 mod program;
+mod reduction;
+pub mod resample;
 pub mod scatter;
 
-pub use backend::{Backend, Buffer, Description, Handle, Reduction, View};
+pub use backend::{Backend, Buffer, Description, Handle, View};
 pub use cache::Cache;
 pub use dtype::{DType, Precision, Scalar};
 pub use error::{Error, ErrorKind, Result};
@@ -35,3 +37,4 @@ pub use layout::{Layout, MAX_RANK, Region, Shape, Strides, element_count, region
 pub use phase::{TAU_TAIL, phase};
 pub use pool::{Block, MemoryUsage, Pool};
 pub use program::{BinaryOp, MAX_NODES, Node, NodeId, Op, Program, UnaryOp};
+pub use reduction::{Extreme, Reduction};

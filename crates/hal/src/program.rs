@@ -30,6 +30,20 @@ pub enum UnaryOp {
     Sin,
     /// Of a real value.
     Cos,
+    /// Of a real value.
+    Floor,
+    /// The nearest whole number to a real value, and the even one of two.
+    Round,
+    /// `exp(x) - 1` of a real value, accurate near 0.
+    ExpM1,
+    /// Of a real value. Like the other logarithms, it is minus infinity at 0 and NaN below.
+    Ln,
+    /// `ln(1 + x)` of a real value, accurate near 0.
+    Ln1p,
+    /// Of a real value, and exact at powers of two.
+    Log2,
+    /// Of a real value.
+    Log10,
     /// Of a bool.
     Not,
 }
@@ -49,6 +63,17 @@ pub enum BinaryOp {
     /// Of real or complex values, or a complex left value over a real right one. A complex divisor
     /// is scaled first, so that its squared modulus does not overflow.
     Div,
+    /// The lesser of two integer or real values. NaN if either is.
+    Min,
+    /// Likewise, the greater.
+    Max,
+    /// The magnitude of the left real value with the sign bit of the right.
+    CopySign,
+    /// The left real value to the power of the right, with the special cases of C's `pow`.
+    Pow,
+    /// The angle of the point whose `y` is the left real value and whose `x` is the right, with the
+    /// special cases of C's `atan2`.
+    Atan2,
     /// The complex value with these real and imaginary parts.
     Complex,
     /// The product of two finite real values less its whole turns: an angle from `-pi` to `pi`, in

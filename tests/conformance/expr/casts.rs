@@ -4,7 +4,7 @@ use std::any::type_name;
 
 use gridwave::fft::{self, FftOptions};
 use gridwave::nufft::{NufftOptions, NufftPlan};
-use gridwave::{Array, Complex, Device, Element, ErrorKind};
+use gridwave::{Array, Border, Complex, Device, Element, ErrorKind, Interpolation};
 use gridwave_workspace::Result;
 
 use crate::array::for_each_element;
@@ -164,7 +164,15 @@ fn a_complex_value_does_not_cast_to_a_real_one(device: &Device) -> Result {
 
 fn wide_types_are_refused_exactly_where_they_are_unsupported(device: &Device) -> Result {
     let x = vector(&[1.0f32, 2.0], device)?;
+    let doubles = vector(&[1.0f64, 2.0], device)?;
+    let (row, doubled) = (doubles.insert_axis(0)?, &doubles * 2.0);
+    let resampled = doubles.resample([&doubles], Interpolation::Linear, Border::Edge);
     let attempts = [
+        ("i64", device.supports_i64(), x.expr().argmax::<i64>(0).map(drop)),
+        ("f64", device.supports_f64(), doubles.expr().median(0).map(drop)),
+        ("f64", device.supports_f64(), row.expr().matmul(doubles.insert_axis(1)?).map(drop)),
+        ("f64", device.supports_f64(), resampled.map(drop)),
+        ("f64", device.supports_f64(), Array::stack([doubled], 0).map(drop)),
         ("i64", device.supports_i64(), x.expr().cast::<i64>().eval().map(drop)),
         ("f64", device.supports_f64(), x.expr().cast::<f64>().cast::<u8>().eval().map(drop)),
         (

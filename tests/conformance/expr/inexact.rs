@@ -5,12 +5,11 @@ use std::f64::consts::FRAC_PI_2;
 use gridwave::{Complex, Device, Element, Expr};
 use gridwave_workspace::{Number, Random, Result, Wide};
 
+use super::function::ULPS;
 use super::pairs;
 use crate::check::{Precision, vector};
 use crate::harness::{Cases, case};
 
-/// Units in the last place by which a quotient, root, function or complex product may be off.
-const ULPS: f64 = 4.0;
 const SPECIAL: [f64; 11] =
     [0.0, -0.0, 1.0, -1.0, 2.5, -1e30, 1e30, 1e-30, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
 

@@ -48,7 +48,17 @@ macro_rules! check_integer {
                 ("-x", |x, _| -x, |x, _| x.wrapping_neg()),
                 ("abs(x)", |x, _| x.abs(), |x, _| x.abs_diff(0) as $integer),
                 ("x + MAX", |x, _| x + <$integer>::MAX, |x, _| x.wrapping_add(<$integer>::MAX)),
-                ("min(x, y)", |x, y| x.less(&y).select(x, y), <$integer>::min),
+                ("the lesser", |x, y| x.less(&y).select(x, y), <$integer>::min),
+                (
+                    "3 min(x, y) + max(x, y)",
+                    |x, y| x.minimum(&y) * (3 as $integer) + x.maximum(y),
+                    |x, y| x.min(y).wrapping_mul(3).wrapping_add(x.max(y)),
+                ),
+                (
+                    "sign(x) + y^2",
+                    |x, y| x.sign() + y.abs_squared(),
+                    |x, y| (x.cmp(&0) as $integer).wrapping_add(y.wrapping_mul(y)),
+                ),
             ],
         )?;
         check::<$integer, bool>(

@@ -21,6 +21,7 @@ pub fn cases() -> Vec<Cases> {
         case!(a_shared_part_counts_once),
         case!(an_expression_may_reach_the_node_limit).needing(Need::Speed),
         case!(an_expression_past_the_node_limit_is_refused),
+        case!(an_expression_tells_its_shape_and_device).needing(Need::OwnDevice),
         case!(shapes_that_do_not_broadcast_are_refused),
         case!(scalars_alone_have_no_device_to_run_on),
     ]
@@ -126,6 +127,17 @@ fn an_expression_past_the_node_limit_is_refused(device: &Device) -> Result {
     for nodes in [4097, 300_000] {
         assert_invalid(chain(nodes, device)?.eval(), &["4096"]);
     }
+    Ok(())
+}
+
+fn an_expression_tells_its_shape_and_device(device: &Device) -> Result {
+    let (x, y) = (Array::<f32>::zeros(&[4, 1, 6], device)?, Array::<f32>::zeros(&[5, 1], device)?);
+    let (sum, before) = ((&x + &y).powi(0), device.memory_usage());
+    assert_eq!((sum.shape()?, sum.device()?), (vec![4, 5, 6], Some(device)));
+    assert_eq!(device.memory_usage(), before, "something was computed");
+    let scalars = Expr::scalar(1.0f32) + 2.0;
+    assert_eq!((scalars.shape()?, scalars.device()?), (vec![], None));
+    assert_invalid((sum + y.reshape(&[5])?).shape(), &["expr.shape", "[4, 5, 6]", "[5]"]);
     Ok(())
 }
 

@@ -26,13 +26,13 @@ const JOBS: [Job; 7] = [
 pub fn cases() -> Vec<Cases> {
     vec![
         case!(callbacks_see_indices_frequencies_and_other_arrays<f32>, JOBS)
-            .sampling_apart(&[1, 5], &[3]),
+            .sampling_apart(&[1], &[3]),
         case!(callbacks_see_indices_frequencies_and_other_arrays<f64>, JOBS).needing(Need::Speed),
         case!(
             real_callbacks_see_their_place,
             [JOBS[1], job(&[3, 45], &[1]), job(&[30, 7], &[0]), JOBS[3]]
         )
-        .sampling_apart(&[1], &[0]),
+        .sampling_apart(&[1], &[]),
         case!(a_load_acts_before_padding_and_a_store_after_scaling).needing(FULL),
         case!(callbacks_change_the_element_type).needing(BASELINE),
         case!(callbacks_change_the_precision).needing(Need::F64),

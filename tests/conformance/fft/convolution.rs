@@ -6,7 +6,7 @@ use gridwave_workspace::{Number, Random, Result, Wide, reference};
 use ndarray::{ArrayD, Axis, Slice, array};
 
 use crate::check::{Precision, assert_close, assert_invalid, draw, vector};
-use crate::harness::{BASELINE, Cases, Need, case};
+use crate::harness::{Cases, Need, case};
 
 const MODES: [ConvolveMode; 3] = [ConvolveMode::Full, ConvolveMode::Same, ConvolveMode::Valid];
 
@@ -29,11 +29,11 @@ const PAIRS: [Pair; 7] = [
 pub fn cases() -> Vec<Cases> {
     vec![
         case!(small_inputs_give_known_values).needing(Need::Speed),
-        case!(real_results_match_direct_sums<f32>, PAIRS).sampling_apart(&[], &[0]),
+        case!(real_results_match_direct_sums<f32>, PAIRS).needing(Need::Speed),
         case!(real_results_match_direct_sums<f64>, PAIRS).needing(Need::Speed),
         case!(complex_results_match_direct_sums<f32>, PAIRS).sampling_apart(&[2], &[]),
         case!(complex_results_match_direct_sums<f64>, PAIRS).needing(Need::Speed),
-        case!(other_axes_broadcast).needing(BASELINE),
+        case!(other_axes_broadcast).needing(Need::Speed),
         case!(bad_arguments_are_refused),
     ]
 }

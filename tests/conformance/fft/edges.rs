@@ -7,7 +7,7 @@ use ndarray::{ArrayD, s};
 
 use super::transform::{Kind, Transform};
 use crate::check::{Precision, assert_close, assert_equal, assert_invalid};
-use crate::harness::{BASELINE, Cases, FULL, case};
+use crate::harness::{BASELINE, Cases, FULL, Need, case};
 
 pub fn cases() -> Vec<Cases> {
     vec![
@@ -20,7 +20,7 @@ pub fn cases() -> Vec<Cases> {
         case!(an_inverse_real_transform_ignores_the_imaginary_ends<f32, f64>, [6, 45, 8192])
             .sampling_apart(&[2], &[4]),
         case!(a_nan_stays_in_its_own_line, [Kind::Fft, Kind::Rfft, Kind::Irfft])
-            .sampling_apart(&[], &[1]),
+            .needing(Need::Speed),
         case!(a_small_line_beside_a_large_one_stays_accurate, [64, 45, 37])
             .sampling_apart(&[], &[1]),
         case!(sixteen_axes_can_be_transformed).needing(FULL),

@@ -12,7 +12,7 @@ use super::callbacks::{host_marker, marker};
 use super::transform::{Kind, Transform};
 use super::{Job, job, signed};
 use crate::check::{Precision, assert_close, assert_invalid, draw};
-use crate::harness::{BASELINE, Cases, FULL, Need, case};
+use crate::harness::{Cases, Need, case};
 
 const JOBS: [Job; 12] = [
     job(&[3, 96, 96], &[1, 2]),
@@ -37,16 +37,16 @@ const LARGE: [Job; 4] = [
 
 pub fn cases() -> Vec<Cases> {
     vec![
-        case!(complex_filters_match_the_definition<f32>, JOBS).sampling_apart(&[1, 7], &[6]),
+        case!(complex_filters_match_the_definition<f32>, JOBS).sampling_apart(&[1], &[]),
         case!(complex_filters_match_the_definition<f64>, JOBS).needing(Need::Speed),
         case!(complex_filters_match_the_definition<f32>, LARGE).needing(Need::Speed),
         case!(real_filters_match_the_definition<f32>, JOBS).sampling_apart(&[6], &[0]),
-        case!(real_filters_match_the_definition<f64>, JOBS).sampling_apart(&[1], &[]),
+        case!(real_filters_match_the_definition<f64>, JOBS).needing(Need::Speed),
         case!(real_filters_match_the_definition<f32>, LARGE).needing(Need::Speed),
-        case!(a_phase_ramp_shifts_the_data).needing(BASELINE),
+        case!(a_phase_ramp_shifts_the_data).needing(Need::Speed),
         case!(a_padded_filter_is_cropped_to_its_input, [JOBS[1], JOBS[3], JOBS[6]])
             .sampling_apart(&[0], &[]),
-        case!(the_norm_scales_the_spectrum_that_a_response_sees).needing(FULL),
+        case!(the_norm_scales_the_spectrum_that_a_response_sees).needing(Need::Speed),
         case!(a_filter_with_callbacks_runs_in_place, [JOBS[0], JOBS[3], JOBS[6]])
             .sampling_apart(&[], &[0]),
         case!(a_real_filter_runs_in_place, [JOBS[2], JOBS[3], job(&[1 << 18], &[0])])

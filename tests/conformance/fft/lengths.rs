@@ -56,7 +56,7 @@ pub fn cases() -> Vec<Cases> {
         case!(large_prime_factors_transform_on_a_strided_axis<f32>, ROUGH)
             .sampling_apart(&[], &[3]),
         case!(large_prime_factors_transform_on_a_strided_axis<f64>, ROUGH).needing(Need::Speed),
-        case!(every_axis_may_be_prime<f32, f64>).sampling_apart(&[0], &[]),
+        case!(every_axis_may_be_prime<f32, f64>).needing(Need::Speed),
     ]
 }
 

@@ -11,13 +11,13 @@ use crate::harness::{BASELINE, Cases, Need, case};
 
 pub fn cases() -> Vec<Cases> {
     vec![
-        case!(small_inputs_give_known_values).needing(BASELINE),
-        case!(the_three_norms_scale_each_kind<f32>, Kind::ALL).sampling_apart(&[], &[0, 2]),
+        case!(small_inputs_give_known_values).needing(Need::Speed),
+        case!(the_three_norms_scale_each_kind<f32>, Kind::ALL).sampling_apart(&[], &[0]),
         case!(the_three_norms_scale_each_kind<f64>, [Kind::Ifft]).needing(Need::Speed),
         case!(inputs_are_cropped_and_padded, [Kind::Fft, Kind::Rfft, Kind::Irfft])
-            .sampling_apart(&[2], &[0]),
+            .sampling_apart(&[2], &[]),
         case!(long_and_prime_axes_are_cropped_and_padded, [Kind::Fft, Kind::Rfft, Kind::Irfft])
-            .sampling_apart(&[1], &[]),
+            .needing(Need::Speed),
         case!(axes_default_to_all_or_to_the_last_ones).needing(Need::Speed),
         case!(an_inverse_real_transform_defaults_to_an_even_length).needing(BASELINE),
         case!(a_complex_transform_takes_real_values_and_expressions).needing(BASELINE),

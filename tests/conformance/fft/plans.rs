@@ -38,8 +38,7 @@ type Field = Array<Complex<f32>>;
 
 pub fn cases() -> Vec<Cases> {
     vec![
-        case!(a_plan_runs_in_place_and_into_an_existing_array, JOBS)
-            .sampling_apart(&[], &[1, 3, 5]),
+        case!(a_plan_runs_in_place_and_into_an_existing_array, JOBS).sampling_apart(&[], &[1, 3]),
         case!(a_plan_runs_in_place_on_a_view_of_any_strides, [JOBS[1], JOBS[3]])
             .sampling_apart(&[], &[0]),
         case!(a_plan_writes_a_slice_and_not_its_neighbours, [JOBS[1], JOBS[3]])
@@ -53,7 +52,7 @@ pub fn cases() -> Vec<Cases> {
             .sampling_apart(&[], &[1])
             .needing(Need::OwnDevice),
         case!(scratch_is_at_most_the_size_of_the_data, SMOOTH)
-            .sampling_apart(&[], &[2])
+            .needing(Need::Speed)
             .needing(Need::OwnDevice),
         case!(scratch_is_at_most_the_size_of_the_data, [job(&[1 << 22], &[0])])
             .needing(Need::Speed)

@@ -122,7 +122,9 @@ impl Transform {
             (self.resolved_lengths(), if self.kind.is_forward() { -1 } else { 1 });
         let mut x = input.clone();
         for (&axis, &length) in self.axes.iter().zip(&lengths) {
-            x = resize(&x, axis, length);
+            if x.shape()[axis] != length {
+                x = resize(&x, axis, length);
+            }
         }
         x = match (self.axes.split_last(), lengths.last()) {
             (Some((&halved, others)), Some(&length)) if self.kind.gives_real_values() => {

@@ -85,23 +85,6 @@ impl Cases {
         }
         self
     }
-
-    /// The same cases, of which a software renderer runs at most `each` of either precision in each
-    /// of its two profiles, as it takes about half a second to compile a kernel. They are spread
-    /// over the list, and the profiles get different ones.
-    pub fn dealt(mut self, each: usize) -> Self {
-        let sampled = self.0.iter_mut().filter(|case| !case.needs.contains(&Need::Speed));
-        let (double, single): (Vec<_>, Vec<_>) =
-            sampled.partition(|case| case.needs.contains(&Need::F64));
-        for variants in [single, double].into_iter().filter(|variants| variants.len() > 1) {
-            let period = 2 * variants.len().div_ceil(2 * each);
-            for (index, case) in variants.into_iter().enumerate() {
-                let profile = [Backend::Wgpu, Backend::WgpuBaseline].get(index % period).copied();
-                case.needs.push(profile.map_or(Need::Speed, Need::SpeedUnless));
-            }
-        }
-        self
-    }
 }
 
 /// The words and numbers in a parameter's debug form, without the name of its struct.

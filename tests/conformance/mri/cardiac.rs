@@ -9,7 +9,11 @@ use crate::harness::{Cases, Need, case, data_folder};
 
 pub fn cases() -> Vec<Cases> {
     let normals = [Normal::Nufft, Normal::Toeplitz];
-    vec![case!(cg_sense_gives_the_expected_image, normals).needing(Need::Data).dealt(1)]
+    vec![
+        case!(cg_sense_gives_the_expected_image, normals)
+            .needing(Need::Data)
+            .sampling_apart(&[0], &[]),
+    ]
 }
 
 fn cg_sense_gives_the_expected_image(device: &Device, normal: Normal) -> Result {

@@ -14,7 +14,7 @@ use super::problem::{Problem, Target};
 use crate::check::Precision;
 
 /// Terms of direct sums that one check may spend. Past that it samples the outputs.
-const TERMS: usize = 8_000_000;
+const TERMS: usize = 4_000_000;
 /// With fewer outputs, the promise is about the rms over many draws.
 pub const MANY_OUTPUTS: usize = 100;
 

@@ -23,9 +23,9 @@ mod type3_edges;
 use crate::harness::Cases;
 
 pub fn cases() -> Vec<Cases> {
-    let sweeps = [edges::cases(), promise::cases()].into_iter().flatten();
-    // These choose for themselves what a software renderer runs: each feature once.
-    let features = [
+    let topics = [
+        edges::cases(),
+        promise::cases(),
         type3::cases(),
         type3_edges::cases(),
         options::cases(),
@@ -37,5 +37,5 @@ pub fn cases() -> Vec<Cases> {
         determinism::cases(),
         scratch::cases(),
     ];
-    sweeps.map(|cases| cases.dealt(2)).chain(features.into_iter().flatten()).collect()
+    topics.into_iter().flatten().collect()
 }

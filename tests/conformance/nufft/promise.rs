@@ -9,7 +9,7 @@ use super::coordinates::Width;
 use super::problem::{Problem, usual};
 use super::subject::MODES;
 use crate::check::Precision;
-use crate::harness::{Cases, Need, case};
+use crate::harness::{BASELINE, Cases, Need, case};
 use crate::storage::Storage;
 
 #[derive(Clone, Copy, Debug)]
@@ -82,15 +82,19 @@ const LARGE: [Size; 5] = [
 
 pub fn cases() -> Vec<Cases> {
     vec![
-        case!(the_tolerance_is_kept<f32>, accuracies(&[1, 2, 3, 4, 5, 7])),
-        case!(the_tolerance_is_kept<f64>, accuracies(&[2, 6, 9, 12, 16])),
+        case!(the_tolerance_is_kept<f32>, accuracies(&[1, 2, 3, 4, 5, 7]))
+            .sampling_apart(&[0, 10], &[10]),
+        case!(the_tolerance_is_kept<f64>, accuracies(&[2, 6, 9, 12, 16]))
+            .sampling_apart(&[0, 8], &[]),
         case!(tolerances_between_powers_of_ten_are_kept<f32, f64>, 1..=3).needing(Need::Speed),
-        case!(both_signs_keep_the_tolerance<f32, f64>, 1..=3),
-        case!(tiny_sizes_keep_the_tolerance<f32>, TINY),
-        case!(tiny_sizes_keep_the_tolerance<f64>, [TINY[0], TINY[4], TINY[5]]),
-        case!(few_points_keep_the_tolerance_in_rms<f32>, 1..=3),
-        case!(uniform_points_keep_the_tolerance<f32>, [&LOPSIDED[..], &SPARSE, &DENSE].concat()),
-        case!(uniform_points_keep_the_tolerance<f64>, [SPARSE[1], SPARSE[2], DENSE[1], DENSE[3]]),
+        case!(both_signs_keep_the_tolerance<f32, f64>, 1..=3).sampling_apart(&[], &[2]),
+        case!(tiny_sizes_keep_the_tolerance<f32>, TINY).sampling_apart(&[0], &[1]),
+        case!(tiny_sizes_keep_the_tolerance<f64>, [TINY[0], TINY[4], TINY[5]]).needing(Need::Speed),
+        case!(few_points_keep_the_tolerance_in_rms<f32>, 1..=3).sampling_apart(&[0], &[]),
+        case!(uniform_points_keep_the_tolerance<f32>, [&LOPSIDED[..], &SPARSE, &DENSE].concat())
+            .sampling_apart(&[0], &[]),
+        case!(uniform_points_keep_the_tolerance<f64>, [SPARSE[1], SPARSE[2], DENSE[1], DENSE[3]])
+            .sampling_apart(&[0], &[]),
         case!(uniform_points_keep_the_tolerance<f32, f64>, LARGE).needing(Need::Speed),
         case!(
             radial_points_keep_the_tolerance<f32>,
@@ -100,13 +104,15 @@ pub fn cases() -> Vec<Cases> {
                 size(&[48, 48], 200 * 96, 4),
                 size(&[20, 20, 20], 300 * 40, 2),
             ]
-        ),
-        case!(radial_points_keep_the_tolerance<f64>, [size(&[64, 64], 4 * 128, 6)]),
-        case!(batches_may_have_several_axes_and_any_strides<f32>, 1..=3),
-        case!(a_broadcast_batch_repeats_its_transform),
-        case!(double_points_serve_single_values, 1..=3),
+        )
+        .sampling_apart(&[0], &[1, 3]),
+        case!(radial_points_keep_the_tolerance<f64>, [size(&[64, 64], 4 * 128, 6)])
+            .needing(Need::Speed),
+        case!(batches_may_have_several_axes_and_any_strides<f32>, 1..=3).sampling_apart(&[0], &[]),
+        case!(a_broadcast_batch_repeats_its_transform).needing(BASELINE),
+        case!(double_points_serve_single_values, 1..=3).needing(Need::Speed),
         case!(the_plan_reports_what_it_will_reach<f32, f64>),
-        case!(the_default_tolerance_is_kept<f32, f64>),
+        case!(the_default_tolerance_is_kept<f32, f64>).sampling_apart(&[1], &[0]),
     ]
 }
 

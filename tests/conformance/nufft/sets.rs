@@ -28,7 +28,7 @@ pub fn cases() -> Vec<Cases> {
     ];
     let sampled = [
         case!(each_item_has_its_own_set<f32, f64>, Subject::ALL)
-            .sampling_one(4, Backend::WgpuBaseline),
+            .sampling_one(0, Backend::WgpuBaseline),
         case!(the_coils_of_a_frame_share_a_set, Subject::ALL).sampling_one(3, Backend::Wgpu),
         case!(a_bad_point_is_refused_with_its_set).sampling_one(0, Backend::Wgpu),
     ];

@@ -33,6 +33,7 @@ pub fn cases() -> Vec<Cases> {
         case!(data_at_the_edges_of_the_ranges_keeps_the_tolerance<f32, f64>, 1..=3),
         case!(each_axis_has_a_scale_of_its_own<f32, f64>),
         case!(few_on_one_side_keep_the_tolerance<f32, f64>, 1..=3),
+        case!(tiny_problems_are_direct<f32, f64>, 1..=3),
         case!(the_direct_sum_reaches_the_floor<f32, f64>, 1..=3),
         case!(far_centres_keep_the_tolerance_on_a_grid<f64>, CENTRES),
         case!(far_centres_keep_the_tolerance_in_a_direct_sum<f64>, CENTRES),
@@ -41,7 +42,6 @@ pub fn cases() -> Vec<Cases> {
     let sampled = [
         case!(the_grid_keeps_the_tolerance<f32>, accuracies(&[1, 2, 3, 4, 5, 7]))
             .sampling_one(10, Backend::Wgpu),
-        case!(tiny_problems_are_direct<f32, f64>, 1..=3).sampling_one(0, Backend::Wgpu),
         case!(far_centres_keep_the_tolerance_on_a_grid<f32>, CENTRES)
             .sampling_one(0, Backend::WgpuBaseline),
         case!(far_centres_keep_the_tolerance_in_a_direct_sum<f32>, CENTRES)

@@ -1,7 +1,11 @@
 //! Strided arrays on a device.
 
+mod create;
+mod join;
 #[cfg(feature = "ndarray-0_17")]
 mod ndarray_0_17;
+mod resample;
+mod runs;
 mod transfer;
 mod views;
 mod write;
@@ -11,9 +15,10 @@ use std::marker::PhantomData;
 
 use gridwave_hal::View;
 
-use crate::error::during;
 use crate::expr::Term;
-use crate::{Device, Element, Expr, Result};
+use crate::{Device, Element, Expr};
+pub use resample::Interpolation;
+pub(crate) use runs::roll;
 pub use write::ArrayMut;
 pub(crate) use write::Destination;
 
@@ -47,11 +52,6 @@ pub(crate) struct Tensor {
 }
 
 impl<T: Element> Array<T> {
-    /// An array of zeros, or of `false`.
-    pub fn zeros(shape: &[usize], device: &Device) -> Result<Self> {
-        during("array.zeros", || Ok(Self::new(device.allocate_zeros(shape, T::DTYPE)?, device)))
-    }
-
     /// The length of each axis.
     pub fn shape(&self) -> &[usize] {
         &self.tensor.view.layout.shape

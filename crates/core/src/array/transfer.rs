@@ -40,6 +40,21 @@ impl<T: Element> Array<T> {
         })
     }
 
+    /// As [`to_vec`](Self::to_vec), into `values`, whose memory a loop can reuse.
+    pub fn copy_to_slice(&self, values: &mut [T]) -> Result<()> {
+        during("array.copy_to_slice", || {
+            let (room, shape, len) = (values.len(), self.shape(), self.len());
+            require!(
+                room == len,
+                "the slice holds {room} values but shape {shape:?} has {len}; make them agree"
+            );
+            match T::as_bits_mut(values) {
+                Some(bits) => self.tensor.download(bytemuck::cast_slice_mut(bits)),
+                None => self.to_vec().map(|copy| values.copy_from_slice(&copy)),
+            }
+        })
+    }
+
     /// Waits for the array's only element, and returns it.
     pub fn item(&self) -> Result<T> {
         during("array.item", || {
@@ -86,7 +101,7 @@ impl Tensor {
         Ok(())
     }
 
-    fn to_device(&self, device: &Device) -> Result<Self> {
+    pub(crate) fn to_device(&self, device: &Device) -> Result<Self> {
         let mut upload = Upload::new(&self.view.layout.shape, self.view.dtype, device)?;
         let mut staging = host_zeros(size_in_bytes(&self.view).min(PIECE_BYTES))?;
         for piece in self.pieces() {

@@ -6,7 +6,7 @@ use gridwave_hal::{Formula, Layout, View};
 
 use crate::error::{during, require};
 use crate::shape::{checked_len, resolve_axes, resolve_axis, resolve_range, stretched};
-use crate::{Array, Element, Result};
+use crate::{Array, Element, IntoAxes, Result};
 
 impl<T: Element> Array<T> {
     /// The entries of `axis` in `range`. Here as everywhere, a negative axis counts from the end.
@@ -14,6 +14,67 @@ impl<T: Element> Array<T> {
         self.rearranged("array.slice", |mut layout| {
             let (axis, range) = resolve_range(&layout.shape, axis, range)?;
             layout.slice(axis, range.start, range.len(), 1);
+            Ok(layout)
+        })
+    }
+
+    /// Entry `index` of `axis`, as an array without that axis.
+    pub fn index_axis(&self, axis: isize, index: usize) -> Result<Self> {
+        self.rearranged("array.index_axis", |mut layout| {
+            let (axis, shape) = (resolve_axis(axis, layout.rank())?, &layout.shape);
+            require!(
+                index < shape[axis],
+                "{index} is not an index of axis {axis} of shape {shape:?}; keep it under {}",
+                shape[axis]
+            );
+            layout.slice(axis, index, 1, 1);
+            Ok(layout.select(&Vec::from_iter((0..layout.rank()).filter(|&other| other != axis))))
+        })
+    }
+
+    /// The array with the entries of `axes` in reverse order.
+    pub fn flip(&self, axes: impl IntoAxes) -> Result<Self> {
+        self.rearranged("array.flip", |mut layout| {
+            for axis in crate::axes::resolve(axes.listed(), layout.rank())? {
+                let length = layout.shape[axis];
+                layout.slice(axis, length.saturating_sub(1), length, -1);
+            }
+            Ok(layout)
+        })
+    }
+
+    /// The patches of `shape` in the last axes, whose corners are `steps` apart. They may overlap.
+    ///
+    /// Those axes come to count the patches, and are followed by the axes of a patch. Entries after
+    /// the last whole patch are left out.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// let x = Array::arange(0, 6, 1, &Device::cpu())?;
+    /// assert_eq!(x.patches(&[3], &[2])?.to_vec()?, [0, 1, 2, 2, 3, 4]);
+    /// let frames = Array::<u16>::zeros(&[10, 512, 512], &Device::cpu())?;
+    /// assert_eq!(frames.patches(&[128, 128], &[96, 96])?.shape(), [10, 5, 5, 128, 128]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
+    pub fn patches(&self, shape: &[usize], steps: &[usize]) -> Result<Self> {
+        self.rearranged("array.patches", |mut layout| {
+            let (own, rank) = (self.shape(), layout.rank());
+            require!(
+                steps.len() == shape.len() && !steps.contains(&0),
+                "the steps are {steps:?} for patches of shape {shape:?}; \
+                 give a positive one for each axis"
+            );
+            let fits = |(patch, whole): (&usize, &usize)| (1..=*whole).contains(patch);
+            require!(
+                shape.len() <= rank && shape.iter().rev().zip(own.iter().rev()).all(fits),
+                "patches of shape {shape:?} do not fit the last axes of shape {own:?}; \
+                 make each length from 1 to its axis's"
+            );
+            for (axis, (&length, &step)) in (rank - shape.len()..).zip(shape.iter().zip(steps)) {
+                layout.insert_axis(layout.rank(), length, layout.strides[axis]);
+                layout.slice(axis, 0, (own[axis] - length) / step + 1, step as isize);
+            }
+            checked_len(&layout.shape)?;
             Ok(layout)
         })
     }

@@ -186,7 +186,10 @@ fn may_repeat_positions(layout: &Layout) -> bool {
 }
 
 /// Boxes that together cover all of `shape` outside `region`.
-fn complement<'a>(region: &'a Region, shape: &'a [usize]) -> impl Iterator<Item = Region> + 'a {
+pub(super) fn complement<'a>(
+    region: &'a Region,
+    shape: &'a [usize],
+) -> impl Iterator<Item = Region> + 'a {
     region.iter().zip(shape).enumerate().flat_map(move |(axis, (inside, &length))| {
         let sides = [0..inside.start, inside.end..length].into_iter();
         let slab = move |side| region[..axis].iter().cloned().chain([side]).collect();

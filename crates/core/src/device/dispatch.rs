@@ -10,6 +10,7 @@ use gridwave_gpu::Gpu;
 use gridwave_hal as hal;
 use hal::fft::FftSpec;
 use hal::nufft::{NufftCall, NufftPlan, NufftSpec};
+use hal::resample::Resampling;
 use hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use hal::{Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View};
 
@@ -47,6 +48,9 @@ mirror_backend! {
     fn clear_caches(&self);
     fn map(&self, source: &Formula, target: &View) -> Result<()>;
     fn reduce(&self, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()>;
+    fn matmul(&self, left: &Formula, right: &Formula, target: &View) -> Result<()>;
+    fn resample(&self, spec: &Resampling, source: &View, coordinates: &[Formula], target: &View)
+        -> Result<()>;
     fn plan_fft(&self, spec: &FftSpec) -> Result<Handle>;
     fn fft(&self, plan: &Handle, source: &Formula, response: Option<&Formula>, sink: &Sink)
         -> Result<()>;

@@ -3,7 +3,8 @@
 use gridwave_hal::{BinaryOp, DType, Formula, Op, Reduction, Scalar, Sink, View};
 
 use super::{Device, Dispatch};
-use crate::shape::checked_bytes;
+use crate::array::Tensor;
+use crate::shape::{checked_bytes, stretched};
 use crate::{Error, ErrorKind, Result};
 
 /// The unit in which any device can move data of any type.
@@ -20,10 +21,21 @@ impl Device {
     pub(crate) fn allocate_zeros(&self, shape: &[usize], dtype: DType) -> Result<View> {
         let zeros = self.allocate(shape, dtype)?;
         let words = [checked_bytes(shape, dtype)?.div_ceil(WORD.size())];
-        let mut zero = Formula::new(&words);
-        zero.push_scalar(Scalar::Int(0), WORD);
-        self.map(&zero, &View::contiguous(zeros.buffer.clone(), WORD, &words))?;
+        self.fill(&View::contiguous(zeros.buffer.clone(), WORD, &words), Scalar::Int(0))?;
         Ok(zeros)
+    }
+
+    /// Sets every element of `target` to `value`, even if the device cannot compute in its type.
+    pub(crate) fn fill(&self, target: &View, value: Scalar) -> Result<()> {
+        let (shape, dtype) = (&target.layout.shape, target.dtype);
+        if self.computes_in(dtype) {
+            return self.map(&Formula::constant(shape, value, dtype), target);
+        }
+        let host = Self::cpu();
+        let one =
+            Tensor { view: host.evaluate(&Formula::constant(&[], value, dtype))?, device: host };
+        let one = one.to_device(self)?.view;
+        self.copy(View { layout: stretched(&one.layout, shape)?, ..one }, target)
     }
 
     /// The values of `source` in a new C-ordered array.
@@ -84,8 +96,7 @@ impl Device {
 
     /// Passes zeros of `dtype` to `sink`.
     pub(crate) fn store_zeros(&self, dtype: DType, sink: &Sink) -> Result<()> {
-        let mut zeros = Formula::new(&sink.callback.shape);
-        zeros.push_scalar(Scalar::Int(0), dtype);
+        let zeros = Formula::constant(&sink.callback.shape, Scalar::Int(0), dtype);
         self.map(&zeros.then(&sink.callback), &sink.target)
     }
 
@@ -97,14 +108,14 @@ impl Device {
             return self.allocate_zeros(shape, source.dtype());
         }
         let sink = Sink::array(self.allocate(shape, source.dtype())?);
-        self.sum_into(source, &sink)?;
+        self.reduce(Reduction::Sum, source, &sink)?;
         Ok(sink.target)
     }
 
-    /// Sums `source`, which is not empty, along the axes on which `sink` has length 1.
-    pub(crate) fn sum_into(&self, source: &Formula, sink: &Sink) -> Result<()> {
-        self.launch(source, source.dtype(), sink, &|source, sink| {
-            self.backend().reduce(Reduction::Sum, source, sink)
+    /// Combines `source`, which is not empty, along the axes on which `sink` has length 1.
+    pub(crate) fn reduce(&self, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()> {
+        self.launch(source, reduction.result(source.dtype()), sink, &|source, sink| {
+            self.backend().reduce(reduction, source, sink)
         })
     }
 

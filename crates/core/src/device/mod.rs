@@ -102,6 +102,11 @@ impl Device {
         &self.backend().description().product
     }
 
+    /// Whether this is the host, where work in pieces that fit its caches is fastest.
+    pub fn is_cpu(&self) -> bool {
+        matches!(self.backend(), AnyBackend::Cpu(_))
+    }
+
     /// Whether the device computes in `f64`. Every device can store, copy and transfer it.
     pub fn supports_f64(&self) -> bool {
         self.backend().description().f64

@@ -96,7 +96,7 @@ impl Term {
 
 impl<'a> Flat<'a> {
     /// The formula in the shape that its operands broadcast to.
-    fn broadcast(self) -> Result<Formula> {
+    pub(super) fn broadcast(self) -> Result<Formula> {
         let mut shapes = self.formula.operands.iter().map(|operand| &operand.layout.shape);
         let shape = shapes.try_fold(Shape::new(), |all, one| broadcast_shapes(&all, one))?;
         checked_len(&shape)?;

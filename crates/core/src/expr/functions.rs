@@ -1,4 +1,4 @@
-//! Elementwise functions, grouped by the types that have them.
+//! Casts, comparisons, choices, and the parts of a number.
 
 use gridwave_hal::{BinaryOp, UnaryOp};
 
@@ -33,6 +33,11 @@ impl<T: Number> Expr<T> {
     /// The absolute value, or the modulus of a complex value.
     pub fn abs(&self) -> Expr<T::Magnitude> {
         self.unary(UnaryOp::Abs)
+    }
+
+    /// The square of [`abs`](Self::abs), with no root taken.
+    pub fn abs_squared(&self) -> Expr<T::Magnitude> {
+        Expr::new(self.term.abs_squared())
     }
 
     /// The complex conjugate. Other values stay as they are.
@@ -71,29 +76,50 @@ impl<T: Number + PartialOrd> Expr<T> {
     pub fn greater_equal(&self, other: impl IntoExpr<Element = T>) -> Expr<bool> {
         other.into_expr().less_equal(self)
     }
+
+    /// The lesser of each pair of values, or NaN if either is.
+    pub fn minimum(&self, other: impl IntoExpr<Element = T>) -> Self {
+        self.binary(BinaryOp::Min, other)
+    }
+
+    /// The greater of each pair of values, or NaN if either is.
+    pub fn maximum(&self, other: impl IntoExpr<Element = T>) -> Self {
+        self.binary(BinaryOp::Max, other)
+    }
+
+    /// `self.maximum(low).minimum(high)`
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// let x = Array::from_slice(&[-7.0_f32, 99.5, 300.0], &[3], &Device::cpu())?;
+    /// let grey = x.expr().clamp(10.0, 200.0).round().cast::<u8>();
+    /// assert_eq!(grey.eval()?.to_vec()?, [10, 100, 200]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
+    pub fn clamp(&self, low: impl IntoExpr<Element = T>, high: impl IntoExpr<Element = T>) -> Self {
+        self.maximum(low).minimum(high)
+    }
+
+    /// 1 for a positive value and -1 for a negative one. Zero and NaN stay as they are.
+    pub fn sign(&self) -> Self {
+        Self::new(self.term.sign())
+    }
 }
 
 impl<T: Inexact> Expr<T> {
-    /// The exponential.
-    pub fn exp(&self) -> Self {
-        self.unary(UnaryOp::Exp)
-    }
-}
-
-impl<T: Real> Expr<T> {
-    /// The square root, which is NaN for a negative value.
-    pub fn sqrt(&self) -> Self {
-        self.unary(UnaryOp::Sqrt)
+    /// Whether the value, or either part of a complex one, is NaN.
+    pub fn is_nan(&self) -> Expr<bool> {
+        self.not_equal(self)
     }
 
-    /// The sine of an angle in radians.
-    pub fn sin(&self) -> Self {
-        self.unary(UnaryOp::Sin)
+    /// Whether the value, or either part of a complex one, is infinite.
+    pub fn is_infinite(&self) -> Expr<bool> {
+        Expr::new(self.term.is_infinite())
     }
 
-    /// The cosine of an angle in radians.
-    pub fn cos(&self) -> Self {
-        self.unary(UnaryOp::Cos)
+    /// Whether the value is neither NaN nor infinite.
+    pub fn is_finite(&self) -> Expr<bool> {
+        Expr::new(self.term.is_finite())
     }
 }
 
@@ -119,6 +145,11 @@ impl<T: Real> Expr<Complex<T>> {
     /// The imaginary part.
     pub fn im(&self) -> Expr<T> {
         self.unary(UnaryOp::Im)
+    }
+
+    /// The phase, from `-pi` to `pi`.
+    pub fn arg(&self) -> Expr<T> {
+        Expr::new(self.term.arg())
     }
 }
 

@@ -3,8 +3,11 @@
 //! [`Expr`] only adds static types to a [`Term`], which holds the graph and does the work, so that
 //! little code is compiled for each element type.
 
+mod derived;
+mod elementary;
 mod flatten;
 mod functions;
+mod matmul;
 mod operators;
 mod reduce;
 mod scope;
@@ -14,7 +17,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use crate::error::during;
-use crate::{Array, Element, Result};
+use crate::{Array, Device, Element, Result};
 pub(crate) use flatten::Source;
 pub(crate) use scope::Scope;
 pub(crate) use term::Term;
@@ -57,6 +60,16 @@ impl<T: Element> Expr<T> {
             let Source { device, formula } = self.term.to_source()?;
             Ok(Array::new(device.evaluate(&formula)?, &device))
         })
+    }
+
+    /// The shape that the expression's arrays broadcast to. Nothing is computed.
+    pub fn shape(&self) -> Result<Vec<usize>> {
+        during("expr.shape", || Ok(self.term.flatten(None)?.broadcast()?.shape.to_vec()))
+    }
+
+    /// The device of the expression's arrays, or `None` if it has only scalars.
+    pub fn device(&self) -> Result<Option<&Device>> {
+        during("expr.device", || Ok(self.term.flatten(None)?.device))
     }
 
     pub(crate) fn new(term: Term) -> Self {

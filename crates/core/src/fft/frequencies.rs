@@ -1,16 +1,12 @@
 //! The frequencies of a spectrum's bins, their order, and the lengths that are fast.
 
 use gridwave_hal::fft::next_smooth;
-use gridwave_hal::{Formula, Region, View};
 
-use crate::array::Tensor;
+use crate::array::{Tensor, roll};
 use crate::error::{during, invalid, require};
 use crate::expr::{Source, Term};
 use crate::shape::resolve_axes;
 use crate::{Array, Device, Element, IntoExpr, Real, Result};
-
-/// Rolling `n` axes at once takes `2^n` copies of a part, so this trades launches against passes.
-const AXES_IN_A_PASS: usize = 3;
 
 /// The frequency of each bin of a transform of `length` samples that are `spacing` apart.
 ///
@@ -35,7 +31,7 @@ pub fn rfftfreq<T: Real>(length: usize, spacing: f64, device: &Device) -> Result
 
 /// Moves the zero frequency from the first entry of each of `axes` to the centre, entry `n / 2`.
 pub fn fftshift<T: Element>(input: impl IntoExpr<Element = T>, axes: &[isize]) -> Result<Array<T>> {
-    during("fft.fftshift", || roll(&input.into_expr().term, axes, |n| n / 2).map(Array::typed))
+    during("fft.fftshift", || shift(&input.into_expr().term, axes, |n| n / 2).map(Array::typed))
 }
 
 /// The inverse of [`fftshift`], which differs from it for odd lengths.
@@ -43,7 +39,9 @@ pub fn ifftshift<T: Element>(
     input: impl IntoExpr<Element = T>,
     axes: &[isize],
 ) -> Result<Array<T>> {
-    during("fft.ifftshift", || roll(&input.into_expr().term, axes, |n| n - n / 2).map(Array::typed))
+    during("fft.ifftshift", || {
+        shift(&input.into_expr().term, axes, |n| n - n / 2).map(Array::typed)
+    })
 }
 
 /// The smallest length of at least `length` with no prime factor above 7. Every device transforms
@@ -73,38 +71,10 @@ fn frequencies<T: Real>(
     })
 }
 
-/// Moves the entries of each axis forward, cyclically, by the `distance` for its length.
-fn roll(input: &Term, axes: &[isize], distance: fn(usize) -> usize) -> Result<Tensor> {
+/// Rolls each axis by the `distance` for its length.
+fn shift(input: &Term, axes: &[isize], distance: fn(usize) -> usize) -> Result<Tensor> {
     let Source { device, formula } = input.to_source()?;
-    let axes = resolve_axes(axes, formula.shape.len())?;
-    let mut passes = axes.chunks(AXES_IN_A_PASS);
-    let mut view = roll_at_once(&device, &formula, passes.next().unwrap_or_default(), distance)?;
-    for axes in passes {
-        view = roll_at_once(&device, &Formula::array(view), axes, distance)?;
-    }
-    Ok(Tensor { view, device })
-}
-
-fn roll_at_once(
-    device: &Device,
-    source: &Formula,
-    axes: &[usize],
-    distance: fn(usize) -> usize,
-) -> Result<View> {
-    let target = device.allocate(&source.shape, source.dtype())?;
-    // Bit `i` of a corner says whether it holds the entries that wrap around on `axes[i]`.
-    for corner in 0..1 << axes.len() {
-        let mut from: Region = source.shape.iter().map(|&length| 0..length).collect();
-        let mut to = from.clone();
-        for (bit, &axis) in axes.iter().enumerate() {
-            let length = source.shape[axis];
-            let distance = distance(length);
-            (from[axis], to[axis]) = match corner >> bit & 1 {
-                0 => (0..length - distance, distance..length),
-                _ => (length - distance..length, 0..distance),
-            };
-        }
-        device.map(&source.restricted(&from), &target.restricted(&to))?;
-    }
-    Ok(target)
+    let (axes, shape) = (resolve_axes(axes, formula.shape.len())?, formula.shape.clone());
+    let moves = axes.into_iter().map(|axis| (axis, distance(shape[axis]) as isize));
+    Ok(Tensor { view: roll(&device, formula, moves)?, device })
 }

@@ -29,7 +29,7 @@ use crate::{Array, ArrayMut, Complex, Device, IntoExpr, Real, Result, Sign};
 /// let x = Array::from_slice(&[0.3_f32, -2.0], &[2], &cpu)?;
 /// let plan = GriddingPlan::new(&[&x], &[64], &NufftOptions::new())?;
 /// let grid = plan.spread(Array::from_slice(&[Complex::<f32>::ONE; 2], &[2], &cpu)?)?;
-/// assert!((grid.expr().sum_all()?.item()?.re - 2.0).abs() < 1e-4);
+/// assert!((grid.expr().sum(..)?.item()?.re - 2.0).abs() < 1e-4);
 /// # gridwave::Result::<()>::Ok(())
 /// ```
 #[derive(Clone)]

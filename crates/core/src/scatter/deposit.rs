@@ -53,7 +53,7 @@ pub fn deposit<P: Real, T: Real>(
 ///     let x = Array::from_slice(&chunk, &[2], &cpu)?;
 ///     deposit_into(&Particles::new([&x, &x]).radii(0.2), 1.0, &mut image, &options)?;
 /// }
-/// assert!((image.expr().sum_all()?.item()? - 4.0).abs() < 4e-4);
+/// assert!((image.expr().sum(..)?.item()? - 4.0).abs() < 4e-4);
 /// # gridwave::Result::<()>::Ok(())
 /// ```
 pub fn deposit_into<'a, P: Real, T: Real>(

@@ -3,13 +3,24 @@
 use std::slice;
 
 use gridwave_hal::{DType, Layout, Operand, View};
+use num_traits::WrappingAdd;
 
-use super::Patch;
-use super::compile::Demand;
+use super::{Patch, vectorise};
 use crate::memory;
 
 /// Rows shorter than this are not worth a loop of their own.
 const SHORT_ROW: usize = 8;
+
+/// How values must lie for their reader.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Demand {
+    /// Each row is contiguous or repeats one value.
+    RowsOrRepeats,
+    /// Each row is contiguous.
+    Rows,
+    /// The rows also follow each other.
+    Packed,
+}
 
 /// A grid of elements of `size` bytes in memory. Strides are in elements.
 #[derive(Clone, Copy, Default)]
@@ -51,6 +62,7 @@ impl Strided {
     }
 
     /// The grid, if it meets `demand` and is not better copied.
+    #[inline]
     pub(super) fn meeting(self, demand: Demand, rows: usize, columns: usize) -> Option<Self> {
         if (columns == 1 || self.column == 1) && (rows == 1 || self.row == columns as isize) {
             return Some(Self::packed(self.start, self.size, columns));
@@ -67,7 +79,9 @@ impl Strided {
     ///
     /// # Safety
     ///
-    /// The grid may be read, and `place` is aligned, apart from it, and has room for it.
+    /// The grid may be read, and `place` is aligned and has room for it. They are apart, or else the
+    /// grid repeats values that follow each other from `place`.
+    #[inline]
     pub(super) unsafe fn load(
         self,
         demand: Demand,
@@ -78,7 +92,13 @@ impl Strided {
         self.meeting(demand, rows, columns).unwrap_or_else(|| {
             let packed = Self::packed(place, self.size, columns);
             // SAFETY: the caller's promise.
-            unsafe { self.copy_to(packed, rows, columns) };
+            unsafe {
+                if self.column == 0 && (columns >= SHORT_ROW || self.start == place) {
+                    by_size!(self.size, expand(self, place, rows, columns));
+                } else {
+                    self.copy_to(packed, rows, columns);
+                }
+            }
             packed
         })
     }
@@ -90,6 +110,28 @@ impl Strided {
         // SAFETY: the caller's promise.
         unsafe { by_size!(self.size, copy(self, target, rows, columns)) };
     }
+}
+
+/// Packs rows that each repeat one value. It goes backwards, so those may lie at `place` too.
+///
+/// # Safety
+///
+/// As for [`Strided::load`], with elements of type `T`.
+unsafe fn expand<T: Copy>(from: Strided, place: *mut u8, rows: usize, columns: usize) {
+    let (rows, columns) = if from.row == 0 { (1, rows * columns) } else { (rows, columns) };
+    vectorise(
+        #[inline(always)]
+        move || {
+            for row in (0..rows).rev() {
+                // SAFETY: the caller's promise.
+                unsafe {
+                    let value = *from.at(row, 0).start.cast::<T>();
+                    let start = place.cast::<T>().add(row * columns);
+                    slice::from_raw_parts_mut(start, columns).fill(value);
+                }
+            }
+        },
+    );
 }
 
 /// # Safety
@@ -143,9 +185,13 @@ impl Access {
         Self { start: start.unwrap_or_default(), dtype: *dtype, layout: layout.clone() }
     }
 
+    pub(super) fn is_array(&self) -> bool {
+        !self.start.is_null()
+    }
+
     /// The bytes that the array spans, or 0 for an index.
     pub(super) fn bytes(&self) -> usize {
-        if self.start.is_null() { 0 } else { self.layout.span().len() * self.dtype.size() }
+        if self.is_array() { self.layout.span().len() * self.dtype.size() } else { 0 }
     }
 
     /// The position of the patch's corner. Panics unless the patch lies inside the layout.
@@ -164,22 +210,18 @@ impl Access {
         Strided { start, size, row: strides[patch.rows.axis], column: strides[patch.columns.axis] }
     }
 
-    /// The values in `block` as `demand` wants them: where they are, or else packed at `place`.
+    /// Where the values in `block` are. Those of an index are put at `place`.
     ///
     /// # Safety
     ///
-    /// `place` is aligned, has room for the block, and is no part of this array.
-    pub(super) unsafe fn load(&self, demand: Demand, block: &Patch, place: *mut u8) -> Strided {
-        // SAFETY: the caller's promise, and the block lies in the layout and so in the buffer.
+    /// `place` is aligned, has room for the block, and is no part of an array.
+    #[inline]
+    pub(super) unsafe fn values(&self, block: &Patch, place: *mut u8) -> Strided {
+        if self.is_array() {
+            return self.strided(block);
+        }
+        // SAFETY: the caller's promise.
         unsafe {
-            if !self.start.is_null() {
-                return self.strided(block).load(
-                    demand,
-                    block.rows.count,
-                    block.columns.count,
-                    place,
-                );
-            }
             match self.dtype.size() {
                 1 => self.indices(block, place, |index| index as u8),
                 2 => self.indices(block, place, |index| index as u16),
@@ -187,22 +229,36 @@ impl Access {
                 _ => self.indices(block, place, |index| index as i64),
             }
         }
-        Strided::packed(place, self.dtype.size(), block.columns.count)
     }
 
     /// # Safety
     ///
-    /// As for [`Self::load`].
-    unsafe fn indices<T>(&self, block: &Patch, place: *mut u8, narrow: impl Fn(isize) -> T) {
-        // SAFETY: the caller's promise.
-        let values = unsafe { slice::from_raw_parts_mut(place.cast::<T>(), block.len()) };
+    /// As for [`Self::values`].
+    unsafe fn indices<T: WrappingAdd + Copy>(
+        &self,
+        block: &Patch,
+        place: *mut u8,
+        narrow: impl Fn(isize) -> T,
+    ) -> Strided {
         let [down, across] = [block.rows, block.columns].map(|e| self.layout.strides[e.axis]);
-        let corner = self.position(block);
-        for (row, values) in values.chunks_exact_mut(block.columns.count).enumerate() {
-            let first = corner + row as isize * down;
-            for (column, value) in values.iter_mut().enumerate() {
-                *value = narrow(first + column as isize * across);
-            }
-        }
+        let (corner, columns) = (self.position(block), block.columns.count);
+        let is_repeating = across == 0 && columns >= SHORT_ROW;
+        let columns = if is_repeating { 1 } else { columns };
+        // SAFETY: the caller's promise.
+        let values = unsafe { slice::from_raw_parts_mut(place.cast(), block.rows.count * columns) };
+        vectorise(
+            #[inline(always)]
+            move || {
+                for (row, values) in values.chunks_exact_mut(columns).enumerate() {
+                    let mut index = narrow(corner + row as isize * down);
+                    for value in values {
+                        *value = index;
+                        index = index.wrapping_add(&narrow(across));
+                    }
+                }
+            },
+        );
+        let packed = Strided::packed(place, size_of::<T>(), columns);
+        Strided { column: isize::from(!is_repeating), ..packed }
     }
 }

@@ -1,11 +1,11 @@
 //! Turns a formula's program into steps on as few registers as its live values need.
 
-use gridwave_hal::{BinaryOp, DType, Formula, Op, Program, Scalar};
+use gridwave_hal::{DType, Formula, Op, Scalar};
 use smallvec::{SmallVec, smallvec};
 
 use super::access::Strided;
+use super::arithmetic::{self, Arithmetic};
 use super::kernels::{self, Kernel};
-use super::product::{self, Product};
 
 /// A scalar, stored as its node's type.
 pub(super) struct Constant {
@@ -42,26 +42,14 @@ pub(super) enum Action {
     Constant(Constant),
     Value,
     /// A kernel and the registers of its arguments.
-    Compute(Kernel, [usize; 3]),
-    Multiply(Product, [usize; 3]),
-}
-
-/// How a node's values must lie for its readers, from the least demanding.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Demand {
-    /// Each row is contiguous or repeats one value.
-    RowsOrRepeats,
-    /// Each row is contiguous.
-    Rows,
-    /// The rows also follow each other.
-    Packed,
+    Compute(Kernel, SmallVec<[usize; 3]>),
+    Arithmetic(Arithmetic, [usize; 2]),
 }
 
 pub(super) struct Step {
     pub action: Action,
     /// Receives the result, and is none of the arguments.
     pub register: usize,
-    pub demand: Demand,
     /// The size of the result's type, in bytes.
     pub size: usize,
 }
@@ -82,17 +70,10 @@ impl Code {
         // The last node that reads each one. Nodes that the result does not need have none.
         let mut last_reader: SmallVec<[Option<usize>; 8]> = smallvec![None; program.len()];
         last_reader[formula.result()] = Some(program.len());
-        let mut demands: SmallVec<[Demand; 8]> = smallvec![Demand::RowsOrRepeats; program.len()];
-        demands[formula.result()] = Demand::Packed;
         for (id, node) in program.iter().enumerate().rev() {
             if last_reader[id].is_some() {
-                let wanted = match as_product(program, node.op) {
-                    Some(_) => [Demand::Rows, Demand::RowsOrRepeats, Demand::Packed],
-                    None => [Demand::Packed; 3],
-                };
-                for (argument, demand) in node.op.arguments().zip(wanted) {
+                for argument in node.op.arguments() {
                     last_reader[argument].get_or_insert(id);
-                    demands[argument] = demands[argument].max(demand);
                 }
             }
         }
@@ -114,10 +95,9 @@ impl Code {
                     Action::Value
                 }
                 op => {
-                    let mut arguments = op.arguments().map(|argument| register_of[argument]);
-                    let arguments = std::array::from_fn(|_| arguments.next().unwrap_or(0));
-                    match as_product(program, op) {
-                        Some(product) => Action::Multiply(product, arguments),
+                    let arguments: SmallVec<_> = op.arguments().map(|id| register_of[id]).collect();
+                    match arithmetic::for_op(program, op) {
+                        Some(kernel) => Action::Arithmetic(kernel, [arguments[0], arguments[1]]),
                         None => Action::Compute(kernels::for_node(program, node), arguments),
                     }
                 }
@@ -125,8 +105,7 @@ impl Code {
             register_of[id] = free.pop().unwrap_or(code.registers);
             code.registers = code.registers.max(register_of[id] + 1);
             code.widest = code.widest.max(node.dtype.size());
-            let (register, demand, size) = (register_of[id], demands[id], node.dtype.size());
-            code.steps.push(Step { action, register, demand, size });
+            code.steps.push(Step { action, register: register_of[id], size: node.dtype.size() });
             for argument in node.op.arguments() {
                 if last_reader[argument].take_if(|reader| *reader == id).is_some() {
                     free.push(register_of[argument]);
@@ -137,14 +116,9 @@ impl Code {
     }
 }
 
-fn as_product(program: &Program, op: Op) -> Option<Product> {
-    let Op::Binary(BinaryOp::Mul, left, right) = op else { return None };
-    product::for_types(program[left].dtype, program[right].dtype)
-}
-
 #[cfg(test)]
 mod tests {
-    use gridwave_hal::MAX_NODES;
+    use gridwave_hal::{BinaryOp, MAX_NODES};
 
     use super::*;
 

@@ -6,8 +6,11 @@ use gridwave_hal::{BinaryOp, DType, Node, Op, Program, UnaryOp};
 use num_complex::Complex;
 use num_traits::Float;
 
-use super::elementary::{ANGLE_RANGE, EXP_RANGE, exp, sin_cos};
+use super::cast::Convert;
+use super::elementary::{ANGLE_RANGE, ATAN_RANGE, EXP_RANGE, atan2, exp, exp_m1, sin_cos};
+use super::logarithm::{Base, ln_1p, log};
 use super::vectorise;
+use crate::element::Ordered;
 
 /// Writes `len` results to its first argument, from as many elements at each of its sources.
 ///
@@ -42,18 +45,23 @@ macro_rules! kernel {
 
 /// The kernel of a function that has a `$fast` form for arguments that are `$in_range`.
 macro_rules! ranged_kernel {
-    (|$name:ident: $type:ty| $fast:expr, if $in_range:expr, else $exact:expr) => {
+    (|$($name:ident),+: $type:ty| $fast:expr, if $in_range:expr, else $exact:expr) => {
         |results, sources, len| {
-            let fast: Kernel = kernel!(|$name: $type| $fast);
+            let (fast, [$($name,)+ ..]): (Kernel, _) = (kernel!(|$($name: $type),+| $fast), sources);
             // SAFETY: the promise of a kernel's caller.
-            let (results, arguments) = unsafe {
+            let (results, $($name),+) = unsafe {
                 fast(results, sources, len);
                 let results = slice::from_raw_parts_mut(results.cast::<$type>(), len);
-                (results, slice::from_raw_parts(sources[0].cast::<$type>(), len))
+                (results, $(slice::from_raw_parts($name.cast::<$type>(), len)),+)
             };
-            if !arguments.iter().fold(true, |all, &$name| all & $in_range) {
-                for (result, &$name) in results.iter_mut().zip(arguments) {
-                    *result = if $in_range { *result } else { $exact };
+            let in_range = |index: usize| {
+                $(let $name = $name[index];)+
+                $in_range
+            };
+            if !(0..len).fold(true, |all, index| all & in_range(index)) {
+                for index in (0..len).filter(|&index| !in_range(index)) {
+                    $(let $name = $name[index];)+
+                    results[index] = $exact;
                 }
             }
         }
@@ -91,7 +99,7 @@ macro_rules! real {
     };
 }
 
-/// The kernel of a `node` of `program` that has arguments and is no [`super::product`].
+/// The kernel of a `node` of `program` that has arguments and is no [`super::arithmetic`].
 pub(super) fn for_node(program: &Program, node: &Node) -> Kernel {
     let dtype = |id: usize| program[id].dtype;
     match node.op {
@@ -125,7 +133,10 @@ fn unary(op: UnaryOp, dtype: DType) -> Kernel {
         UnaryOp::Re => real!(dtype, T, kernel!(|a: Complex<T>| a.re)),
         UnaryOp::Im => real!(dtype, T, kernel!(|a: Complex<T>| a.im)),
         UnaryOp::Sqrt => real!(dtype, T, kernel!(|a: T| a.sqrt())),
-        UnaryOp::Exp | UnaryOp::Sin | UnaryOp::Cos => elementary(op, dtype),
+        UnaryOp::Floor => real!(dtype, T, kernel!(|a: T| a.floor())),
+        UnaryOp::Round => real!(dtype, T, kernel!(|a: T| a.round_ties_even())),
+        UnaryOp::Exp | UnaryOp::ExpM1 | UnaryOp::Sin | UnaryOp::Cos => elementary(op, dtype),
+        UnaryOp::Ln | UnaryOp::Ln1p | UnaryOp::Log2 | UnaryOp::Log10 => logarithm(op, dtype),
     }
 }
 
@@ -145,6 +156,9 @@ fn elementary(op: UnaryOp, dtype: DType) -> Kernel {
             UnaryOp::Cos => {
                 ranged_kernel!(|a: T| sin_cos(a).1 as T, if a.abs() <= ANGLE, else a.cos())
             }
+            UnaryOp::ExpM1 => {
+                ranged_kernel!(|a: T| exp_m1(a) as T, if a.abs() <= POWER, else a.exp_m1())
+            }
             _ if dtype.is_complex() => ranged_kernel!(
                 |a: Complex<T>| complex_exp(a),
                 if (a.re.abs() <= POWER) & (a.im.abs() <= ANGLE), else a.exp()
@@ -154,28 +168,56 @@ fn elementary(op: UnaryOp, dtype: DType) -> Kernel {
     })
 }
 
+fn logarithm(op: UnaryOp, dtype: DType) -> Kernel {
+    real!(dtype, T, {
+        #[inline(always)]
+        fn is_usual(a: T) -> bool {
+            (T::MIN_POSITIVE..T::INFINITY).contains(&a)
+        }
+        match op {
+            UnaryOp::Ln => ranged_kernel!(|a: T| log(a, Base::E) as T, if is_usual(a), else a.ln()),
+            UnaryOp::Log2 => {
+                ranged_kernel!(|a: T| log(a, Base::TWO) as T, if is_usual(a), else a.log2())
+            }
+            UnaryOp::Log10 => {
+                ranged_kernel!(|a: T| log(a, Base::TEN) as T, if is_usual(a), else a.log10())
+            }
+            _ => ranged_kernel!(|a: T| ln_1p(a) as T, if is_usual(a + 1.0), else a.ln_1p()),
+        }
+    })
+}
+
+// Some of the conversions are from a type to itself.
+#[allow(clippy::useless_conversion)]
 fn binary(op: BinaryOp, dtype: DType) -> Kernel {
     macro_rules! wrapping {
         ($method:ident) => {
             typed!(dtype, T in [I32 | U32 => u32, I64 => u64], kernel!(|a: T, b: T| a.$method(b)))
         };
     }
-    let is_integer = dtype.precision().is_none();
     match op {
-        BinaryOp::Add if is_integer => wrapping!(wrapping_add),
-        BinaryOp::Sub if is_integer => wrapping!(wrapping_sub),
+        BinaryOp::Add => wrapping!(wrapping_add),
+        BinaryOp::Sub => wrapping!(wrapping_sub),
         BinaryOp::Mul => wrapping!(wrapping_mul),
-        BinaryOp::Add => real!(dtype, T, kernel!(|a: T, b: T| a + b)),
-        BinaryOp::Sub => real!(dtype, T, kernel!(|a: T, b: T| a - b)),
-
-        BinaryOp::Div => real!(dtype, T, kernel!(|a: T, b: T| a / b)),
+        BinaryOp::Min => plain!(dtype, T, kernel!(|a: T, b: T| a.least(b))),
+        BinaryOp::Max => plain!(dtype, T, kernel!(|a: T, b: T| a.greatest(b))),
+        BinaryOp::CopySign => real!(dtype, T, kernel!(|a: T, b: T| a.copysign(b))),
+        BinaryOp::Pow => real!(dtype, T, kernel!(|a: T, b: T| a.powf(b))),
+        BinaryOp::Atan2 => real!(
+            dtype,
+            T,
+            ranged_kernel!(
+                |a, b: T| atan2(a, b) as T, if ATAN_RANGE.contains(&f64::from(a.abs() + b.abs())),
+                else a.atan2(b)
+            )
+        ),
         BinaryOp::Complex => real!(dtype, T, kernel!(|a: T, b: T| Complex::new(a, b))),
         BinaryOp::Less => plain!(dtype, T, kernel!(|a: T, b: T| u8::from(a < b))),
         BinaryOp::LessEqual => plain!(dtype, T, kernel!(|a: T, b: T| u8::from(a <= b))),
         BinaryOp::Equal => plain!(dtype, T, kernel!(|a: T, b: T| u8::from(a == b))),
         BinaryOp::And => kernel!(|a: u8, b: u8| a & b),
         BinaryOp::Or => kernel!(|a: u8, b: u8| a | b),
-        BinaryOp::Phase => unreachable!("a phase has three types"),
+        BinaryOp::Div | BinaryOp::Phase => unreachable!("{op:?} has no such kernel on {dtype}"),
     }
 }
 
@@ -227,7 +269,7 @@ fn cast(from: DType, to: DType) -> Kernel {
     } else if to == DType::Bool {
         plain!(from, A, kernel!(|a: A| u8::from(a != A::default())))
     } else {
-        plain!(from, A, plain!(to, B, kernel!(|a: A| a as B)))
+        plain!(from, A, plain!(to, B, kernel!(|a: A| Convert::<B>::convert(a))))
     }
 }
 

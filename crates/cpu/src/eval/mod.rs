@@ -1,10 +1,14 @@
 //! Evaluates formulas over rectangular patches of their index space, a block of values at a time.
 
 mod access;
+mod arithmetic;
+mod cast;
 mod compile;
 mod elementary;
 mod kernels;
-mod product;
+mod logarithm;
+mod rows;
+mod run;
 mod space;
 
 use std::marker::PhantomData;
@@ -14,9 +18,10 @@ use bytemuck::Pod;
 use gridwave_hal::{DType, Formula, Layout, Result, Sink, View};
 use smallvec::{SmallVec, smallvec};
 
-use self::access::Access;
 pub(crate) use self::access::Strided;
-use self::compile::{Action, Code, Demand};
+use self::access::{Access, Demand};
+use self::compile::{Action, Code, Step};
+pub(crate) use self::rows::Rows;
 pub(crate) use self::space::{Extent, Patch, merge_axes, unravel};
 use crate::Cpu;
 use crate::memory::{CACHE_LINE, Scratch};
@@ -123,6 +128,37 @@ impl<'a> Evaluator<'a> {
         unsafe { slice::from_raw_parts(self.run(registers, block, None, None).cast(), block.len()) }
     }
 
+    /// Hands over the results in `patch` in parts, with the row and column at which each starts.
+    /// An array whose rows are contiguous is one part, which stays where it is.
+    pub(crate) fn visit(
+        &self,
+        registers: &mut Registers,
+        patch: &Patch,
+        visit: &mut dyn FnMut(Rows, usize, usize),
+    ) {
+        assert!(self.code.value_bytes == 0);
+        let mut hand_over = |grid, part: &Patch, row, column| {
+            // SAFETY: the grid is in an operand or a register, which nothing writes meanwhile.
+            visit(unsafe { Rows::new(grid, part.rows.count, part.columns.count) }, row, column);
+        };
+        if let Some(grid) = self.in_place(patch) {
+            return hand_over(grid, patch, 0, 0);
+        }
+        patch.for_each_block(|block, row, column| {
+            // SAFETY: there is no value to read and no output.
+            let start = unsafe { self.run(registers, block, None, None) }.cast_mut();
+            let grid = Strided::packed(start, self.dtype.size(), block.columns.count);
+            hand_over(grid, block, row, column);
+        });
+    }
+
+    /// Where `patch` lies, if the formula only reads an array whose rows are contiguous.
+    pub(crate) fn in_place(&self, patch: &Patch) -> Option<Strided> {
+        let [Step { action: Action::Operand(slot), .. }] = self.code.steps[..] else { return None };
+        let array = Some(&self.operands[slot]).filter(|operand| operand.is_array())?;
+        array.strided(patch).meeting(Demand::Rows, patch.rows.count, patch.columns.count)
+    }
+
     /// Puts row `r` of the results in `patch` at `results[r * pitch..]`.
     pub(crate) fn read<T: Pod>(
         &self,
@@ -184,71 +220,6 @@ impl<'a> Evaluator<'a> {
     /// The spare line keeps registers out of each other's cache sets.
     fn register_bytes(&self) -> usize {
         BLOCK * self.code.widest + CACHE_LINE
-    }
-
-    /// Evaluates one block, copies the results to `output`, or else returns where they are packed.
-    /// The flag of `output` says that no operand reads it, so that the last step may write there.
-    ///
-    /// # Safety
-    ///
-    /// `values`, if the formula has a use for them, may be read over the block, and `output` may
-    /// be written.
-    unsafe fn run(
-        &self,
-        registers: &mut Registers,
-        block: &Patch,
-        values: Option<Strided>,
-        output: Option<(Strided, bool)>,
-    ) -> *const u8 {
-        let (rows, columns) = (block.rows.count, block.columns.count);
-        assert!(rows * columns <= BLOCK);
-        let memory = &mut registers.memory[..self.register_size().bytes];
-        let memory = memory.as_mut_ptr();
-        let mut result = Strided::default();
-        for (number, step) in self.code.steps.iter().enumerate() {
-            let is_last = number + 1 == self.code.steps.len();
-            let ability =
-                if let Action::Multiply(..) = step.action { Demand::Rows } else { Demand::Packed };
-            let direct = output.filter(|&(_, is_apart)| is_last && is_apart);
-            let place = direct.and_then(|(output, _)| output.meeting(ability, rows, columns));
-            let register = memory.wrapping_add(step.register * self.register_bytes());
-            let place = place.unwrap_or(Strided::packed(register, step.size, columns));
-            // SAFETY: `place` has room for a block and is none of the step's arguments, which
-            // earlier steps have laid out as the kernel demands, with the types that it expects.
-            result = unsafe {
-                match &step.action {
-                    Action::Operand(slot) => {
-                        self.operands[*slot].load(step.demand, block, place.start)
-                    }
-                    Action::Constant(constant) => {
-                        constant.strided().load(step.demand, rows, columns, place.start)
-                    }
-                    Action::Value => {
-                        let values = values.expect("a callback is given values");
-                        values.load(step.demand, rows, columns, place.start)
-                    }
-                    Action::Compute(kernel, arguments) => {
-                        let sources = arguments.map(|id| registers.values[id].start.cast_const());
-                        kernel(place.start, sources, rows * columns);
-                        place
-                    }
-                    &Action::Multiply(product, [left, right, _]) => {
-                        product(
-                            [place, registers.values[left], registers.values[right]],
-                            rows,
-                            columns,
-                        );
-                        place
-                    }
-                }
-            };
-            registers.values[step.register] = result;
-        }
-        if let Some((output, _)) = output.filter(|(output, _)| output.start != result.start) {
-            // SAFETY: the results fill a block, and the caller lends us `output`.
-            unsafe { result.copy_to(output, rows, columns) };
-        }
-        result.start
     }
 }
 

@@ -3,9 +3,9 @@
 use gridwave_hal::nufft::{NufftCall, NufftKind};
 use gridwave_hal::{Formula, Layout, Result, Sink, regions};
 
-use super::lanes::Real;
 use super::transform::Plan;
 use crate::eval::unravel;
+use crate::lanes::Real;
 use crate::{Cpu, threads};
 
 /// Small items are grouped up to this much scratch, which hides the cost of starting a transform.

@@ -9,9 +9,10 @@ use num_complex::Complex;
 
 use super::arrays::Scattered;
 use super::jobs::{self, Job, Task};
-use super::lanes::{Lanes, Real, WithLanes, enabled, with_vector_count};
+use super::reach::with_vector_count;
 use super::stencil::{Block, BlockWeights, Stencil, accumulate, block_weights, blocks};
 use super::weights::{BLOCK, PerPoint};
+use crate::lanes::{Lanes, Real, WithLanes, enabled};
 use crate::memory::Scratch;
 use crate::{Cpu, threads};
 

@@ -5,10 +5,10 @@ use gridwave_hal::Result;
 use smallvec::SmallVec;
 
 use super::jobs::Job;
-use super::lanes::Real;
 use super::sort::Coordinates;
 use super::tiling::TileCell;
 use super::weights::BLOCK;
+use crate::lanes::Real;
 use crate::memory::Scratch;
 use crate::{Cpu, threads};
 

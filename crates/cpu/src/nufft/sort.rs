@@ -15,10 +15,10 @@ use super::arrays::{Input, Scattered};
 use super::cost;
 use super::fold::Fold;
 use super::jobs::{self, Job};
-use super::lanes::Real;
 use super::points::Lists;
 use super::tiling::{MAX_BINS, TileCell, Tiling};
 use crate::eval::vectorise;
+use crate::lanes::Real;
 use crate::memory::{CACHE_LINE, prefetch};
 use crate::{Cpu, threads};
 

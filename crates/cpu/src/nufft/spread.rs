@@ -8,12 +8,13 @@ use gridwave_hal::Result;
 use num_complex::Complex;
 
 use super::jobs::{self, Job, Task};
-use super::lanes::{Lanes, Real, WithLanes, enabled, with_vector_count};
+use super::reach::with_vector_count;
 use super::slabs::Slabs;
 use super::stencil::{Block, BlockWeights, Stencil, block_weights, blocks};
 use super::tiling::Bounds;
 use super::turns::Turns;
 use super::weights::{BLOCK, PerPoint};
+use crate::lanes::{Lanes, Real, WithLanes, enabled};
 use crate::memory::Scratch;
 use crate::{Cpu, threads};
 

@@ -8,12 +8,12 @@ use gridwave_hal::nufft::{FineGrid, MAX_WIDTH, NufftSpec};
 
 use super::arrays::Input;
 use super::fold::Fold;
-use super::lanes::{Lanes, Real};
 use super::points::{PADDING, Points};
 use super::sort::Coordinates;
 use super::tiling::{TileCell, Tiling};
 use super::weights::{AlongRows, BLOCK, PerPoint, Polynomials};
 use crate::Cpu;
+use crate::lanes::{Lanes, Real};
 use crate::memory::{CACHE_LINE, prefetch};
 
 /// How many points ahead a value is prefetched: enough to cover a miss to main memory.

@@ -7,10 +7,10 @@ use num_complex::Complex;
 
 use super::arrays::Input;
 use super::interpolate::Interpolate;
-use super::lanes::{Lanes, Portable, Real, WithLanes, native_cells};
 use super::spread::Spread;
 use super::stencil::Stencil;
 use super::tiling::Tiling;
+use crate::lanes::{Lanes, Portable, Real, WithLanes, native_cells};
 use crate::memory::Scratch;
 use crate::{Cpu, threads};
 

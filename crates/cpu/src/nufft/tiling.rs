@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose};
 
-use super::lanes::vectors_reached;
+use super::reach::vectors_reached;
 use crate::eval::vectorise;
 use crate::memory::CACHE_LINE;
 

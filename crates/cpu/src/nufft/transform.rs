@@ -10,12 +10,12 @@ use super::choice::Choice;
 use super::cost::Cost;
 use super::deconvolution::Deconvolution;
 use super::interpolate::Interpolate;
-use super::lanes::{Real, native_cells};
 use super::spread::Spread;
 use super::stencil::Stencil;
 use super::strips::{SampleStrips, SpreadStrips, Strips, Table};
 use super::tiling::Tiling;
 use crate::fft::{self, StripFft};
+use crate::lanes::{Real, native_cells};
 use crate::{Cpu, threads};
 
 /// A transform with values of the real type `T`, for some sets of points.

@@ -9,8 +9,8 @@ use bytemuck::{Zeroable, cast_slice, cast_slice_mut, pod_read_unaligned};
 use gridwave_hal::Result;
 use gridwave_hal::nufft::SpreadKernel;
 
-use super::lanes::{Lanes, Real};
 use crate::Cpu;
+use crate::lanes::{Lanes, Real};
 use crate::memory::Scratch;
 
 /// The points whose weights are found together. They fill an even number of the widest vectors.

@@ -95,7 +95,14 @@ pub enum Unary {
     Sqrt,
     InverseSqrt,
     Floor,
+    /// To the even one of two.
+    Round,
     Exp,
+    ExpM1,
+    Ln,
+    Ln1p,
+    Log2,
+    Log10,
     Sin,
     Cos,
     /// Of a `U32`, in that type.
@@ -117,6 +124,8 @@ pub enum Binary {
     Rem,
     Min,
     Max,
+    Pow,
+    Atan2,
     And,
     Or,
     ShiftLeft,

@@ -120,6 +120,17 @@ impl Real {
         self.function(Unary::Floor, f64::floor)
     }
 
+    pub fn round(self) -> Self {
+        self.function(Unary::Round, f64::round_ties_even)
+    }
+
+    pub fn copysign(self, other: Self) -> Self {
+        match (self.known(), other.known()) {
+            (Some(size), Some(sign)) => self.like(size.copysign(sign)),
+            _ => Self::from_bits(self.magnitude() | (other.bits() & self.like(-0.0).bits())),
+        }
+    }
+
     /// Arbitrary if either side is NaN, as is [`Self::max`].
     pub fn min(self, other: Self) -> Self {
         self.apply(Binary::Min, other)
@@ -131,6 +142,34 @@ impl Real {
 
     pub fn exp(self) -> Self {
         self.function(Unary::Exp, f64::exp)
+    }
+
+    pub fn exp_m1(self) -> Self {
+        self.function(Unary::ExpM1, f64::exp_m1)
+    }
+
+    pub fn ln(self) -> Self {
+        self.function(Unary::Ln, f64::ln)
+    }
+
+    pub fn ln_1p(self) -> Self {
+        self.function(Unary::Ln1p, f64::ln_1p)
+    }
+
+    pub fn log2(self) -> Self {
+        self.function(Unary::Log2, f64::log2)
+    }
+
+    pub fn log10(self) -> Self {
+        self.function(Unary::Log10, f64::log10)
+    }
+
+    pub fn pow(self, exponent: Self) -> Self {
+        self.apply(Binary::Pow, exponent)
+    }
+
+    pub fn atan2(self, x: Self) -> Self {
+        self.apply(Binary::Atan2, x)
     }
 
     pub fn sin(self) -> Self {

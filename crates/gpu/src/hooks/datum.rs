@@ -97,6 +97,13 @@ impl Datum {
             (UnaryOp::Abs, Self::Real(a)) => a.abs().into(),
             (UnaryOp::Sqrt, Self::Real(a)) => a.sqrt().into(),
             (UnaryOp::Exp, Self::Real(a)) => a.exp().into(),
+            (UnaryOp::ExpM1, Self::Real(a)) => a.exp_m1().into(),
+            (UnaryOp::Ln, Self::Real(a)) => a.ln().into(),
+            (UnaryOp::Ln1p, Self::Real(a)) => a.ln_1p().into(),
+            (UnaryOp::Log2, Self::Real(a)) => a.log2().into(),
+            (UnaryOp::Log10, Self::Real(a)) => a.log10().into(),
+            (UnaryOp::Floor, Self::Real(a)) => a.floor().into(),
+            (UnaryOp::Round, Self::Real(a)) => a.round().into(),
             (UnaryOp::Sin, Self::Real(a)) => a.sin().into(),
             (UnaryOp::Cos, Self::Real(a)) => a.cos().into(),
             (UnaryOp::Neg, Self::Complex(a)) => (-a).into(),
@@ -114,16 +121,19 @@ impl Datum {
     }
 
     pub fn binary(self, op: BinaryOp, other: Self) -> Self {
-        use BinaryOp::{Add, And, Div, Equal, Less, LessEqual, Mul, Or, Sub};
+        use BinaryOp::{Add, And, Div, Equal, Less, LessEqual, Max, Min, Mul, Or, Sub};
         // Shader compilers may assume that there are no NaNs.
         let ordered = |a: Real, b: Real| !a.is_nan() & !b.is_nan();
         let equal = |a: Real, b: Real| ordered(a, b) & a.eq(b);
+        let nan_or = |a: Real, b: Real, value| select(a.is_nan(), a, select(b.is_nan(), b, value));
         match (op, self, other) {
             (And, Self::Bool(a), Self::Bool(b)) => Self::Bool(a & b),
             (Or, Self::Bool(a), Self::Bool(b)) => Self::Bool(a | b),
             (Add, Self::Int(a), Self::Int(b)) => wrapping(a, b, |a, b| a + b).into(),
             (Sub, Self::Int(a), Self::Int(b)) => wrapping(a, b, |a, b| a - b).into(),
             (Mul, Self::Int(a), Self::Int(b)) => wrapping(a, b, |a, b| a * b).into(),
+            (Min, Self::Int(a), Self::Int(b)) => a.min(b).into(),
+            (Max, Self::Int(a), Self::Int(b)) => a.max(b).into(),
             (Less, Self::Int(a), Self::Int(b)) => Self::Bool(a.lt(b)),
             (LessEqual, Self::Int(a), Self::Int(b)) => Self::Bool(a.le(b)),
             (Equal, Self::Int(a), Self::Int(b)) => Self::Bool(a.eq(b)),
@@ -131,6 +141,11 @@ impl Datum {
             (Sub, Self::Real(a), Self::Real(b)) => (a - b).into(),
             (Mul, Self::Real(a), Self::Real(b)) => (a * b).into(),
             (Div, Self::Real(a), Self::Real(b)) => (a / b).into(),
+            (Min, Self::Real(a), Self::Real(b)) => nan_or(a, b, a.min(b)).into(),
+            (Max, Self::Real(a), Self::Real(b)) => nan_or(a, b, a.max(b)).into(),
+            (BinaryOp::CopySign, Self::Real(a), Self::Real(b)) => a.copysign(b).into(),
+            (BinaryOp::Pow, Self::Real(a), Self::Real(b)) => a.pow(b).into(),
+            (BinaryOp::Atan2, Self::Real(a), Self::Real(b)) => a.atan2(b).into(),
             (BinaryOp::Complex, Self::Real(a), Self::Real(b)) => Complex::new(a, b).into(),
             (Less, Self::Real(a), Self::Real(b)) => Self::Bool(ordered(a, b) & a.lt(b)),
             (LessEqual, Self::Real(a), Self::Real(b)) => Self::Bool(ordered(a, b) & a.le(b)),

@@ -87,7 +87,8 @@ impl Hook {
     }
 }
 
-fn scalar(arguments: &mut Arguments<'_>, scalar: Scalar, dtype: DType) -> Datum {
+/// A launch argument of the type `dtype`, as it is held in registers.
+pub fn scalar(arguments: &mut Arguments<'_>, scalar: Scalar, dtype: DType) -> Datum {
     let (integer, re, im) = match scalar {
         Scalar::Int(value) => (value, value as f64, 0.0),
         Scalar::Real(value) => (value as i64, value, 0.0),

@@ -9,7 +9,8 @@ use super::fold::Coordinates;
 use super::summary::{Report, Summary};
 use crate::Gpu;
 use crate::builder::{Kernel, global_thread, when};
-use crate::exact::{Decoded, ordered, word};
+use crate::exact::{Decoded, word};
+use crate::order::ordered;
 use crate::sort::MAX_COUNT;
 
 const SIGN: u32 = 1 << 31;

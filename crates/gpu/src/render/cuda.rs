@@ -56,6 +56,12 @@ impl Dialect for Cuda {
             (Unary::InverseSqrt, ..) => "rsqrt",
             (Unary::Floor, ..) => "floor",
             (Unary::Exp, ..) => "exp",
+            (Unary::Round, ..) => "rint",
+            (Unary::ExpM1, ..) => "expm1",
+            (Unary::Ln, ..) => "log",
+            (Unary::Ln1p, ..) => "log1p",
+            (Unary::Log2, ..) => "log2",
+            (Unary::Log10, ..) => "log10",
             (Unary::Sin, ..) => "sin",
             (Unary::Cos, ..) => "cos",
             (Unary::CountOnes, ..) => return format!("{cast}__popc({a})"),
@@ -65,7 +71,11 @@ impl Dialect for Cuda {
             (Unary::Bitcast, _, Type::F64) => return format!("__longlong_as_double({a})"),
             _ => return format!("{cast}{a}"),
         };
-        format!("{name}{}({a})", Self::real_suffix(to))
+        format!("{}({a})", Self::library_function(name, to))
+    }
+
+    fn library_function(name: &str, ty: Type) -> String {
+        format!("{name}{}", Self::real_suffix(ty))
     }
 
     fn mul_high(a: &str, b: &str) -> String {

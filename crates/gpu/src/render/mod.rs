@@ -23,6 +23,8 @@ trait Dialect {
     fn real_suffix(ty: Type) -> &'static str;
     /// `op` is neither `Neg` nor `Not`.
     fn function(op: Unary, from: Type, to: Type, a: &str) -> String;
+    /// The function of two real numbers that C calls `name`.
+    fn library_function(name: &str, ty: Type) -> String;
     fn mul_high(a: &str, b: &str) -> String;
     fn select(condition: &str, if_true: &str, if_false: &str) -> String;
     fn vector(element: Element, lanes: &str) -> String;
@@ -129,6 +131,8 @@ fn binary<D: Dialect>(op: Binary, ty: Type, a: &str, b: &str) -> String {
         Binary::MulHigh => return D::mul_high(a, b),
         Binary::Min => return format!("min({a}, {b})"),
         Binary::Max => return format!("max({a}, {b})"),
+        Binary::Pow => return format!("{}({a}, {b})", D::library_function("pow", ty)),
+        Binary::Atan2 => return format!("{}({a}, {b})", D::library_function("atan2", ty)),
         Binary::Add => "+",
         Binary::Sub => "-",
         Binary::Mul => "*",

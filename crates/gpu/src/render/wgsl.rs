@@ -6,7 +6,11 @@ use crate::builder::ir::{Element, Module, Space, Type, Unary};
 // WGSL promises its `sin` and `cos` only to 2^-11, and has no such functions for `f64`.
 const MUL_HIGH: &str = include_str!("wgsl/mul_high.wgsl");
 const TURNS: &str = include_str!("wgsl/turns.wgsl");
-const ELEMENTARY: &str = include_str!("wgsl/elementary.wgsl");
+const ELEMENTARY: &str = concat!(
+    include_str!("wgsl/elementary.wgsl"),
+    include_str!("wgsl/logarithms.wgsl"),
+    include_str!("wgsl/angles.wgsl"),
+);
 const FORMATS: [(&str, &str); 2] =
     [("f32", include_str!("wgsl/f32.wgsl")), ("f64", include_str!("wgsl/f64.wgsl"))];
 
@@ -46,12 +50,22 @@ impl Dialect for Wgsl {
             Unary::InverseSqrt => format!("inverseSqrt({a})"),
             Unary::Floor => format!("floor({a})"),
             Unary::Exp => format!("own_{ty}_exp({a})"),
+            Unary::Round => format!("round({a})"),
+            Unary::ExpM1 => format!("own_{ty}_exp_m1({a})"),
+            Unary::Ln => format!("own_{ty}_ln({a})"),
+            Unary::Ln1p => format!("own_{ty}_ln_1p({a})"),
+            Unary::Log2 => format!("own_{ty}_log2({a})"),
+            Unary::Log10 => format!("own_{ty}_log10({a})"),
             Unary::Cos => format!("own_{ty}_cos_sin({a}).x"),
             Unary::Sin => format!("own_{ty}_cos_sin({a}).y"),
             Unary::CountOnes => format!("countOneBits({a})"),
             Unary::Bitcast => format!("bitcast<{ty}>({a})"),
             _ => format!("{ty}({a})"),
         }
+    }
+
+    fn library_function(name: &str, ty: Type) -> String {
+        format!("own_{}_{name}", scalar_name::<Self>(ty))
     }
 
     fn mul_high(a: &str, b: &str) -> String {

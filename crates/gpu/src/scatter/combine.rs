@@ -6,7 +6,6 @@ use gridwave_hal::{Buffer, DType, Precision, Result, View};
 use super::entries::Entries;
 use super::finish::{Tallies, finish};
 use super::partition::partition;
-use super::room;
 use super::rule::{Rule, Store};
 use super::tally::{Pass, tally};
 use crate::builder::{Arguments, Type};
@@ -15,7 +14,7 @@ use crate::{Capabilities, Gpu, map};
 
 /// The most bins that are tallied at once. Two limbs of each take one array.
 pub fn part_bins(device: &Capabilities) -> usize {
-    room(device) / 16
+    device.scratch_bytes() / 16
 }
 
 /// Combines the entries of one part of a target after another.

@@ -3,13 +3,13 @@
 use gridwave_hal::scatter::{Combine, ScatterSpec};
 use gridwave_hal::{BinaryOp, Buffer, DType, Formula, Result, Sink, View};
 
-use super::rule::{from_order_key, order_key};
 use crate::Gpu;
 use crate::builder::{
     Arguments, Bool, Int, Kernel, Memory, Real, Type, Var, for_each, global_thread, select, when,
 };
 use crate::exact::{Decoded, add, flag, word};
 use crate::hooks::{Datum, Flat, Hook, Outlet, layouts};
+use crate::order::{from_order_key, order_key};
 use crate::wide::{Wide, signed_value};
 
 /// The bins after their passes, by [`super::rule::Rule`].

@@ -10,7 +10,7 @@ use gridwave_hal::{
 
 use super::combine::{Combiner, part_bins};
 use super::entries::{Entries, Entry, Records, no_key};
-use super::{gather, room};
+use super::gather;
 use crate::builder::{Arguments, Bool, Int, Type, select};
 use crate::hooks::{Flat, Hook, in_pieces, layouts};
 use crate::{Gpu, map};
@@ -99,7 +99,8 @@ impl Indexed {
     /// The same entries in pieces that can each be bound, and partitioned in bounded memory.
     fn pieces(&self, gpu: &Gpu) -> Result<Vec<Entries>> {
         let (device, mut pieces) = (gpu.capabilities(), Vec::new());
-        for region in regions(&self.values.shape, room(device) / Records::size(self.values.dtype()))
+        for region in
+            regions(&self.values.shape, device.scratch_bytes() / Records::size(self.values.dtype()))
         {
             let part = self.mapped(|formula| formula.restricted(&region));
             in_pieces(

@@ -28,7 +28,7 @@ use self::cloud::Cloud;
 pub use self::gather::gather;
 pub use self::index::scatter;
 pub use self::windows::sample;
-use crate::{Capabilities, Gpu};
+use crate::Gpu;
 
 pub fn deposit(
     gpu: &Gpu,
@@ -43,10 +43,4 @@ pub fn deposit(
         Footprint::Window(window) => windows::deposit(gpu, spec, (&cloud, window), target),
         Footprint::Sph(kernel, _) => sph::deposit(gpu, spec, (&cloud, kernel), &survey, target),
     }
-}
-
-/// The most bytes for one array of scratch.
-fn room(device: &Capabilities) -> usize {
-    // The pool may give a block an eighth larger than asked, which must still be bound whole.
-    (device.max_binding_bytes / 4 * 3).min(device.memory_bytes / 8).min(1 << 30)
 }

@@ -3,9 +3,10 @@
 use gridwave_hal::DType;
 
 use super::entries::Entry;
-use crate::builder::{Bool, Int, Memory, Real, Type, select, when};
-use crate::exact::{Decoded, flag, negated, ordered, word};
+use crate::builder::{Int, Memory, Real, Type, select, when};
+use crate::exact::{Decoded, flag, negated, word};
 use crate::hooks::Datum;
+use crate::order::order_key;
 use crate::wide::Wide;
 
 /// What a pass takes from each entry.
@@ -78,37 +79,6 @@ impl Rule {
             }
         }
     }
-}
-
-/// Words that order as the values do, or the other way for a minimum, with NaN as the greatest.
-/// No real number has a highest word of zero.
-pub fn order_key(value: &[Int], dtype: DType, is_min: bool) -> Vec<Int> {
-    let is_real = dtype.precision().is_some();
-    let mut key = if is_real { ordered(value) } else { value.to_vec() };
-    if !is_real && dtype != DType::U32 {
-        key[value.len() - 1] = value[value.len() - 1] + word(1 << 31);
-    }
-    let is_nan =
-        if is_real { Datum::from_words(value, dtype).real().is_nan() } else { Bool::FALSE };
-    key.into_iter()
-        .map(|key| select(is_nan, word(!0), if is_min { word(!0) - key } else { key }))
-        .collect()
-}
-
-/// The words of the value with this [`order_key`].
-pub fn from_order_key(key: &[Int], dtype: DType, is_min: bool) -> Vec<Int> {
-    let mut key: Vec<Int> =
-        key.iter().map(|&key| if is_min { word(!0) - key } else { key }).collect();
-    let last = key.len() - 1;
-    let is_inverted = Bool::from(dtype.precision().is_some()) & key[last].lt(word(1 << 31));
-    let inverted = key.iter().map(|&key| word(!0) - key).collect::<Vec<_>>();
-    if dtype != DType::U32 {
-        key[last] = key[last] + word(1 << 31);
-    }
-    key.into_iter()
-        .zip(inverted)
-        .map(|(key, inverted)| select(is_inverted, inverted, key))
-        .collect()
 }
 
 /// Bins that start as zeros.

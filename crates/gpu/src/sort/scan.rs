@@ -1,6 +1,6 @@
 //! Prefix sums of counts.
 
-use gridwave_hal::{DType, Formula, Result, Sink, View};
+use gridwave_hal::{DType, Formula, Reduction, Result, Sink, View};
 
 use crate::builder::{Int, Kernel, Memory, THREADS, Type, barrier, group, select, thread};
 use crate::{Gpu, map, reduce};
@@ -59,7 +59,7 @@ pub fn exclusive(gpu: &Gpu, counts: &View) -> Result<()> {
     if blocks > 1 {
         let totals = zeroed_counts(gpu, blocks)?;
         let column = View::contiguous(totals.buffer.clone(), DType::I32, &[blocks, 1]);
-        reduce::sum(gpu, &Formula::array(counts.clone()), &Sink::array(column))?;
+        reduce::reduce(gpu, Reduction::Sum, &Formula::array(counts.clone()), &Sink::array(column))?;
         exclusive(gpu, &totals)?;
         before = Some(arguments.read(&totals.buffer, Type::I32));
     }

@@ -32,14 +32,8 @@ pub fn coil_maps<T: Real>(
         let mut maps = trajectory.plan.type1(samples * window, Sign::Plus)?;
 
         let axis = coil_axis(trajectory.image_shape());
-        let inverse_sum = |terms: Expr<T>| -> Result<Expr<T>> {
-            Ok(reciprocal_or_zero(terms.sum(&[axis])?.insert_axis(axis)?.expr()))
-        };
-        // Scaled to about 1 first, the squares neither overflow nor vanish.
-        let scale = inverse_sum(maps.expr().abs())?;
-        let scaled = maps.expr() * &scale;
-        let inverse_power = inverse_sum((scaled.conj() * scaled).re())?;
-        maps.update(|maps| maps * scale * inverse_power.sqrt())?;
+        let scale = reciprocal_or_zero(maps.expr().norm(axis)?.insert_axis(axis)?.expr());
+        maps.update(|maps| maps * scale)?;
         Ok(maps)
     })
 }
@@ -72,7 +66,7 @@ impl<T: Real> Coils<T> {
 
     /// The adjoint of [`expand`](Self::expand), in one pass.
     pub fn combine(&self, coil_images: Array<Complex<T>>) -> Result<Array<Complex<T>>> {
-        self.maps.expr().dot(coil_images, &[coil_axis(&self.image_shape)])
+        self.maps.expr().dot(coil_images, coil_axis(&self.image_shape))
     }
 }
 

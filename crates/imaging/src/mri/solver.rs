@@ -150,10 +150,10 @@ impl<T: Real> State<T> {
         let unit = problems.sum((right_side.expr().abs() + residual.expr().abs()) * share)?;
         let scale = reciprocal_or_zero(unit.expr());
         residual.update(|residual| residual * &scale)?;
-        let energy = problems.dot(&residual.expr(), &residual.expr())?;
+        let energy = problems.sum(residual.expr().abs_squared())?;
 
         let whole = match options.start {
-            Some(_) => problems.dot(&(right_side * &scale), &(right_side * &scale))?,
+            Some(_) => problems.sum((right_side * &scale).abs_squared())?,
             None => energy.clone(),
         };
         let rounding: f64 = T::epsilon().into();
@@ -166,12 +166,13 @@ impl<T: Real> State<T> {
 
     /// Takes one step, given the operator's `response` to the direction.
     fn advance(&mut self, response: Expr<Complex<T>>) -> Result<()> {
-        let curvature = self.problems.dot(&self.direction.expr(), &response)?;
+        // Under a Hermitian operator, the inner product is real.
+        let curvature = self.problems.sum((self.direction.expr().conj() * &response).re())?;
         let step = self.energy_over(&curvature)?;
         self.solution.update(|solution| solution + &self.direction * &step * &self.unit)?;
         self.residual.update(|residual| residual - response * step)?;
 
-        let energy = self.problems.dot(&self.residual.expr(), &self.residual.expr())?;
+        let energy = self.problems.sum(self.residual.expr().abs_squared())?;
         let previous = std::mem::replace(&mut self.energy, energy);
         let kept = self.energy_over(&previous)?;
         self.direction.update(|direction| direction * kept + &self.residual)
@@ -195,11 +196,6 @@ struct Problems {
 impl Problems {
     fn sum<T: Real>(&self, terms: Expr<T>) -> Result<Array<T>> {
         terms.sum(&self.axes)?.reshape(&self.shape)
-    }
-
-    /// The real part of the inner product, which is all there is under a Hermitian operator.
-    fn dot<T: Real>(&self, a: &Expr<Complex<T>>, b: &Expr<Complex<T>>) -> Result<Array<T>> {
-        self.sum((a.conj() * b).re())
     }
 }
 

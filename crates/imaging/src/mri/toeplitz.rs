@@ -23,7 +23,7 @@ use crate::checks::during;
 /// # let image = Array::from_slice(&[Complex::ONE; 4], &[4], &cpu)?;
 /// let sense = Sense::new(&Trajectory::new(&[&k], &[4], &NufftOptions::new())?, &maps)?;
 /// let difference = sense.toeplitz()?.normal(&image)? - sense.normal(&image)?;
-/// assert!(difference.abs().sum_all()?.item()? < 1e-4);
+/// assert!(difference.abs().sum(..)?.item()? < 1e-4);
 /// # gridwave::Result::<()>::Ok(())
 /// ```
 #[derive(Clone, Debug)]

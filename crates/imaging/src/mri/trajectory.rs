@@ -101,16 +101,14 @@ impl<T: Real> Trajectory<T> {
 
     /// A weight of 1 for each sample.
     pub(super) fn unit_weights(&self) -> Result<Array<T>> {
-        let mut weights = Array::zeros(self.coordinates[0].shape(), self.device())?;
-        weights.assign(Expr::scalar(T::one()))?;
-        Ok(weights)
+        Array::full(self.coordinates[0].shape(), T::one(), self.device())
     }
 
     /// The square of each sample's distance from the centre in this `unit`, shared by the coils.
     pub(super) fn squared_radii(&self, unit: f64) -> Result<Expr<T>> {
         self.coordinates.iter().try_fold(Expr::scalar(T::zero()), |sum, axis| {
             let scaled = for_coils(axis)?.expr() / Expr::scalar(T::from_f64(unit));
-            Ok(sum + &scaled * &scaled)
+            Ok(sum + scaled.powi(2))
         })
     }
 

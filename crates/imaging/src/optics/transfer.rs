@@ -1,7 +1,6 @@
 //! Transfer functions, computed in `f64` and stored in the field's precision.
 
 use std::f64::consts::{PI, TAU};
-use std::ops::Range;
 
 use gridwave::fft::{fftfreq, rfftfreq};
 use gridwave::{Array, Complex, Device, Expr, Real, Result};
@@ -25,12 +24,11 @@ pub(super) fn transfer_function<T: Real>(
             Ok(rows?.insert_axis(1)? * columns?)
         }
         Kernel::AngularSpectrum { pixel, wavelength, distance } => {
-            let mut table = Array::zeros(&plane, device)?;
             let maker = if device.supports_f64() { device } else { &Device::cpu() };
             let sines = squared_sines(plane, wavelength / pixel, maker)?;
             let quadrant = angular_spectrum(&sines, TAU * (distance / wavelength)).cast().eval()?;
-            fill_by_symmetry(&mut table, &quadrant.to_device(device)?)?;
-            Ok(table.expr())
+            let half = unfolded(&quadrant.to_device(device)?, 1, plane[1])?;
+            Ok(unfolded(&half, 0, plane[0])?.expr())
         }
     }
 }
@@ -42,7 +40,7 @@ fn chirp<T: Real>(
     device: &Device,
 ) -> Result<Array<Complex<T>>> {
     let frequency = fftfreq::<f64>(length, 1.0, &Device::cpu())?;
-    let phase = &frequency * &frequency * (-PI / fresnel_number);
+    let phase = frequency.expr().powi(2) * (-PI / fresnel_number);
     Expr::complex(0.0, phase).exp().cast().eval()?.to_device(device)
 }
 
@@ -55,7 +53,7 @@ fn squared_sines(
     let [rows, columns] =
         plane.map(|length| rfftfreq(length, wavelength_in_pixels.recip(), device));
     let (rows, columns): (Array<f64>, _) = (rows?.insert_axis(1)?, columns?);
-    Ok(&rows * &rows + &columns * &columns)
+    Ok(rows.expr().powi(2) + columns.expr().powi(2))
 }
 
 /// `axial_phase` is what a wave along the axis gains over the distance.
@@ -68,26 +66,12 @@ fn angular_spectrum(squared_sine: &Expr<f64>, axial_phase: f64) -> Expr<Complex<
     squared_sine.less_equal(1.0).select(travelling, evanescent).exp()
 }
 
-/// Fills a function that is even on both axes from its values at non-negative frequencies.
-fn fill_by_symmetry<T: Real>(
-    table: &mut Array<Complex<T>>,
-    quadrant: &Array<Complex<T>>,
-) -> Result<()> {
-    let (height, width) = (table.shape()[0], table.shape()[1]);
-    for (rows, half) in halves(quadrant, 0, height)? {
-        for (columns, values) in halves(&half, 1, width)? {
-            table.slice_mut(0, rows.clone())?.slice_mut(1, columns)?.assign(values)?;
-        }
-    }
-    Ok(())
-}
-
-/// A range of bins along one axis, and the values that go there.
-type Half<T> = (Range<usize>, Array<Complex<T>>);
-
-/// The positive and the negative frequencies of an axis of `length` bins.
-fn halves<T: Real>(values: &Array<Complex<T>>, axis: isize, length: usize) -> Result<[Half<T>; 2]> {
-    let positive = length / 2 + 1;
-    let mirrored = values.slice(axis, 1..=length - positive)?.step_by(axis, -1)?;
-    Ok([(0..positive, values.clone()), (positive..length, mirrored)])
+/// All `length` bins of a function that is even along `axis`, from its non-negative frequencies.
+fn unfolded<T: Real>(
+    values: &Array<Complex<T>>,
+    axis: isize,
+    length: usize,
+) -> Result<Array<Complex<T>>> {
+    let negative = values.slice(axis, 1..length.div_ceil(2))?.flip(axis)?;
+    Array::concatenate([values, &negative], axis)
 }

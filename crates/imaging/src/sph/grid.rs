@@ -1,6 +1,6 @@
 //! A view cut into cells, and the deposit of particles on them.
 
-use gridwave::scatter::{self, Combine, DepositOptions, ScatterOptions};
+use gridwave::scatter::{self, DepositOptions};
 use gridwave::{Array, Expr, Real, Result};
 
 use super::periodic::{Periods, Shift};
@@ -120,7 +120,7 @@ impl Grid {
             let mut x = particles.positions[axis].expr();
             if let Some(Shift { period, start, step }) = shifts[axis] {
                 let periods =
-                    floor(&((&x - constant::<P>(start)?) * constant::<P>(period.recip())?));
+                    ((&x - constant::<P>(start)?) * constant::<P>(period.recip())?).floor();
                 x = x - (periods - constant::<P>(step as f64)?) * constant::<P>(period)?;
             }
             Ok(x - constant::<P>(centre[axis])?)
@@ -156,17 +156,13 @@ fn constant<P: Real>(value: f64) -> Result<Expr<P>> {
     )))
 }
 
-/// Right for values that an `i32` holds.
-fn floor<P: Real>(x: &Expr<P>) -> Expr<P> {
-    let truncated = x.cast::<i32>().cast::<P>();
-    &truncated - x.less(&truncated).cast::<P>()
-}
-
 /// The largest of the `radii`, or zero if that is one which the deposit will refuse.
 fn largest<P: Real>(radii: &Expr<P>, particles: &Particles<P>) -> Result<f64> {
-    let index =
-        Array::<i32>::zeros(&[1], particles.device())?.broadcast_to(&[particles.count()])?;
-    let largest = scatter::scatter(Combine::Max, &index, radii, 1, &ScatterOptions::new())?;
-    let largest: f64 = largest.item()?.into();
-    Ok(if largest.is_finite() { largest.max(0.0) } else { 0.0 })
+    if particles.count() == 0 {
+        return Ok(0.0);
+    }
+    // One radius for all may be a plain number, which has no device to be reduced on.
+    let zero = Array::<P>::zeros(&[], particles.device())?;
+    let largest: f64 = radii.maximum(zero).max(..)?.item()?.into();
+    Ok(if largest.is_finite() { largest } else { 0.0 })
 }

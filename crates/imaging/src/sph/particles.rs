@@ -89,13 +89,13 @@ impl<P: Real> Particles<P> {
     /// From positions of the shape `[particles, 3]`.
     pub fn from_rows(positions: &Array<P>, size: Size<P>) -> Result<Self> {
         during("sph.particles", || {
-            let &[count, 3] = positions.shape() else {
+            if !matches!(positions.shape(), [_, 3]) {
                 return Err(invalid(format!(
                     "the positions have shape {:?}; use [particles, 3], by permute if need be",
                     positions.shape()
                 )));
-            };
-            let column = |axis: usize| positions.slice(1, axis..=axis)?.reshape(&[count]);
+            }
+            let column = |axis| positions.index_axis(1, axis);
             Self::new([&column(0)?, &column(1)?, &column(2)?], size)
         })
     }
@@ -116,10 +116,12 @@ impl<P: Real> Particles<P> {
 
     /// Checks that `values` are on this device, and are one for each particle or one for all.
     pub(super) fn require_one_each<T: Real>(&self, name: &str, values: &Expr<T>) -> Result<()> {
-        // Broadcasting against an empty array shows an expression's shape, and computes nothing.
-        let probe = (values * &Array::<T>::zeros(&[0, 1, 1], self.device())?).eval()?;
-        let shape: Vec<_> = probe.shape()[1..].iter().skip_while(|&&length| length == 1).collect();
-        if shape.is_empty() || shape == [&self.count()] {
+        if let Some(device) = values.device()? {
+            let positions = ("the positions are", self.device());
+            require_same_device((&format!("{name} are"), device), positions)?;
+        }
+        let shape = Vec::from_iter(values.shape()?.into_iter().skip_while(|&length| length == 1));
+        if shape.is_empty() || shape == [self.count()] {
             return Ok(());
         }
         Err(invalid(format!(

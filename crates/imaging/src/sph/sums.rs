@@ -18,7 +18,7 @@ use crate::checks::{during, invalid, require_same_device};
 ///     let positions = Array::from_slice(&chunk, &[1, 3], &cpu)?;
 ///     density.add(&Particles::from_rows(&positions, Size::support_radii(0.3))?, 1.0)?;
 /// }
-/// assert!((density.sums()?.expr().sum_all()?.item()? - 2.0).abs() < 2e-4);
+/// assert!((density.sums()?.expr().sum(..)?.item()? - 2.0).abs() < 2e-4);
 /// assert_eq!(density.image()?.shape(), [8, 8, 8]);
 /// # gridwave::Result::<()>::Ok(())
 /// ```
@@ -121,9 +121,7 @@ impl<T: Real> Average<T> {
     pub fn image(&self, empty: T) -> Result<Array<T>> {
         during("sph.image", || {
             let sums = self.sums()?;
-            let channel =
-                |index: usize| sums.slice(0, index..=index)?.reshape(self.sums.grid.shape());
-            let (weights, products) = (channel(0)?.expr(), channel(1)?.expr());
+            let (weights, products) = (sums.index_axis(0, 0)?.expr(), sums.index_axis(0, 1)?);
             weights.equal(T::zero()).select(empty, products / &weights).eval()
         })
     }

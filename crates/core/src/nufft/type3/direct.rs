@@ -1,6 +1,6 @@
 //! A type 3 as its definition: one sum over a formula of the shape `[batch.., outputs, inputs]`.
 
-use gridwave_hal::{BinaryOp, Formula, Sink};
+use gridwave_hal::{BinaryOp, Formula, Reduction, Sink};
 
 use super::waves::{phase, total, wave};
 use crate::expr::{Scope, Term};
@@ -46,7 +46,7 @@ pub(super) fn sum(
 
         let mut sink = sink.restricted(&region);
         sink.insert_unit_axis(rank + 1);
-        device.sum_into(&terms, &sink)?;
+        device.reduce(Reduction::Sum, &terms, &sink)?;
     }
     Ok(())
 }

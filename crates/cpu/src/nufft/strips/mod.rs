@@ -16,10 +16,10 @@ use gridwave_hal::Result;
 pub(super) use self::sample::SampleStrips;
 pub(super) use self::spread::SpreadStrips;
 pub(super) use self::table::Table;
-use super::lanes::{Lanes, Real};
 use super::tiling::Tiling;
 use crate::Cpu;
 use crate::fft::StripFft;
+use crate::lanes::{Lanes, Real};
 use crate::memory::Scratch;
 
 /// The most cells in a row. A strip then still fits the second-level cache.

@@ -8,7 +8,8 @@ use gridwave_hal::Result;
 use num_complex::Complex;
 
 use super::{Column, Strips, Table};
-use crate::nufft::lanes::{Lanes, Real, WithLanes, enabled, with_vector_count};
+use crate::lanes::{Lanes, Real, WithLanes, enabled};
+use crate::nufft::reach::with_vector_count;
 use crate::threads;
 
 /// Fills each item of `values` from the grid whose `rows` have these modes.

@@ -9,8 +9,9 @@ use num_complex::Complex;
 
 use super::table::Strip;
 use super::{Column, Strips};
+use crate::lanes::{Lanes, Real, WithLanes, enabled};
 use crate::memory::{Scratch, prefetch};
-use crate::nufft::lanes::{Lanes, Real, WithLanes, enabled, with_vector_count};
+use crate::nufft::reach::with_vector_count;
 use crate::nufft::spread::carry;
 use crate::threads;
 

@@ -6,9 +6,9 @@ use bytemuck::cast_slice;
 use gridwave_hal::Result;
 
 use crate::fft::lines_of_lanes;
+use crate::lanes::{Lanes, Real, WithLanes, enabled};
 use crate::memory::Scratch;
 use crate::nufft::cost::FILL_ENTRY;
-use crate::nufft::lanes::{Lanes, Real, WithLanes, enabled};
 use crate::nufft::stencil::{Stencil, block_weights, blocks, window};
 use crate::nufft::tiling::{TileCell, Tiling};
 use crate::nufft::weights::BLOCK;

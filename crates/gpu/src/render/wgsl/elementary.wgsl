@@ -57,8 +57,11 @@ fn own_REAL_exp(x: REAL) -> REAL {
   series = series * rest + 1.0 / 2.0;
   series = series * rest + 1.0;
   series = series * rest + 1.0;
+  return REAL_doubled(series, i32(doublings));
+}
 
-  // Two factors, because the whole power of two may be out of range when the result is not.
-  let half = i32(doublings) >> 1u;
-  return series * REAL_power_of_two(half) * REAL_power_of_two(i32(doublings) - half);
+// Two factors, because the whole power of two may be out of range when the result is not.
+fn REAL_doubled(x: REAL, doublings: i32) -> REAL {
+  let half = doublings >> 1u;
+  return x * REAL_power_of_two(half) * REAL_power_of_two(doublings - half);
 }

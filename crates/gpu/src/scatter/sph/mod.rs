@@ -18,7 +18,6 @@ use gridwave_hal::{DType, Region, Result, View, regions};
 
 use self::draw::{Band, Drawing};
 use super::cloud::{Cloud, Survey};
-use super::room;
 use crate::{Gpu, map};
 
 /// The channels that are drawn together.
@@ -125,7 +124,8 @@ impl Job<'_> {
         is_fresh: bool,
     ) -> Result<()> {
         let (gpu, channels) = (self.gpu, self.cloud.channels());
-        let parts = || regions(&grid.layout.shape[1..], room(gpu.capabilities()) / 8 / channels);
+        let parts =
+            || regions(&grid.layout.shape[1..], gpu.capabilities().scratch_bytes() / 8 / channels);
         let of_part = |part: &Region| {
             grid.restricted(&Region::from_iter(std::iter::once(0..channels).chain(part.clone())))
         };

@@ -1,30 +1,27 @@
-//! Sums and dot products along axes.
+//! What is particular to sums, dot products, means and norms.
 
-use gridwave::{Array, Complex, Device};
-use gridwave_workspace::{Random, Result, Wide, widen};
-use ndarray::{ArrayD, Axis};
+use gridwave::{Array, Complex, Device, Expr};
+use gridwave_workspace::measure::norm;
+use gridwave_workspace::{Random, Result, Wide, narrow, widen};
+use ndarray::{Array1, ArrayD, Axis, arr0, s};
 
+use super::oracle::ROUNDINGS;
 use crate::array::Sample;
-use crate::check::{Precision, assert_close, assert_equal, assert_invalid, draw, vector};
-use crate::harness::{BASELINE, Cases, FULL, Need, case};
-use crate::storage::Storage;
-
-/// Roundings of one unit in the last place that a sum of random values may show.
-const ROUNDINGS: f64 = 16.0;
+use crate::check::{
+    Precision, assert_close, assert_equal, assert_host_close, download, draw, vector,
+};
+use crate::harness::{Backend, Cases, FULL, Need, case};
 
 pub fn cases() -> Vec<Cases> {
     vec![
-        case!(any_set_of_axes_can_be_summed<f32, f64>).sampling_apart(&[1], &[0]),
         case!(long_and_short_axes_can_be_summed).needing(FULL),
-        case!(a_view_of_any_strides_can_be_summed).needing(BASELINE),
         case!(a_dot_product_conjugates_its_left_side<f32, f64>),
         case!(integer_sums_wrap),
         case!(long_integer_sums_wrap).needing(Need::I64),
-        case!(a_sum_of_nothing_is_zero),
-        case!(nan_and_infinity_reach_the_sum),
         case!(a_hundred_million_single_values_sum_accurately).needing(FULL),
+        case!(a_hundred_million_single_values_have_accurate_means_and_norms).needing(Need::Speed),
+        case!(complex_values_have_means_and_norms<f32, f64>).sampling_one(0, Backend::Wgpu),
         case!(a_sum_gives_the_same_bits_each_time),
-        case!(bad_axes_are_refused),
     ]
 }
 
@@ -32,26 +29,6 @@ fn host_sum(x: &ArrayD<Wide>, axes: &[isize]) -> ArrayD<Wide> {
     let is_summed =
         |&axis: &usize| axes.iter().any(|a| a.rem_euclid(x.ndim() as isize) == axis as isize);
     (0..x.ndim()).rev().filter(is_summed).fold(x.clone(), |x, axis| x.sum_axis(Axis(axis)))
-}
-
-fn any_set_of_axes_can_be_summed<T: Precision>(device: &Device) -> Result {
-    let (x, host) = draw::<T>(&mut Random::new(1), &[5, 3, 17, 6], device)?;
-    for set in 0..16 {
-        let axes = Vec::from_iter(
-            [-1, 0, 2, -3]
-                .into_iter()
-                .enumerate()
-                .filter_map(|(bit, axis)| (set >> bit & 1 == 1).then_some(axis)),
-        );
-        let squares = host_sum(&(&host * &host), &axes);
-        assert_close(
-            &format!("axes {axes:?}"),
-            &(x.expr() * &x).sum(&axes)?,
-            &squares,
-            ROUNDINGS * T::ULP,
-        )?;
-    }
-    Ok(())
 }
 
 fn long_and_short_axes_can_be_summed(device: &Device) -> Result {
@@ -63,19 +40,6 @@ fn long_and_short_axes_can_be_summed(device: &Device) -> Result {
             // With a mean, the error is relative to a total that does not cancel.
             let (sum, exact) = ((x.expr() + 1.0).sum(axes)?, host_sum(&(&host + 1.0), axes));
             assert_close(&format!("{shape:?} along {axes:?}"), &sum, &exact, ROUNDINGS * f32::ULP)?;
-        }
-    }
-    Ok(())
-}
-
-fn a_view_of_any_strides_can_be_summed(device: &Device) -> Result {
-    let host = Random::new(1).array::<f32>(&[40, 9, 70]);
-    for storage in Storage::ALL {
-        let x = storage.upload(&host, device)?;
-        for axes in [&[0][..], &[2], &[0, 2]] {
-            let (what, exact) =
-                (format!("{storage:?} along {axes:?}"), host_sum(&widen(&host), axes));
-            assert_close(&what, &x.expr().sum(axes)?, &exact, ROUNDINGS * f32::ULP)?;
         }
     }
     Ok(())
@@ -113,46 +77,49 @@ fn long_integer_sums_wrap(device: &Device) -> Result {
     Ok(())
 }
 
-fn a_sum_of_nothing_is_zero(device: &Device) -> Result {
-    let empty = Array::<f32>::zeros(&[3, 0], device)?;
-    assert_eq!((empty.expr() + 1.0).sum(&[1])?.to_vec()?, [0.0; 3]);
-    assert_eq!(empty.expr().sum(&[0])?.shape(), [0]);
-    Ok(())
-}
-
-/// A compensated sum would turn an infinity into NaN.
-fn nan_and_infinity_reach_the_sum(device: &Device) -> Result {
-    let mut rows = [[1.0f32; 3000]; 3];
-    (rows[0][7], rows[1][1500]) = (f32::INFINITY, f32::NAN);
-    (rows[2][0], rows[2][2999]) = (f32::INFINITY, f32::NEG_INFINITY);
-    let sums =
-        Array::from_slice(rows.as_flattened(), &[3, 3000], device)?.expr().sum(&[1])?.to_vec()?;
-    assert!(sums[0] == f32::INFINITY && sums[1].is_nan() && sums[2].is_nan(), "{sums:?}");
-    Ok(())
-}
-
 /// A running `f32` sum stops growing at 2^24.
 fn a_hundred_million_single_values_sum_accurately(device: &Device) -> Result {
     let host = Vec::from_iter(Random::new(1).uniform(1000, 0.1..0.2).into_iter().map(|x| x as f32));
     let x = vector(&host, device)?.broadcast_to(&[100_000, 1000])?;
-    let exact = ndarray::arr0(Wide::from(1e5 * host.iter().map(|&x| f64::from(x)).sum::<f64>()));
+    let exact = arr0(Wide::from(1e5 * host.iter().map(|&x| f64::from(x)).sum::<f64>()));
     assert_close("the total", &x.expr().sum(&[0, 1])?, &exact.into_dyn(), 1e-5)?;
     let pair = vector(&host[..2], device)?.broadcast_to(&[20_000_000, 2])?;
     let exact = widen(&ndarray::aview1(&host[..2])) * 2e7;
     assert_close("the columns", &pair.expr().sum(&[0])?, &exact.into_dyn(), 1e-5)
 }
 
+/// A running `f32` count stops there too.
+fn a_hundred_million_single_values_have_accurate_means_and_norms(device: &Device) -> Result {
+    let mut host = narrow(&Array1::from(Random::new(1).uniform(1000, 0.1..0.2)).mapv(Wide::from));
+    let all =
+        |host: &Array1<f32>| Array::from_ndarray(host, device)?.broadcast_to(&[100_000, 1000]);
+    let check = |what: &str, actual: Array<f32>, exact: Wide| {
+        assert_close(what, &actual, &arr0(exact).into_dyn(), 1e-5)
+    };
+    let x = all(&host)?.expr();
+    check("the mean", x.mean(..)?, widen(&host).sum() / 1000.0)?;
+    check("the norm", x.norm(..)?, (norm(&host) * 1e5f64.sqrt()).into())?;
+    host.slice_mut(s![..100]).fill(f32::NAN);
+    let exact = widen(&host.slice(s![100..])).sum() / 900.0;
+    check("the mean of the numbers", all(&host)?.expr().nan_mean(..)?, exact)
+}
+
+fn complex_values_have_means_and_norms<T: Precision>(device: &Device) -> Result {
+    let (x, host) = draw::<Complex<T>>(&mut Random::new(1), &[7, 3001], device)?;
+    let (means, bound) = (host_sum(&(&host + 1.0), &[1]) / 3001.0, ROUNDINGS * T::ULP);
+    assert_close("the means", &(&x + Expr::scalar(T::one())).mean(1)?, &means, bound)?;
+    let norms = host_sum(&host.mapv(|z| z.norm_sqr().into()), &[1]).mapv(Wide::sqrt);
+    let large = T::max_value().into().powf(0.9);
+    for scale in [1.0, large, 1.0 / large].map(T::from_f64) {
+        let actual = download(&(&x * Expr::scalar(scale)).norm(1)?)? / scale.into();
+        assert_host_close(&format!("the norms at a scale of {scale}"), &actual, &norms, bound);
+    }
+    Ok(())
+}
+
 fn a_sum_gives_the_same_bits_each_time(device: &Device) -> Result {
     let (x, _) = draw::<f32>(&mut Random::new(1), &[1_000_003], device)?;
     let sums = (0..5).map(|_| x.expr().sum(&[0])?.item()).collect::<gridwave::Result<Vec<_>>>()?;
     assert_eq!(sums, [sums[0]; 5]);
-    Ok(())
-}
-
-fn bad_axes_are_refused(device: &Device) -> Result {
-    let (x, y) = (Array::<f32>::zeros(&[4, 5], device)?, Array::<f32>::zeros(&[6], device)?);
-    assert_invalid(x.expr().sum(&[2]), &["sum", "2"]);
-    assert_invalid(x.expr().sum(&[1, -1]), &["sum"]);
-    assert_invalid(x.expr().dot(y.expr(), &[-1]), &["dot", "[4, 5]", "[6]"]);
     Ok(())
 }

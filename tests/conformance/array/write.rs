@@ -6,7 +6,7 @@ use gridwave::{Array, Device};
 use gridwave_workspace::Result;
 use ndarray::s;
 
-use crate::array::{Sample, for_each_element};
+use super::{Sample, for_each_element};
 use crate::check::{assert_equal, assert_invalid};
 use crate::harness::{Cases, Need, case};
 use crate::storage::Storage;

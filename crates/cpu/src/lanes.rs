@@ -1,28 +1,32 @@
-//! Vectors of neighbouring complex cells, in the widest instruction set of the processor.
+//! Vectors of neighbouring reals or complex cells, in the widest instruction set of the processor.
 
-use bytemuck::{Pod, cast, cast_slice_mut};
+use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 use num_complex::Complex;
 use pulp::{Simd, WithSimd};
 
 use crate::element::Element;
 use crate::fft;
 
-/// The real type of a transform's values.
-pub(super) trait Real: Element + fft::Real {
+/// `f32` or `f64`.
+pub(crate) trait Real: Element + fft::Real {
     /// Runs `task` with the best vectors that the processor has.
     fn with_lanes<Task: WithLanes<Self>>(task: Task) -> Task::Output;
+    /// Whether the value is from +0 up to, but not including, 1.
+    fn is_fraction(self) -> bool;
 }
 
 /// Work that is written once for every kind of vector.
-pub(super) trait WithLanes<T> {
+pub(crate) trait WithLanes<T> {
     type Output;
 
     fn run<L: Lanes<T>>(self, lanes: L) -> Self::Output;
 }
 
 /// Proof that an instruction set is available, and its arithmetic on each lane of a vector.
-pub(super) trait Lanes<T>: Copy + Send + Sync {
+pub(crate) trait Lanes<T>: Copy + Send + Sync {
     type Vector: Pod + Send + Sync;
+    /// The reals in a vector.
+    const REALS: usize = size_of::<Self::Vector>() / size_of::<T>();
     /// The complex numbers in a vector.
     const CELLS: usize = size_of::<Self::Vector>().div_ceil(2 * size_of::<T>());
 
@@ -35,6 +39,10 @@ pub(super) trait Lanes<T>: Copy + Send + Sync {
     fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// `a b + c`
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    /// What [`Self::mul_add`] does in one lane.
+    fn mul_add_one(self, a: T, b: T, c: T) -> T;
+    /// Exchanges the parts of each cell.
+    fn swap_parts(self, vector: Self::Vector) -> Self::Vector;
     fn sum_complex(self, vector: Self::Vector) -> Complex<T>;
 
     /// Copies the real (0) or imaginary (1) `part` of each cell over the other.
@@ -67,8 +75,24 @@ pub(super) trait Lanes<T>: Copy + Send + Sync {
     }
 }
 
+/// The lanes of a vector.
+#[inline(always)]
+pub(crate) fn reals<T: Pod, V: Pod>(vector: &V) -> &[T] {
+    cast_slice(std::slice::from_ref(vector))
+}
+
+/// The vector whose lanes are a function of their numbers.
+#[inline(always)]
+pub(crate) fn from_fn<T: Pod, V: Pod>(mut of_lane: impl FnMut(usize) -> T) -> V {
+    let mut vector = V::zeroed();
+    for (lane, value) in cast_slice_mut(std::slice::from_mut(&mut vector)).iter_mut().enumerate() {
+        *value = of_lane(lane);
+    }
+    vector
+}
+
 /// The complex numbers of `T` in this processor's vectors.
-pub(super) fn native_cells<T: Real>() -> usize {
+pub(crate) fn native_cells<T: Real>() -> usize {
     struct Ask;
     impl<T> WithLanes<T> for Ask {
         type Output = usize;
@@ -86,10 +110,10 @@ struct Native<S>(S);
 
 /// Arrays of `N` reals, for other processors. Pulp's own would emulate a fused multiply-add.
 #[derive(Clone, Copy)]
-pub(super) struct Portable<const N: usize>;
+pub(crate) struct Portable<const N: usize>;
 
 macro_rules! reals {
-    ($real:ty, $vector:ident, $splat:ident, $splat_complex:ident, $sum_complex:ident,
+    ($real:ty, $vector:ident, $splat:ident, $splat_complex:ident, $sum_complex:ident, $swap:ident,
      $add:ident, $sub:ident, $mul:ident, $mul_add:ident) => {
         impl Real for $real {
             fn with_lanes<Task: WithLanes<Self>>(task: Task) -> Task::Output {
@@ -106,6 +130,11 @@ macro_rules! reals {
                     }
                 }
                 fft::dispatch(Adapter(task))
+            }
+
+            #[inline(always)]
+            fn is_fraction(self) -> bool {
+                self.to_bits() < Self::to_bits(1.0)
             }
         }
 
@@ -141,6 +170,14 @@ macro_rules! reals {
                 self.0.$mul_add(a, b, c)
             }
             #[inline(always)]
+            fn mul_add_one(self, a: $real, b: $real, c: $real) -> $real {
+                a.mul_add(b, c)
+            }
+            #[inline(always)]
+            fn swap_parts(self, vector: S::$vector) -> S::$vector {
+                cast(self.0.$swap(cast(vector)))
+            }
+            #[inline(always)]
             fn sum_complex(self, vector: S::$vector) -> Complex<$real> {
                 self.0.$sum_complex(cast(vector))
             }
@@ -149,10 +186,12 @@ macro_rules! reals {
 }
 
 reals! {
-    f32, f32s, splat_f32s, splat_c32s, reduce_sum_c32s, add_f32s, sub_f32s, mul_f32s, mul_add_e_f32s
+    f32, f32s, splat_f32s, splat_c32s, reduce_sum_c32s, swap_re_im_c32s,
+    add_f32s, sub_f32s, mul_f32s, mul_add_e_f32s
 }
 reals! {
-    f64, f64s, splat_f64s, splat_c64s, reduce_sum_c64s, add_f64s, sub_f64s, mul_f64s, mul_add_e_f64s
+    f64, f64s, splat_f64s, splat_c64s, reduce_sum_c64s, swap_re_im_c64s,
+    add_f64s, sub_f64s, mul_f64s, mul_add_e_f64s
 }
 
 impl<T: Real, const N: usize> Lanes<T> for Portable<N>
@@ -182,6 +221,12 @@ where
     fn mul_add(self, a: [T; N], b: [T; N], c: [T; N]) -> [T; N] {
         std::array::from_fn(|lane| a[lane] * b[lane] + c[lane])
     }
+    fn mul_add_one(self, a: T, b: T, c: T) -> T {
+        a * b + c
+    }
+    fn swap_parts(self, vector: [T; N]) -> [T; N] {
+        std::array::from_fn(|lane| vector[lane ^ 1])
+    }
     fn sum_complex(self, vector: [T; N]) -> Complex<T> {
         vector.chunks_exact(2).map(|parts| Complex::new(parts[0], parts[1])).sum()
     }
@@ -196,29 +241,4 @@ macro_rules! enabled {
         )
     };
 }
-pub(super) use enabled;
-
-/// The vectors that `width` neighbouring cells may reach into, with `cells` cells to a vector.
-pub(super) const fn vectors_reached(width: usize, cells: usize) -> usize {
-    (width + cells - 1).div_ceil(cells)
-}
-
-/// Evaluates `$body` with the constant `$N` equal to `$count`, a number of vectors that a kernel
-/// reaches into. Counts that `$cells` cells to a vector rule out are not compiled.
-macro_rules! with_vector_count {
-    ($count:expr, $cells:expr, $N:ident => $body:expr) => {
-        with_vector_count!($count, $cells, $N => $body; 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
-    };
-    ($count:expr, $cells:expr, $N:ident => $body:expr; $($n:literal)*) => {
-        match $count {
-            $($n if const {
-                $n <= $crate::nufft::lanes::vectors_reached(gridwave_hal::nufft::MAX_WIDTH, $cells)
-            } => {
-                const $N: usize = $n;
-                $body
-            })*
-            count => unreachable!("no kernel reaches into {count} vectors"),
-        }
-    };
-}
-pub(super) use with_vector_count;
+pub(crate) use enabled;

@@ -1,0 +1,29 @@
+//! Reductions along axes. Those that merge values pairwise are a [`tree`] with one of the [`rules`].
+//! A median is found by [`bisection`] if its values fit a workgroup, and by [`histograms`] if not.
+
+mod bisection;
+mod histograms;
+mod rules;
+mod space;
+mod tree;
+
+use gridwave_hal::{Formula, Reduction, Result, Sink};
+
+use self::space::Job;
+use crate::Gpu;
+use crate::hooks::in_pieces;
+
+/// [`gridwave_hal::Backend::reduce`]
+pub fn reduce(gpu: &Gpu, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()> {
+    let is_kept = |axis: usize| sink.callback.shape[axis] != 1;
+    in_pieces(gpu.capabilities(), &[source], Some(sink), is_kept, |cuts| {
+        let job = Job { source: &cuts.formula(source), sink: &cuts.sink(sink) };
+        match reduction {
+            Reduction::Median { skips_nan } if job.terms() <= bisection::MAX_TERMS => {
+                bisection::median(gpu, job, skips_nan)
+            }
+            Reduction::Median { skips_nan } => histograms::median(gpu, job, skips_nan),
+            _ => tree::reduce(gpu, reduction, job, None),
+        }
+    })
+}

@@ -1,0 +1,92 @@
+//! The outputs of a reduction, the terms of each, and the threads that share them.
+
+use gridwave_hal::{Formula, Layout, Shape, Sink};
+
+use crate::builder::{Arguments, Int, THREADS, thread};
+use crate::hooks::{Datum, Flat, Hook, layouts};
+
+/// A reduction whose arrays can all be bound.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub source: &'a Formula,
+    pub sink: &'a Sink,
+}
+
+impl Job<'_> {
+    pub fn outputs(self) -> usize {
+        self.sink.target.layout.len()
+    }
+
+    /// For each output.
+    pub fn terms(self) -> usize {
+        self.source.shape.iter().product::<usize>() / self.outputs()
+    }
+
+    /// The smallest team in which a thread has at most `share` of `terms` terms, or else the largest
+    /// that reads memory well.
+    pub fn team(self, terms: usize, share: usize) -> Team {
+        let shape = &self.source.shape;
+        let innermost = (0..shape.len()).rfind(|&axis| shape[axis] > 1);
+        let is_adjacent = !innermost.is_some_and(|axis| self.is_kept(axis));
+        // Where outputs are neighbours in memory, a warp's worth of them go side by side.
+        let widest = if is_adjacent { 1 } else { self.outputs().next_power_of_two().min(32) };
+        Team { size: terms.div_ceil(share).next_power_of_two().min(THREADS / widest), is_adjacent }
+    }
+
+    fn is_kept(self, axis: usize) -> bool {
+        self.sink.callback.shape[axis] != 1
+    }
+}
+
+/// The threads that share an output.
+#[derive(Clone, Copy, Hash)]
+pub struct Team {
+    /// A power of two.
+    pub size: usize,
+    /// Whether its threads are neighbours, as suits terms that are neighbours in memory.
+    pub is_adjacent: bool,
+}
+
+impl Team {
+    pub fn per_group(self) -> usize {
+        THREADS / self.size
+    }
+
+    /// The thread's team in its workgroup, its number in the team, and the distance between the
+    /// threads of a team.
+    pub fn seat(self) -> (Int, Int, usize) {
+        let teams = self.per_group();
+        match self.is_adjacent {
+            true => (thread() / self.size, thread() % self.size, 1),
+            false => (thread() % teams, thread() / teams, teams),
+        }
+    }
+}
+
+/// A job's source in a kernel.
+#[derive(Hash)]
+pub struct Space {
+    pub outputs: Flat,
+    pub terms: Flat,
+    source: Hook,
+}
+
+impl Space {
+    /// Also gives the axes of an output's coordinates, which suit the job's sink and `others`.
+    pub fn bind(arguments: &mut Arguments<'_>, job: Job<'_>, others: &[&Layout]) -> (Self, Shape) {
+        let Job { source, sink } = job;
+        let shape = &source.shape;
+        let (kept, reduced): (Shape, Shape) = (0..shape.len()).partition(|&axis| job.is_kept(axis));
+        let mut all = layouts([source], Some(sink));
+        all.extend_from_slice(others);
+        let (outputs, _, kept) = Flat::bind(arguments, shape, kept, &all);
+        let (terms, _, reduced) = Flat::bind(arguments, shape, reduced, &layouts([source], None));
+        let source = Hook::bind(arguments, source, &[&kept[..], &reduced].concat());
+        (Self { outputs, terms, source }, kept)
+    }
+
+    /// The term `index`, or the last one, of the output with the coordinates `at`.
+    pub fn read(&self, at: &[Int], index: Int) -> Datum {
+        self.source.read(&[at, &self.terms.coordinates(index)].concat())
+    }
+}
