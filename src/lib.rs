@@ -6,6 +6,7 @@ pub mod files;
 pub mod halo;
 pub mod hologram;
 pub mod measure;
+pub mod movie;
 pub mod mri;
 mod number;
 mod random;

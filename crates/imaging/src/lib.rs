@@ -3,6 +3,7 @@
 //! Like any operation there, each job runs on the device that holds its inputs.
 
 mod checks;
+pub mod motion;
 pub mod mri;
 pub mod optics;
 pub mod sph;

@@ -1,0 +1,141 @@
+//! The shift that best lays each patch of a frame on the same patch of a template.
+
+use std::f32::consts::FRAC_PI_2;
+
+use gridwave::fft::{FftOptions, FftPlan, rfftn};
+use gridwave::{Array, Complex, Expr, Result};
+
+use super::MotionOptions;
+use super::frames::{IMAGE, per_image};
+use super::grid::{Grid, Run};
+use super::peaks::Lattice;
+
+/// A variation under this part of the level that it rides on is only rounding.
+const ROUNDING: f32 = 4.0 * f32::EPSILON;
+/// The part of a patch's length over which a taper fades at each end.
+const FADE: f32 = 0.25;
+
+/// Images as they are matched.
+pub(super) struct Images {
+    /// Of the shape `[frames, rows, columns]`.
+    pub pixels: Array<f32>,
+    /// The size of the mean that a filter took out of each, in the shape `[frames, 1, 1]`.
+    pub removed: Expr<f32>,
+}
+
+pub(super) struct Matcher {
+    patch: [usize; 2],
+    tapers: bool,
+    /// The furthest that a shift may be from the expected one, for `(row, column)`.
+    reach: Array<f32>,
+    /// In whole pixels, and then in fractions of one.
+    lattices: [Lattice; 2],
+    /// Up to two by two of them, as the last patch of an axis may be out of step.
+    blocks: Vec<Vec<Block>>,
+}
+
+/// Evenly spaced patches.
+struct Block {
+    runs: [Run; 2],
+    /// The conjugate spectra of the template's patches, or zeros for flat ones. Their scale makes
+    /// a correlation the rms of the part of a patch that is like the template.
+    template: Array<Complex<f32>>,
+}
+
+/// Patches with their means taken out, which an `f32` transform needs.
+struct Centred {
+    values: Expr<f32>,
+    /// For each, the rms that rounding alone can leave.
+    noise: Expr<f32>,
+}
+
+impl Matcher {
+    pub fn new(
+        template: &Images,
+        grid: Grid,
+        reach: [usize; 2],
+        options: &MotionOptions,
+    ) -> Result<Self> {
+        let (patch, device) = (grid.patch(), template.pixels.device());
+        // The correlation is periodic, so a longer shift would look like a shorter one.
+        let reach = [0, 1].map(|axis| reach[axis].min((patch[axis] - 1) / 2));
+        let fine_steps = [options.upsampling * 3 / 4; 2];
+        let mut matcher = Self {
+            patch,
+            tapers: options.taper,
+            reach: Array::from_slice(&reach.map(|pixels| pixels as f32), &[2], device)?,
+            lattices: [
+                Lattice::new(patch, reach, 1, device)?,
+                Lattice::new(patch, fine_steps, options.upsampling, device)?,
+            ],
+            blocks: Vec::new(),
+        };
+        let window = matcher.window(&Array::zeros(&[1, 1, 1, 2], device)?)?;
+        for rows in grid.axes[0].runs() {
+            let block = |columns| matcher.block(template, [rows.clone(), columns], &window);
+            let blocks = grid.axes[1].runs().into_iter().map(block).collect::<Result<_>>()?;
+            matcher.blocks.push(blocks);
+        }
+        Ok(matcher)
+    }
+
+    /// The shifts of the patches of `frames`, near those that are `expected` of the whole frames.
+    /// Both have the axes `[frames, rows, columns, 2]`. A flat patch gets the expected shift.
+    pub fn shifts(&self, frames: &Images, expected: &Array<f32>) -> Result<Array<f32>> {
+        let (window, centres) = (self.window(expected)?, expected.expr().round().eval()?);
+        let of_block = |block: &Block| -> Result<_> {
+            let Centred { values, noise } = self.centred(frames, &block.runs, &window)?;
+            let options = FftOptions::new().axes(IMAGE);
+            let spectra = FftPlan::<f32>::rfftn(&values.shape()?, expected.device(), &options)?
+                .store(|bin, _| bin * &block.template)?
+                .run(values)?;
+            let coarse = self.lattices[0].search(&spectra, &centres)?;
+            let fine = self.lattices[1].search(&spectra, &coarse.shifts)?;
+            let is_found = fine.heights.abs().max(IMAGE)?.expr().greater(noise).eval()?;
+            let allowed = fine.shifts.expr().clamp(expected - &self.reach, expected + &self.reach);
+            Ok(is_found.insert_axis(-1)?.expr().select(allowed, expected))
+        };
+        let of_row = |blocks: &Vec<Block>| {
+            Array::concatenate(blocks.iter().map(of_block).collect::<Result<Vec<_>>>()?, 2)
+        };
+        match &self.blocks[..] {
+            [only] => of_row(only),
+            rows => Array::concatenate(rows.iter().map(of_row).collect::<Result<Vec<_>>>()?, 1),
+        }
+    }
+
+    fn block(&self, template: &Images, runs: [Run; 2], window: &[Array<f32>]) -> Result<Block> {
+        let Centred { values, noise } = self.centred(template, &runs, window)?;
+        let pixels = (self.patch[0] * self.patch[1]) as f32;
+        let rms = values.norm(IMAGE)? / pixels.sqrt();
+        let rms = per_image(&rms.greater(noise).select(&rms, 0.0).eval()?)?;
+        let unit = rms.greater(0.0).select(values / &rms, 0.0);
+        let spectra = rfftn(unit, &FftOptions::new().axes(IMAGE))?;
+        Ok(Block { runs, template: (spectra.expr().conj() / (pixels * pixels)).eval()? })
+    }
+
+    fn centred(&self, images: &Images, runs: &[Run; 2], window: &[Array<f32>]) -> Result<Centred> {
+        let [rows, columns] = runs.clone();
+        let part = images.pixels.slice(1, rows.pixels)?.slice(2, columns.pixels)?;
+        let patches = part.patches(&self.patch, &[rows.stride, columns.stride])?;
+        let means = patches.expr().mean(IMAGE)?;
+        Ok(Centred {
+            values: window
+                .iter()
+                .fold(patches - per_image(&means)?, |values, factor| values * factor),
+            noise: (means.expr().abs() + &images.removed) * ROUNDING,
+        })
+    }
+
+    /// The factors of the taper, if there is one, for patches that need these `shifts`.
+    fn window(&self, shifts: &Array<f32>) -> Result<Vec<Array<f32>>> {
+        let factor = |axis: usize| {
+            let length = self.patch[axis] as f32;
+            let pixels = Array::linspace(0.5, length - 0.5, self.patch[axis], shifts.device())?;
+            let place = pixels + shifts.slice(-1, axis..=axis)?;
+            let rise = (place.minimum(length - &place) / (FADE * length)).clamp(0.0, 1.0);
+            (rise * FRAC_PI_2).sin().powi(2).eval()?.insert_axis([-1, -2][axis])
+        };
+        (0..2).filter(|_| self.tapers).map(factor).collect()
+    }
+}

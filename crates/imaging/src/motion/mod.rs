@@ -1,0 +1,125 @@
+//! Rigid and piecewise-rigid motion correction of movies, by NoRMCorre (Pnevmatikakis and
+//! Giovannucci, 2017) with CaImAn's parameters and signs.
+//!
+//! A rigid pass builds a template. Each frame is then matched with it, as a whole and in
+//! overlapping patches, and the patches' shifts are interpolated to a field for one bicubic warp.
+//!
+//! A movie has the shape `[frames, rows, columns]` and any real or integer type. Results are `f32`.
+//! Shifts are `(row, column)` pairs in pixels, and are the correction: minus the displacement. NaN
+//! and infinite pixels count as missing.
+//!
+//! The functions here take a movie that is on its device. A [`Stream`] takes one of any length.
+
+mod corrector;
+mod estimate;
+mod frames;
+mod grid;
+mod high_pass;
+mod matcher;
+mod mean;
+mod options;
+mod overlap;
+mod peaks;
+mod quality;
+mod stream;
+mod template;
+mod warp;
+
+use gridwave::{Array, Element, Result};
+
+use self::corrector::{Corrector, Shifts};
+use self::frames::{Movie, Resident};
+use crate::checks::during;
+pub use corrector::Summary;
+pub use options::{Fill, MotionOptions};
+pub use quality::crispness;
+pub use stream::{Chunk, Stream};
+
+/// A corrected movie, and what was found on the way. All are on the movie's device.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Corrected {
+    /// In the movie's shape.
+    pub frames: Array<f32>,
+    /// Of the shape `[frames, rows of patches, columns of patches, 2]`. Each includes its frame's
+    /// rigid shift.
+    pub shifts: Array<f32>,
+    /// The image that the frames were matched with.
+    pub template: Array<f32>,
+    /// Pearson's correlation of each corrected frame with the template, or 0 if either is constant.
+    pub correlations: Array<f32>,
+    /// The mean images.
+    pub summary: Summary,
+}
+
+/// Corrects the motion in `frames`.
+///
+/// ```
+/// use gridwave::{Array, Device};
+/// use gridwave_imaging::motion::{MotionOptions, correct};
+///
+/// // One bright pixel, which lies a row lower in the second frame.
+/// let mut pixels = [0_u16; 2 * 16 * 16];
+/// (pixels[5 * 16 + 9], pixels[256 + 6 * 16 + 9]) = (1000, 1000);
+/// let movie = Array::from_slice(&pixels, &[2, 16, 16], &Device::cpu())?;
+/// let first = movie.index_axis(0, 0)?.expr().cast().eval()?;
+/// let corrected = correct(&movie, &MotionOptions::new().template(&first))?;
+/// assert_eq!(corrected.shifts.to_vec()?, [0.0, 0.0, -1.0, 0.0]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+pub fn correct<T: Element>(frames: &Array<T>, options: &MotionOptions) -> Result<Corrected> {
+    during("motion.correct", || correct_resident(&mut Resident::new(frames)?, options))
+}
+
+/// The template that [`correct`] would use: the options' own, or else that of the rigid pass.
+pub fn template<T: Element>(frames: &Array<T>, options: &MotionOptions) -> Result<Array<f32>> {
+    during("motion.template", || template::build(&mut Resident::new(frames)?, options))
+}
+
+/// Warps `frames` by the `shifts` of another channel, which were found with the same patch options.
+/// Rigid shifts, of the shape `[frames, 1, 1, 2]`, suit any options.
+pub fn apply_shifts<T: Element>(
+    frames: &Array<T>,
+    shifts: &Array<f32>,
+    options: &MotionOptions,
+) -> Result<Array<f32>> {
+    during("motion.apply_shifts", || {
+        let mut movie = Resident::new(frames)?;
+        Ok(gather(&mut movie, Shifts::Stored(shifts), options)?.frames)
+    })
+}
+
+fn correct_resident(movie: &mut Resident<'_>, options: &MotionOptions) -> Result<Corrected> {
+    let template = template::build(movie, options)?;
+    let Gathered { frames, shifts, correlations, corrector } =
+        gather(movie, Shifts::Against(&template), options)?;
+    Ok(Corrected {
+        frames,
+        shifts: Array::concatenate(shifts, 0)?,
+        template,
+        correlations: Array::concatenate(correlations, 0)?,
+        summary: corrector.summary()?,
+    })
+}
+
+/// The results of every chunk.
+struct Gathered {
+    frames: Array<f32>,
+    shifts: Vec<Array<f32>>,
+    correlations: Vec<Array<f32>>,
+    corrector: Corrector,
+}
+
+fn gather(movie: &mut Resident<'_>, by: Shifts<'_>, options: &MotionOptions) -> Result<Gathered> {
+    let format = movie.format().clone();
+    let mut corrector = Corrector::new(&format, by, options)?;
+    let mut frames = Array::zeros(&format.shape(), &format.device)?;
+    let (mut shifts, mut correlations) = (Vec::new(), Vec::new());
+    movie.visit(options.chunk(&format)?, &mut |chunk| {
+        let done = corrector.process(&chunk)?;
+        shifts.push(done.shifts);
+        correlations.extend(done.correlations);
+        frames.slice_mut(0, chunk.range)?.assign(done.frames)
+    })?;
+    Ok(Gathered { frames, shifts, correlations, corrector })
+}

@@ -1,0 +1,207 @@
+//! The settings of a motion correction.
+
+use std::num::NonZero;
+
+use gridwave::{Array, Result};
+
+use super::frames::Format;
+use super::grid::Grid;
+use super::high_pass::HighPass;
+use crate::checks::{during, invalid};
+
+const MAX_UPSAMPLING: usize = 100;
+/// The values in a chunk's largest array. A GPU needs many to be kept busy, and a CPU needs them to
+/// stay in its caches.
+const GPU_CHUNK: usize = 1 << 25;
+const CPU_CHUNK_PER_THREAD: usize = 1 << 21;
+const CPU_CHUNK: usize = 1 << 24;
+
+/// What a corrected frame holds where it has no data, as along a border that it has moved away from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Fill {
+    /// The nearest pixel of the frame: CaImAn's `"copy"`. Missing pixels stay missing.
+    #[default]
+    Nearest,
+    /// The frame's least value: CaImAn's `"min"`.
+    Minimum,
+    /// NaN: CaImAn's `True`.
+    Nan,
+}
+
+/// The settings of a motion correction. Pairs are `[rows, columns]`, and lengths are in pixels.
+///
+/// ```
+/// use gridwave_imaging::motion::MotionOptions;
+///
+/// let options = MotionOptions::new().strides([48, 48]).overlaps([24, 24]).taper(true);
+/// let [rows, _columns] = options.patch_centres([128, 256])?;
+/// assert_eq!(rows, [35.5, 83.5, 91.5]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct MotionOptions {
+    pub(super) max_shift: [usize; 2],
+    rigid: bool,
+    strides: [usize; 2],
+    overlaps: [usize; 2],
+    pub(super) max_deviation: usize,
+    pub(super) upsampling: usize,
+    pub(super) taper: bool,
+    pub(super) high_pass: Option<f64>,
+    pub(super) fill: Fill,
+    pub(super) template: Option<Array<f32>>,
+    pub(super) template_passes: usize,
+    pub(super) template_splits: usize,
+    chunk_frames: Option<usize>,
+}
+
+impl Default for MotionOptions {
+    fn default() -> Self {
+        Self {
+            max_shift: [6; 2],
+            rigid: false,
+            strides: [96; 2],
+            overlaps: [32; 2],
+            max_deviation: 3,
+            upsampling: 10,
+            taper: false,
+            high_pass: None,
+            fill: Fill::default(),
+            template: None,
+            template_passes: 1,
+            template_splits: 14,
+            chunk_frames: None,
+        }
+    }
+}
+
+impl MotionOptions {
+    /// Piecewise-rigid correction with CaImAn's defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The largest rigid shift: CaImAn's `max_shifts`, 6 by default.
+    pub fn max_shift(self, max_shift: [usize; 2]) -> Self {
+        Self { max_shift, ..self }
+    }
+
+    /// Whether each frame moves only as a whole: the opposite of CaImAn's `pw_rigid`.
+    pub fn rigid(self, rigid: bool) -> Self {
+        Self { rigid, ..self }
+    }
+
+    /// The distance between patches, 96 by default. A patch is as long as a stride and an overlap,
+    /// but no longer than the frame, and the last one is flush with the edge.
+    pub fn strides(self, strides: [usize; 2]) -> Self {
+        Self { strides, ..self }
+    }
+
+    /// The overlap of neighbouring patches, 32 by default.
+    pub fn overlaps(self, overlaps: [usize; 2]) -> Self {
+        Self { overlaps, ..self }
+    }
+
+    /// How far a patch's shift may be from its frame's: CaImAn's `max_deviation_rigid`, 3 by
+    /// default. With 0 the correction is rigid.
+    pub fn max_deviation(self, max_deviation: usize) -> Self {
+        Self { max_deviation, ..self }
+    }
+
+    /// Shifts are found in this many steps to a pixel: from 1 to 100, and 10 by default.
+    pub fn upsampling(self, upsampling: usize) -> Self {
+        Self { upsampling, ..self }
+    }
+
+    /// Whether patches fade towards their edges, under a window that follows the rigid shift. Hard
+    /// edges pull shifts towards zero, so this is more accurate. CaImAn lacks it, and it is off by
+    /// default.
+    pub fn taper(self, taper: bool) -> Self {
+        Self { taper, ..self }
+    }
+
+    /// Removes the background of one-photon data, for the estimate only. `sigma` is CaImAn's
+    /// `gSig_filt`: about the radius of a cell, and at least 2/3.
+    pub fn high_pass(self, sigma: f64) -> Self {
+        Self { high_pass: Some(sigma), ..self }
+    }
+
+    /// What takes the place of a vacated border: CaImAn's `border_nan`.
+    pub fn fill(self, fill: Fill) -> Self {
+        Self { fill, ..self }
+    }
+
+    /// The image to match the frames with, in place of one that is built from them. It is like a
+    /// frame: on the movie's device, and not high-passed.
+    pub fn template(self, template: &Array<f32>) -> Self {
+        Self { template: Some(template.clone()), ..self }
+    }
+
+    /// The rigid passes over the whole movie that refine the template: CaImAn's `niter_rig`, 1 by
+    /// default. With 0 the template comes from a sample of the frames alone.
+    pub fn template_passes(self, template_passes: usize) -> Self {
+        Self { template_passes, ..self }
+    }
+
+    /// The template is the median of the means of this many parts of the movie: CaImAn's
+    /// `splits_rig`, 14 by default.
+    pub fn template_splits(self, template_splits: usize) -> Self {
+        Self { template_splits, ..self }
+    }
+
+    /// The frames that are worked on at a time, which sets the memory that is needed. The default
+    /// suits the device. It changes results only by rounding.
+    pub fn chunk_frames(self, frames: usize) -> Self {
+        Self { chunk_frames: Some(frames), ..self }
+    }
+
+    /// Where the rows and the columns of patches have their centres, in a frame of this shape.
+    pub fn patch_centres(&self, frame: [usize; 2]) -> Result<[Vec<f64>; 2]> {
+        during("motion.patch_centres", || {
+            let [rows, columns] = self.grid(frame)?.axes.map(|axis| axis.centres());
+            Ok([rows?, columns?])
+        })
+    }
+
+    /// Refuses any setting that does not suit the movie, before it is read.
+    pub(super) fn check(&self, format: &Format) -> Result<()> {
+        self.grid(format.frame)?;
+        self.high_pass.map_or(Ok(()), |sigma| HighPass::new(sigma, format).map(drop))
+    }
+
+    /// The patches of a frame, if every setting is valid.
+    pub(super) fn grid(&self, frame: [usize; 2]) -> Result<Grid> {
+        let require =
+            |holds: bool, message: String| holds.then_some(()).ok_or_else(|| invalid(message));
+        let Self { strides, upsampling, .. } = *self;
+        require(!frame.contains(&0), format!("frames have shape {frame:?}; give them pixels"))?;
+        require(!strides.contains(&0), format!("the strides are {strides:?}; make them positive"))?;
+        require(
+            (1..=MAX_UPSAMPLING).contains(&upsampling),
+            format!("the upsampling is {upsampling}; make it from 1 to {MAX_UPSAMPLING}"),
+        )?;
+        require(self.template_splits > 0, "the template has 0 splits; give it at least 1".into())?;
+        require(self.chunk_frames != Some(0), "a chunk has 0 frames; give it at least 1".into())?;
+        Ok(match self.rigid || self.max_deviation == 0 {
+            true => Grid::whole(frame),
+            false => Grid::new(frame, strides, self.overlaps),
+        })
+    }
+
+    /// The frames in a chunk.
+    pub(super) fn chunk(&self, format: &Format) -> Result<usize> {
+        let grid = self.grid(format.frame)?;
+        let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let room = match format.device.is_cpu() {
+            true => CPU_CHUNK.min(threads * CPU_CHUNK_PER_THREAD),
+            false => GPU_CHUNK,
+        };
+        // A patch's correlation at the fine steps can be larger than the patch.
+        let lengths =
+            grid.axes.map(|axis| axis.count().saturating_mul(axis.patch.max(2 * self.upsampling)));
+        let suited = (room / lengths[0].saturating_mul(lengths[1])).max(1);
+        Ok(self.chunk_frames.unwrap_or(suited).min(format.count))
+    }
+}

@@ -1,0 +1,220 @@
+//! Movies of any length, which are read and written a chunk at a time.
+
+use std::fmt;
+use std::ops::Range;
+
+use gridwave::{Array, Device, Element, Error, Expr, Result};
+
+use super::corrector::{Corrector, Done, Shifts};
+use super::frames::{Format, Frames, Movie};
+use super::overlap::overlap;
+use super::{MotionOptions, Summary, template};
+use crate::checks::host_buffer;
+
+type Read<'a, T, E> = dyn FnMut(usize, &mut [T]) -> Result<(), E> + Send + 'a;
+
+/// A movie with pixels of the type `T` that is read a chunk at a time, so that memory does not grow
+/// with its length. Reading, computing and writing overlap, each on a thread of its own.
+///
+/// `E` is the caller's error. Returning one from either callback stops the job.
+///
+/// ```
+/// use gridwave::Device;
+/// use gridwave_imaging::motion::{MotionOptions, Stream};
+///
+/// let recording: Vec<u16> = (0..10 * 32 * 32).map(|i| (i * i % 1024 % 97) as u16).collect();
+/// let mut stream = Stream::new([10, 32, 32], &Device::cpu(), |first, pixels: &mut [u16]| {
+///     pixels.copy_from_slice(&recording[first * 32 * 32..][..pixels.len()]);
+///     Ok::<(), gridwave::Error>(())
+/// });
+/// let mut correlations = Vec::new();
+/// stream.correct(&MotionOptions::new(), |chunk| {
+///     correlations.extend_from_slice(chunk.correlations);
+///     Ok(())
+/// })?;
+/// assert!(correlations.len() == 10 && correlations.iter().all(|&r| r > 0.999));
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+pub struct Stream<'a, T, E> {
+    shape: [usize; 3],
+    device: Device,
+    read: Box<Read<'a, T, E>>,
+}
+
+/// The results for some consecutive frames, in C order. Chunks arrive in order.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Chunk<'a> {
+    /// The number of the first frame.
+    pub first: usize,
+    /// Of the shape `[frames, rows, columns]`.
+    pub frames: &'a [f32],
+    /// Of the shape `[frames, rows of patches, columns of patches, 2]`.
+    pub shifts: &'a [f32],
+    /// One for each frame, or none if the shifts were given.
+    pub correlations: &'a [f32],
+}
+
+impl<'a, T: Element, E: From<Error> + Send> Stream<'a, T, E> {
+    /// A movie of the shape `[frames, rows, columns]`, to be worked on by `device`.
+    ///
+    /// `read(first, pixels)` fills `pixels` with whole frames, from frame `first` on. To build a
+    /// template it is asked for a sample of single frames, and then for the whole movie in order.
+    /// Each further pass asks for the whole movie again.
+    pub fn new(
+        shape: [usize; 3],
+        device: &Device,
+        read: impl FnMut(usize, &mut [T]) -> Result<(), E> + Send + 'a,
+    ) -> Self {
+        Self { shape, device: device.clone(), read: Box::new(read) }
+    }
+
+    /// As [`template`](super::template()).
+    pub fn template(&mut self, options: &MotionOptions) -> Result<Array<f32>, E> {
+        self.job("motion.template", |movie| template::build(movie, options))
+    }
+
+    /// As [`correct`](super::correct), with each chunk of results handed to `write`.
+    pub fn correct(
+        &mut self,
+        options: &MotionOptions,
+        mut write: impl FnMut(Chunk<'_>) -> Result<(), E> + Send,
+    ) -> Result<Summary, E> {
+        self.job("motion.correct", |movie| {
+            let template = template::build(movie, options)?;
+            movie.shift(Shifts::Against(&template), options, &mut write)
+        })
+    }
+
+    /// As [`apply_shifts`](super::apply_shifts), with each chunk of results handed to `write`.
+    pub fn apply_shifts(
+        &mut self,
+        shifts: &Array<f32>,
+        options: &MotionOptions,
+        mut write: impl FnMut(Chunk<'_>) -> Result<(), E> + Send,
+    ) -> Result<Summary, E> {
+        self.job("motion.apply_shifts", |movie| {
+            movie.shift(Shifts::Stored(shifts), options, &mut write)
+        })
+    }
+
+    fn job<R>(
+        &mut self,
+        operation: &'static str,
+        job: impl FnOnce(&mut Remote<'_, E>) -> Result<R, Failure<E>>,
+    ) -> Result<R, E> {
+        let outcome =
+            Format::new::<T>(&self.shape, &self.device).map_err(Failure::Own).and_then(|format| {
+                let ([_, rows, columns], mut pixels) = (self.shape, Vec::new());
+                let mut upload = |frames: Range<usize>| {
+                    let part = fitted(&mut pixels, frames.len() * rows * columns)?;
+                    (self.read)(frames.start, part).map_err(Failure::Callers)?;
+                    Ok(Array::from_slice(part, &[frames.len(), rows, columns], &self.device)?
+                        .expr()
+                        .cast())
+                };
+                job(&mut Remote { format, upload: &mut upload })
+            });
+        outcome.map_err(|failure| match failure {
+            Failure::Own(error) => error.during(operation).into(),
+            Failure::Callers(error) => error,
+        })
+    }
+}
+
+impl<T, E> fmt::Debug for Stream<'_, T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stream({:?} for {})", self.shape, self.device)
+    }
+}
+
+enum Failure<E> {
+    Own(Error),
+    Callers(E),
+}
+
+impl<E> From<Error> for Failure<E> {
+    fn from(error: Error) -> Self {
+        Self::Own(error)
+    }
+}
+
+type Upload<'a, E> = dyn FnMut(Range<usize>) -> Result<Expr<f32>, Failure<E>> + Send + 'a;
+
+/// A movie that is not on its device.
+struct Remote<'a, E> {
+    format: Format,
+    upload: &'a mut Upload<'a, E>,
+}
+
+impl<E: Send> Remote<'_, E> {
+    fn shift(
+        &mut self,
+        shifts: Shifts<'_>,
+        options: &MotionOptions,
+        write: &mut (dyn FnMut(Chunk<'_>) -> Result<(), E> + Send),
+    ) -> Result<Summary, Failure<E>> {
+        let mut corrector = Corrector::new(&self.format, shifts, options)?;
+        let [mut frames, mut shifts, mut correlations] = [const { Vec::new() }; 3];
+        let deliver = |(first, done): (usize, Done)| {
+            let chunk = Chunk {
+                first,
+                frames: download(Some(done.frames), &mut frames)?,
+                shifts: download(Some(done.shifts), &mut shifts)?,
+                correlations: download(done.correlations, &mut correlations)?,
+            };
+            write(chunk).map_err(Failure::Callers)
+        };
+        let process = |chunk: Frames| Ok((chunk.range.start, corrector.process(&chunk)?));
+        self.pass(options.chunk(&self.format)?, process, deliver)?;
+        Ok(corrector.summary()?)
+    }
+
+    fn pass<R: Send>(
+        &mut self,
+        chunk: usize,
+        mut compute: impl FnMut(Frames) -> Result<R>,
+        write: impl FnMut(R) -> Result<(), Failure<E>> + Send,
+    ) -> Result<(), Failure<E>> {
+        let Self { format, upload } = self;
+        let uploads = format.chunks(chunk).map(|range| Ok((range.clone(), upload(range)?)));
+        overlap(uploads, |(range, pixels)| compute(Frames::new(range, &pixels, format)?), write)
+    }
+}
+
+impl<E: Send> Movie for Remote<'_, E> {
+    type Error = Failure<E>;
+
+    fn format(&self) -> &Format {
+        &self.format
+    }
+
+    fn sample(&mut self, step: usize) -> Result<Array<f32>, Failure<E>> {
+        let frames =
+            (0..self.format.count).step_by(step).map(|frame| (self.upload)(frame..frame + 1));
+        Ok(Array::concatenate(frames.collect::<Result<Vec<_>, _>>()?, 0)?)
+    }
+
+    fn visit(
+        &mut self,
+        chunk: usize,
+        work: &mut dyn FnMut(Frames) -> Result<()>,
+    ) -> Result<(), Failure<E>> {
+        self.pass(chunk, work, Ok)
+    }
+}
+
+fn download(array: Option<Array<f32>>, buffer: &mut Vec<f32>) -> Result<&[f32]> {
+    let Some(array) = array else { return Ok(&[]) };
+    let values = fitted(buffer, array.len())?;
+    array.copy_to_slice(values)?;
+    Ok(values)
+}
+
+/// The first `len` values of a buffer that is reused.
+fn fitted<T: Element>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T]> {
+    if buffer.len() < len {
+        *buffer = host_buffer(len)?;
+    }
+    Ok(&mut buffer[..len])
+}
