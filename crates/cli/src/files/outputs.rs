@@ -1,0 +1,112 @@
+//! Outputs that appear whole or not at all, and never in the place of an input.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use same_file::is_same_file;
+use tempfile::TempPath;
+
+use crate::error::{Context, Result, failure, require};
+use crate::interrupt::{self, Watch};
+
+/// The outputs of one command. If it is dropped before [`commit`](Self::commit), none appears.
+pub struct Outputs {
+    inputs: Vec<PathBuf>,
+    pending: Vec<Pending>,
+    /// Is last, so that it outlasts the temporary files.
+    _watch: Watch,
+}
+
+struct Pending {
+    temporary: TempPath,
+    target: PathBuf,
+    name: String,
+}
+
+/// An output that is being written.
+pub struct Output {
+    /// As the user gave it.
+    pub path: PathBuf,
+    writer: BufWriter<File>,
+}
+
+impl Outputs {
+    pub fn new<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Self {
+        let inputs = inputs.into_iter().cloned().collect();
+        Self { inputs, pending: Vec::new(), _watch: Watch::start() }
+    }
+
+    /// Opens a temporary file beside `path`.
+    pub fn create(&mut self, path: &Path) -> Result<Output> {
+        let file = self.create_temporary(path).about(format!("cannot write {}", path.display()))?;
+        Ok(Output { path: path.into(), writer: BufWriter::new(file) })
+    }
+
+    /// Gives the closed outputs their names, and lists those. The first output is renamed last, so
+    /// that it vouches for the rest.
+    pub fn commit(mut self) -> Result<String> {
+        interrupt::check()?;
+        let names: Vec<_> = self.pending.iter().map(|output| output.name.as_str()).collect();
+        let names = names.join(", ");
+        while let Some(Pending { temporary, target, .. }) = self.pending.pop() {
+            temporary.persist(&target).map_err(|failure| failure.error).in_file(&target)?;
+        }
+        Ok(names)
+    }
+
+    fn create_temporary(&mut self, path: &Path) -> Result<File> {
+        let target = resolve(path)?;
+        if let Some(input) = self.inputs.iter().find(|input| are_one_file(input, &target)) {
+            return Err(failure!("it is the input {}; choose another name", input.display()));
+        }
+        let is_taken = self.pending.iter().any(|other| are_one_file(&other.target, &target));
+        require!(!is_taken, "two outputs would be this one file; give each a name of its own");
+
+        // tempfile's own files are private to their owner, and an output is not.
+        let create = |path: &Path| File::create_new(path);
+        let folder = target.parent().unwrap_or(&target);
+        let file = tempfile::Builder::new().prefix(".gridwave-").make_in(folder, create)?;
+        let (file, temporary) = file.into_parts();
+        if let Ok(replaced) = fs::metadata(&target) {
+            require!(replaced.is_file(), "it is a folder, a pipe or a device; name a regular file");
+            require!(!replaced.permissions().readonly(), "it is read-only; choose another name");
+            // Some file systems have no permissions to keep.
+            let _ = file.set_permissions(replaced.permissions());
+        }
+        self.pending.push(Pending { temporary, target, name: path.display().to_string() });
+        Ok(file)
+    }
+}
+
+impl Output {
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.writer.write_all(bytes).in_file(&self.path)
+    }
+
+    pub fn close(mut self) -> Result<()> {
+        self.writer.flush().in_file(&self.path)
+    }
+}
+
+/// The absolute path, with links followed, of a file that need not exist.
+fn resolve(path: &Path) -> Result<PathBuf> {
+    match path.canonicalize() {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+                return Err(error.into());
+            };
+            let folder = Path::new(".").join(folder).canonicalize();
+            Ok(folder.map_err(|_| failure!("its folder does not exist; create it"))?.join(name))
+        }
+        resolved => Ok(resolved?),
+    }
+}
+
+fn are_one_file(first: &Path, second: &Path) -> bool {
+    let ignores_case = cfg!(any(windows, target_os = "macos"));
+    first == second
+        || (ignores_case && first.as_os_str().eq_ignore_ascii_case(second))
+        // The comparison opens both, which would wait on a pipe.
+        || (first.is_file() && second.is_file() && is_same_file(first, second).unwrap_or(false))
+}

@@ -1,0 +1,84 @@
+//! The passes over a movie, each of which sends the pixels to the device at their stored width.
+
+use std::path::Path;
+
+use bytemuck::cast_slice_mut;
+use gridwave::{Array, Device};
+use gridwave_imaging::motion::{Chunk, MotionOptions, Stream, Summary};
+
+use crate::console::Console;
+use crate::error::{Error, Result};
+use crate::files::movie::Movie;
+use crate::files::sample::Sample;
+use crate::interrupt;
+
+pub struct Passes<'a> {
+    pub movie: Movie,
+    pub path: &'a Path,
+    pub device: &'a Device,
+    pub console: Console,
+}
+
+/// Tells the library's errors, which do not name the movie, from those of files, which do.
+enum Stop {
+    Library(gridwave::Error),
+    File(Error),
+}
+
+impl From<gridwave::Error> for Stop {
+    fn from(error: gridwave::Error) -> Self {
+        Self::Library(error)
+    }
+}
+
+/// Evaluates `$body` with a `$stream` of the movie's type, which tells `$count` of frames it reads.
+macro_rules! with_stream {
+    ($passes:ident, $count:expr, |$stream:ident| $body:expr) => {{
+        let (shape, movie) = ($passes.movie.shape(), &mut $passes.movie);
+        macro_rules! of_type {
+            ($type:ty, $read:path) => {{
+                let mut $stream =
+                    Stream::new(shape, $passes.device, |first, pixels: &mut [$type]| {
+                        $count((pixels.len() / (shape[1] * shape[2])) as u64);
+                        let read = interrupt::check()
+                            .and_then(|()| $read(movie, first, cast_slice_mut(pixels)));
+                        read.map_err(Stop::File)
+                    });
+                $body
+            }};
+        }
+        let outcome = match movie.sample() {
+            Sample::U8 => of_type!(u8, Movie::read_stored),
+            Sample::U16 => of_type!(u16, Movie::read_stored),
+            Sample::I16 => of_type!(i16, Movie::read_stored),
+            _ => of_type!(f32, Movie::read_f32),
+        };
+        outcome.map_err(|stop| match stop {
+            Stop::Library(error) => Error(format!("{}: {error}", $passes.path.display())),
+            Stop::File(error) => error,
+        })
+    }};
+}
+
+impl Passes<'_> {
+    pub fn template(&mut self, options: &MotionOptions) -> Result<Array<f32>> {
+        let bar = self.console.progress("Building the template", "frames read", None);
+        with_stream!(self, |frames| bar.inc(frames), |stream| stream.template(options))
+    }
+
+    /// Applies the `stored` shifts, or else those that align each frame with the options' template.
+    pub fn correct(
+        &mut self,
+        options: &MotionOptions,
+        stored: Option<&Array<f32>>,
+        write: &mut (dyn FnMut(Chunk) -> Result<()> + Send),
+    ) -> Result<Summary> {
+        let frames = self.movie.shape()[0] as u64;
+        let bar = self.console.progress("Correcting", "frames", Some(frames));
+        let write = |chunk: Chunk| write(chunk).map_err(Stop::File);
+        with_stream!(self, |frames| bar.inc(frames), |stream| match stored {
+            Some(shifts) => stream.apply_shifts(shifts, options, write),
+            None => stream.correct(options, write),
+        })
+    }
+}
