@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
-DTYPES = {"f32": "float32", "c64": "complex64", "c128": "complex128"}
+DTYPES = {"u16": "uint16", "f32": "float32", "c64": "complex64", "c128": "complex128"}
 NUFFT_FAMILIES = ("nufft", "relative", "accuracy")
 
 

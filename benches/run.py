@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times Gridwave and its peers in one run, checks both, and rewrites the files of results.
 
-The peers are ducc0, finufft, mkl_fft, numpy and swiftsimio on the CPU, and cufinufft, cupy and
-torch on a GPU.
+The peers are ducc0, finufft, mkl_fft, numpy, swiftsimio and caiman on the CPU, and cufinufft, cupy
+and torch on a GPU.
 """
 
 import argparse
@@ -11,9 +11,12 @@ import dataclasses
 import math
 import subprocess
 import sys
+import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+import files
+import movie
 import peers
 from cases import FOLDER, Case, Row, read_rows
 from peers.variants import Variant
@@ -29,14 +32,15 @@ def main() -> int:
     for host in sorted({HOSTS[backend] for backend in arguments.backends}):
         rows = read_rows(host, arguments.names)
         backends = [backend for backend in arguments.backends if HOSTS[backend] == host]
-        results = measure_ours(arguments.binary, rows, backends) if rows else []
+        of_motion = [row for row in rows if row.case.family == "motion"]
+        results = measure_ours(arguments.binary, [r for r in rows if r not in of_motion], backends)
+        results = add_baselines(results) + measure_motion(arguments, of_motion, backends)
         tried = [(row.name, backend) for row in rows for backend in backends]
         right = {(result.row.name, result.backend) for result in results}
         failures += [
             f"{row} on {on} gave no right answer" for row, on in tried if (row, on) not in right
         ]
         failures += [failure for result in results if (failure := memory_failure(result))]
-        results = add_baselines(results)
         if results and not arguments.no_peers:
             results = add_peers(host, results, failures)
             for path in record(host, results, tried, arguments.output):
@@ -54,6 +58,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--backends", default="cpu", help="some of cpu,cuda,wgpu; by default cpu")
     parser.add_argument("--no-peers", action="store_true", help="time only Gridwave; write no file")
     parser.add_argument("--binary", type=Path, help="a built gridwave-bench, to run without cargo")
+    caiman = "a Python that has CaImAn, if this one does not"
+    parser.add_argument("--caiman", type=Path, default=Path(sys.executable), help=caiman)
     parser.add_argument("--output", type=Path, default=RECORDED, help="the folder to write to")
     arguments = parser.parse_args()
     arguments.backends = list(dict.fromkeys(arguments.backends.split(",")))
@@ -65,12 +71,16 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def measure_ours(binary: Path | None, rows: Sequence[Row], backends: Sequence[str]) -> list[Result]:
+def measure_ours(
+    binary: Path | None, rows: Sequence[Row], backends: Sequence[str], *options: str
+) -> list[Result]:
     """The right answers. The program explains any other on its standard error."""
+    if not rows:
+        return []
     cargo = ["cargo", "run", "--release", "--bin", "gridwave-bench", "--"]
     command = [str(binary.resolve())] if binary else cargo
     by_name = {row.name: row for row in rows}
-    command += ["--device", ",".join(backends), *by_name]
+    command += ["--device", ",".join(backends), *options, *by_name]
     results = []
     with subprocess.Popen(command, cwd=FOLDER, stdout=subprocess.PIPE, text=True) as program:
         for line in csv.DictReader(program.stdout or ()):
@@ -82,6 +92,21 @@ def measure_ours(binary: Path | None, rows: Sequence[Row], backends: Sequence[st
     return results
 
 
+def measure_motion(
+    arguments: argparse.Namespace, rows: Sequence[Row], backends: Sequence[str]
+) -> list[Result]:
+    """On the CPU it goes from file to file, beside its peer. On a GPU it stays on the device."""
+    if not rows:
+        return []
+    frames = movie.simulate(rows[0].case.batch, rows[0].case.size[0])
+    with tempfile.TemporaryDirectory() as name:
+        if backends == ["cpu"]:
+            caiman = None if arguments.no_peers else arguments.caiman.absolute()
+            return files.measure(rows, frames, Path(name), caiman)
+        frames.save(Path(name))
+        return measure_ours(arguments.binary, rows, backends, "--movie", name)
+
+
 def memory_failure(result: Result) -> str:
     limit = memory_limit(result.row.case)
     if result.extra_bytes <= limit:
@@ -90,9 +115,9 @@ def memory_failure(result: Result) -> str:
 
 
 def memory_limit(case: Case) -> float:
-    """A deposit stays under 2 GiB. A NUFFT gets two fine grids and 48 bytes a point, or 1 GiB."""
+    """A NUFFT gets two fine grids and 48 bytes a point, or 1 GiB."""
     if not case.is_nufft:
-        return 2**31 - 1 if case.family == "sph" else math.inf
+        return {"sph": 2**31 - 1, "motion": 2**30 - 1}.get(case.family, math.inf)
     fine_grid = (case.volume << len(case.size)) * (16 if case.is_double else 8)
     sets = {"type3": 2, "sets": case.batch}.get(case.feature, 1)
     return max(2 * fine_grid + 48 * sets * case.points, 2**30)

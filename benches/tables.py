@@ -25,7 +25,7 @@ def main() -> None:
 
 def table(machine: str, families: Sequence[str]) -> str:
     host, backend = ("cpu", "cpu") if machine == "cpu" else ("gpu", "cuda")
-    write = against_baselines if "relative" in families else against_peers
+    write = {"relative": against_baselines, "motion": frame_rates}.get(families[0], against_peers)
     return write(read_rows(host, families), read_records(machine, families[0]), backend)
 
 
@@ -73,6 +73,19 @@ def against_baselines(rows: Sequence[Row], records: Records, backend: str) -> st
             cases[row.case.name][record["backend"], row.ending] = cell
     lines = [[name, *(cells.get(at, "") for at in columns)] for name, cells in cases.items()]
     return markdown(["case", *map(" ".join, columns)], lines)
+
+
+def frame_rates(rows: Sequence[Row], records: Records, backend: str) -> str:
+    """One line for each row and backend. Only the CPU has a peer."""
+    header = ["case", "backend", "ms a frame", "frames a second", "error, px"]
+    lines = []
+    for row in rows:
+        for record in records[row.name]:
+            ms, peer_ms, error = float(record["ms"]), record["peer_ms"], float(record["error"])
+            cells = [row.name, record["backend"], digits(ms), f"{1e3 / ms:.0f}", f"{error:.3f}"]
+            peer = [digits(float(peer_ms)), f"{float(peer_ms) / ms:.1f}"] if peer_ms else []
+            lines.append(cells + peer)
+    return markdown(header + (["CaImAn ms", "ratio"] if backend == "cpu" else []), lines)
 
 
 def markdown(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:

@@ -21,7 +21,7 @@ pub enum Layout {
     Skewed,
 }
 
-/// What a NUFFT case uses beyond the plain types 1 and 2.
+/// What a case uses beyond the defaults of its family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Feature {
     Type3,
@@ -30,6 +30,8 @@ pub enum Feature {
     Coils,
     /// A set of points for each item of the batch.
     Sets,
+    /// Tapered patches in a motion correction.
+    Taper,
 }
 
 /// One line of `cases.csv`.
@@ -38,7 +40,7 @@ pub struct Case {
     pub name: &'static str,
     pub host: Host,
     pub family: &'static str,
-    /// The input's type, by its bits as in NumPy: `f32`, `c64` or `c128`.
+    /// The input's type, by its bits as in NumPy: `u16`, `f32`, `c64` or `c128`.
     pub values: &'static str,
     pub batch: usize,
     /// The lengths of one transform, a NUFFT's modes, the widths of a type 3's frequencies, or a

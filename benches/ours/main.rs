@@ -4,6 +4,7 @@ mod cases;
 mod coils;
 mod fft;
 mod lattice;
+mod motion;
 mod nufft;
 mod points;
 mod scatter;
@@ -11,7 +12,7 @@ mod sph;
 mod trial;
 mod type3;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -34,6 +35,9 @@ struct Arguments {
     /// Which sizes to use [default: those for the first device]
     #[arg(long)]
     sizes: Option<Host>,
+    /// The folder of the motion rows' movie, as run.py writes it [default: simulate one]
+    #[arg(long)]
+    movie: Option<PathBuf>,
     /// Run each row once, for a profiler
     #[arg(long)]
     once: bool,
@@ -68,7 +72,9 @@ fn main() -> Result<ExitCode> {
     }
     let runs = if arguments.once { Runs::Once } else { Runs::UntilSteady };
     for (case, wanted) in cases.iter().filter(|_| !devices.is_empty()) {
-        for (row, trial) in case.rows().iter().zip(trials(case, wanted)?) {
+        for (row, trial) in
+            case.rows().iter().zip(trials(case, wanted, arguments.movie.as_deref())?)
+        {
             let Some(trial) = trial else { continue };
             for (backend, device) in &devices {
                 let label = format!("{row},{backend}");
@@ -106,7 +112,7 @@ fn select(names: &[String], host: Host) -> Result<Vec<(Case, Vec<bool>)>> {
 }
 
 /// A trial for each of the case's rows that is wanted.
-fn trials(case: &Case, wanted: &[bool]) -> Result<Vec<Option<Trial>>> {
+fn trials(case: &Case, wanted: &[bool], movie: Option<&Path>) -> Result<Vec<Option<Trial>>> {
     Ok(match (case.family, case.values) {
         ("nufft", "c128") if case.feature == Some(Feature::Type3) => {
             vec![Some(type3::trial(case)?)]
@@ -119,6 +125,7 @@ fn trials(case: &Case, wanted: &[bool]) -> Result<Vec<Option<Trial>>> {
         ("filter", "c64") => vec![Some(fft::filter(case))],
         ("scatter", "f32") => scatter::trials(case, wanted)?,
         ("sph", "f32") => vec![Some(sph::trial(case))],
+        ("motion", "u16") => vec![Some(motion::trial(case, movie)?)],
         (family, values) => return Err(format!("no {family} case takes {values}").into()),
     })
 }

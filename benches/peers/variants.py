@@ -31,7 +31,7 @@ def variants(host: str, row: Row) -> list[Variant]:
                 replace(each, contest=f"{each.peer} {each.options.get('upsampfac', '')}")
                 for each in _nufft(host, row)
             ]
-        case _, "relative":
+        case _, "relative" | "motion":
             return []
         case "gpu", "fft":
             return [Variant("cuFFT", "fft")]

@@ -1,0 +1,66 @@
+"""Motion correction from file to file on one core, by the gridwave program and by CaImAn."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from cases import FOLDER, Row
+from movie import Movie
+from peers import Outcome
+from peers.timing import LEAST_RUNS
+from peers.variants import Variant
+from results import Result
+
+CAIMAN = Variant("CaImAn", "")
+
+
+def measure(rows: Sequence[Row], movie: Movie, folder: Path, caiman: Path | None) -> list[Result]:
+    """Our right answers, in ms for one frame. `caiman` is a Python that has the peer."""
+    import tifffile
+
+    tifffile.imwrite(folder / "movie.tif", movie.frames)
+    build = ["cargo", "build", "--release", "--package", "gridwave-cli"]
+    subprocess.run(build, cwd=FOLDER, check=True)
+    ours = [(row, *_time_ours(row, movie, folder)) for row in rows]
+    peer = caiman and _time_caiman(caiman, movie, folder)
+    return [
+        Result(row, "cpu", ms, error, peak_bytes, "", peer and Outcome(row, CAIMAN, *peer))
+        for row, ms, error, peak_bytes in ours
+        if error <= row.case.tolerance
+    ]
+
+
+def _time_ours(row: Row, movie: Movie, folder: Path) -> tuple[float, float, int]:
+    """The whole process's time, the error and the peak of resident memory."""
+    target = Path(os.environ.get("CARGO_TARGET_DIR", FOLDER.parent / "target"))
+    command = [str(target / "release" / "gridwave"), "motion", "--quiet", "movie.tif", "out.tif"]
+    command += ["--save-shifts", "shifts.csv", *(["--taper"] if row.case.feature else [])]
+    runs = [_run_on_one_core(command, folder) for _ in range(1 + LEAST_RUNS)][1:]
+    table = np.genfromtxt(folder / "shifts.csv", delimiter=",", names=True)
+    shape = [int(table[name].max()) + 1 for name in ("frame", "patch_row", "patch_column")]
+    shifts = np.stack([table["shift_y"], table["shift_x"]], axis=-1).reshape(*shape, 2)
+    ms = 1e3 * statistics.median(seconds for seconds, _ in runs) / len(movie.frames)
+    return ms, movie.shift_error(shifts), max(peak_bytes for _, peak_bytes in runs)
+
+
+def _time_caiman(python: Path, movie: Movie, folder: Path) -> tuple[float, float]:
+    script = FOLDER / "peers" / "normcorre.py"
+    _run_on_one_core([str(python), str(script), "movie.tif", "caiman.npz"], folder)
+    found = np.load(folder / "caiman.npz")
+    side = round(found["shifts"].shape[1] ** 0.5)
+    shifts = found["shifts"].reshape(-1, side, side, 2)
+    return 1e3 * float(found["seconds"]) / len(movie.frames), movie.shift_error(shifts)
+
+
+def _run_on_one_core(command: Sequence[str], folder: Path) -> tuple[float, int]:
+    """The seconds that it takes, and its peak of resident bytes."""
+    # GNU time measures the peak: a child of this process would count ours as its own.
+    pinned = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), *command]
+    start = time.perf_counter()
+    subprocess.run(["time", "--format=%M", "--output=peak", *pinned], cwd=folder, check=True)
+    return time.perf_counter() - start, 1024 * int((folder / "peak").read_text())
