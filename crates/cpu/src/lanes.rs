@@ -13,6 +13,12 @@ pub(crate) trait Real: Element + fft::Real {
     fn with_lanes<Task: WithLanes<Self>>(task: Task) -> Task::Output;
     /// Whether the value is from +0 up to, but not including, 1.
     fn is_fraction(self) -> bool;
+    /// Rounds towards zero.
+    ///
+    /// # Safety
+    ///
+    /// The result fits an `i32`.
+    unsafe fn to_index(self) -> isize;
 }
 
 /// Work that is written once for every kind of vector.
@@ -39,8 +45,6 @@ pub(crate) trait Lanes<T>: Copy + Send + Sync {
     fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// `a b + c`
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
-    /// What [`Self::mul_add`] does in one lane.
-    fn mul_add_one(self, a: T, b: T, c: T) -> T;
     /// Exchanges the parts of each cell.
     fn swap_parts(self, vector: Self::Vector) -> Self::Vector;
     fn sum_complex(self, vector: Self::Vector) -> Complex<T>;
@@ -136,6 +140,12 @@ macro_rules! reals {
             fn is_fraction(self) -> bool {
                 self.to_bits() < Self::to_bits(1.0)
             }
+
+            #[inline(always)]
+            unsafe fn to_index(self) -> isize {
+                // SAFETY: the caller's promise.
+                unsafe { self.to_int_unchecked() }
+            }
         }
 
         impl<S: Simd> Lanes<$real> for Native<S> {
@@ -168,10 +178,6 @@ macro_rules! reals {
             #[inline(always)]
             fn mul_add(self, a: S::$vector, b: S::$vector, c: S::$vector) -> S::$vector {
                 self.0.$mul_add(a, b, c)
-            }
-            #[inline(always)]
-            fn mul_add_one(self, a: $real, b: $real, c: $real) -> $real {
-                a.mul_add(b, c)
             }
             #[inline(always)]
             fn swap_parts(self, vector: S::$vector) -> S::$vector {
@@ -220,9 +226,6 @@ where
     }
     fn mul_add(self, a: [T; N], b: [T; N], c: [T; N]) -> [T; N] {
         std::array::from_fn(|lane| a[lane] * b[lane] + c[lane])
-    }
-    fn mul_add_one(self, a: T, b: T, c: T) -> T {
-        a * b + c
     }
     fn swap_parts(self, vector: [T; N]) -> [T; N] {
         std::array::from_fn(|lane| vector[lane ^ 1])

@@ -7,7 +7,8 @@ use gridwave_hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use gridwave_hal::resample::Resampling;
 use gridwave_hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use gridwave_hal::{
-    Backend, Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View,
+    Backend, Buffer, Description, Formula, Handle, MemoryUsage, Product, Reduction, Result, Sink,
+    View,
 };
 
 use crate::device::Allocation;
@@ -58,8 +59,8 @@ impl Backend for Gpu {
         reduce::reduce(self, reduction, source, sink)
     }
 
-    fn matmul(&self, left: &Formula, right: &Formula, target: &View) -> Result<()> {
-        matmul::matmul(self, left, right, target)
+    fn matmul(&self, product: &Product) -> Result<()> {
+        matmul::matmul(self, product)
     }
 
     fn resample(

@@ -4,7 +4,7 @@
 //! straight from memory, beside its neighbours, and the rows of the left from shared memory, where
 //! all of them read the same address.
 
-use gridwave_hal::{BinaryOp, DType, Formula, Op, Reduction, Result, Sink, View};
+use gridwave_hal::{DType, Formula, Product, Reduction, Result, Sink};
 
 use crate::builder::{
     Complex, Int, Kernel, Memory, Real, THREADS, Traced, Var, barrier, for_each, group, select,
@@ -13,10 +13,6 @@ use crate::builder::{
 use crate::hooks::{Datum, Flat, Hook, Outlet, in_pieces, layouts};
 use crate::{Gpu, reduce};
 
-/// With a longer inner axis a running sum loses digits, and with fewer columns nothing is shared.
-/// Such products are reductions.
-const MAX_INNER: usize = 4096;
-const MIN_COLUMNS: usize = 3;
 /// The bytes of a thread's sums: more reuse each load more, and take more registers.
 const SUM_BYTES: usize = 128;
 const MAX_ROWS: usize = 16;
@@ -140,23 +136,14 @@ impl Multiply {
 }
 
 /// [`gridwave_hal::Backend::matmul`]
-pub fn matmul(gpu: &Gpu, left: &Formula, right: &Formula, target: &View) -> Result<()> {
-    // All three get the axes `[batch.., rows, inner, columns]`.
-    let inner = left.shape.len() - 1;
-    let (mut left, mut right, mut sink) =
-        (left.clone(), right.clone(), Sink::array(target.clone()));
-    left.insert_axis(inner + 1, right.shape[inner]);
-    right.insert_axis(inner - 1, left.shape[inner - 1]);
-    sink.insert_unit_axis(inner);
-    if left.shape[inner] > MAX_INNER || left.shape[inner + 1] < MIN_COLUMNS {
-        let (factor, dtype) = (right.result(), target.dtype);
-        let value = right.push(Op::Value, dtype);
-        right.push(Op::Binary(BinaryOp::Mul, value, factor), dtype);
-        return reduce::reduce(gpu, Reduction::Sum, &left.then(&right), &sink);
+pub fn matmul(gpu: &Gpu, product @ Product { left, right, sink }: &Product) -> Result<()> {
+    if !product.suits_tiles() {
+        return reduce::reduce(gpu, Reduction::Sum, &product.terms(), sink);
     }
+    let inner = left.shape.len() - 2;
     let is_free = |axis| axis != inner;
-    in_pieces(gpu.capabilities(), &[&left, &right], Some(&sink), is_free, |cuts| {
-        launch(gpu, &cuts.formula(&left), &cuts.formula(&right), &cuts.sink(&sink))
+    in_pieces(gpu.capabilities(), &[left, right], Some(sink), is_free, |cuts| {
+        launch(gpu, &cuts.formula(left), &cuts.formula(right), &cuts.sink(sink))
     })
 }
 
@@ -191,7 +178,7 @@ mod tests {
     #[test]
     fn every_tiling_fits_the_baseline_limits() {
         for dtype in [DType::F32, DType::ComplexF32, DType::ComplexF64] {
-            for (rows, columns) in (1..40).flat_map(|m| (MIN_COLUMNS..300).map(move |n| (m, n))) {
+            for (rows, columns) in (1..40).flat_map(|m| (3..300).map(move |n| (m, n))) {
                 let Tiling { rows, width, tiles, depth } = Tiling::new([rows, 99, columns], dtype);
                 let bytes = tiles * depth * rows.next_multiple_of(2) * dtype.size();
                 assert!(tiles * width <= THREADS && bytes <= SHARED_BYTES, "{rows} x {columns}");

@@ -9,7 +9,7 @@ use crate::fft::FftSpec;
 use crate::nufft::{NufftCall, NufftPlan, NufftSpec};
 use crate::resample::Resampling;
 use crate::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
-use crate::{DType, Formula, Layout, MemoryUsage, Precision, Reduction, Result, Sink};
+use crate::{DType, Formula, Layout, MemoryUsage, Precision, Product, Reduction, Result, Sink};
 
 /// A shared object whose type only the backend that made it knows.
 #[derive(Clone)]
@@ -157,9 +157,8 @@ pub trait Backend: Send + Sync + 'static {
     /// Combines `source` along the axes on which `sink` has length 1. On the others the two agree.
     fn reduce(&self, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()>;
 
-    /// Multiplies the matrices of `left`, of the shape `[batch.., rows, inner]`, by those of `right`,
-    /// `[batch.., inner, columns]`, into the C-ordered `target`. All have one real or complex type.
-    fn matmul(&self, left: &Formula, right: &Formula, target: &View) -> Result<()>;
+    /// Multiplies matrices.
+    fn matmul(&self, product: &Product) -> Result<()>;
 
     /// Fills the C-ordered `target` with the real or complex `source`, read at one of `coordinates`
     /// on each of its last axes. Those are real, in the source's precision and the target's shape.

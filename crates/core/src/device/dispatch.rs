@@ -12,7 +12,9 @@ use hal::fft::FftSpec;
 use hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use hal::resample::Resampling;
 use hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
-use hal::{Buffer, Description, Formula, Handle, MemoryUsage, Reduction, Result, Sink, View};
+use hal::{
+    Buffer, Description, Formula, Handle, MemoryUsage, Product, Reduction, Result, Sink, View,
+};
 
 /// Declares each method once, for both the trait and its adapter.
 macro_rules! mirror_backend {
@@ -48,7 +50,7 @@ mirror_backend! {
     fn clear_caches(&self);
     fn map(&self, source: &Formula, target: &View) -> Result<()>;
     fn reduce(&self, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()>;
-    fn matmul(&self, left: &Formula, right: &Formula, target: &View) -> Result<()>;
+    fn matmul(&self, product: &Product) -> Result<()>;
     fn resample(&self, spec: &Resampling, source: &View, coordinates: &[Formula], target: &View)
         -> Result<()>;
     fn plan_fft(&self, spec: &FftSpec) -> Result<Handle>;

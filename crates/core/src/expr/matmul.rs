@@ -1,6 +1,6 @@
 //! Products of matrices.
 
-use gridwave_hal::Shape;
+use gridwave_hal::{Product, Shape};
 
 use super::{Source, Term};
 use crate::array::Tensor;
@@ -54,6 +54,6 @@ fn matmul(left: &Term, right: &Term) -> Result<Tensor> {
     let mut right = stretched_formula(right, &shape([inner, columns])?)?;
     let view = device.allocate(&result, dtype)?;
     device.fit_together(&mut [&mut left, &mut right])?;
-    device.backend().matmul(&left, &right, &view)?;
+    device.backend().matmul(&Product::new(&left, &right, &view))?;
     Ok(Tensor { view, device })
 }

@@ -1,4 +1,3 @@
-
 use gridwave_hal::{Backend, Layout, View};
 
 use super::*;

@@ -1,10 +1,25 @@
 //! Reading an array between its entries.
+//!
+//! A task evaluates the coordinates of a block of results, and hands its rows to [`points`].
 
-use gridwave_hal::resample::{Extension, Interpolation, MAX_COORDINATE, Resampling};
-use gridwave_hal::{DType, Formula, Precision, Result, Scalar, View};
+mod cells;
+mod points;
 
-use crate::fft::Real;
-use crate::{Cpu, memory};
+use std::slice;
+
+use gridwave_hal::resample::{MAX_RESAMPLED_AXES, Resampling};
+use gridwave_hal::{Formula, Layout, Precision, Result, Shape, View};
+use smallvec::SmallVec;
+
+use self::cells::Cells;
+use self::points::{PADDING, Points};
+use crate::eval::{BLOCK, Evaluator, Extent, Patch, Registers, merge_axes, unravel};
+use crate::lanes::Real;
+use crate::memory::{self, Scratch};
+use crate::{Cpu, threads};
+
+/// The results in a task: enough to hide its start, and few enough to share the work evenly.
+const TASK: usize = 1 << 14;
 
 pub(crate) fn resample(
     cpu: &Cpu,
@@ -13,97 +28,104 @@ pub(crate) fn resample(
     coordinates: &[Formula],
     target: &View,
 ) -> Result<()> {
-    if source.dtype.precision() == Some(Precision::Single) {
-        of::<f32>(cpu, spec, source, coordinates, target)
-    } else {
-        of::<f64>(cpu, spec, source, coordinates, target)
+    let job = Job::new(source, coordinates, target);
+    match source.dtype.precision() {
+        Some(Precision::Single) => {
+            job.run(cpu, &Cells::<f32>::new(spec, source, coordinates.len()))
+        }
+        _ => job.run(cpu, &Cells::<f64>::new(spec, source, coordinates.len())),
     }
 }
 
-fn of<T: Real>(
-    cpu: &Cpu,
-    spec: &Resampling,
-    source: &View,
-    coordinates: &[Formula],
-    target: &View,
-) -> Result<()> {
-    let (shape, parts) = (&target.layout.shape, 1 + usize::from(source.dtype.is_complex()));
-    let dtype: DType = coordinates[0].dtype();
-    let mut arrays = Vec::new();
-    for formula in coordinates {
-        arrays.push(cpu.heap.array(dtype, shape)?);
-        crate::map::map(cpu, formula, &arrays[arrays.len() - 1])?;
+struct Job<'a> {
+    coordinates: SmallVec<[Evaluator<'a>; MAX_RESAMPLED_AXES]>,
+    /// Where each result's cells start in the source. It has the merged shape, of two axes or more.
+    origins: Layout,
+    target: &'a View,
+    /// The rows and columns of a whole block, whose results follow each other.
+    block: [usize; 2],
+    /// The blocks along each axis.
+    grid: Shape,
+}
+
+impl<'a> Job<'a> {
+    fn new(source: &View, coordinates: &'a [Formula], target: &'a View) -> Self {
+        let rank = target.layout.rank();
+        let mut origins = source.layout.select(&Shape::from_iter(0..rank));
+        let mut coordinates: SmallVec<_> = coordinates.iter().map(Evaluator::new).collect();
+        let operands = coordinates.iter_mut().flat_map(Evaluator::layouts);
+        let mut layouts: SmallVec<[_; 8]> = operands.chain([&mut origins]).collect();
+        layouts.iter_mut().for_each(|layout| layout.insert_axis(0, 1, 0));
+        let last = merge_axes(&mut layouts, 1..rank + 1).len();
+        drop(layouts);
+
+        let mut grid = origins.shape.clone();
+        let columns = grid[last].min(BLOCK);
+        let rows = grid[last - 1].min(BLOCK / columns);
+        (grid[last - 1], grid[last]) =
+            (grid[last - 1].div_ceil(rows), grid[last].div_ceil(columns));
+        Self { coordinates, origins, target, block: [rows, columns], grid }
     }
-    let start =
-        memory::start(&source.buffer, source.layout.span(), source.dtype.size()).cast::<T>();
-    let out = memory::start(&target.buffer, target.layout.span(), source.dtype.size()).cast::<T>();
-    for number in 0..target.layout.len() {
-        let index = gridwave_hal::unravel(number, shape);
-        let base: isize =
-            index.iter().zip(&source.layout.strides).map(|(&i, s)| i as isize * s).sum();
-        let (mut taps, mut is_bad, mut is_outside) =
-            (vec![(source.layout.offset + base, 1.0)], false, false);
-        for (axis, array) in arrays.iter().enumerate() {
-            let x = memory::elements::<T>(array)[number].to_f64().unwrap();
-            let (n, stride) = (
-                source.layout.shape[shape.len() + axis] as isize,
-                source.layout.strides[shape.len() + axis],
-            );
-            is_bad |= !x.is_finite();
-            is_outside |= x < 0.0 || x > (n - 1) as f64;
-            let x = x.clamp(-MAX_COORDINATE, MAX_COORDINATE);
-            let t = x - x.floor();
-            let (first, weights) = match spec.interpolation {
-                Interpolation::Linear => (0, vec![1.0 - t, t]),
-                Interpolation::Cubic => (
-                    -1,
-                    [
-                        -t * (1.0 - t) * (1.0 - t),
-                        2.0 + t * t * (3.0 * t - 5.0),
-                        t * (1.0 + t * (4.0 - 3.0 * t)),
-                        -t * t * (1.0 - t),
-                    ]
-                    .map(|w| w / 2.0)
-                    .to_vec(),
-                ),
-            };
-            let entry = |i: isize| match spec.extension {
-                Extension::Zero => (0..n).contains(&i).then_some(i),
-                Extension::Edge => Some(i.clamp(0, n - 1)),
-                Extension::Wrap => Some(i.rem_euclid(n)),
-                Extension::Mirror => {
-                    let p = (2 * n - 2).max(1);
-                    let i = i.rem_euclid(p);
-                    Some(i.min(p - i))
+
+    fn run<T: Real>(&self, cpu: &Cpu, cells: &Cells<T>) -> Result<()> {
+        let blocks: usize = self.grid.iter().product();
+        let per_task = TASK / (self.block[0] * self.block[1]);
+        let sizes = self.coordinates.iter().map(Evaluator::register_size);
+        let size = sizes.fold(Default::default(), crate::eval::RegisterSize::max);
+        let new_workspace = || {
+            let mut values = cpu.heap.scratch(MAX_RESAMPLED_AXES * (2 * BLOCK + PADDING))?;
+            values.fill(T::zero());
+            Ok((Registers::new(cpu, size)?, values))
+        };
+        let threads = threads::count_for(self.target.layout.len().saturating_mul(cells.rank()));
+        threads::for_each(threads, (0..blocks).step_by(per_task), new_workspace, |own, first| {
+            let numbers = first..blocks.min(first + per_task);
+            numbers.for_each(|number| self.fill(cells, own, number));
+        })
+    }
+
+    /// Computes the block that has this `number`, which no other thread is given.
+    fn fill<T: Real>(
+        &self,
+        cells: &Cells<T>,
+        (registers, values): &mut (Registers, Scratch<T>),
+        number: usize,
+    ) {
+        let (Layout { shape, strides, offset }, parts) = (&self.origins, cells.parts);
+        let mut corner = self.grid.clone();
+        unravel(number, &self.grid, &mut corner);
+        let [rows, columns] = [0, 1].map(|side| {
+            let axis = shape.len() - 2 + side;
+            corner[axis] *= self.block[side];
+            Extent { axis, count: self.block[side].min(shape[axis] - corner[axis]) }
+        });
+        let block = Patch { corner, rows, columns };
+        let mut lists = values.chunks_exact_mut(2 * BLOCK + PADDING);
+        let coordinates = std::array::from_fn(|axis| {
+            let list = lists.next().expect("there is a list for each axis");
+            if let Some(evaluator) = self.coordinates.get(axis) {
+                evaluator.read(registers, &block, list, columns.count);
+                if parts == 2 {
+                    (0..2 * block.len()).rev().for_each(|real| list[real] = list[real / 2]);
                 }
-            };
-            taps = taps
-                .iter()
-                .flat_map(|&(p, w)| {
-                    weights
-                        .iter()
-                        .zip(x.floor() as isize + first..)
-                        .filter_map(move |(v, i)| Some((p + entry(i)? * stride, w * v)))
-                })
-                .collect();
-        }
-        for part in 0..parts {
-            // SAFETY: the taps lie in the source, and the element in the target.
-            unsafe {
-                let value = match spec.outside {
-                    _ if is_bad => f64::NAN,
-                    Some(Scalar::Complex(re, im)) if is_outside => [re, im][part],
-                    Some(Scalar::Real(re)) if is_outside => [re, 0.0][part],
-                    _ => taps
-                        .iter()
-                        .map(|&(p, w)| {
-                            w * (*start.add(p as usize * parts + part)).to_f64().unwrap()
-                        })
-                        .sum(),
-                };
-                *out.add((target.layout.offset as usize + number) * parts + part) = T::of(value);
             }
-        }
+            &*list
+        });
+
+        let indices = || block.corner.iter().copied();
+        let origin = offset + indices().zip(strides).map(|(i, s)| i as isize * s).sum::<isize>();
+        let first = indices().zip(shape).fold(0, |position, (i, length)| position * length + i);
+        let start =
+            memory::start(&self.target.buffer, self.target.layout.span(), parts * size_of::<T>());
+        // SAFETY: the block's results follow each other in the target, and are this thread's alone.
+        let results = unsafe {
+            let start = start.cast::<T>().add((self.target.layout.offset as usize + first) * parts);
+            slice::from_raw_parts_mut(start, block.len() * parts)
+        };
+        let [origin, down, across] =
+            [origin, strides[rows.axis], strides[columns.axis]].map(|step| step * parts as isize);
+        let width = columns.count * parts;
+        // SAFETY: the origins are those of the source's layout.
+        unsafe { Points { cells, coordinates, width, origin, down, across }.read(results) };
     }
-    Ok(())
 }

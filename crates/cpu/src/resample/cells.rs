@@ -1,0 +1,85 @@
+//! The resampled axes of a source, and what lies past their ends.
+
+use std::marker::PhantomData;
+
+use gridwave_hal::resample::{Extension, Interpolation, MAX_RESAMPLED_AXES, Resampling};
+use gridwave_hal::{Scalar, View};
+use num_complex::Complex;
+use smallvec::SmallVec;
+
+use crate::lanes::Real;
+use crate::memory;
+
+/// A source, with all positions counted in reals.
+pub(super) struct Cells<'a, T> {
+    /// The start of the buffer.
+    pub start: *const T,
+    /// The position after the source's last real.
+    pub end: isize,
+    /// The reals in an element.
+    pub parts: usize,
+    pub axes: SmallVec<[Axis; MAX_RESAMPLED_AXES]>,
+    pub interpolation: Interpolation,
+    pub extension: Extension,
+    pub outside: Option<Complex<T>>,
+    source: PhantomData<&'a View>,
+}
+
+// SAFETY: the pointer is into a buffer that is borrowed, and only read.
+unsafe impl<T: Sync> Sync for Cells<'_, T> {}
+
+impl<'a, T: Real> Cells<'a, T> {
+    /// The last `rank` axes of `source`.
+    pub fn new(spec: &Resampling, source: &'a View, rank: usize) -> Self {
+        let (layout, size) = (&source.layout, source.dtype.size());
+        let parts = size / size_of::<T>();
+        let axis = |axis: usize| Axis {
+            length: layout.shape[axis] as isize,
+            stride: layout.strides[axis] * parts as isize,
+        };
+        let outside = spec.outside.map(|value| match value {
+            Scalar::Complex(re, im) => Complex::new(T::of(re), T::of(im)),
+            Scalar::Real(re) => T::of(re).into(),
+            Scalar::Int(re) => T::of(re as f64).into(),
+        });
+        Self {
+            start: memory::start(&source.buffer, layout.span(), size).cast(),
+            end: layout.span().end * parts as isize,
+            parts,
+            axes: (layout.rank() - rank..layout.rank()).map(axis).collect(),
+            interpolation: spec.interpolation,
+            extension: spec.extension,
+            outside,
+            source: PhantomData,
+        }
+    }
+
+    pub fn rank(&self) -> usize {
+        self.axes.len()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Axis {
+    pub length: isize,
+    pub stride: isize,
+}
+
+impl Axis {
+    /// The position of the entry that `index` stands for, or none for a zero.
+    #[inline(always)]
+    pub fn position(self, index: isize, extension: Extension) -> Option<isize> {
+        let entry = match extension {
+            _ if (0..self.length).contains(&index) => index,
+            Extension::Zero => return None,
+            Extension::Edge => index.clamp(0, self.length - 1),
+            Extension::Wrap => index.rem_euclid(self.length),
+            Extension::Mirror => {
+                let period = (2 * self.length - 2).max(1);
+                let phase = index.rem_euclid(period);
+                phase.min(period - phase)
+            }
+        };
+        Some(entry * self.stride)
+    }
+}

@@ -1,0 +1,281 @@
+//! The weighted sums at a block of points.
+//!
+//! In a shift or a smooth warp, neighbouring points lie in neighbouring cells. So a vector is filled
+//! on that guess, from plain loads, and the lanes are kept up to the first for which it was wrong.
+//! A point with a tap past an end is computed alone, by the same arithmetic.
+
+use gridwave_hal::resample::{Interpolation, MAX_COORDINATE, MAX_RESAMPLED_AXES};
+use num_complex::Complex;
+
+use super::cells::{Axis, Cells};
+use crate::lanes::{Lanes, Real, WithLanes, enabled, from_fn, reals};
+
+/// The reals after a list of coordinates that a vector may read.
+pub(super) const PADDING: usize = 16;
+/// Up to here `f32` holds the index of every lane exactly.
+const EXACT_INDICES: isize = (1 << 24) - PADDING as isize;
+
+/// Rows of points. Lengths and positions are counted in reals.
+#[derive(Clone, Copy)]
+pub(super) struct Points<'a, T> {
+    pub cells: &'a Cells<'a, T>,
+    /// For each axis, a coordinate for each real of the results, and then padding.
+    pub coordinates: [&'a [T]; MAX_RESAMPLED_AXES],
+    pub width: usize,
+    /// Where the first point's cells start, and the steps to those of the next row and point.
+    pub origin: isize,
+    pub down: isize,
+    pub across: isize,
+}
+
+impl<T: Real> Points<'_, T> {
+    /// # Safety
+    ///
+    /// The cells of every point lie in the source.
+    pub(super) unsafe fn read(self, results: &mut [T]) {
+        assert!(self.coordinates.iter().all(|list| list.len() >= results.len() + PADDING));
+        assert!(results.len().is_multiple_of(self.width));
+        T::with_lanes(Work(self, results));
+    }
+}
+
+/// The arguments of [`Points::read`], whose caller's promise holds.
+struct Work<'a, T>(Points<'a, T>, &'a mut [T]);
+
+impl<T: Real> WithLanes<T> for Work<'_, T> {
+    type Output = ();
+
+    fn run<L: Lanes<T>>(self, lanes: L) {
+        let Self(points, results) = self;
+        match (points.cells.rank(), points.cells.interpolation) {
+            (1, Interpolation::Linear) => Reader::<T, L, 1, 2> { points, lanes }.run(results),
+            (2, Interpolation::Linear) => Reader::<T, L, 2, 2> { points, lanes }.run(results),
+            (_, Interpolation::Linear) => Reader::<T, L, 3, 2> { points, lanes }.run(results),
+            (1, Interpolation::Cubic) => Reader::<T, L, 1, 4> { points, lanes }.run(results),
+            (2, Interpolation::Cubic) => Reader::<T, L, 2, 4> { points, lanes }.run(results),
+            (_, Interpolation::Cubic) => Reader::<T, L, 3, 4> { points, lanes }.run(results),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Reader<'a, T, L, const RANK: usize, const TAPS: usize> {
+    points: Points<'a, T>,
+    lanes: L,
+}
+
+/// What [`Reader::neighbours`] needs, worked out once for a block.
+struct Interior<T, V, const RANK: usize> {
+    axes: [Axis; RANK],
+    /// A coordinate that is under this, and not under the taps before it, has no tap past an end.
+    ends: [T; RANK],
+    /// The point that each lane belongs to.
+    points: V,
+    /// The last position of a first tap from which whole vectors can be read.
+    last_corner: isize,
+}
+
+impl<T: Real, L: Lanes<T>, const RANK: usize, const TAPS: usize> Reader<'_, T, L, RANK, TAPS> {
+    /// The taps before the entry at or below a coordinate.
+    const BEFORE: isize = TAPS as isize / 2 - 1;
+
+    fn run(self, results: &mut [T]) {
+        let Points { cells, width, origin, down, across, .. } = self.points;
+        let (parts, interior) = (cells.parts, self.interior());
+        enabled!(self.lanes, {
+            for row in 0..results.len() / width {
+                let (origin, end) = (origin + row as isize * down, (row + 1) * width);
+                let mut real = row * width;
+                while real < end {
+                    let Some((values, count)) = self.neighbours(&interior, origin, real) else {
+                        let point = (real - row * width) >> (parts - 1);
+                        let value = self.alone(origin + point as isize * across, real);
+                        results[real + parts - 1] = value.im;
+                        results[real] = value.re;
+                        real += parts;
+                        continue;
+                    };
+                    // Lanes past the count are written again, as parts of this row or the next.
+                    match results.get_mut(real..real + L::REALS) {
+                        Some(place) => place.copy_from_slice(reals(&values)),
+                        None => copy_start(values, &mut results[real..]),
+                    }
+                    real += count;
+                }
+            }
+        });
+    }
+
+    fn interior(self) -> Interior<T, L::Vector, RANK> {
+        let Points { cells, across, .. } = self.points;
+        let axes: [Axis; RANK] = std::array::from_fn(|axis| cells.axes[axis]);
+        let has_neighbours = across == 0 && axes[RANK - 1].stride == cells.parts as isize;
+        let end = |axis: Axis| match has_neighbours {
+            true => T::of((axis.length - TAPS as isize / 2).min(EXACT_INDICES) as f64),
+            false => T::neg_infinity(),
+        };
+        let reach: isize = axes.iter().map(|axis| axis.stride.max(0) * (TAPS as isize - 1)).sum();
+        Interior {
+            axes,
+            ends: axes.map(end),
+            points: from_fn(|lane| T::of((lane / cells.parts) as f64)),
+            last_corner: cells.end - reach - L::REALS as isize,
+        }
+    }
+
+    /// The results from `real` on, and how many of them are right, which is at least one point's.
+    /// None if that point has to be computed alone.
+    #[inline(always)]
+    fn neighbours(
+        self,
+        interior: &Interior<T, L::Vector, RANK>,
+        origin: isize,
+        real: usize,
+    ) -> Option<(L::Vector, usize)> {
+        let (Self { points: Points { cells, coordinates, .. }, lanes }, last) = (self, RANK - 1);
+        let (mut corner, mut room) = (origin, 0);
+        let mut fractions = [lanes.splat(T::zero()); RANK];
+        for (axis, &Axis { length, stride }) in interior.axes.iter().enumerate() {
+            // SAFETY: `real` is that of a result, and the lists are padded by a vector.
+            let (x, all): (T, L::Vector) = unsafe {
+                let place = coordinates[axis].as_ptr().add(real);
+                (*place, place.cast::<L::Vector>().read_unaligned())
+            };
+            if !(x >= T::of(Self::BEFORE as f64) && x < interior.ends[axis]) {
+                return None;
+            }
+            // SAFETY: it is from 0 to `EXACT_INDICES`.
+            let (entry, mut below) = (unsafe { x.to_index() }, lanes.splat(x.floor()));
+            if axis == last {
+                below = lanes.add(below, interior.points);
+                room = (length - TAPS as isize / 2 - entry) as usize * cells.parts;
+            }
+            fractions[axis] = lanes.sub(all, below);
+            corner += (entry - Self::BEFORE) * stride;
+        }
+        if corner > interior.last_corner {
+            return None;
+        }
+        let values = self.weighted_sum(
+            fractions,
+            #[inline(always)]
+            |taps| {
+                let mut position = corner;
+                for (tap, axis) in taps.into_iter().zip(&interior.axes) {
+                    position += tap as isize * axis.stride;
+                }
+                // SAFETY: the first lane is a tap of the first point, and so lies in the source.
+                // The others follow it, and the check of the corner keeps them from the end.
+                unsafe { cells.start.offset(position).cast::<L::Vector>().read_unaligned() }
+            },
+        );
+        let mut are_right = room >= L::REALS;
+        for fraction in &fractions {
+            are_right &= reals::<T, _>(fraction).iter().fold(true, |all, t| all & t.is_fraction());
+        }
+        // A branch, so that the next vector need not wait for this one's count.
+        if are_right {
+            return Some((values, L::REALS));
+        }
+        let is_right =
+            |lane: &usize| fractions.iter().all(|t| reals::<T, _>(t)[*lane].is_fraction());
+        Some((values, (cells.parts..room.min(L::REALS)).take_while(is_right).count() + cells.parts))
+    }
+
+    /// The result at `real`, of a point anywhere.
+    #[inline(always)]
+    fn alone(self, origin: isize, real: usize) -> Complex<T> {
+        let Self { points: Points { cells, coordinates, .. }, lanes } = self;
+        let mut fractions = [lanes.splat(T::zero()); RANK];
+        let (mut positions, mut is_outside) = ([[None; TAPS]; RANK], false);
+        for (number, &axis) in cells.axes[..RANK].iter().enumerate() {
+            let x = coordinates[number][real];
+            if !x.is_finite() {
+                return Complex::new(T::nan(), T::nan());
+            }
+            let x = num_traits::clamp(x, T::of(-MAX_COORDINATE), T::of(MAX_COORDINATE));
+            // SAFETY: it is finite, and within `MAX_COORDINATE`.
+            let (entry, fraction) = (unsafe { x.floor().to_index() }, x - x.floor());
+            is_outside |= entry < 0 || entry + isize::from(fraction > T::zero()) >= axis.length;
+            fractions[number] = lanes.splat(fraction);
+            for (position, index) in positions[number].iter_mut().zip(entry - Self::BEFORE..) {
+                *position = axis.position(index, cells.extension);
+            }
+        }
+        if let Some(outside) = cells.outside.filter(|_| is_outside) {
+            return outside;
+        }
+        let mut parts = [T::zero(); 2];
+        for (part, result) in parts[..cells.parts].iter_mut().enumerate() {
+            let values = self.weighted_sum(
+                fractions,
+                #[inline(always)]
+                |taps| {
+                    let mut position = origin + part as isize;
+                    for (tap, positions) in taps.into_iter().zip(&positions) {
+                        let Some(step) = positions[tap] else { return lanes.splat(T::zero()) };
+                        position += step;
+                    }
+                    // SAFETY: this is an entry of the point's cells.
+                    lanes.splat(unsafe { *cells.start.offset(position) })
+                },
+            );
+            *result = reals(&values)[0];
+        }
+        Complex::new(parts[0], parts[1])
+    }
+
+    /// Sums the `entries` at every combination of taps, along the last axis first.
+    #[inline(always)]
+    fn weighted_sum(
+        self,
+        fractions: [L::Vector; RANK],
+        entries: impl Fn([usize; RANK]) -> L::Vector,
+    ) -> L::Vector {
+        let mut weights = [[fractions[0]; TAPS]; RANK];
+        for (weights, fraction) in weights.iter_mut().zip(fractions) {
+            weights.copy_from_slice(&self.weights(fraction)[..TAPS]);
+        }
+        // An axis that the source lacks has one tap, with no weight.
+        macro_rules! along {
+            ($from_end:literal, |$tap:ident| $value:expr) => {{
+                let mut sum = fractions[0];
+                for $tap in 0..if RANK >= $from_end { TAPS } else { 1 } {
+                    let value = $value;
+                    sum = match (RANK.checked_sub($from_end), $tap) {
+                        (None, _) => value,
+                        (Some(axis), 0) => self.lanes.mul(value, weights[axis][0]),
+                        (Some(axis), _) => self.lanes.mul_add(value, weights[axis][$tap], sum),
+                    };
+                }
+                sum
+            }};
+        }
+        along!(3, |plane| along!(2, |row| along!(1, |column| {
+            entries(*[plane, row, column].last_chunk().expect("there are at most three axes"))
+        })))
+    }
+
+    /// The formulas of [`Interpolation`], in the first `TAPS` places.
+    #[inline(always)]
+    fn weights(self, t: L::Vector) -> [L::Vector; 4] {
+        let lanes = self.lanes;
+        let one = lanes.splat(T::one());
+        let rest = lanes.sub(one, t);
+        if TAPS == 2 {
+            return [rest, t, t, t];
+        }
+        let outer = lanes.mul(lanes.mul(t, rest), lanes.splat(T::of(-0.5)));
+        let [first, last] = [lanes.mul(outer, rest), lanes.mul(outer, t)];
+        // The inner weights are the linear ones, plus `last - 2 first` and `first - 2 last`.
+        let two = lanes.splat(T::of(-2.0));
+        let second = lanes.add(rest, lanes.mul_add(two, first, last));
+        [first, second, lanes.add(t, lanes.mul_add(two, last, first)), last]
+    }
+}
+
+/// Fills `place` with the first lanes of `values`.
+#[inline(never)]
+fn copy_start<T: Real, V: bytemuck::Pod>(values: V, place: &mut [T]) {
+    place.copy_from_slice(&reals(&values)[..place.len()]);
+}
