@@ -115,8 +115,14 @@ fn hard_pairs<T: Precision>(random: &mut Random) -> Vec<(f64, f64)> {
 }
 
 fn functions_of_two_values_are_accurate_everywhere<T: Precision>(device: &Device) -> Result {
+    let mut pow = Function::new("pow", |x: Expr<T>, y| x.pow(y), f64::powf);
+    if device.name().starts_with("wgpu") {
+        // A shader has no wider type for the logarithm, whose rounding the exponent magnifies.
+        pow = pow.leeway(|x, y| x.powf(y).abs() / ULPS * (y * x.abs().ln()).abs().min(1e3));
+    }
     let functions = [
-        Function::new("pow", |x: Expr<T>, y| x.pow(y), f64::powf),
+        pow,
+        Function::new("quotient", |x, y| x / y, |x, y| x / y),
         Function::new("atan2", |x, y| x.atan2(y), f64::atan2),
         Function::new("hypot", |x, y| x.hypot(y), f64::hypot).within(ULPS / 2.0),
     ];

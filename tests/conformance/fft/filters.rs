@@ -11,7 +11,7 @@ use ndarray::{ArrayD, Axis};
 use super::callbacks::{host_marker, marker};
 use super::transform::{Kind, Transform};
 use super::{Job, job, signed};
-use crate::check::{Precision, assert_close, assert_invalid, draw};
+use crate::check::{Precision, assert_close, assert_invalid, download, draw};
 use crate::harness::{Cases, Need, case};
 
 const JOBS: [Job; 12] = [
@@ -37,6 +37,7 @@ const LARGE: [Job; 4] = [
 
 pub fn cases() -> Vec<Cases> {
     vec![
+        case!(only_the_kept_results_come_back, JOBS).sampling_apart(&[], &[1]),
         case!(complex_filters_match_the_definition<f32>, JOBS).sampling_apart(&[1], &[]),
         case!(complex_filters_match_the_definition<f64>, JOBS).needing(Need::Speed),
         case!(complex_filters_match_the_definition<f32>, LARGE).needing(Need::Speed),
@@ -123,11 +124,14 @@ fn a_phase_ramp_shifts_the_data(device: &Device) -> Result {
     assert_close("the result", &shifted, &roll(roll(host, 0, 1), 1, 2), 2.0 * f32::FFT_BOUND)
 }
 
+fn lengths(job: Job) -> Vec<usize> {
+    job.axes.iter().map(|&axis| job.shape[axis]).collect()
+}
+
 fn a_padded_filter_is_cropped_to_its_input(device: &Device, job: Job) -> Result {
     let mut shape = job.shape.to_vec();
     job.axes.iter().for_each(|&axis| shape[axis] = shape[axis] / 2 + 2);
-    let lengths = Vec::from_iter(job.axes.iter().map(|&axis| job.shape[axis]));
-    let options = FftOptions::new().axes(&signed(job.axes)).lengths(&lengths);
+    let options = FftOptions::new().axes(&signed(job.axes)).lengths(&lengths(job));
 
     let halves = Halves::new(false, job.shape, job.axes);
     let (x, host) = draw::<Complex<f32>>(&mut Random::new(1), &shape, device)?;
@@ -144,6 +148,34 @@ fn a_padded_filter_is_cropped_to_its_input(device: &Device, job: Job) -> Result 
     FftPlan::<f32>::real_filter(&shape, device, &options, |bin, at| bin * marker(at))?
         .run_in_place(&mut x)?;
     assert_close("real, in place", &x, &halves.exact(&host, &halves.marks()), halves.bound::<f32>())
+}
+
+fn only_the_kept_results_come_back(device: &Device, job: Job) -> Result {
+    let all = FftOptions::new().axes(&signed(job.axes));
+    let kept = Vec::from_iter(job.axes.iter().map(|&axis| job.shape[axis] / 5 + 1));
+    let some = all.clone().keep(&kept);
+    let first = |mut whole: ArrayD<Wide>| {
+        for (&axis, &count) in job.axes.iter().zip(&kept) {
+            whole.slice_axis_inplace(Axis(axis), (..count).into());
+        }
+        whole.as_standard_layout().into_owned()
+    };
+    let halves = Halves::new(true, job.shape, job.axes);
+    let (x, host) = draw::<f32>(&mut Random::new(1), job.shape, device)?;
+    let plan = FftPlan::<f32>::real_filter(job.shape, device, &some, |bin, at| bin * marker(at))?;
+    let bound = 2.0 * halves.bound::<f32>();
+    assert_close("filter", &plan.run(&x)?, &first(halves.exact(&host, &halves.marks())), bound)?;
+    let whole = download(&fft::fftn(&x, &all)?)?;
+    assert_close("fftn", &fft::fftn(&x, &some)?, &first(whole), bound)?;
+    let whole = download(&fft::rfftn(&x, &all)?)?;
+    assert_close("rfftn", &fft::rfftn(&x, &some)?, &first(whole), bound)?;
+    let whole = download(&fft::irfftn(&x, &all.clone().lengths(&lengths(job)))?)?;
+    assert_close("irfftn", &fft::irfftn(&x, &some.lengths(&lengths(job)))?, &first(whole), bound)?;
+    for wrong in [&vec![0; kept.len()][..], &vec![1 << 20; kept.len()], &[1; 4]] {
+        let refused = fft::fftn(&x, &all.clone().keep(wrong));
+        assert_invalid(refused, &["fftn", &format!("{wrong:?}"), "kept"]);
+    }
+    Ok(())
 }
 
 /// A constant added to every bin comes back as a spike, whose height shows the scale.

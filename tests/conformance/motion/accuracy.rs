@@ -79,11 +79,11 @@ fn finer_steps_give_finer_shifts(device: &Device) -> Result {
     let mut spot = Array2::zeros((48, 48));
     spot[[24, 22]] = 1000.0;
     let image = blurred(&spot, 2.0);
-    let moved = displaced(&image, |_| [1.37, -0.62]).insert_axis(Axis(0));
+    let moved = displaced(&image, |_| [1.31, -0.56]).insert_axis(Axis(0));
     let [image, moved] = [image.into_dyn(), moved.into_dyn()].map(|x| x.mapv(|x| x as f32));
     let (image, moved) =
         (Array::from_ndarray(&image, device)?, Array::from_ndarray(&moved, device)?);
-    let cases = [(1, [-1.0, 1.0], 0.0), (4, [-1.25, 0.5], 1e-6), (100, [-1.37, 0.62], 0.021)];
+    let cases = [(1, [-1.0, 1.0], 0.0), (4, [-1.25, 0.5], 1e-6), (100, [-1.31, 0.56], 0.021)];
     for (steps, expected, bound) in cases {
         let shifts =
             correct(&moved, &MotionOptions::new().upsampling(steps).template(&image))?.shifts;
@@ -148,7 +148,7 @@ fn shifts_added_to_the_mouse_movie_are_recovered(device: &Device) -> Result {
     let [plain, tapered] =
         [false, true].map(|taper| error(&truth, &frames, &MotionOptions::new().taper(taper)));
     let (plain, tapered) = (plain?, tapered?);
-    // The movie's own motion is under 0.2 pixels.
-    assert!(plain < 0.2 && tapered < 0.2, "the errors are {plain} and {tapered}");
+    // The movie's own motion counts as error too.
+    assert!(plain < 0.15 && tapered < 0.08, "the errors are {plain} and {tapered}");
     Ok(())
 }

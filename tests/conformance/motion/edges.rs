@@ -3,7 +3,7 @@
 use gridwave::{Array, Complex, Device, ErrorKind};
 use gridwave_imaging::motion::{Fill, MotionOptions, apply_shifts, correct, crispness, template};
 use gridwave_workspace::Result;
-use ndarray::{Axis, s};
+use ndarray::{Array3, Axis, s};
 
 use super::{SMALL, distance, small, small_patches};
 use crate::check::{assert_invalid, assert_refused};
@@ -16,6 +16,7 @@ pub fn cases() -> Vec<Cases> {
         case!(a_constant_frame_gets_no_shift_and_no_nan, [false, true]).needing(Need::Speed),
         case!(a_constant_movie_stays_as_it_is).needing(Need::Speed),
         case!(a_flat_patch_moves_with_its_frame).needing(Need::Speed),
+        case!(stripes_move_only_across_themselves).needing(Need::Speed),
         case!(a_frame_smaller_than_a_patch_is_corrected_rigidly).needing(Need::Speed),
         case!(a_single_frame_stays_as_it_is, [[150, 200], [1, 1], [1, 200], [2, 3], [131, 1]])
             .needing(Need::Speed),
@@ -65,10 +66,21 @@ fn a_flat_patch_moves_with_its_frame(device: &Device) -> Result {
     let mut frames = SMALL.frames.clone();
     frames.slice_mut(s![.., ..80, ..80]).fill(33);
     let frames = Array::from_ndarray(&frames, device)?;
-    let rigid = correct(&frames, &small_patches().rigid(true))?.shifts.to_vec()?;
-    let corner = correct(&frames, &small_patches())?.shifts.slice(1, ..1)?.slice(2, ..1)?;
+    let options = small_patches().template(&template(&frames, &small_patches())?);
+    let rigid = correct(&frames, &options.clone().rigid(true))?.shifts.to_vec()?;
+    let corner = correct(&frames, &options)?.shifts.slice(1, ..1)?.slice(2, ..1)?;
     assert!(rigid.iter().any(|shift| shift.abs() > 1.0));
     assert_eq!(corner.to_vec()?, rigid);
+    Ok(())
+}
+
+fn stripes_move_only_across_themselves(device: &Device) -> Result {
+    let profile = |x: usize| (x as f32 * 0.31).sin() + (x as f32 * 0.113).cos();
+    let frames = Array3::from_shape_fn((2, 90, 120), |(t, _, x)| 50.0 + profile(x + 2 * t));
+    let frames = Array::from_ndarray(&frames, device)?;
+    let options = MotionOptions::new().template(&frames.index_axis(0, 0)?);
+    let shifts = correct(&frames, &options)?.shifts.to_vec()?;
+    assert!(shifts[..3] == [0.0; 3] && (shifts[3] - 2.0).abs() < 0.5, "the shifts are {shifts:?}");
     Ok(())
 }
 

@@ -63,7 +63,7 @@ fn shifts_are_interpolated_between_the_centres_of_patches(device: &Device) -> Re
     let (frame, shifts) =
         (Array::from_ndarray(&frame, device)?, Array::from_ndarray(&shifts, device)?);
     let moved = on_host(&apply_shifts(&frame, &shifts, &small_patches())?)?;
-    let inside = (moved.slice(s![0, 4..-4, 4..-4]), expected.slice(s![4..-4, 4..-4]));
+    let inside = (moved.slice(s![0, 4..146, 4..196]), expected.slice(s![4..146, 4..196]));
     let miss = distance(inside.0.to_owned(), inside.1.to_owned());
     assert!(miss < 3e-4, "a pixel is off by {miss}");
     Ok(())

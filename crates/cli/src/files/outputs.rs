@@ -10,6 +10,8 @@ use tempfile::TempPath;
 use crate::error::{Context, Result, failure, require};
 use crate::interrupt::{self, Watch};
 
+const RELEASE_BYTES: usize = 16 << 20;
+
 /// The outputs of one command. If it is dropped before [`commit`](Self::commit), none appears.
 pub struct Outputs {
     inputs: Vec<PathBuf>,
@@ -29,6 +31,8 @@ pub struct Output {
     /// As the user gave it.
     pub path: PathBuf,
     writer: BufWriter<File>,
+    /// The bytes since the last [`release`].
+    cached: usize,
 }
 
 impl Outputs {
@@ -40,7 +44,7 @@ impl Outputs {
     /// Opens a temporary file beside `path`.
     pub fn create(&mut self, path: &Path) -> Result<Output> {
         let file = self.create_temporary(path).about(format!("cannot write {}", path.display()))?;
-        Ok(Output { path: path.into(), writer: BufWriter::new(file) })
+        Ok(Output { path: path.into(), writer: BufWriter::new(file), cached: 0 })
     }
 
     /// Gives the closed outputs their names, and lists those. The first output is renamed last, so
@@ -81,12 +85,30 @@ impl Outputs {
 
 impl Output {
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.writer.write_all(bytes).in_file(&self.path)
+        self.writer.write_all(bytes).in_file(&self.path)?;
+        self.cached += bytes.len();
+        if self.cached >= RELEASE_BYTES {
+            release(self.writer.get_ref());
+            self.cached = 0;
+        }
+        Ok(())
     }
 
     pub fn close(mut self) -> Result<()> {
         self.writer.flush().in_file(&self.path)
     }
+}
+
+/// Starts the file on its way to the disk, and lets the system reuse the memory of what has arrived.
+/// A long output would otherwise push everything else out of the cache, and stall when that is full.
+fn release(file: &File) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open, and advice changes no contents. It may be ignored.
+    unsafe {
+        libc::posix_fadvise(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::POSIX_FADV_DONTNEED);
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = file;
 }
 
 /// The absolute path, with links followed, of a file that need not exist.

@@ -7,8 +7,8 @@ mod stored;
 
 use std::path::PathBuf;
 
-use gridwave::{Array, Device};
-use gridwave_imaging::motion::{Chunk, MotionOptions, Summary, crispness};
+use gridwave::Device;
+use gridwave_imaging::motion::{Chunk, Summary, crispness};
 
 use crate::console::Console;
 use crate::error::{Context, Result, require};
@@ -58,43 +58,31 @@ fn estimate(
     outputs: &mut Outputs,
     corrected: &mut StackWriter,
 ) -> Result<(Summary, f64)> {
-    let (flags, options) = (&arguments.estimation, arguments.options());
+    let (flags, mut options) = (&arguments.estimation, arguments.options());
     let [frames, rows, columns] = passes.movie.shape();
     let centres = options.patch_centres([rows, columns]).in_file(passes.path)?;
     let path = beside(arguments, &flags.save_shifts, "shifts.csv");
     let mut shifts = ShiftsWriter::new(outputs.create(&path)?, &centres)?;
 
-    let template = template(arguments, &options, passes, outputs)?;
+    let create =
+        |path: &PathBuf| StackWriter::new(outputs.create(path)?, &[rows, columns], Sample::F32);
+    let saved_template = flags.save_template.as_ref().map(create).transpose()?;
+    if let Some(path) = &flags.template {
+        options = options.template(&stored::template(path, [rows, columns], passes.device)?);
+    }
+
     let mut total = 0.0;
-    let means = passes.correct(&options.template(&template), None, &mut |chunk: Chunk| {
+    let summary = passes.correct(&options, None, &mut |chunk: Chunk| {
         total += chunk.correlations.iter().copied().map(f64::from).sum::<f64>();
         shifts.write(chunk.first, chunk.shifts, chunk.correlations)?;
         corrected.write(chunk.frames)
     })?;
     shifts.close()?;
-    Ok((means, total / frames as f64))
-}
-
-/// Reads or builds the template, and saves it if asked to.
-fn template(
-    arguments: &Arguments,
-    options: &MotionOptions,
-    passes: &mut Passes,
-    outputs: &mut Outputs,
-) -> Result<Array<f32>> {
-    let [_, rows, columns] = passes.movie.shape();
-    let create =
-        |path: &PathBuf| StackWriter::new(outputs.create(path)?, &[rows, columns], Sample::F32);
-    let copy = arguments.estimation.save_template.as_ref().map(create).transpose()?;
-    let template = match &arguments.estimation.template {
-        Some(path) => stored::template(path, [rows, columns], passes.device)?,
-        None => passes.template(options)?,
-    };
-    if let Some(mut copy) = copy {
-        copy.write(&template.to_vec()?)?;
-        copy.close()?;
+    if let Some((mut file, template)) = saved_template.zip(summary.template.as_ref()) {
+        file.write(&template.to_vec()?)?;
+        file.close()?;
     }
-    Ok(template)
+    Ok((summary, total / frames as f64))
 }
 
 fn output_sample(arguments: &Arguments, input: Sample) -> Result<Sample> {

@@ -61,22 +61,25 @@ macro_rules! with_stream {
 }
 
 impl Passes<'_> {
-    pub fn template(&mut self, options: &MotionOptions) -> Result<Array<f32>> {
-        let bar = self.console.progress("Building the template", "frames read", None);
-        with_stream!(self, |frames| bar.inc(frames), |stream| stream.template(options))
-    }
-
-    /// Applies the `stored` shifts, or else those that align each frame with the options' template.
+    /// Applies the `stored` shifts, or else those that align each frame with the options' template,
+    /// which is built first if they have none.
     pub fn correct(
         &mut self,
         options: &MotionOptions,
         stored: Option<&Array<f32>>,
         write: &mut (dyn FnMut(Chunk) -> Result<()> + Send),
     ) -> Result<Summary> {
-        let frames = self.movie.shape()[0] as u64;
-        let bar = self.console.progress("Correcting", "frames", Some(frames));
-        let write = |chunk: Chunk| write(chunk).map_err(Stop::File);
-        with_stream!(self, |frames| bar.inc(frames), |stream| match stored {
+        let ([frames, rows, columns], console) = (self.movie.shape(), self.console);
+        let (reading, mut writing) = (console.progress("Preparing", "frames read", None), None);
+        let write = |chunk: Chunk| {
+            let bar = writing.get_or_insert_with(|| {
+                reading.finish_and_clear();
+                console.progress("Correcting", "frames", Some(frames as u64))
+            });
+            bar.inc((chunk.frames.len() / (rows * columns)) as u64);
+            write(chunk).map_err(Stop::File)
+        };
+        with_stream!(self, |frames| reading.inc(frames), |stream| match stored {
             Some(shifts) => stream.apply_shifts(shifts, options, write),
             None => stream.correct(options, write),
         })

@@ -1,5 +1,6 @@
 //! The functions that are formulas in a few others, so that no backend needs to know them.
 
+use std::f64::consts::LN_2;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use gridwave_hal::{BinaryOp, Scalar, UnaryOp};
@@ -8,6 +9,8 @@ use super::Term;
 
 /// Past this, the hyperbolic tangent is 1 in either precision.
 const TANH_RANGE: f64 = 20.0;
+/// Far from both 1 and overflow, in either precision.
+const HUGE: f64 = 1e30;
 
 macro_rules! operators {
     ($($name:ident $method:ident),+) => {$(
@@ -98,8 +101,9 @@ impl Term {
 
     pub(super) fn sqrt(&self) -> Self {
         let Some([re, im]) = self.parts() else { return self.unary(UnaryOp::Sqrt) };
-        // The larger part has no cancellation, and gives the other. Halving first cannot overflow.
-        let larger = ((self * 0.5).abs() + re.abs() * 0.5).sqrt();
+        // The larger part has no cancellation, and gives the other.
+        let [scale, undo] = [[0.125, 0.5], [2.0, 1.0]].map(|factors| self.if_huge(factors));
+        let larger = ((self * &scale).abs() + re.abs() * scale).sqrt() * undo;
         let smaller = larger.is_zero().select(&larger, &(im.abs() / &larger * 0.5));
         let is_left = re.less(&re.like(0.0));
         let height = is_left.select(&larger, &smaller).with_sign_of(&im);
@@ -108,7 +112,10 @@ impl Term {
 
     pub(super) fn ln(&self) -> Self {
         match self.dtype().is_complex() {
-            true => complex(self.abs().ln(), self.arg()),
+            true => {
+                let size = (self * self.if_huge([0.5, 1.0])).abs();
+                complex(size.ln() + self.if_huge([LN_2, 0.0]), self.arg())
+            }
             false => self.unary(UnaryOp::Ln),
         }
     }
@@ -199,6 +206,12 @@ impl Term {
     /// `sqrt(1 - x^2)`, accurate near both ends.
     fn other_leg(&self) -> Self {
         ((self.like(1.0) - self) * (self + 1.0)).sqrt()
+    }
+
+    /// The first of two constants where the modulus of this complex term is in danger of overflow.
+    fn if_huge(&self, [huge, usual]: [f64; 2]) -> Self {
+        let [re, im] = [UnaryOp::Re, UnaryOp::Im].map(|part| self.unary(part).abs());
+        self.like(HUGE).less(&(re + im)).select(&self.like(huge), &self.like(usual))
     }
 
     fn raised(&self, exponent: u32) -> Self {

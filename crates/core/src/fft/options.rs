@@ -20,7 +20,7 @@ pub enum Norm {
     Forward,
 }
 
-/// NumPy's `axes`, `s` and `norm` arguments.
+/// NumPy's `axes`, `s` and `norm` arguments, and the part of the result to keep.
 ///
 /// ```
 /// use gridwave::fft::{self, FftOptions, Norm};
@@ -37,6 +37,7 @@ pub struct FftOptions {
     axes: Option<SmallVec<[isize; 4]>>,
     pub(super) lengths: Option<Shape>,
     pub(super) norm: Norm,
+    pub(super) kept: Option<Shape>,
 }
 
 impl FftOptions {
@@ -62,6 +63,22 @@ impl FftOptions {
     /// The normalisation.
     pub fn norm(mut self, norm: Norm) -> Self {
         self.norm = norm;
+        self
+    }
+
+    /// Keeps only the first so many results on each transformed axis. The others are never stored,
+    /// and lines that lead only to them are not transformed.
+    ///
+    /// ```
+    /// # use gridwave::fft::{self, FftOptions};
+    /// # use gridwave::{Array, Device};
+    /// let frames = Array::<f32>::zeros(&[10, 64, 64], &Device::cpu())?;
+    /// let lowest = FftOptions::new().axes(&[-2, -1]).keep(&[8, 4]);
+    /// assert_eq!(fft::rfftn(&frames, &lowest)?.shape(), [10, 8, 4]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
+    pub fn keep(mut self, counts: &[usize]) -> Self {
+        self.kept = Some(counts.into());
         self
     }
 

@@ -42,6 +42,9 @@ pub(super) fn describe(
         spec.shape[axis] = described.input.len;
         spec.axes.push(described);
     }
+    if let Some(kept) = &options.kept {
+        keep(&mut spec.axes, kept)?;
+    }
     let (forward, inverse) = options.norm.factors(transform_size(&spec));
     spec.scale = match kind {
         FFTN | RFFTN | HFFTN => forward,
@@ -66,6 +69,17 @@ pub(super) fn halves_of_filter(filter: &FftSpec) -> (FftSpec, FftSpec) {
         (there.output, back.input) = (spectrum, spectrum);
     }
     (forward, inverse)
+}
+
+fn keep(axes: &mut [FftAxis], kept: &[usize]) -> Result<()> {
+    let all = Vec::from_iter(axes.iter().map(|axis| axis.output.len));
+    require!(
+        kept.len() == all.len() && kept.iter().zip(&all).all(|(k, &n)| (1..=n).contains(k)),
+        "{kept:?} results are to be kept, of {all:?} on the transformed axes; \
+         give a count from 1 to all for each"
+    );
+    axes.iter_mut().zip(kept).for_each(|(axis, &count)| axis.output = Window::leading(count));
+    Ok(())
 }
 
 fn describe_axis(

@@ -10,6 +10,7 @@ use num_complex::Complex;
 
 use super::access::Strided;
 use super::vectorise;
+use crate::lanes::{Lanes, Real, WithLanes, enabled};
 
 /// Takes the grids of the results and of both arguments, and the numbers of rows and columns.
 ///
@@ -41,10 +42,60 @@ pub(super) fn for_op(program: &Program, op: Op) -> Option<Arithmetic> {
         (DType::F64, BinaryOp::Div, _) => kernel!(f64, /, f64),
         (DType::ComplexF32, BinaryOp::Mul, DType::F32) => kernel!(Complex<f32>, *, f32),
         (DType::ComplexF64, BinaryOp::Mul, DType::F64) => kernel!(Complex<f64>, *, f64),
-        (DType::ComplexF32, BinaryOp::Mul, _) => kernel!(Complex<f32>, *, Complex<f32>),
-        (DType::ComplexF64, BinaryOp::Mul, _) => kernel!(Complex<f64>, *, Complex<f64>),
+        (DType::ComplexF32, BinaryOp::Mul, _) => multiply::<f32>,
+        (DType::ComplexF64, BinaryOp::Mul, _) => multiply::<f64>,
         _ => return None,
     })
+}
+
+/// Complex products. The compiler's own vectors would sort the parts apart and back again.
+///
+/// # Safety
+///
+/// That of an [`Arithmetic`].
+unsafe fn multiply<T: Real>(grids: [Strided; 3], rows: usize, columns: usize) {
+    struct Products([Strided; 3], usize, usize);
+    impl<T: Real> WithLanes<T> for Products {
+        type Output = usize;
+
+        /// Returns the columns that are done: those in whole vectors.
+        fn run<L: Lanes<T>>(self, lanes: L) -> usize {
+            let Self([results, left, right], rows, columns) = self;
+            enabled!(lanes, {
+                let signs = lanes.splat_complex(Complex::new(-T::one(), T::one()));
+                for row in 0..rows {
+                    let start = |grid: Strided| grid.at(row, 0).start.cast::<L::Vector>();
+                    for vector in 0..columns / L::CELLS {
+                        // SAFETY: the vector lies in a contiguous row of each grid.
+                        unsafe {
+                            let a = start(left).add(vector).read_unaligned();
+                            let b = start(right).add(vector).read_unaligned();
+                            let straight = lanes.mul(a, lanes.duplicate(b, 0));
+                            let crossed = lanes.mul(lanes.swap_parts(a), lanes.duplicate(b, 1));
+                            let product = lanes.mul_add(crossed, signs, straight);
+                            start(results).add(vector).write_unaligned(product);
+                        }
+                    }
+                }
+            });
+            columns / L::CELLS * L::CELLS
+        }
+    }
+    let is_contiguous = grids.iter().all(|grid| grid.column == 1);
+    let done = if is_contiguous { T::with_lanes(Products(grids, rows, columns)) } else { 0 };
+    if done < columns {
+        let rest = grids.map(|grid| grid.at(0, done));
+        // SAFETY: the caller's promise.
+        unsafe {
+            combine(
+                rest,
+                rows,
+                columns - done,
+                #[inline(always)]
+                |a: Complex<T>, b: Complex<T>| a * b,
+            )
+        };
+    }
 }
 
 /// # Safety

@@ -60,14 +60,15 @@ impl Sweep {
 #[derive(Default)]
 pub(super) struct Ahead {
     /// Each with its cache lines in a burst.
-    sweeps: [(Sweep, usize); 2],
+    sweeps: [(Sweep, usize); 3],
 }
 
 impl Ahead {
-    /// Spreads the `sweeps` over butterflies on so many `rows` in all.
-    pub(super) fn new(sweeps: [Sweep; 2], rows: usize) -> Self {
-        let bursts = (rows / ROWS_PER_BURST).max(1);
-        let sweeps = sweeps.map(|sweep| (sweep, (sweep.runs * sweep.run).div_ceil(bursts)));
+    /// Spreads each sweep over butterflies on so many rows in all.
+    pub(super) fn new(sweeps: [(Sweep, usize); 3]) -> Self {
+        let sweeps = sweeps.map(|(sweep, rows)| {
+            (sweep, (sweep.runs * sweep.run).div_ceil((rows / ROWS_PER_BURST).max(1)))
+        });
         Self { sweeps }
     }
 

@@ -240,14 +240,20 @@ impl<'a, T: Real> Pass<'a, T> {
             self.tile_lines.min(lines.len()).min(self.batch[last].saturating_sub(index[last]));
     }
 
-    /// What to fetch while the lines `at` are transformed: their place, and the `next` input.
+    /// What to fetch while the lines `at` are transformed: their response and their place, and the
+    /// `next` input.
     fn ahead(&self, at: &Lines<T>, next: &Lines<T>) -> Ahead {
         let sweep = |port: &Port, lines: &Lines<T>, is_cold: bool| {
             if is_cold && lines.count > 0 { port.sweep(lines) } else { Sweep::default() }
         };
-        let sweeps =
-            [sweep(&self.from, next, self.is_cold[0]), sweep(&self.to, at, self.is_cold[1])];
-        Ahead::new(sweeps, self.first.work(at.count) * (1 + usize::from(self.filter.is_some())))
+        let response = self.filter.as_ref().map(|(response, _)| response.sweep(at));
+        let forward = self.first.work(at.count);
+        let all = forward * (1 + usize::from(response.is_some()));
+        Ahead::new([
+            (response.unwrap_or_default(), forward),
+            (sweep(&self.from, next, self.is_cold[0]), all),
+            (sweep(&self.to, at, self.is_cold[1]), all),
+        ])
     }
 }
 

@@ -202,7 +202,7 @@ impl<'a> Port<'a> {
             Route::Staged(evaluator) => {
                 let (values, _, registers) = stage.parts();
                 for piece in self.pieces(at) {
-                    if self.is_paired {
+                    if self.is_paired && !self.fills_every_pair() {
                         values.fill(Complex::zeroed());
                     }
                     for (patch, start) in self.patches(at, &piece) {
@@ -289,6 +289,11 @@ impl<'a> Port<'a> {
             // SAFETY: the stage holds the piece.
             unsafe { next.gather(piece.plane(results), piece.slots, &[]) };
         }
+    }
+
+    /// Whether no pair of real slots is half empty.
+    fn fills_every_pair(&self) -> bool {
+        self.segments.iter().all(|s| (s.slots.start | s.slots.end).is_multiple_of(2))
     }
 
     /// The slots of a tile that hold any of `slots`.

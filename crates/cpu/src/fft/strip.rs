@@ -111,6 +111,6 @@ impl<'a, T: Real> StripFft<'a, T> {
         let size = size_of::<Complex<T>>();
         let sweep =
             Sweep::over(lines.as_ptr().cast(), size, [(1, 0), (lines.len(), size as isize)]);
-        Ahead::new([sweep, Sweep::default()], self.stages().work())
+        Ahead::new([sweep, Sweep::default(), Sweep::default()].map(|s| (s, self.stages().work())))
     }
 }

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use self::cells::Cells;
 use self::points::{PADDING, Points};
-use crate::eval::{BLOCK, Evaluator, Extent, Patch, Registers, merge_axes, unravel};
+use crate::eval::{BLOCK, Evaluator, Extent, Patch, RegisterSize, Registers, merge_axes, unravel};
 use crate::lanes::Real;
 use crate::memory::{self, Scratch};
 use crate::{Cpu, threads};
@@ -71,7 +71,7 @@ impl<'a> Job<'a> {
         let blocks: usize = self.grid.iter().product();
         let per_task = TASK / (self.block[0] * self.block[1]);
         let sizes = self.coordinates.iter().map(Evaluator::register_size);
-        let size = sizes.fold(Default::default(), crate::eval::RegisterSize::max);
+        let size = sizes.fold(RegisterSize::default(), RegisterSize::max);
         let new_workspace = || {
             let mut values = cpu.heap.scratch(MAX_RESAMPLED_AXES * (2 * BLOCK + PADDING))?;
             values.fill(T::zero());

@@ -1,8 +1,10 @@
 //! The weighted sums at a block of points.
 //!
-//! In a shift or a smooth warp, neighbouring points lie in neighbouring cells. So a vector is filled
+//! In a shift or a smooth warp, neighbouring points lie in neighbouring cells. So vectors are filled
 //! on that guess, from plain loads, and the lanes are kept up to the first for which it was wrong.
 //! A point with a tap past an end is computed alone, by the same arithmetic.
+
+use std::ops::Range;
 
 use gridwave_hal::resample::{Interpolation, MAX_COORDINATE, MAX_RESAMPLED_AXES};
 use num_complex::Complex;
@@ -64,7 +66,17 @@ struct Reader<'a, T, L, const RANK: usize, const TAPS: usize> {
     lanes: L,
 }
 
-/// What [`Reader::neighbours`] needs, worked out once for a block.
+/// Points that are guessed to lie in neighbouring cells along the last axis.
+struct Run<V, const RANK: usize> {
+    /// For each axis, the entries at or below the first vector's coordinates.
+    entries: [V; RANK],
+    /// The position of the first point's first tap.
+    corner: isize,
+    /// The reals that it may have before it meets an end.
+    room: usize,
+}
+
+/// What a [`Run`] needs, worked out once for a block.
 struct Interior<T, V, const RANK: usize> {
     axes: [Axis; RANK],
     /// A coordinate that is under this, and not under the taps before it, has no tap past an end.
@@ -87,20 +99,15 @@ impl<T: Real, L: Lanes<T>, const RANK: usize, const TAPS: usize> Reader<'_, T, L
                 let (origin, end) = (origin + row as isize * down, (row + 1) * width);
                 let mut real = row * width;
                 while real < end {
-                    let Some((values, count)) = self.neighbours(&interior, origin, real) else {
-                        let point = (real - row * width) >> (parts - 1);
-                        let value = self.alone(origin + point as isize * across, real);
-                        results[real + parts - 1] = value.im;
-                        results[real] = value.re;
-                        real += parts;
+                    if let Some(run) = self.run_from(&interior, origin, real) {
+                        real = self.follow(&interior, run, real..end, results);
                         continue;
-                    };
-                    // Lanes past the count are written again, as parts of this row or the next.
-                    match results.get_mut(real..real + L::REALS) {
-                        Some(place) => place.copy_from_slice(reals(&values)),
-                        None => copy_start(values, &mut results[real..]),
                     }
-                    real += count;
+                    let point = (real - row * width) >> (parts - 1);
+                    let value = self.alone(origin + point as isize * across, real);
+                    results[real + parts - 1] = value.im;
+                    results[real] = value.re;
+                    real += parts;
                 }
             }
         });
@@ -123,63 +130,82 @@ impl<T: Real, L: Lanes<T>, const RANK: usize, const TAPS: usize> Reader<'_, T, L
         }
     }
 
-    /// The results from `real` on, and how many of them are right, which is at least one point's.
-    /// None if that point has to be computed alone.
+    /// The run that starts with the point at `real`, unless that has to be computed alone.
     #[inline(always)]
-    fn neighbours(
+    fn run_from(
         self,
         interior: &Interior<T, L::Vector, RANK>,
         origin: isize,
         real: usize,
-    ) -> Option<(L::Vector, usize)> {
-        let (Self { points: Points { cells, coordinates, .. }, lanes }, last) = (self, RANK - 1);
-        let (mut corner, mut room) = (origin, 0);
-        let mut fractions = [lanes.splat(T::zero()); RANK];
+    ) -> Option<Run<L::Vector, RANK>> {
+        let Self { points: Points { cells, coordinates, .. }, lanes } = self;
+        let mut run = Run { entries: [interior.points; RANK], corner: origin, room: 0 };
         for (axis, &Axis { length, stride }) in interior.axes.iter().enumerate() {
-            // SAFETY: `real` is that of a result, and the lists are padded by a vector.
-            let (x, all): (T, L::Vector) = unsafe {
-                let place = coordinates[axis].as_ptr().add(real);
-                (*place, place.cast::<L::Vector>().read_unaligned())
-            };
+            let x = coordinates[axis][real];
             if !(x >= T::of(Self::BEFORE as f64) && x < interior.ends[axis]) {
                 return None;
             }
             // SAFETY: it is from 0 to `EXACT_INDICES`.
-            let (entry, mut below) = (unsafe { x.to_index() }, lanes.splat(x.floor()));
-            if axis == last {
-                below = lanes.add(below, interior.points);
-                room = (length - TAPS as isize / 2 - entry) as usize * cells.parts;
+            let entry = unsafe { x.to_index() };
+            run.entries[axis] = lanes.splat(x.floor());
+            run.corner += (entry - Self::BEFORE) * stride;
+            run.room = ((length - TAPS as isize / 2).min(EXACT_INDICES) - entry) as usize;
+        }
+        run.entries[RANK - 1] = lanes.add(run.entries[RANK - 1], interior.points);
+        let readable = usize::try_from(interior.last_corner - run.corner).ok()?;
+        run.room = (run.room * cells.parts).min(readable + cells.parts);
+        Some(run)
+    }
+
+    /// Stores the results of `run` from the start of `range`, which is at least one point's.
+    /// Returns where they end. Later ones may be overwritten.
+    #[inline(always)]
+    fn follow(
+        self,
+        interior: &Interior<T, L::Vector, RANK>,
+        Run { mut entries, mut corner, room }: Run<L::Vector, RANK>,
+        range: Range<usize>,
+        results: &mut [T],
+    ) -> usize {
+        let Self { points: Points { cells, coordinates, .. }, lanes } = self;
+        let (mut real, end) = (range.start, range.end.min(range.start + room));
+        let (start, strides) = (cells.start, interior.axes.map(|axis| axis.stride));
+        let step = lanes.splat(T::of((L::REALS >> (cells.parts - 1)) as f64));
+        while real < end {
+            let (mut fractions, mut are_right) = (entries, true);
+            for (fraction, list) in fractions.iter_mut().zip(coordinates) {
+                // SAFETY: `real` is that of a result, and the lists are padded by a vector.
+                let x = unsafe { list.as_ptr().add(real).cast::<L::Vector>().read_unaligned() };
+                *fraction = lanes.sub(x, *fraction);
+                are_right &=
+                    reals::<T, _>(fraction).iter().fold(true, |all, t| all & t.is_fraction());
             }
-            fractions[axis] = lanes.sub(all, below);
-            corner += (entry - Self::BEFORE) * stride;
+            let values = self.weighted_sum(
+                fractions,
+                #[inline(always)]
+                |taps| {
+                    let mut position = corner + taps[RANK - 1] as isize * strides[RANK - 1];
+                    for axis in 0..RANK - 1 {
+                        position += taps[axis] as isize * strides[axis];
+                    }
+                    // SAFETY: the run's room keeps the first lane on an entry of the source, and
+                    // the others before its end.
+                    unsafe { start.offset(position).cast::<L::Vector>().read_unaligned() }
+                },
+            );
+            match results.get_mut(real..real + L::REALS) {
+                Some(place) => place.copy_from_slice(reals(&values)),
+                None => copy_start(values, &mut results[real..]),
+            }
+            if !are_right {
+                let right =
+                    (real + count_right::<T, _, RANK>(fractions)).max(range.start + cells.parts);
+                return right.min(end);
+            }
+            entries[RANK - 1] = lanes.add(entries[RANK - 1], step);
+            (real, corner) = (real + L::REALS, corner + L::REALS as isize);
         }
-        if corner > interior.last_corner {
-            return None;
-        }
-        let values = self.weighted_sum(
-            fractions,
-            #[inline(always)]
-            |taps| {
-                let mut position = corner;
-                for (tap, axis) in taps.into_iter().zip(&interior.axes) {
-                    position += tap as isize * axis.stride;
-                }
-                // SAFETY: the first lane is a tap of the first point, and so lies in the source.
-                // The others follow it, and the check of the corner keeps them from the end.
-                unsafe { cells.start.offset(position).cast::<L::Vector>().read_unaligned() }
-            },
-        );
-        let mut are_right = room >= L::REALS;
-        for fraction in &fractions {
-            are_right &= reals::<T, _>(fraction).iter().fold(true, |all, t| all & t.is_fraction());
-        }
-        // A branch, so that the next vector need not wait for this one's count.
-        if are_right {
-            return Some((values, L::REALS));
-        }
-        let is_right =
-            |lane: &usize| fractions.iter().all(|t| reals::<T, _>(t)[*lane].is_fraction());
-        Some((values, (cells.parts..room.min(L::REALS)).take_while(is_right).count() + cells.parts))
+        end
     }
 
     /// The result at `real`, of a point anywhere.
@@ -272,6 +298,14 @@ impl<T: Real, L: Lanes<T>, const RANK: usize, const TAPS: usize> Reader<'_, T, L
         let second = lanes.add(rest, lanes.mul_add(two, first, last));
         [first, second, lanes.add(t, lanes.mul_add(two, last, first)), last]
     }
+}
+
+/// The lanes before the first in which some axis has no fraction. Inlined, it would make the
+/// caller's check go lane by lane.
+#[inline(never)]
+fn count_right<T: Real, V: bytemuck::Pod, const RANK: usize>(fractions: [V; RANK]) -> usize {
+    let count = |t: &V| reals::<T, _>(t).iter().take_while(|t| t.is_fraction()).count();
+    fractions.iter().map(count).fold(usize::MAX, usize::min)
 }
 
 /// Fills `place` with the first lanes of `values`.

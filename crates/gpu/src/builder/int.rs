@@ -198,7 +198,7 @@ fn fold(op: Binary, ty: Type, a: i64, b: i64) -> i64 {
         Binary::ShiftRight if ty == Type::U64 => (a as u64 >> b) as i64,
         Binary::ShiftRight => a >> b,
         Binary::Less | Binary::LessEqual | Binary::Equal => unreachable!("these give a Bool"),
-        Binary::Pow | Binary::Atan2 => unreachable!("these take real numbers"),
+        Binary::Quotient | Binary::Pow | Binary::Atan2 => unreachable!("these take real numbers"),
     }
 }
 

@@ -121,6 +121,8 @@ pub enum Binary {
     /// The upper half of the product of two `U32`.
     MulHigh,
     Div,
+    /// A division of reals that is accurate for a divisor of any size.
+    Quotient,
     Rem,
     Min,
     Max,

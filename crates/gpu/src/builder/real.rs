@@ -164,6 +164,11 @@ impl Real {
         self.function(Unary::Log10, f64::log10)
     }
 
+    /// As `/`, also where the divisor is near the limits of its type.
+    pub fn over(self, divisor: Self) -> Self {
+        self.apply(Binary::Quotient, divisor)
+    }
+
     pub fn pow(self, exponent: Self) -> Self {
         self.apply(Binary::Pow, exponent)
     }

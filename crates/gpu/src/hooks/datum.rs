@@ -140,7 +140,7 @@ impl Datum {
             (Add, Self::Real(a), Self::Real(b)) => (a + b).into(),
             (Sub, Self::Real(a), Self::Real(b)) => (a - b).into(),
             (Mul, Self::Real(a), Self::Real(b)) => (a * b).into(),
-            (Div, Self::Real(a), Self::Real(b)) => (a / b).into(),
+            (Div, Self::Real(a), Self::Real(b)) => a.over(b).into(),
             (Min, Self::Real(a), Self::Real(b)) => nan_or(a, b, a.min(b)).into(),
             (Max, Self::Real(a), Self::Real(b)) => nan_or(a, b, a.max(b)).into(),
             (BinaryOp::CopySign, Self::Real(a), Self::Real(b)) => a.copysign(b).into(),
@@ -151,7 +151,9 @@ impl Datum {
             (LessEqual, Self::Real(a), Self::Real(b)) => Self::Bool(ordered(a, b) & a.le(b)),
             (Equal, Self::Real(a), Self::Real(b)) => Self::Bool(equal(a, b)),
             (Mul, Self::Complex(a), Self::Real(b)) => (a * b).into(),
-            (Div, Self::Complex(a), Self::Real(b)) => Complex::new(a.re / b, a.im / b).into(),
+            (Div, Self::Complex(a), Self::Real(b)) => {
+                Complex::new(a.re.over(b), a.im.over(b)).into()
+            }
             (Add, Self::Complex(a), Self::Complex(b)) => (a + b).into(),
             (Sub, Self::Complex(a), Self::Complex(b)) => (a - b).into(),
             (Mul, Self::Complex(a), Self::Complex(b)) => (a * b).into(),
@@ -232,22 +234,28 @@ fn by_magnitude(a: Complex) -> (Real, Real, Bool) {
     (select(is_wide, a.re, a.im), select(is_wide, a.im, a.re), is_wide)
 }
 
+/// Zero if both are. The comparison, unlike a test of the bits, reads subnormal numbers as the
+/// division does.
+fn ratio_of_parts(smaller: Real, larger: Real) -> Real {
+    select(larger.eq(larger.like(0.0)), larger, smaller.over(larger))
+}
+
 /// `|a|`, without squaring a large or small part.
 fn modulus(a: Complex) -> Real {
     let (larger, smaller, _) = by_magnitude(a);
-    let ratio = smaller / larger;
+    let ratio = ratio_of_parts(smaller, larger);
     let scaled = larger * (ratio * ratio + 1.0).sqrt();
     // An infinite part decides the result even beside a NaN, which orders as the larger.
-    let finite = select(larger.is_zero() | larger.is_infinite(), larger, scaled);
+    let finite = select(larger.is_infinite(), larger, scaled);
     select(smaller.is_infinite(), smaller, finite).abs()
 }
 
 /// `a / b` by Smith's method, which divides through by the divisor's larger part.
 fn quotient(a: Complex, b: Complex) -> Complex {
     let (larger, smaller, is_wide) = by_magnitude(b);
-    let ratio = select(larger.is_zero(), larger, smaller / larger);
+    let ratio = ratio_of_parts(smaller, larger);
     let one = ratio.like(1.0);
     let numerator = a * select(is_wide, Complex::new(one, -ratio), Complex::new(ratio, -one));
     let denominator = larger + smaller * ratio;
-    Complex::new(numerator.re / denominator, numerator.im / denominator)
+    Complex::new(numerator.re.over(denominator), numerator.im.over(denominator))
 }

@@ -60,6 +60,10 @@ impl Dialect for Cuda {
             (Unary::ExpM1, ..) => "expm1",
             (Unary::Ln, ..) => "log",
             (Unary::Ln1p, ..) => "log1p",
+            // The library's can miss a power of two by its last digit.
+            (Unary::Log2, Type::F64, _) => {
+                return format!("__double_as_longlong({a}) << 12 ? log2({a}) : rint(log2({a}))");
+            }
             (Unary::Log2, ..) => "log2",
             (Unary::Log10, ..) => "log10",
             (Unary::Sin, ..) => "sin",
@@ -80,6 +84,10 @@ impl Dialect for Cuda {
 
     fn mul_high(a: &str, b: &str) -> String {
         format!("__umulhi({a}, {b})")
+    }
+
+    fn quotient(_: Type, a: &str, b: &str) -> String {
+        format!("{a} / {b}")
     }
 
     fn select(condition: &str, if_true: &str, if_false: &str) -> String {

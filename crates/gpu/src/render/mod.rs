@@ -26,6 +26,7 @@ trait Dialect {
     /// The function of two real numbers that C calls `name`.
     fn library_function(name: &str, ty: Type) -> String;
     fn mul_high(a: &str, b: &str) -> String;
+    fn quotient(ty: Type, a: &str, b: &str) -> String;
     fn select(condition: &str, if_true: &str, if_false: &str) -> String;
     fn vector(element: Element, lanes: &str) -> String;
     fn load(place: &str, is_atomic: bool) -> String;
@@ -129,6 +130,7 @@ const LANES: [&str; 4] = ["x", "y", "z", "w"];
 fn binary<D: Dialect>(op: Binary, ty: Type, a: &str, b: &str) -> String {
     let symbol = match op {
         Binary::MulHigh => return D::mul_high(a, b),
+        Binary::Quotient => return D::quotient(ty, a, b),
         Binary::Min => return format!("min({a}, {b})"),
         Binary::Max => return format!("max({a}, {b})"),
         Binary::Pow => return format!("{}({a}, {b})", D::library_function("pow", ty)),

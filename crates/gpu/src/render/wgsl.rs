@@ -72,6 +72,10 @@ impl Dialect for Wgsl {
         format!("mul_high({a}, {b})")
     }
 
+    fn quotient(ty: Type, a: &str, b: &str) -> String {
+        format!("{}({a}, {b})", Self::library_function("quotient", ty))
+    }
+
     fn select(condition: &str, if_true: &str, if_false: &str) -> String {
         format!("select({if_false}, {if_true}, {condition})")
     }

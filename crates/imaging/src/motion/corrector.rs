@@ -7,12 +7,13 @@ use super::frames::{Format, Frames};
 use super::grid::Grid;
 use super::mean::Mean;
 use super::quality::Correlator;
+use super::template::Template;
 use super::warp::Warp;
 use super::{Fill, MotionOptions};
 use crate::checks::{invalid, require_same_device};
 
-/// The mean images of a movie, whose [`crispness`](super::crispness) shows what a correction gained.
-/// Each pixel is the mean over the frames that have it, and NaN if none does.
+/// The images that sum up a correction. The [`crispness`](super::crispness) of the means shows what
+/// it gained. Each of their pixels is the mean over the frames that have it, and NaN if none does.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Summary {
@@ -20,19 +21,26 @@ pub struct Summary {
     pub mean_before: Array<f32>,
     /// Of the corrected frames.
     pub mean_after: Array<f32>,
+    /// The image that the frames were matched with, or none if the shifts were given.
+    pub template: Option<Array<f32>>,
 }
 
 /// Where the shifts come from.
 #[derive(Clone, Copy)]
 pub(super) enum Shifts<'a> {
-    /// They are found against this template, which has no gaps.
-    Against(&'a Array<f32>),
+    Against(&'a Template),
     Stored(&'a Array<f32>),
 }
 
 enum Origin {
-    Found(Box<(Estimator, Correlator)>),
+    Found(Box<Finder>),
     Stored(Array<f32>),
+}
+
+struct Finder {
+    template: Template,
+    estimator: Estimator,
+    correlator: Correlator,
 }
 
 /// The results of one chunk.
@@ -55,10 +63,11 @@ impl Corrector {
     pub fn new(format: &Format, shifts: Shifts<'_>, options: &MotionOptions) -> Result<Self> {
         let mut grid = options.grid(format.frame)?;
         let origin = match shifts {
-            Shifts::Against(template) => {
-                let estimator = Estimator::new(format, template, grid, options)?;
-                Origin::Found(Box::new((estimator, Correlator::new(template)?)))
-            }
+            Shifts::Against(template) => Origin::Found(Box::new(Finder {
+                estimator: Estimator::new(format, &template.image, grid, options)?,
+                correlator: Correlator::new(&template.image)?,
+                template: template.clone(),
+            })),
             Shifts::Stored(shifts) => {
                 grid = grid_of(shifts, grid, format)?;
                 Origin::Stored(shifts.clone())
@@ -75,9 +84,13 @@ impl Corrector {
 
     pub fn process(&mut self, chunk: &Frames) -> Result<Done> {
         self.before.add(&chunk.pixels, chunk.may_have_gaps)?;
+        let of_chunk = |shifts: &Array<f32>| shifts.slice(0, chunk.range.clone());
         let (shifts, correlator) = match &self.origin {
-            Origin::Found(found) => (found.0.shifts(&chunk.filled()?)?, Some(&found.1)),
-            Origin::Stored(shifts) => (shifts.slice(0, chunk.range.clone())?, None),
+            Origin::Found(finder) => {
+                let known = finder.template.shifts.as_ref().map(of_chunk).transpose()?;
+                (finder.estimator.shifts(&chunk.filled()?, known)?, Some(&finder.correlator))
+            }
+            Origin::Stored(shifts) => (of_chunk(shifts)?, None),
         };
         let frames = self.warp.apply(&chunk.pixels, &shifts)?;
         self.after.add(&frames, self.leaves_gaps)?;
@@ -89,6 +102,10 @@ impl Corrector {
         Ok(Summary {
             mean_before: self.before.image().eval()?,
             mean_after: self.after.image().eval()?,
+            template: match &self.origin {
+                Origin::Found(finder) => Some(finder.template.image.clone()),
+                Origin::Stored(_) => None,
+            },
         })
     }
 }

@@ -26,24 +26,26 @@ impl Estimator {
     ) -> Result<Self> {
         let high_pass = options.high_pass.map(|sigma| HighPass::new(sigma, format)).transpose()?;
         let template = prepare(&template.insert_axis(0)?, high_pass.as_ref())?;
-        let matcher = |grid, reach| Matcher::new(&template, grid, reach, options);
+        let matcher =
+            |grid, expected, reach| Matcher::new(&template, grid, expected, reach, options);
         Ok(Self {
             high_pass,
             still: Array::zeros(&[1, 1, 1, 2], &format.device)?,
-            whole: matcher(Grid::whole(format.frame), options.max_shift)?,
+            whole: matcher(Grid::whole(format.frame), [0; 2], options.max_shift)?,
             patches: (!grid.is_rigid())
-                .then(|| matcher(grid, [options.max_deviation; 2]))
+                .then(|| matcher(grid, options.max_shift, [options.max_deviation; 2]))
                 .transpose()?,
         })
     }
 
     /// The shifts of `frames` with no gaps, in the shape `[frames, rows, columns, 2]`.
-    pub fn shifts(&self, frames: &Array<f32>) -> Result<Array<f32>> {
+    /// Rigid shifts that are already `known` guide the patches.
+    pub fn shifts(&self, frames: &Array<f32>, known: Option<Array<f32>>) -> Result<Array<f32>> {
         let frames = prepare(frames, self.high_pass.as_ref())?;
-        let rigid = self.whole.shifts(&frames, &self.still)?;
+        let rigid = || self.whole.shifts(&frames, &self.still);
         match &self.patches {
-            Some(patches) => patches.shifts(&frames, &rigid),
-            None => Ok(rigid),
+            Some(patches) => patches.shifts(&frames, &known.map_or_else(rigid, Ok)?),
+            None => rigid(),
         }
     }
 }

@@ -8,7 +8,7 @@ use gridwave::{Array, Complex, Expr, Result};
 use super::MotionOptions;
 use super::frames::{IMAGE, per_image};
 use super::grid::{Grid, Run};
-use super::peaks::Lattice;
+use super::peaks::{NEIGHBOURS, Search};
 
 /// A variation under this part of the level that it rides on is only rounding.
 const ROUNDING: f32 = 4.0 * f32::EPSILON;
@@ -28,8 +28,9 @@ pub(super) struct Matcher {
     tapers: bool,
     /// The furthest that a shift may be from the expected one, for `(row, column)`.
     reach: Array<f32>,
-    /// In whole pixels, and then in fractions of one.
-    lattices: [Lattice; 2],
+    /// The entry of a correlation that belongs to no shift. As many follow it as come before.
+    origin: [usize; 2],
+    search: Search,
     /// Up to two by two of them, as the last patch of an axis may be out of step.
     blocks: Vec<Vec<Block>>,
 }
@@ -38,7 +39,8 @@ pub(super) struct Matcher {
 struct Block {
     runs: [Run; 2],
     /// The conjugate spectra of the template's patches, or zeros for flat ones. Their scale makes
-    /// a correlation the rms of the part of a patch that is like the template.
+    /// a correlation the rms of the part of a patch that is like the template, and their phase puts
+    /// no shift at the origin.
     template: Array<Complex<f32>>,
 }
 
@@ -50,24 +52,25 @@ struct Centred {
 }
 
 impl Matcher {
+    /// Shifts are sought within `reach` of expected ones, which are at most `most_expected`.
     pub fn new(
         template: &Images,
         grid: Grid,
+        most_expected: [usize; 2],
         reach: [usize; 2],
         options: &MotionOptions,
     ) -> Result<Self> {
         let (patch, device) = (grid.patch(), template.pixels.device());
         // The correlation is periodic, so a longer shift would look like a shorter one.
         let reach = [0, 1].map(|axis| reach[axis].min((patch[axis] - 1) / 2));
-        let fine_steps = [options.upsampling * 3 / 4; 2];
+        let origin =
+            [0, 1].map(|axis| most_expected[axis].min(patch[axis]) + reach[axis] + NEIGHBOURS);
         let mut matcher = Self {
             patch,
             tapers: options.taper,
             reach: Array::from_slice(&reach.map(|pixels| pixels as f32), &[2], device)?,
-            lattices: [
-                Lattice::new(patch, reach, 1, device)?,
-                Lattice::new(patch, fine_steps, options.upsampling, device)?,
-            ],
+            origin,
+            search: Search::new(origin, reach, options.upsampling, device)?,
             blocks: Vec::new(),
         };
         let window = matcher.window(&Array::zeros(&[1, 1, 1, 2], device)?)?;
@@ -83,16 +86,16 @@ impl Matcher {
     /// Both have the axes `[frames, rows, columns, 2]`. A flat patch gets the expected shift.
     pub fn shifts(&self, frames: &Images, expected: &Array<f32>) -> Result<Array<f32>> {
         let (window, centres) = (self.window(expected)?, expected.expr().round().eval()?);
+        let lags = [0, 1].map(|axis| self.patch[axis].min(2 * self.origin[axis] + 1));
+        let options = FftOptions::new().axes(IMAGE).keep(&lags);
         let of_block = |block: &Block| -> Result<_> {
             let Centred { values, noise } = self.centred(frames, &block.runs, &window)?;
-            let options = FftOptions::new().axes(IMAGE);
-            let spectra = FftPlan::<f32>::rfftn(&values.shape()?, expected.device(), &options)?
-                .store(|bin, _| bin * &block.template)?
-                .run(values)?;
-            let coarse = self.lattices[0].search(&spectra, &centres)?;
-            let fine = self.lattices[1].search(&spectra, &coarse.shifts)?;
-            let is_found = fine.heights.abs().max(IMAGE)?.expr().greater(noise).eval()?;
-            let allowed = fine.shifts.expr().clamp(expected - &self.reach, expected + &self.reach);
+            let (shape, response) = (values.shape()?, |bin, _: &_| bin * &block.template);
+            let correlate =
+                FftPlan::<f32>::real_filter(&shape, centres.device(), &options, response)?;
+            let peaks = self.search.peaks(&correlate.run(values)?, &centres)?;
+            let is_found = peaks.heights.abs().max(IMAGE)?.expr().greater(noise).eval()?;
+            let allowed = peaks.shifts.expr().clamp(expected - &self.reach, expected + &self.reach);
             Ok(is_found.insert_axis(-1)?.expr().select(allowed, expected))
         };
         let of_row = |blocks: &Vec<Block>| {
@@ -109,9 +112,10 @@ impl Matcher {
         let pixels = (self.patch[0] * self.patch[1]) as f32;
         let rms = values.norm(IMAGE)? / pixels.sqrt();
         let rms = per_image(&rms.greater(noise).select(&rms, 0.0).eval()?)?;
-        let unit = rms.greater(0.0).select(values / &rms, 0.0);
-        let spectra = rfftn(unit, &FftOptions::new().axes(IMAGE))?;
-        Ok(Block { runs, template: (spectra.expr().conj() / (pixels * pixels)).eval()? })
+        let unit = rms.greater(0.0).select(values / &rms, 0.0).eval()?;
+        let moved = unit.roll(&self.origin.map(|entry| -(entry as isize)), IMAGE)?;
+        let spectra = rfftn(moved, &FftOptions::new().axes(IMAGE))?;
+        Ok(Block { runs, template: (spectra.expr().conj() / pixels).eval()? })
     }
 
     fn centred(&self, images: &Images, runs: &[Run; 2], window: &[Array<f32>]) -> Result<Centred> {

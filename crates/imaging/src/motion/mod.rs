@@ -1,8 +1,8 @@
 //! Rigid and piecewise-rigid motion correction of movies, by NoRMCorre (Pnevmatikakis and
 //! Giovannucci, 2017) with CaImAn's parameters and signs.
 //!
-//! A rigid pass builds a template. Each frame is then matched with it, as a whole and in
-//! overlapping patches, and the patches' shifts are interpolated to a field for one bicubic warp.
+//! A rigid pass builds a template. Each frame is then matched with it in overlapping patches, near
+//! its rigid shift, and the patches' shifts are interpolated to a field for one bicubic warp.
 //!
 //! A movie has the shape `[frames, rows, columns]` and any real or integer type. Results are `f32`.
 //! Shifts are `(row, column)` pairs in pixels, and are the correction: minus the displacement. NaN
@@ -73,7 +73,7 @@ pub fn correct<T: Element>(frames: &Array<T>, options: &MotionOptions) -> Result
 
 /// The template that [`correct`] would use: the options' own, or else that of the rigid pass.
 pub fn template<T: Element>(frames: &Array<T>, options: &MotionOptions) -> Result<Array<f32>> {
-    during("motion.template", || template::build(&mut Resident::new(frames)?, options))
+    during("motion.template", || Ok(template::build(&mut Resident::new(frames)?, options)?.image))
 }
 
 /// Warps `frames` by the `shifts` of another channel, which were found with the same patch options.
@@ -96,7 +96,7 @@ fn correct_resident(movie: &mut Resident<'_>, options: &MotionOptions) -> Result
     Ok(Corrected {
         frames,
         shifts: Array::concatenate(shifts, 0)?,
-        template,
+        template: template.image,
         correlations: Array::concatenate(correlations, 0)?,
         summary: corrector.summary()?,
     })

@@ -13,7 +13,7 @@ const MAX_UPSAMPLING: usize = 100;
 /// The values in a chunk's largest array. A GPU needs many to be kept busy, and a CPU needs them to
 /// stay in its caches.
 const GPU_CHUNK: usize = 1 << 25;
-const CPU_CHUNK_PER_THREAD: usize = 1 << 21;
+const CPU_CHUNK_PER_THREAD: usize = 1 << 22;
 const CPU_CHUNK: usize = 1 << 24;
 
 /// What a corrected frame holds where it has no data, as along a border that it has moved away from.

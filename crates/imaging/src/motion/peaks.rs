@@ -1,87 +1,119 @@
-//! The peak of a cross-correlation, found by matrix DFTs of its spectrum at only the lags that count.
-
-use std::f64::consts::TAU;
+//! The peak of a cross-correlation: first among its samples, and then between them.
 
 use gridwave::scatter::{OutOfRange, ScatterOptions, gather};
-use gridwave::{Array, Complex, Device, Expr, Result};
+use gridwave::{Array, Border, Device, Expr, Interpolation, Result};
 
 use super::frames::IMAGE;
 use crate::checks::host_buffer;
 
-type Spectra = Array<Complex<f32>>;
+/// The samples on each side of a peak through which a polynomial is laid. Unlike a windowed sinc it
+/// has no ripple, which would move a broad peak. It misses one that is a pixel wide by under 0.08.
+pub(super) const NEIGHBOURS: usize = 4;
+/// The part of its height that a trial loses for each pixel of its distance from the centre. It
+/// outweighs rounding, so that a ridge gives the smallest shift.
+const DISTANCE_PENALTY: f64 = 1e-5;
 
-/// A square of trial shifts around a centre, for the real spectra of images of one shape.
-pub(super) struct Lattice {
-    /// For each axis, the radians that a bin turns by for each pixel of shift.
-    rates: [Array<f32>; 2],
-    /// Of the shapes `[trial rows, row bins]` and `[column bins, trial columns]`.
-    transforms: [Spectra; 2],
-    /// The `(row, column)` offset of each trial, in C order.
-    offsets: Array<f32>,
+/// Finds peaks in periodic correlations whose entry `origin - s` belongs to the shift `s`.
+pub(super) struct Search {
+    /// Whole pixels, as far as a shift may be from the expected one.
+    coarse: Lattice,
+    /// Fractions of a pixel, around the best of those.
+    fine: Lattice,
+    /// For each axis, the entries of the coarse trials and of a peak's neighbours, around no shift.
+    entries: [[Array<f32>; 2]; 2],
+    /// From the neighbours along one axis to the fine trials.
+    interpolation: Array<f32>,
 }
 
-/// The best trial of each spectrum.
+/// The best trial of each correlation.
 pub(super) struct Peaks {
     /// With a last axis of `(row, column)`.
     pub shifts: Array<f32>,
-    /// The correlation at every trial.
+    /// The samples around it.
     pub heights: Expr<f32>,
 }
 
-impl Lattice {
-    /// The trials reach `steps` steps to each side, of which there are `density` to a pixel.
+impl Search {
     pub fn new(
-        image: [usize; 2],
-        steps: [usize; 2],
-        density: usize,
+        origin: [usize; 2],
+        reach: [usize; 2],
+        upsampling: usize,
         device: &Device,
     ) -> Result<Self> {
-        let [rows, columns] =
-            [0, 1].map(|axis| Trials { length: image[axis], steps: steps[axis], density });
-        let (row_bins, column_bins) = (image[0], image[1] / 2 + 1);
-        // The bins that a real spectrum leaves out are the conjugates of those that count twice.
-        let multiplicity = |bin: usize| if (2 * bin).is_multiple_of(image[1]) { 1.0 } else { 2.0 };
-        let offset = |trial: usize, axis| match axis {
-            0 => rows.offset(trial / columns.count()) as f32,
-            _ => columns.offset(trial % columns.count()) as f32,
+        let coarse = reach.map(|steps| Trials { steps, density: 1 });
+        let fine = Trials { steps: upsampling * 3 / 4, density: upsampling };
+        let nodes = Trials { steps: NEIGHBOURS, density: 1 };
+        let entries = |[rows, columns]: [Trials; 2]| -> Result<_> {
+            Ok([
+                table([rows.count(), 1], device, |i, _| origin[0] as f64 - rows.offset(i))?,
+                table([1, columns.count()], device, |_, j| origin[1] as f64 - columns.offset(j))?,
+            ])
+        };
+        let lagrange = |trial, node| {
+            let others = (0..nodes.count()).filter(|&other| other != node).map(|i| nodes.offset(i));
+            others
+                .map(|other| (fine.offset(trial) - other) / (nodes.offset(node) - other))
+                .product()
         };
         Ok(Self {
-            rates: [
-                table([1, row_bins], device, |_, bin| rows.rate(bin) as f32)?,
-                table([column_bins, 1], device, |bin, _| columns.rate(bin) as f32)?,
-            ],
-            transforms: [
-                table([rows.count(), row_bins], device, |trial, bin| rows.wave(trial, bin))?,
-                table([column_bins, columns.count()], device, |bin, trial| {
-                    columns.wave(trial, bin) * multiplicity(bin)
-                })?,
-            ],
-            offsets: table([rows.count() * columns.count(), 2], device, offset)?,
+            coarse: Lattice::new(coarse, device)?,
+            fine: Lattice::new([fine; 2], device)?,
+            entries: [entries(coarse)?, entries([nodes; 2])?],
+            interpolation: table([fine.count(), nodes.count()], device, lagrange)?,
         })
     }
 
-    /// Searches around `centres`, which broadcast with the batch of `spectra` and have a last axis
-    /// of `(row, column)`.
-    pub fn search(&self, spectra: &Spectra, centres: &Array<f32>) -> Result<Peaks> {
-        let centred = |axis: usize| -> Result<_> {
-            let centres = centres.slice(-1, axis..=axis)?.insert_axis(-1)?;
-            let turns = Expr::complex(0.0, centres * &self.rates[axis]).exp().eval()?;
-            Ok(&self.transforms[axis] * turns)
+    /// Searches around the whole numbers `centres`, which broadcast with the batch of
+    /// `correlations` and have a last axis of `(row, column)`.
+    pub fn peaks(&self, correlations: &Array<f32>, centres: &Array<f32>) -> Result<Peaks> {
+        let around = |centres: &Array<f32>, entries: &[Array<f32>; 2]| {
+            let along = |axis: usize| -> Result<_> {
+                Ok(&entries[axis] - centres.slice(-1, axis..=axis)?.insert_axis(-1)?)
+            };
+            correlations.resample([along(0)?, along(1)?], Interpolation::Linear, Border::Wrap)
         };
-        let heights = centred(0)?.matmul(spectra)?.expr().matmul(centred(1)?)?.expr().re();
-        let best = heights.argmax::<i32>(IMAGE)?;
-        // Every index is in range, and checking that would wait for the device.
-        let unchecked = ScatterOptions::new().axis(0).out_of_range(OutOfRange::Drop);
-        let offsets = gather(best.reshape(&[best.len()])?, &self.offsets, &unchecked)?;
-        let shifts = (offsets.reshape(&[best.shape(), &[2]].concat())? + centres).eval()?;
+        let nearest = self.coarse.best(&around(centres, &self.entries[0])?, centres)?;
+        let heights = around(&nearest, &self.entries[1])?.expr();
+        let across = heights.matmul(self.interpolation.permute(&[1, 0])?)?;
+        let shifts = self.fine.best(&self.interpolation.expr().matmul(across)?, &nearest)?;
         Ok(Peaks { shifts, heights })
     }
 }
 
-/// The trials along one axis.
+/// A rectangle of trial shifts around a centre.
+struct Lattice {
+    /// The `(row, column)` offset of each trial, in C order.
+    offsets: Array<f32>,
+    /// What is left of each one's height after the [`DISTANCE_PENALTY`].
+    preference: Array<f32>,
+}
+
+impl Lattice {
+    fn new(axes @ [rows, columns]: [Trials; 2], device: &Device) -> Result<Self> {
+        let offset = |trial: usize, axis: usize| {
+            axes[axis].offset([trial / columns.count(), trial % columns.count()][axis])
+        };
+        let preference =
+            |i, j| 1.0 - DISTANCE_PENALTY * (rows.offset(i).abs() + columns.offset(j).abs());
+        Ok(Self {
+            offsets: table([rows.count() * columns.count(), 2], device, offset)?,
+            preference: table([rows.count(), columns.count()], device, preference)?,
+        })
+    }
+
+    /// The shifts at which the `heights` of the trials around `centres` are greatest.
+    fn best(&self, heights: &Array<f32>, centres: &Array<f32>) -> Result<Array<f32>> {
+        let best = (heights * &self.preference).argmax::<i32>(IMAGE)?;
+        // Every index is in range, and checking that would wait for the device.
+        let unchecked = ScatterOptions::new().axis(0).out_of_range(OutOfRange::Drop);
+        let offsets = gather(best.reshape(&[best.len()])?, &self.offsets, &unchecked)?;
+        (offsets.reshape(&[best.shape(), &[2]].concat())? + centres).eval()
+    }
+}
+
+/// The trials along one axis: `steps` to each side, of which there are `density` to a pixel.
 #[derive(Clone, Copy)]
 struct Trials {
-    length: usize,
     steps: usize,
     density: usize,
 }
@@ -96,26 +128,16 @@ impl Trials {
         let distance = trial.div_ceil(2) as f64 / self.density as f64;
         if trial % 2 == 1 { -distance } else { distance }
     }
-
-    fn rate(self, bin: usize) -> f64 {
-        let cycles = if 2 * bin > self.length { -((self.length - bin) as f64) } else { bin as f64 };
-        -TAU * cycles / self.length as f64
-    }
-
-    fn wave(self, trial: usize, bin: usize) -> Complex<f32> {
-        let (sin, cos) = (self.rate(bin) * self.offset(trial)).sin_cos();
-        Complex::new(cos as f32, sin as f32)
-    }
 }
 
-fn table<T: gridwave::Element>(
+fn table(
     [rows, columns]: [usize; 2],
     device: &Device,
-    entry: impl Fn(usize, usize) -> T,
-) -> Result<Array<T>> {
+    entry: impl Fn(usize, usize) -> f64,
+) -> Result<Array<f32>> {
     let mut values = host_buffer(rows.saturating_mul(columns))?;
     for (position, value) in values.iter_mut().enumerate() {
-        *value = entry(position / columns, position % columns);
+        *value = entry(position / columns, position % columns) as f32;
     }
     Array::from_slice(&values, &[rows, columns], device)
 }

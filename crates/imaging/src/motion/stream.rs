@@ -71,7 +71,7 @@ impl<'a, T: Element, E: From<Error> + Send> Stream<'a, T, E> {
 
     /// As [`template`](super::template()).
     pub fn template(&mut self, options: &MotionOptions) -> Result<Array<f32>, E> {
-        self.job("motion.template", |movie| template::build(movie, options))
+        self.job("motion.template", |movie| Ok(template::build(movie, options)?.image))
     }
 
     /// As [`correct`](super::correct), with each chunk of results handed to `write`.

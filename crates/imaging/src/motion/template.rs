@@ -11,26 +11,37 @@ use super::{Fill, MotionOptions};
 use crate::checks::{invalid, require_same_device};
 
 /// The frames that give a first template, and the parts whose means they are taken in.
-const SAMPLE_FRAMES: usize = 50;
+const SAMPLE_FRAMES: usize = 30;
 const SAMPLE_SPLITS: usize = 5;
+/// The times that the sample is aligned. After one, frames that moved far are still off.
+const SAMPLE_ROUNDS: usize = 2;
 /// Large frames make a smaller sample, so that it has about this many pixels at most.
 const SAMPLE_PIXELS: usize = 1 << 25;
 
-/// The options' template, or else one from the movie. It has no gaps.
+#[derive(Clone)]
+pub(super) struct Template {
+    /// It has no gaps.
+    pub image: Array<f32>,
+    /// The rigid shifts that laid the frames on it, if it is made of the whole movie.
+    pub shifts: Option<Array<f32>>,
+}
+
+/// The options' template, or else one from the movie.
 pub(super) fn build<M: Movie>(
     movie: &mut M,
     options: &MotionOptions,
-) -> Result<Array<f32>, M::Error> {
+) -> Result<Template, M::Error> {
     let format = movie.format().clone();
     options.check(&format)?;
     if let Some(template) = &options.template {
-        return Ok(accept(template, &format)?);
+        return Ok(Template { image: accept(template, &format)?, shifts: None });
     }
     let frames =
         (SAMPLE_PIXELS / (format.frame[0] * format.frame[1])).clamp(SAMPLE_SPLITS, SAMPLE_FRAMES);
-    let mut template = seed(&movie.sample(format.count.div_ceil(frames))?, &format, options)?;
+    let image = seed(&movie.sample(format.count.div_ceil(frames))?, &format, options)?;
+    let mut template = Template { image, shifts: None };
     for _ in 0..options.template_passes {
-        template = average(movie, Some(&template), options.template_splits, options)?;
+        template = average(movie, Some(&template.image), options.template_splits, options)?;
     }
     Ok(template)
 }
@@ -47,11 +58,16 @@ fn accept(template: &Array<f32>, format: &Format) -> Result<Array<f32>> {
     fill_gaps(template)
 }
 
-/// The sample's average after it is aligned with its own blurred average.
+/// The sample's average, sharpened by aligning the sample with it. That needs the taper: against a
+/// blurred template, the jump between opposite edges would hold the frames where they are.
 fn seed(sample: &Array<f32>, format: &Format, options: &MotionOptions) -> Result<Array<f32>> {
     let mut sample = Resident::new(sample)?.with_gaps(format.may_have_gaps);
-    let blurred = average(&mut sample, None, SAMPLE_SPLITS, options)?;
-    average(&mut sample, Some(&blurred), SAMPLE_SPLITS, options)
+    let options = options.clone().taper(true);
+    let mut template = average(&mut sample, None, SAMPLE_SPLITS, &options)?;
+    for _ in 0..SAMPLE_ROUNDS {
+        template = average(&mut sample, Some(&template.image), SAMPLE_SPLITS, &options)?;
+    }
+    Ok(template.image)
 }
 
 /// The median of the means of `splits` parts of the movie, after a rigid correction if there is a
@@ -61,19 +77,24 @@ fn average<M: Movie>(
     template: Option<&Array<f32>>,
     splits: usize,
     options: &MotionOptions,
-) -> Result<Array<f32>, M::Error> {
+) -> Result<Template, M::Error> {
     let format = movie.format().clone();
     let (grid, splits) = (Grid::whole(format.frame), splits.min(format.count));
-    let estimator =
-        template.map(|image| Estimator::new(&format, image, grid, options)).transpose()?;
+    let aligner = |image| -> Result<_> {
+        let shifts = Array::zeros(&[format.count, 1, 1, 2], &format.device)?;
+        Ok((Estimator::new(&format, image, grid, options)?, shifts))
+    };
+    let mut aligner = template.map(aligner).transpose()?;
     let warp = Warp::new(grid, Fill::Nearest, &format.device)?;
     let end_of =
         |split: usize| ((split + 1) as u128 * format.count as u128 / splits as u128) as usize;
     let (mut means, mut mean) = (Vec::new(), Mean::default());
     movie.visit(options.chunk(&format)?, &mut |chunk| {
         let mut frames = chunk.filled()?;
-        if let Some(estimator) = &estimator {
-            frames = warp.apply(&frames, &estimator.shifts(&frames)?)?;
+        if let Some((estimator, all_shifts)) = &mut aligner {
+            let shifts = estimator.shifts(&frames, None)?;
+            frames = warp.apply(&frames, &shifts)?;
+            all_shifts.slice_mut(0, chunk.range.clone())?.assign(shifts)?;
         }
         let (first, mut next) = (chunk.range.start, chunk.range.start);
         while next < chunk.range.end {
@@ -86,5 +107,6 @@ fn average<M: Movie>(
         }
         Ok(())
     })?;
-    Ok(Array::stack(means, 0)?.expr().median(0)?)
+    let image = Array::stack(means, 0)?.expr().median(0)?;
+    Ok(Template { image, shifts: aligner.map(|(_, shifts)| shifts) })
 }

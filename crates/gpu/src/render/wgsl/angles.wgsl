@@ -1,10 +1,9 @@
 // The angle of a point, from the arc tangent's series within a sixteenth of a turn of 0.
 fn own_REAL_atan2(y: REAL, x: REAL) -> REAL {
   let larger = max(abs(x), abs(y));
-  // A division is accurate only if the divisor's reciprocal is a normal number.
-  let scale = select(REAL(1.0), REAL(1.0 / 1024.0), larger > 1e30);
-  var slope = (min(abs(x), abs(y)) * scale) / (larger * scale);
-  slope = select(slope, REAL(0.0), REAL_is_zero(x) || REAL_is_zero(y));
+  var slope = own_REAL_quotient(min(abs(x), abs(y)), larger);
+  // A device may read subnormal numbers as zeros.
+  slope = select(slope, REAL(0.0), REAL_is_zero(x) || REAL_is_zero(y) || larger == 0.0);
   let infinities = u32(REAL_is_infinite(x)) + u32(REAL_is_infinite(y));
   slope = select(slope, select(REAL(0.0), REAL(1.0), infinities == 2u), infinities > 0u);
 

@@ -33,7 +33,7 @@ fn own_REAL_cos_sin(x: REAL) -> vec2<REAL> {
 
   var root = select(vec2(cosine, sine), vec2(-sine, cosine), (quarters & 1u) != 0u);
   root = select(root, -root, (quarters & 2u) != 0u);
-  return vec2(REAL_if_finite(x, root.x), REAL_if_finite(x, select(root.y, -root.y, x < 0.0)));
+  return vec2(REAL_if_finite(x, root.x), REAL_if_finite(x, REAL_negated_if(root.y, REAL_is_negative(x))));
 }
 
 fn own_REAL_exp(x: REAL) -> REAL {
@@ -64,4 +64,10 @@ fn own_REAL_exp(x: REAL) -> REAL {
 fn REAL_doubled(x: REAL, doublings: i32) -> REAL {
   let half = doublings >> 1u;
   return x * REAL_power_of_two(half) * REAL_power_of_two(doublings - half);
+}
+
+// WGSL's own division is accurate only if the divisor and its reciprocal are normal numbers.
+fn own_REAL_quotient(a: REAL, b: REAL) -> REAL {
+  let scale = select(select(REAL(1.0), REAL(0x1p-30), abs(b) > 1e30), REAL(0x1p30), abs(b) < 1e-30);
+  return (a * scale) / (b * scale);
 }
