@@ -27,10 +27,10 @@ def measure(rows: Sequence[Row], movie: Movie, folder: Path, caiman: Path | None
     build = ["cargo", "build", "--release", "--package", "gridwave-cli"]
     subprocess.run(build, cwd=FOLDER, check=True)
     ours = [(row, *_time_ours(row, movie, folder)) for row in rows]
-    peer = caiman and _time_caiman(caiman, movie, folder)
+    peer = _time_caiman(caiman, movie, folder) if caiman else None
     return [
-        Result(row, "cpu", ms, error, peak_bytes, "", peer and Outcome(row, CAIMAN, *peer))
-        for row, ms, error, peak_bytes in ours
+        Result(row, "cpu", ms, error, size, "", Outcome(row, CAIMAN, *peer) if peer else None)
+        for row, ms, error, size in ours
         if error <= row.case.tolerance
     ]
 

@@ -48,7 +48,7 @@ impl<T: Inexact> Expr<T> {
     }
 
     /// The values to the power of `exponent`. A negative real value needs a whole exponent, and
-    /// otherwise gives NaN.
+    /// otherwise gives NaN. On wgpu the error grows with the logarithm of the result.
     pub fn pow(&self, exponent: impl IntoExpr<Element = T>) -> Self {
         Self::new(self.term.pow(&exponent.into_expr().term))
     }
