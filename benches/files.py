@@ -19,14 +19,23 @@ from results import Result
 CAIMAN = Variant("CaImAn", "")
 
 
-def measure(rows: Sequence[Row], movie: Movie, folder: Path, caiman: Path | None) -> list[Result]:
+def find_program(bench: Path | None) -> Path:
+    """The gridwave program: the one beside a built `bench`, or else a fresh build."""
+    if bench:
+        return bench.resolve().with_name("gridwave")
+    build = ["cargo", "build", "--release", "--package", "gridwave-cli"]
+    subprocess.run(build, cwd=FOLDER, check=True)
+    return Path(os.environ.get("CARGO_TARGET_DIR", FOLDER.parent / "target"), "release", "gridwave")
+
+
+def measure(
+    rows: Sequence[Row], movie: Movie, folder: Path, program: Path, caiman: Path | None
+) -> list[Result]:
     """Our right answers, in ms for one frame. `caiman` is a Python that has the peer."""
     import tifffile
 
     tifffile.imwrite(folder / "movie.tif", movie.frames)
-    build = ["cargo", "build", "--release", "--package", "gridwave-cli"]
-    subprocess.run(build, cwd=FOLDER, check=True)
-    ours = [(row, *_time_ours(row, movie, folder)) for row in rows]
+    ours = [(row, *_time_ours(program, row, movie, folder)) for row in rows]
     peer = _time_caiman(caiman, movie, folder) if caiman else None
     return [
         Result(row, "cpu", ms, error, size, "", Outcome(row, CAIMAN, *peer) if peer else None)
@@ -35,10 +44,9 @@ def measure(rows: Sequence[Row], movie: Movie, folder: Path, caiman: Path | None
     ]
 
 
-def _time_ours(row: Row, movie: Movie, folder: Path) -> tuple[float, float, int]:
+def _time_ours(program: Path, row: Row, movie: Movie, folder: Path) -> tuple[float, float, int]:
     """The whole process's time, the error and the peak of resident memory."""
-    target = Path(os.environ.get("CARGO_TARGET_DIR", FOLDER.parent / "target"))
-    command = [str(target / "release" / "gridwave"), "motion", "--quiet", "movie.tif", "out.tif"]
+    command = [str(program), "motion", "--quiet", "movie.tif", "out.tif"]
     command += ["--save-shifts", "shifts.csv", *(["--taper"] if row.case.feature else [])]
     runs = [_run_on_one_core(command, folder) for _ in range(1 + LEAST_RUNS)][1:]
     table = np.genfromtxt(folder / "shifts.csv", delimiter=",", names=True)

@@ -102,7 +102,8 @@ def measure_motion(
     with tempfile.TemporaryDirectory() as name:
         if backends == ["cpu"]:
             caiman = None if arguments.no_peers else arguments.caiman.absolute()
-            return files.measure(rows, frames, Path(name), caiman)
+            program = files.find_program(arguments.binary)
+            return files.measure(rows, frames, Path(name), program, caiman)
         frames.save(Path(name))
         return measure_ours(arguments.binary, rows, backends, "--movie", name)
 

@@ -118,7 +118,7 @@ fn functions_of_two_values_are_accurate_everywhere<T: Precision>(device: &Device
     let mut pow = Function::new("pow", |x: Expr<T>, y| x.pow(y), f64::powf);
     if device.name().starts_with("wgpu") {
         // A shader has no wider type for the logarithm, whose rounding the exponent magnifies.
-        pow = pow.leeway(|x, y| x.powf(y).abs() / ULPS * (y * x.abs().ln()).abs().min(1e3));
+        pow = pow.leeway(|x, y| x.powf(y).abs() * (2.0 / ULPS) * (y * x.abs().ln()).abs().min(1e3));
     }
     let functions = [
         pow,

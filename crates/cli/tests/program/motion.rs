@@ -127,7 +127,7 @@ fn each_flag_reaches_the_correction(folder: &Folder) {
         table(folder, "out.shifts.csv")
     };
     let usual = shifts("");
-    for flags in ["--high-pass 2", "--template-passes 3", "--template-splits 1", "--taper"] {
+    for flags in ["--high-pass 2", "--template-passes 0", "--template-splits 1", "--taper"] {
         assert_ne!(shifts(flags), usual, "{flags}");
     }
     let limited = shifts("--template scene.npy --max-shift 1,3 --max-deviation 0 --upsampling 1");

@@ -8,6 +8,7 @@ use std::ptr;
 use num_complex::Complex;
 
 use crate::lanes::{Lanes, Real, WithLanes, enabled};
+use crate::memory::prefetch;
 
 /// A row of the right panel is padded to a multiple of this, which is the widest vector.
 pub(super) const STRIP_BYTES: usize = 64;
@@ -118,6 +119,10 @@ impl<T: Real> Work<'_, T> {
         }
         let signs = lanes.splat_complex(Complex::new(-T::one(), T::one()));
         for row in 0..ROWS / PARTS {
+            // With a short inner axis, the time goes to fetching the results' cache lines.
+            prefetch(
+                self.results.wrapping_add(((first_row + ROWS) / PARTS + row) * self.pitch + column),
+            );
             for (vector, &sum) in sums[row * PARTS].iter().enumerate() {
                 let value = match PARTS {
                     1 => sum,

@@ -80,8 +80,8 @@ pub(super) trait Movie {
 
     fn format(&self) -> &Format;
 
-    /// Every `step`-th frame.
-    fn sample(&mut self, step: usize) -> Result<Array<f32>, Self::Error>;
+    /// Every `step`-th frame before `end`.
+    fn sample(&mut self, end: usize, step: usize) -> Result<Array<f32>, Self::Error>;
 
     /// Hands all frames to `work` in order, `chunk` of them at a time.
     fn visit(
@@ -125,8 +125,8 @@ impl Movie for Resident<'_> {
         &self.format
     }
 
-    fn sample(&mut self, step: usize) -> Result<Array<f32>> {
-        (self.select)(0..self.format.count, step)?.eval()
+    fn sample(&mut self, end: usize, step: usize) -> Result<Array<f32>> {
+        (self.select)(0..end, step)?.eval()
     }
 
     fn visit(&mut self, chunk: usize, work: &mut dyn FnMut(Frames) -> Result<()>) -> Result<()> {

@@ -189,9 +189,8 @@ impl<E: Send> Movie for Remote<'_, E> {
         &self.format
     }
 
-    fn sample(&mut self, step: usize) -> Result<Array<f32>, Failure<E>> {
-        let frames =
-            (0..self.format.count).step_by(step).map(|frame| (self.upload)(frame..frame + 1));
+    fn sample(&mut self, end: usize, step: usize) -> Result<Array<f32>, Failure<E>> {
+        let frames = (0..end).step_by(step).map(|frame| (self.upload)(frame..frame + 1));
         Ok(Array::concatenate(frames.collect::<Result<Vec<_>, _>>()?, 0)?)
     }
 

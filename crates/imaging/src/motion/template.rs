@@ -1,6 +1,6 @@
 //! Builds the image that frames are matched with.
 
-use gridwave::{Array, Result};
+use gridwave::{Array, Interpolation, Result};
 
 use super::estimate::Estimator;
 use super::frames::{Format, Movie, Resident, fill_gaps};
@@ -38,7 +38,8 @@ pub(super) fn build<M: Movie>(
     }
     let frames =
         (SAMPLE_PIXELS / (format.frame[0] * format.frame[1])).clamp(SAMPLE_SPLITS, SAMPLE_FRAMES);
-    let image = seed(&movie.sample(format.count.div_ceil(frames))?, &format, options)?;
+    let step = (format.count / frames).max(1);
+    let image = seed(&movie.sample(format.count.min(frames * step), step)?, &format, options)?;
     let mut template = Template { image, shifts: None };
     for _ in 0..options.template_passes {
         template = average(movie, Some(&template.image), options.template_splits, options)?;
@@ -85,7 +86,8 @@ fn average<M: Movie>(
         Ok((Estimator::new(&format, image, grid, options)?, shifts))
     };
     let mut aligner = template.map(aligner).transpose()?;
-    let warp = Warp::new(grid, Fill::Nearest, &format.device)?;
+    // The slight blur is symmetric, so it moves no peak.
+    let warp = Warp::new(grid, Interpolation::Linear, Fill::Nearest, &format.device)?;
     let end_of =
         |split: usize| ((split + 1) as u128 * format.count as u128 / splits as u128) as usize;
     let (mut means, mut mean) = (Vec::new(), Mean::default());
