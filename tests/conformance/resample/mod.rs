@@ -22,6 +22,7 @@ pub fn cases() -> Vec<Cases> {
             .sampling_apart(&[0, 7, 14], &[2, 10, 18]),
         case!(each_method_reads_complex_values<f32, f64>, sample).sampling_apart(&[9], &[4]),
         case!(smooth_warps_near_the_identity_are_followed<f32, f64>).needing(Need::Speed),
+        case!(level_rows_are_read_anywhere<f32, f64>).needing(Need::Speed),
         case!(batches_broadcast_with_the_coordinates).needing(Need::Speed),
         case!(arrays_and_coordinates_may_have_any_strides).needing(Need::Speed),
         case!(coordinates_may_be_expressions).needing(BASELINE),
@@ -97,6 +98,21 @@ fn smooth_warps_near_the_identity_are_followed<T: Precision>(device: &Device) ->
     }
     job.check(device, &methods())?;
     warp::<Complex<T>>(&[3, 9, 70]).check(device, &methods())
+}
+
+/// Each row of results lies at one height, as in a shift or a zoom.
+fn level_rows_are_read_anywhere<T: Precision>(device: &Device) -> Result {
+    fn job<E: Inexact<Real: Precision> + Number>(heights: Vec<f64>, zoom: f64) -> Result<Job<E>> {
+        let shape = [2, heights.len(), 701];
+        let mut columns = ArrayD::from_shape_fn(&[701][..], |at| at[0] as f64 * zoom - 2.3);
+        columns[[40]] = f64::NAN;
+        let coordinates = vec![ArrayD::from_shape_vec(&[heights.len(), 1][..], heights)?, columns];
+        Ok(Job::new(Random::new(1).array(&[2, 6, 690]), coordinates, &shape))
+    }
+    let inside = vec![0.0, 0.25, 1.0, 2.5, 4.75, 5.0];
+    let outside = vec![3.5, 0.5, -0.5, 2.0, 5.5, f64::NAN, 1e30];
+    job::<T>([inside.clone(), outside].concat(), 1.0)?.check(device, &methods())?;
+    job::<Complex<T>>(inside, 0.93)?.check(device, &methods())
 }
 
 fn batches_broadcast_with_the_coordinates(device: &Device) -> Result {

@@ -54,6 +54,14 @@ impl<'a, T: Real> Cells<'a, T> {
         }
     }
 
+    /// The last axis alone, with its entries at the start of `line`.
+    pub fn of_line<'l>(&self, line: &'l [T]) -> Cells<'l, T> {
+        let axis = self.axes[self.rank() - 1];
+        assert!(axis.stride > 0 && axis.length * axis.stride <= line.len() as isize);
+        let (start, end) = (line.as_ptr(), line.len() as isize);
+        Cells { start, end, axes: [axis].into_iter().collect(), source: PhantomData, ..*self }
+    }
+
     pub fn rank(&self) -> usize {
         self.axes.len()
     }

@@ -1,11 +1,12 @@
 //! Reading an array between its entries.
 //!
-//! A task evaluates the coordinates of a block of results, and hands its rows to [`points`].
+//! A task evaluates the coordinates of a block of results, and hands its rows to [`points`], by way
+//! of a [`line`] if each lies at one height in an image.
 
 mod cells;
+mod line;
 mod points;
-
-use std::slice;
+mod weights;
 
 use gridwave_hal::resample::{MAX_RESAMPLED_AXES, Resampling};
 use gridwave_hal::{Formula, Layout, Precision, Result, Shape, View};
@@ -13,13 +14,20 @@ use smallvec::SmallVec;
 
 use self::cells::Cells;
 use self::points::{PADDING, Points};
-use crate::eval::{BLOCK, Evaluator, Extent, Patch, RegisterSize, Registers, merge_axes, unravel};
+use crate::eval::{Evaluator, Extent, Patch, RegisterSize, Registers, merge_axes, unravel};
 use crate::lanes::Real;
 use crate::memory::{self, Scratch};
 use crate::{Cpu, threads};
 
+/// The results in a block. More spread the cost of its start, and fewer keep their coordinates in
+/// the first-level cache.
+const BLOCK: usize = 2048;
+/// The reals in the list of a block's coordinates on one axis.
+const LIST: usize = 2 * BLOCK + PADDING;
 /// The results in a task: enough to hide its start, and few enough to share the work evenly.
 const TASK: usize = 1 << 14;
+/// The fewest results in a row that pay for blending a line.
+const MIN_LINE: usize = 32;
 
 pub(crate) fn resample(
     cpu: &Cpu,
@@ -28,16 +36,14 @@ pub(crate) fn resample(
     coordinates: &[Formula],
     target: &View,
 ) -> Result<()> {
-    let job = Job::new(source, coordinates, target);
     match source.dtype.precision() {
-        Some(Precision::Single) => {
-            job.run(cpu, &Cells::<f32>::new(spec, source, coordinates.len()))
-        }
-        _ => job.run(cpu, &Cells::<f64>::new(spec, source, coordinates.len())),
+        Some(Precision::Single) => Job::<f32>::new(spec, source, coordinates, target).run(cpu),
+        _ => Job::<f64>::new(spec, source, coordinates, target).run(cpu),
     }
 }
 
-struct Job<'a> {
+struct Job<'a, T> {
+    cells: Cells<'a, T>,
     coordinates: SmallVec<[Evaluator<'a>; MAX_RESAMPLED_AXES]>,
     /// Where each result's cells start in the source. It has the merged shape, of two axes or more.
     origins: Layout,
@@ -46,13 +52,22 @@ struct Job<'a> {
     block: [usize; 2],
     /// The blocks along each axis.
     grid: Shape,
+    /// The reals in a [`line`], if those are used.
+    line: Option<usize>,
 }
 
-impl<'a> Job<'a> {
-    fn new(source: &View, coordinates: &'a [Formula], target: &'a View) -> Self {
-        let rank = target.layout.rank();
+/// One thread's memory.
+struct Workspace<T> {
+    registers: Registers,
+    /// A list for each axis, and then a line.
+    values: Scratch<T>,
+}
+
+impl<'a, T: Real> Job<'a, T> {
+    fn new(spec: &Resampling, source: &'a View, formulas: &'a [Formula], target: &'a View) -> Self {
+        let (rank, cells) = (target.layout.rank(), Cells::new(spec, source, formulas.len()));
         let mut origins = source.layout.select(&Shape::from_iter(0..rank));
-        let mut coordinates: SmallVec<_> = coordinates.iter().map(Evaluator::new).collect();
+        let mut coordinates: SmallVec<_> = formulas.iter().map(Evaluator::new).collect();
         let operands = coordinates.iter_mut().flat_map(Evaluator::layouts);
         let mut layouts: SmallVec<[_; 8]> = operands.chain([&mut origins]).collect();
         layouts.iter_mut().for_each(|layout| layout.insert_axis(0, 1, 0));
@@ -61,70 +76,105 @@ impl<'a> Job<'a> {
 
         let mut grid = origins.shape.clone();
         let columns = grid[last].min(BLOCK);
-        let rows = grid[last - 1].min(BLOCK / columns);
+        let block = [grid[last - 1].min(BLOCK / columns), columns];
         (grid[last - 1], grid[last]) =
-            (grid[last - 1].div_ceil(rows), grid[last].div_ceil(columns));
-        Self { coordinates, origins, target, block: [rows, columns], grid }
+            (grid[last - 1].div_ceil(block[0]), grid[last].div_ceil(columns));
+
+        let heights: &mut Evaluator = &mut coordinates[0];
+        let is_level = heights.layouts().chain([&mut origins]).all(|of| of.strides[last] == 0);
+        let line = match cells.axes[..] {
+            [_, across] if is_level && across.stride == cells.parts as isize => {
+                let length = across.length as usize;
+                (columns >= MIN_LINE.max(length / 2)).then_some(length * cells.parts)
+            }
+            _ => None,
+        };
+        Self { cells, coordinates, origins, target, block, grid, line }
     }
 
-    fn run<T: Real>(&self, cpu: &Cpu, cells: &Cells<T>) -> Result<()> {
+    fn run(&self, cpu: &Cpu) -> Result<()> {
         let blocks: usize = self.grid.iter().product();
-        let per_task = TASK / (self.block[0] * self.block[1]);
+        let (per_task, rank) = (TASK / (self.block[0] * self.block[1]), self.cells.rank());
         let sizes = self.coordinates.iter().map(Evaluator::register_size);
         let size = sizes.fold(RegisterSize::default(), RegisterSize::max);
         let new_workspace = || {
-            let mut values = cpu.heap.scratch(MAX_RESAMPLED_AXES * (2 * BLOCK + PADDING))?;
-            values.fill(T::zero());
-            Ok((Registers::new(cpu, size)?, values))
+            let values = cpu.heap.scratch(rank * LIST + self.line.unwrap_or(0) + PADDING)?;
+            Ok(Workspace { registers: Registers::new(cpu, size)?, values })
         };
-        let threads = threads::count_for(self.target.layout.len().saturating_mul(cells.rank()));
+        let threads = threads::count_for(self.target.layout.len().saturating_mul(rank));
         threads::for_each(threads, (0..blocks).step_by(per_task), new_workspace, |own, first| {
-            let numbers = first..blocks.min(first + per_task);
-            numbers.for_each(|number| self.fill(cells, own, number));
+            for number in first..blocks.min(first + per_task) {
+                let block = self.block(number);
+                // SAFETY: each block belongs to one task.
+                self.fill(own, &block, unsafe { &mut *self.results(&block) });
+            }
         })
     }
 
-    /// Computes the block that has this `number`, which no other thread is given.
-    fn fill<T: Real>(
-        &self,
-        cells: &Cells<T>,
-        (registers, values): &mut (Registers, Scratch<T>),
-        number: usize,
-    ) {
-        let (Layout { shape, strides, offset }, parts) = (&self.origins, cells.parts);
-        let mut corner = self.grid.clone();
+    fn block(&self, number: usize) -> Patch {
+        let (shape, mut corner) = (&self.origins.shape, self.grid.clone());
         unravel(number, &self.grid, &mut corner);
         let [rows, columns] = [0, 1].map(|side| {
             let axis = shape.len() - 2 + side;
             corner[axis] *= self.block[side];
             Extent { axis, count: self.block[side].min(shape[axis] - corner[axis]) }
         });
-        let block = Patch { corner, rows, columns };
-        let mut lists = values.chunks_exact_mut(2 * BLOCK + PADDING);
-        let coordinates = std::array::from_fn(|axis| {
-            let list = lists.next().expect("there is a list for each axis");
-            if let Some(evaluator) = self.coordinates.get(axis) {
-                evaluator.read(registers, &block, list, columns.count);
-                if parts == 2 {
-                    (0..2 * block.len()).rev().for_each(|real| list[real] = list[real / 2]);
-                }
-            }
-            &*list
-        });
+        Patch { corner, rows, columns }
+    }
 
-        let indices = || block.corner.iter().copied();
-        let origin = offset + indices().zip(strides).map(|(i, s)| i as isize * s).sum::<isize>();
-        let first = indices().zip(shape).fold(0, |position, (i, length)| position * length + i);
-        let start =
-            memory::start(&self.target.buffer, self.target.layout.span(), parts * size_of::<T>());
-        // SAFETY: the block's results follow each other in the target, and are this thread's alone.
-        let results = unsafe {
-            let start = start.cast::<T>().add((self.target.layout.offset as usize + first) * parts);
-            slice::from_raw_parts_mut(start, block.len() * parts)
+    /// The reals of the target that belong to `block`.
+    fn results(&self, block: &Patch) -> *mut [T] {
+        let (View { buffer, layout, dtype }, parts) = (self.target, self.cells.parts);
+        let indices = block.corner.iter().zip(&self.origins.shape);
+        let first = indices.fold(0, |position, (index, length)| position * length + index);
+        let start = memory::start(buffer, layout.span(), dtype.size()).cast::<T>();
+        let start = start.wrapping_add((layout.offset as usize + first) * parts);
+        std::ptr::slice_from_raw_parts_mut(start, block.len() * parts)
+    }
+
+    fn fill(&self, workspace: &mut Workspace<T>, block: &Patch, results: &mut [T]) {
+        let (Workspace { registers, values }, cells) = (workspace, &self.cells);
+        let (lists, line) = values.split_at_mut(cells.rank() * LIST);
+        let mut read = |axis: usize, patch: &Patch, list: &mut [T], parts: usize| {
+            self.coordinates[axis].read(registers, patch, list, patch.columns.count);
+            if parts == 2 {
+                (0..2 * patch.len()).rev().for_each(|real| list[real] = list[real / 2]);
+            }
         };
+        let Layout { strides, offset, .. } = &self.origins;
+        let corner: isize = block.corner.iter().zip(strides).map(|(&i, s)| i as isize * s).sum();
         let [origin, down, across] =
-            [origin, strides[rows.axis], strides[columns.axis]].map(|step| step * parts as isize);
-        let width = columns.count * parts;
+            [offset + corner, strides[block.rows.axis], strides[block.columns.axis]]
+                .map(|elements| elements * cells.parts as isize);
+        let width = block.columns.count * cells.parts;
+
+        if let Some(length) = self.line {
+            let (heights, along) = lists.split_at_mut(LIST);
+            let column = Extent { count: 1, ..block.columns };
+            read(0, &Patch { columns: column, ..block.clone() }, heights, 1);
+            let (heights, last) = (&heights[..block.rows.count], cells.axes[0].length - 1);
+            if heights.iter().all(|y| y.to_f64().is_some_and(|y| (0.0..=last as f64).contains(&y)))
+            {
+                read(1, block, along, cells.parts);
+                for (row, (&y, results)) in
+                    heights.iter().zip(results.chunks_mut(width)).enumerate()
+                {
+                    // SAFETY: the origin is one of the source's layout, and the line is its own.
+                    unsafe {
+                        line::blend(cells, origin + row as isize * down, y, &mut line[..length]);
+                        let (cells, coordinates) =
+                            (&cells.of_line(line), [&along[row * width..]; 3]);
+                        Points { cells, coordinates, width, origin: 0, down: 0, across }
+                            .read(results);
+                    }
+                }
+                return;
+            }
+        }
+        for (axis, list) in lists.chunks_exact_mut(LIST).enumerate() {
+            read(axis, block, list, cells.parts);
+        }
+        let coordinates = [0, 1, 2].map(|axis| &lists[axis.min(cells.rank() - 1) * LIST..]);
         // SAFETY: the origins are those of the source's layout.
         unsafe { Points { cells, coordinates, width, origin, down, across }.read(results) };
     }

@@ -259,9 +259,9 @@ impl<T: Real, L: Lanes<T>, const RANK: usize, const TAPS: usize> Reader<'_, T, L
         fractions: [L::Vector; RANK],
         entries: impl Fn([usize; RANK]) -> L::Vector,
     ) -> L::Vector {
-        let mut weights = [[fractions[0]; TAPS]; RANK];
+        let mut weights = [[fractions[0]; 4]; RANK];
         for (weights, fraction) in weights.iter_mut().zip(fractions) {
-            weights.copy_from_slice(&self.weights(fraction)[..TAPS]);
+            *weights = super::weights::weights(self.lanes, fraction, TAPS);
         }
         // An axis that the source lacks has one tap, with no weight.
         macro_rules! along {
@@ -281,23 +281,6 @@ impl<T: Real, L: Lanes<T>, const RANK: usize, const TAPS: usize> Reader<'_, T, L
         along!(3, |plane| along!(2, |row| along!(1, |column| {
             entries(*[plane, row, column].last_chunk().expect("there are at most three axes"))
         })))
-    }
-
-    /// The formulas of [`Interpolation`], in the first `TAPS` places.
-    #[inline(always)]
-    fn weights(self, t: L::Vector) -> [L::Vector; 4] {
-        let lanes = self.lanes;
-        let one = lanes.splat(T::one());
-        let rest = lanes.sub(one, t);
-        if TAPS == 2 {
-            return [rest, t, t, t];
-        }
-        let outer = lanes.mul(lanes.mul(t, rest), lanes.splat(T::of(-0.5)));
-        let [first, last] = [lanes.mul(outer, rest), lanes.mul(outer, t)];
-        // The inner weights are the linear ones, plus `last - 2 first` and `first - 2 last`.
-        let two = lanes.splat(T::of(-2.0));
-        let second = lanes.add(rest, lanes.mul_add(two, first, last));
-        [first, second, lanes.add(t, lanes.mul_add(two, last, first)), last]
     }
 }
 

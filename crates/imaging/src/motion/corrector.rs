@@ -1,6 +1,6 @@
 //! The last pass over a movie: shifts each chunk, and keeps the mean images.
 
-use gridwave::{Array, Interpolation, Result};
+use gridwave::{Array, Result};
 
 use super::estimate::Estimator;
 use super::frames::{Format, Frames};
@@ -75,7 +75,7 @@ impl Corrector {
         };
         Ok(Self {
             origin,
-            warp: Warp::new(grid, Interpolation::Cubic, options.fill, &format.device)?,
+            warp: Warp::new(grid, options.fill, &format.device)?,
             leaves_gaps: format.may_have_gaps || options.fill == Fill::Nan,
             before: Mean::default(),
             after: Mean::default(),

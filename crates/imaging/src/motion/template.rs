@@ -1,6 +1,6 @@
 //! Builds the image that frames are matched with.
 
-use gridwave::{Array, Interpolation, Result};
+use gridwave::{Array, Result};
 
 use super::estimate::Estimator;
 use super::frames::{Format, Movie, Resident, fill_gaps};
@@ -86,8 +86,7 @@ fn average<M: Movie>(
         Ok((Estimator::new(&format, image, grid, options)?, shifts))
     };
     let mut aligner = template.map(aligner).transpose()?;
-    // The slight blur is symmetric, so it moves no peak.
-    let warp = Warp::new(grid, Interpolation::Linear, Fill::Nearest, &format.device)?;
+    let warp = Warp::new(grid, Fill::Nearest, &format.device)?;
     let end_of =
         |split: usize| ((split + 1) as u128 * format.count as u128 / splits as u128) as usize;
     let (mut means, mut mean) = (Vec::new(), Mean::default());

@@ -11,17 +11,11 @@ pub(super) struct Warp {
     pixels: [Array<f32>; 2],
     /// The matrices on the left and the right of the shifts that spread them over the pixels.
     spreading: Option<[Array<f32>; 2]>,
-    interpolation: Interpolation,
     fill: Fill,
 }
 
 impl Warp {
-    pub fn new(
-        grid: Grid,
-        interpolation: Interpolation,
-        fill: Fill,
-        device: &Device,
-    ) -> Result<Self> {
+    pub fn new(grid: Grid, fill: Fill, device: &Device) -> Result<Self> {
         let [rows, columns] = grid.axes;
         let indices = |length: usize| Array::linspace(0.0, (length - 1) as f32, length, device);
         let spreading = match grid.is_rigid() {
@@ -32,7 +26,7 @@ impl Warp {
             ]),
         };
         let pixels = [indices(rows.length)?.insert_axis(1)?, indices(columns.length)?];
-        Ok(Self { pixels, spreading, interpolation, fill })
+        Ok(Self { pixels, spreading, fill })
     }
 
     /// `shifts` has the shape `[frames, rows, columns, 2]`.
@@ -46,7 +40,7 @@ impl Warp {
         };
         let border = if self.fill == Fill::Nearest { Border::Edge } else { Border::Fill(f32::NAN) };
         let coordinates = [coordinates(0)?, coordinates(1)?];
-        let mut moved = frames.resample(coordinates, self.interpolation, border)?;
+        let mut moved = frames.resample(coordinates, Interpolation::Cubic, border)?;
         if self.fill == Fill::Minimum {
             let least = frames.expr().is_finite().select(frames, f32::INFINITY).min(IMAGE)?;
             let least = per_image(&least)?;
