@@ -48,7 +48,7 @@ def _time_ours(program: Path, row: Row, movie: Movie, folder: Path) -> tuple[flo
     """The whole process's time, the error and the peak of resident memory."""
     command = [str(program), "motion", "--quiet", "movie.tif", "out.tif"]
     command += ["--save-shifts", "shifts.csv", *(["--taper"] if row.case.feature else [])]
-    runs = [_run_on_one_core(command, folder) for _ in range(1 + LEAST_RUNS)][1:]
+    runs = [_run_afresh(command, folder) for _ in range(1 + LEAST_RUNS)][1:]
     table = np.genfromtxt(folder / "shifts.csv", delimiter=",", names=True)
     shape = [int(table[name].max()) + 1 for name in ("frame", "patch_row", "patch_column")]
     shifts = np.stack([table["shift_y"], table["shift_x"]], axis=-1).reshape(*shape, 2)
@@ -63,6 +63,12 @@ def _time_caiman(python: Path, movie: Movie, folder: Path) -> tuple[float, float
     side = round(found["shifts"].shape[1] ** 0.5)
     shifts = found["shifts"].reshape(-1, side, side, 2)
     return 1e3 * float(found["seconds"]) / len(movie.frames), movie.shift_error(shifts)
+
+
+def _run_afresh(command: Sequence[str], folder: Path) -> tuple[float, int]:
+    """With no earlier output to replace, as in CaImAn's first run."""
+    (folder / "out.tif").unlink(missing_ok=True)
+    return _run_on_one_core(command, folder)
 
 
 def _run_on_one_core(command: Sequence[str], folder: Path) -> tuple[float, int]:

@@ -14,6 +14,7 @@ pub fn cases() -> Vec<Cases> {
         case!(a_pixel_that_is_border_in_a_whole_split_leaves_the_template_finite)
             .needing(Need::Speed),
         case!(a_constant_frame_gets_no_shift_and_no_nan, [false, true]).needing(Need::Speed),
+        case!(constant_frames_of_prime_sizes_get_no_shift).needing(Need::Speed),
         case!(a_constant_movie_stays_as_it_is).needing(Need::Speed),
         case!(a_flat_patch_moves_with_its_frame).needing(Need::Speed),
         case!(stripes_move_only_across_themselves).needing(Need::Speed),
@@ -51,6 +52,17 @@ fn a_constant_frame_gets_no_shift_and_no_nan(device: &Device, high_pass: bool) -
         assert!(distance(corrected.correlations.slice(0, ..3)?.to_vec()?, [0.0; 3]) < 1e-4);
         assert!(is_finite(&corrected.frames)? && is_finite(&corrected.template)?);
     }
+    Ok(())
+}
+
+/// Transforms of these lengths round the most.
+fn constant_frames_of_prime_sizes_get_no_shift(device: &Device) -> Result {
+    let template = small(device)?.index_axis(0, 0)?.slice(0, ..149)?.slice(1, ..199)?;
+    let options = MotionOptions::new().strides([47, 47]).overlaps([20, 26]);
+    let options = options.template(&template.expr().cast().eval()?);
+    let levels = Array::linspace(-3.3, 60_000.7, 8, device)?.reshape(&[8, 1, 1])?;
+    let shifts = correct(&levels.broadcast_to(&[8, 149, 199])?, &options)?.shifts;
+    assert_eq!(shifts.expr().abs().max(..)?.item()?, 0.0);
     Ok(())
 }
 

@@ -12,6 +12,8 @@ use super::peaks::{NEIGHBOURS, Search};
 
 /// A variation under this part of the level that it rides on is only rounding.
 const ROUNDING: f32 = 4.0 * f32::EPSILON;
+/// Every so many rows tell a patch's level well enough for that.
+const LEVEL_STEP: isize = 16;
 /// The part of a patch's length over which a taper fades at each end.
 const FADE: f32 = 0.25;
 
@@ -21,6 +23,13 @@ pub(super) struct Images {
     pub pixels: Array<f32>,
     /// The size of the mean that a filter took out of each, in the shape `[frames, 1, 1]`.
     pub removed: Expr<f32>,
+}
+
+impl Images {
+    /// The rms that rounding alone can leave in patches at these `levels`.
+    fn noise(&self, levels: &Array<f32>) -> Expr<f32> {
+        (levels.expr().abs() + &self.removed) * ROUNDING
+    }
 }
 
 pub(super) struct Matcher {
@@ -44,8 +53,8 @@ struct Block {
     template: Array<Complex<f32>>,
 }
 
-/// Patches with their means taken out, which an `f32` transform needs.
-struct Centred {
+/// Patches, as they enter a transform.
+struct Patches {
     values: Expr<f32>,
     /// For each, the rms that rounding alone can leave.
     noise: Expr<f32>,
@@ -89,7 +98,10 @@ impl Matcher {
         let lags = [0, 1].map(|axis| self.patch[axis].min(2 * self.origin[axis] + 1));
         let options = FftOptions::new().axes(IMAGE).keep(&lags);
         let of_block = |block: &Block| -> Result<_> {
-            let Centred { values, noise } = self.centred(frames, &block.runs, &window)?;
+            let Patches { values, noise } = match self.tapers {
+                true => self.centred(frames, &block.runs, &window)?,
+                false => self.plain(frames, &block.runs)?,
+            };
             let (shape, response) = (values.shape()?, |bin, _: &_| bin * &block.template);
             let correlate =
                 FftPlan::<f32>::real_filter(&shape, centres.device(), &options, response)?;
@@ -108,27 +120,39 @@ impl Matcher {
     }
 
     fn block(&self, template: &Images, runs: [Run; 2], window: &[Array<f32>]) -> Result<Block> {
-        let Centred { values, noise } = self.centred(template, &runs, window)?;
+        let Patches { values, noise } = self.centred(template, &runs, window)?;
         let pixels = (self.patch[0] * self.patch[1]) as f32;
         let rms = values.norm(IMAGE)? / pixels.sqrt();
         let rms = per_image(&rms.greater(noise).select(&rms, 0.0).eval()?)?;
         let unit = rms.greater(0.0).select(values / &rms, 0.0).eval()?;
         let moved = unit.roll(&self.origin.map(|entry| -(entry as isize)), IMAGE)?;
-        let spectra = rfftn(moved, &FftOptions::new().axes(IMAGE))?;
+        let mut spectra = rfftn(moved, &FftOptions::new().axes(IMAGE))?;
+        if !self.tapers {
+            spectra.slice_mut(-2, ..1)?.slice_mut(-1, ..1)?.assign(Complex::ZERO)?;
+        }
         Ok(Block { runs, template: (spectra.expr().conj() / pixels).eval()? })
     }
 
-    fn centred(&self, images: &Images, runs: &[Run; 2], window: &[Array<f32>]) -> Result<Centred> {
-        let [rows, columns] = runs.clone();
+    fn cut(&self, images: &Images, [rows, columns]: [Run; 2]) -> Result<Array<f32>> {
         let part = images.pixels.slice(1, rows.pixels)?.slice(2, columns.pixels)?;
-        let patches = part.patches(&self.patch, &[rows.stride, columns.stride])?;
+        part.patches(&self.patch, &[rows.stride, columns.stride])
+    }
+
+    /// The patches less their means, under the `window`.
+    fn centred(&self, images: &Images, runs: &[Run; 2], window: &[Array<f32>]) -> Result<Patches> {
+        let patches = self.cut(images, runs.clone())?;
         let means = patches.expr().mean(IMAGE)?;
-        Ok(Centred {
-            values: window
-                .iter()
-                .fold(patches - per_image(&means)?, |values, factor| values * factor),
-            noise: (means.expr().abs() + &images.removed) * ROUNDING,
-        })
+        let centred = patches - per_image(&means)?;
+        let values = window.iter().fold(centred, |values, factor| values * factor);
+        Ok(Patches { values, noise: images.noise(&means) })
+    }
+
+    /// The patches as they are. A mean left in the correlation would swamp its peak in `f32`, but
+    /// with no window it is all in the first bin, where the template's spectrum is zero.
+    fn plain(&self, images: &Images, runs: &[Run; 2]) -> Result<Patches> {
+        let patches = self.cut(images, runs.clone())?;
+        let levels = patches.step_by(-2, LEVEL_STEP)?.expr().mean(IMAGE)?;
+        Ok(Patches { values: patches.expr(), noise: images.noise(&levels) })
     }
 
     /// The factors of the taper, if there is one, for patches that need these `shifts`.
