@@ -48,6 +48,18 @@ impl<'a> Rows<'a> {
         if follow { Self { count: 1, columns: self.count * self.columns, ..self } } else { self }
     }
 
+    /// The values in order, as rectangles of at most `len`.
+    #[inline(always)]
+    pub(crate) fn pieces(self, len: usize) -> impl Iterator<Item = Self> {
+        let width = self.columns.clamp(1, len);
+        let (height, across) = (len / width, self.columns.div_ceil(width));
+        (0..self.count.div_ceil(height) * across).map(move |piece| {
+            let (row, column) = (piece / across * height, piece % across * width);
+            let (count, columns) = (height.min(self.count - row), width.min(self.columns - column));
+            Self { grid: self.grid.at(row, column), count, columns, ..self }
+        })
+    }
+
     /// One of the rows.
     #[inline(always)]
     pub(crate) fn only(self, row: usize) -> Self {

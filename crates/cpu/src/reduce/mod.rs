@@ -3,6 +3,7 @@
 //! [`series`] walks the terms of each result. All reductions but the [`median`] are a [`fold`] by
 //! one of the [`rules`].
 
+mod compensated;
 mod fold;
 mod median;
 mod rules;
@@ -13,6 +14,7 @@ mod tests;
 use gridwave_hal::{DType, Extreme, Formula, Op, Reduction, Result, Sink};
 use num_complex::Complex;
 
+use self::compensated::Compensated;
 use self::fold::Fold;
 use self::rules::{Bound, Norm, Position, Sum, WideNorm};
 use self::series::Series;
@@ -35,13 +37,13 @@ pub(crate) fn reduce(cpu: &Cpu, reduction: Reduction, source: &Formula, sink: &S
         (Reduction::Sum, DType::I32 | DType::U32) => &Sum::<u32>::RULE,
         (Reduction::Sum, DType::I64) => &Sum::<i64>::RULE,
         (Reduction::Sum, DType::F32) => &Sum::<f32>::RULE,
-        (Reduction::Sum, DType::F64) => &Sum::<f64>::RULE,
+        (Reduction::Sum, DType::F64) => &Compensated::<Sum<f64>, 512>::RULE,
         (Reduction::Sum, DType::ComplexF32) => &Sum::<Complex<f32>>::RULE,
-        (Reduction::Sum, DType::ComplexF64) => &Sum::<Complex<f64>>::RULE,
+        (Reduction::Sum, DType::ComplexF64) => &Compensated::<Sum<Complex<f64>>, 256>::RULE,
         (Reduction::Norm, DType::F32) => &Norm::<1>,
         (Reduction::Norm, DType::ComplexF32) => &Norm::<2>,
-        (Reduction::Norm, DType::F64) => &WideNorm::<1>,
-        (Reduction::Norm, DType::ComplexF64) => &WideNorm::<2>,
+        (Reduction::Norm, DType::F64) => &Compensated::<WideNorm<1>, 128>::RULE,
+        (Reduction::Norm, DType::ComplexF64) => &Compensated::<WideNorm<2>, 128>::RULE,
         (Reduction::Extreme(Extreme::Least), _) => ordered!(Bound, false),
         (Reduction::Extreme(Extreme::Greatest), _) => ordered!(Bound, true),
         (Reduction::Position(Extreme::Least, _), _) => ordered!(Position, false),

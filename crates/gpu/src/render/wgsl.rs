@@ -50,6 +50,7 @@ impl Dialect for Wgsl {
             Unary::InverseSqrt => format!("inverseSqrt({a})"),
             Unary::Floor => format!("floor({a})"),
             Unary::Exp => format!("own_{ty}_exp({a})"),
+            Unary::Round if to == Type::F64 => format!("own_f64_round({a})"),
             Unary::Round => format!("round({a})"),
             Unary::ExpM1 => format!("own_{ty}_exp_m1({a})"),
             Unary::Ln => format!("own_{ty}_ln({a})"),

@@ -48,3 +48,11 @@ fn f64_fraction_and_exponent(x: f64) -> vec2<f64> {
   let exponent = i32(u32(bits >> 52u)) - select(1023, 1023 + 1074, is_subnormal);
   return vec2(bitcast<f64>((bits & 0xffffffffffffflu) | 0x3ff0000000000000lu), f64(exponent));
 }
+
+// To the nearest whole number, and of two the even one. Mesa's own leaves doubles as they are.
+fn own_f64_round(x: f64) -> f64 {
+  let below = floor(abs(x));
+  let rest = abs(x) - below;
+  let goes_up = rest > 0.5 || (rest == 0.5 && floor(below * 0.5) != below * 0.5);
+  return f64_negated_if(select(below, below + 1.0, goes_up), f64_is_negative(x));
+}
