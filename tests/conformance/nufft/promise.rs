@@ -109,7 +109,7 @@ pub fn cases() -> Vec<Cases> {
         case!(radial_points_keep_the_tolerance<f64>, [size(&[64, 64], 4 * 128, 6)])
             .needing(Need::Speed),
         case!(batches_may_have_several_axes_and_any_strides<f32>, 1..=3).sampling_apart(&[0], &[]),
-        case!(a_broadcast_batch_repeats_its_transform).needing(BASELINE),
+        case!(a_broadcast_batch_repeats_its_transform).needing(Need::Speed),
         case!(double_points_serve_single_values, 1..=3).needing(Need::Speed),
         case!(the_plan_reports_what_it_will_reach<f32, f64>),
         case!(the_default_tolerance_is_kept<f32, f64>).sampling_apart(&[1], &[0]),
