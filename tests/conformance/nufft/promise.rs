@@ -9,7 +9,7 @@ use super::coordinates::Width;
 use super::problem::{Problem, usual};
 use super::subject::MODES;
 use crate::check::Precision;
-use crate::harness::{BASELINE, Cases, Need, case};
+use crate::harness::{Cases, Need, case};
 use crate::storage::Storage;
 
 #[derive(Clone, Copy, Debug)]
