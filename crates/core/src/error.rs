@@ -77,7 +77,8 @@ impl From<hal::Error> for Error {
             hal::ErrorKind::Unavailable => ErrorKind::Unavailable,
             hal::ErrorKind::Unsupported => ErrorKind::Unsupported,
             hal::ErrorKind::OutOfMemory => ErrorKind::OutOfMemory,
-            hal::ErrorKind::Device => ErrorKind::Device,
+            // Only the bindings stop a job, and they report their own reason.
+            hal::ErrorKind::Device | hal::ErrorKind::Interrupted => ErrorKind::Device,
         };
         Self::new(kind, error.message)
     }

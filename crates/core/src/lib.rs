@@ -28,6 +28,9 @@
 //! All are on by default. Without `cuda` or `wgpu` the API is the same, and opening such a device
 //! is an error. `ndarray-0_17` adds conversions to and from that version of ndarray.
 
+#[doc(hidden)]
+#[path = "bindings/mod.rs"]
+pub mod __bindings;
 mod array;
 mod axes;
 mod border;

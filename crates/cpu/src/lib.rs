@@ -27,8 +27,8 @@ use gridwave_hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use gridwave_hal::resample::Resampling;
 use gridwave_hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use gridwave_hal::{
-    Backend, Buffer, Description, Formula, Handle, MemoryUsage, Product, Reduction, Result, Sink,
-    View,
+    Backend, Buffer, Description, Foreign, Formula, Handle, MemoryUsage, Product, Reduction,
+    Result, Sink, Streams, View,
 };
 
 use crate::memory::Heap;
@@ -66,6 +66,18 @@ impl Backend for Cpu {
         self.heap.buffer(bytes)
     }
 
+    fn adopt(&self, memory: Foreign) -> Result<(Buffer, usize)> {
+        Ok((memory::adopt(memory), 0))
+    }
+
+    fn address(&self, buffer: &Buffer) -> Option<usize> {
+        Some(memory::start(buffer, 0..0, 1).expose_provenance())
+    }
+
+    fn streams(&self) -> Option<&dyn Streams> {
+        None
+    }
+
     fn upload(&self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
         memory::upload(buffer, offset, bytes);
         Ok(())
@@ -82,6 +94,10 @@ impl Backend for Cpu {
 
     fn memory_usage(&self) -> MemoryUsage {
         self.heap.usage()
+    }
+
+    fn limit_pool(&self, bytes: usize) {
+        self.heap.limit(bytes);
     }
 
     fn clear_caches(&self) {

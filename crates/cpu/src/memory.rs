@@ -8,7 +8,9 @@ use std::slice;
 use std::sync::LazyLock;
 
 use bytemuck::Pod;
-use gridwave_hal::{Block, Buffer, DType, Error, MemoryUsage, Pool, Result, View, element_count};
+use gridwave_hal::{
+    Block, Buffer, DType, Error, Foreign, MemoryUsage, Pool, Result, View, element_count,
+};
 
 /// The alignment of every block: a cache line, and the widest vector.
 pub(crate) const CACHE_LINE: usize = 64;
@@ -43,11 +45,18 @@ fn physical_bytes() -> Option<usize> {
     None
 }
 
-/// One aligned, initialised allocation.
+/// Initialised memory.
 struct Memory {
     start: NonNull<u8>,
-    allocation: NonNull<u8>,
-    layout: Layout,
+    owner: Owner,
+}
+
+enum Owner {
+    /// An allocation, within which the start is aligned.
+    Allocator(NonNull<u8>, Layout),
+    Foreign {
+        _memory: Foreign,
+    },
 }
 
 // SAFETY: this is plain memory with one owner. Those who write through it keep to disjoint parts.
@@ -69,15 +78,26 @@ impl Memory {
             // SAFETY: the range is ours, and the advice changes no contents. It may be ignored.
             unsafe { libc::madvise(start.as_ptr().cast(), bytes, libc::MADV_HUGEPAGE) };
         }
-        Some(Self { start, allocation, layout })
+        Some(Self { start, owner: Owner::Allocator(allocation, layout) })
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // SAFETY: `new` allocated this pointer with this layout.
-        unsafe { alloc::dealloc(self.allocation.as_ptr(), self.layout) };
+        if let Owner::Allocator(allocation, layout) = self.owner {
+            // SAFETY: `new` allocated this pointer with this layout.
+            unsafe { alloc::dealloc(allocation.as_ptr(), layout) };
+        }
     }
+}
+
+/// A buffer over another library's memory.
+pub(crate) fn adopt(memory: Foreign) -> Buffer {
+    let addresses = memory.addresses();
+    let start = NonNull::new(std::ptr::with_exposed_provenance_mut(addresses.start));
+    let owner = Owner::Foreign { _memory: memory };
+    let memory = Memory { start: start.unwrap_or(NonNull::dangling()), owner };
+    Buffer::new(Block::unpooled(memory, addresses.len()))
 }
 
 /// A device's source of memory. What it hands out is aligned to a cache line, with any contents.
@@ -106,6 +126,10 @@ impl Heap {
 
     pub(crate) fn usage(&self) -> MemoryUsage {
         self.0.usage()
+    }
+
+    pub(crate) fn limit(&self, idle_bytes: usize) {
+        self.0.limit(idle_bytes);
     }
 
     pub(crate) fn clear(&self) {
@@ -175,7 +199,7 @@ pub(crate) fn first_element<T>(view: &View) -> *mut T {
 
 /// The elements of a contiguous array that an operation reads.
 pub(crate) fn elements<T: Pod>(view: &View) -> &[T] {
-    // SAFETY: the elements lie in the buffer, aligned to their size, and nothing writes to what an
+    // SAFETY: the elements lie in the buffer and are aligned, and nothing writes to what an
     // operation reads.
     unsafe { slice::from_raw_parts(first_element(view), view.layout.len()) }
 }

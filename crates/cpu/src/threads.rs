@@ -1,9 +1,9 @@
 //! The one place where work is spread over threads.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
+use std::sync::Arc;
 
-use gridwave_hal::Result;
+use gridwave_hal::{Local, Result, job};
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use smallvec::SmallVec;
@@ -16,17 +16,24 @@ thread_local! {
     static IS_SHARING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Starts on first use. Where threads cannot be started, the caller does all the work.
-fn pool() -> Option<&'static ThreadPool> {
-    static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
-    let builder = || ThreadPoolBuilder::new().thread_name(|index| format!("gridwave-{index}"));
-    POOL.get_or_init(|| builder().build().ok()).as_ref()
+/// Starts on first use, and again in a child of `fork`, which inherits no threads. Where threads
+/// cannot be started, the caller does all the work.
+fn pool() -> Option<Arc<ThreadPool>> {
+    static POOL: Mutex<Option<Local<Option<Arc<ThreadPool>>>>> = Mutex::new(None);
+    let mut slot = POOL.lock();
+    if let Some(Ok(pool)) = slot.as_ref().map(Local::get) {
+        return pool.clone();
+    }
+    let builder = ThreadPoolBuilder::new().thread_name(|index| format!("gridwave-{index}"));
+    let pool = builder.build().ok().map(Arc::new);
+    *slot = Some(Local::new(pool.clone()));
+    pool
 }
 
 /// The number of threads for a job that would take one thread about `nanoseconds`. A job
 /// that is started by a task of a shared one gets one thread.
 pub(crate) fn count_for(nanoseconds: usize) -> usize {
-    match nanoseconds / WORK_PER_THREAD {
+    match (nanoseconds / WORK_PER_THREAD).min(job::thread_limit()) {
         0 | 1 => 1,
         _ if IS_SHARING.get() => 1,
         worthwhile => pool().map_or(1, |pool| pool.current_num_threads().min(worthwhile)),
@@ -36,26 +43,27 @@ pub(crate) fn count_for(nanoseconds: usize) -> usize {
 /// Does `work` on each of `tasks`, which up to `threads` threads take in order.
 ///
 /// Each thread has a state of its own. All states are made before any work starts, so a job takes
-/// the same memory however it is scheduled, and one that fails has written nothing.
+/// the same memory however it is scheduled, and one that lacks memory has written nothing.
+/// If the host stops the job, the tasks that have started are finished.
 pub(crate) fn for_each<S: Send, T>(
     threads: usize,
     tasks: impl Iterator<Item = T> + Send,
     new_state: impl FnMut() -> Result<S>,
     work: impl Fn(&mut S, T) + Sync,
 ) -> Result<()> {
-    let threads = threads.min(tasks.size_hint().1.unwrap_or(usize::MAX));
+    let threads = threads.min(job::thread_limit()).min(tasks.size_hint().1.unwrap_or(usize::MAX));
     let states = std::iter::repeat_with(new_state).take(threads.max(1));
     let states: SmallVec<[S; 1]> = states.collect::<Result<_>>()?;
     let count = states.len();
     let (states, tasks) = (Mutex::new(states), Mutex::new(tasks));
-    let next_task = || tasks.lock().next();
+    let next_task = || job::proceed().ok().and_then(|()| tasks.lock().next());
     together(count, &|| {
         let Some(mut state) = states.lock().pop() else { return };
         while let Some(task) = next_task() {
             work(&mut state, task);
         }
     });
-    Ok(())
+    job::proceed()
 }
 
 /// As [`for_each`], for tasks that need no state and may fail. None starts after a failure.
@@ -65,7 +73,7 @@ pub(crate) fn try_for_each<T>(
     work: impl Fn(T) -> Result<()> + Sync,
 ) -> Result<()> {
     if threads == 1 {
-        return tasks.try_for_each(work);
+        return tasks.try_for_each(|task| job::proceed().and_then(|()| work(task)));
     }
     let outcome = Mutex::new(Ok(()));
     let attempt = |(): &mut (), task| {
@@ -77,12 +85,13 @@ pub(crate) fn try_for_each<T>(
     outcome.into_inner()
 }
 
-/// Runs `job` on `threads` threads, of which the caller's is one.
-fn together(threads: usize, job: &(dyn Fn() + Sync)) {
-    let Some(pool) = (threads > 1).then(pool).flatten() else { return job() };
+/// Runs `share` on `threads` threads, of which the caller's is one.
+fn together(threads: usize, share: &(dyn Fn() + Sync)) {
+    let Some(pool) = (threads > 1).then(pool).flatten() else { return share() };
+    let helpers = job::Helpers::of_this_thread();
     pool.in_place_scope(|scope| {
-        (1..threads).for_each(|_| scope.spawn(|_| alone(job)));
-        alone(job);
+        (1..threads).for_each(|_| scope.spawn(|_| helpers.run(|| alone(share))));
+        alone(share);
     });
 }
 

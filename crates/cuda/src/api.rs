@@ -9,10 +9,10 @@ use std::ptr;
 use std::sync::LazyLock;
 
 use cudarc::driver::sys::{
-    self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUfunction, CUfunction_attribute,
-    CUmodule, CUstream,
+    self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
+    CUfunction_attribute, CUmodule, CUstream, CUstreamCaptureStatus,
 };
-use gridwave_hal::{Error, ErrorKind, Result};
+use gridwave_hal::{Error, ErrorKind, Process, Result};
 
 use crate::library;
 
@@ -31,8 +31,10 @@ impl Status {
         Self(known as c_uint)
     }
 
-    const SUCCESS: Self = Self::of(sys::CUresult::CUDA_SUCCESS);
+    pub(crate) const SUCCESS: Self = Self::of(sys::CUresult::CUDA_SUCCESS);
     const OUT_OF_MEMORY: Self = Self::of(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY);
+    pub(crate) const NOT_READY: Self = Self::of(sys::CUresult::CUDA_ERROR_NOT_READY);
+    const NOT_INITIALIZED: Self = Self::of(sys::CUresult::CUDA_ERROR_NOT_INITIALIZED);
     const NO_DEVICE: Self = Self::of(sys::CUresult::CUDA_ERROR_NO_DEVICE);
 }
 
@@ -43,6 +45,9 @@ macro_rules! functions {
         pub(crate) struct Api {
             $(pub(crate) $field: unsafe extern "C" fn($($argument),*) -> Status,)*
             describe: unsafe extern "C" fn(Status, *mut *const c_char) -> Status,
+            /// Drivers have it from CUDA 12.5.
+            pub(crate) record_context: Option<unsafe extern "C" fn(CUcontext, CUevent) -> Status>,
+            pub(crate) process: Process,
         }
 
         $(const _: unsafe fn($($argument),*) -> sys::CUresult = sys::$symbol;)*
@@ -54,6 +59,8 @@ macro_rules! functions {
                     Ok(Self {
                         $($field: library::function(library, stringify!($symbol))?,)*
                         describe: library::function(library, "cuGetErrorString")?,
+                        record_context: library::function(library, "cuCtxRecordEvent").ok(),
+                        process: Process::current(),
                     })
                 }
             }
@@ -76,6 +83,13 @@ functions! {
     create_stream = cuStreamCreate(*mut CUstream, c_uint);
     destroy_stream = cuStreamDestroy_v2(CUstream);
     synchronize = cuStreamSynchronize(CUstream);
+    synchronize_context = cuCtxSynchronize();
+    is_capturing = cuStreamIsCapturing(CUstream, *mut CUstreamCaptureStatus);
+    create_event = cuEventCreate(*mut CUevent, c_uint);
+    destroy_event = cuEventDestroy_v2(CUevent);
+    record = cuEventRecord(CUevent, CUstream);
+    query_event = cuEventQuery(CUevent);
+    wait_for_event = cuStreamWaitEvent(CUstream, CUevent, c_uint);
     allocate = cuMemAlloc_v2(*mut CUdeviceptr, usize);
     free = cuMemFree_v2(CUdeviceptr);
     upload = cuMemcpyHtoDAsync_v2(CUdeviceptr, *const c_void, usize, CUstream);
@@ -99,7 +113,8 @@ impl Api {
                 Error::new(ErrorKind::Unavailable, message)
             })
         });
-        API.as_ref().map_err(Error::clone)
+        let api = API.as_ref().map_err(Error::clone)?;
+        api.process.check().map(|()| api)
     }
 
     fn load() -> std::result::Result<Self, String> {
@@ -137,7 +152,14 @@ impl Api {
             return Ok(Vec::new());
         } else if status != Status::SUCCESS {
             let cause = self.text(status);
-            let remedy = "check that nvidia-smi works, or use a wgpu or cpu device";
+            let remedy = match status {
+                // This is also the answer if another library started the driver before a fork.
+                Status::NOT_INITIALIZED => {
+                    "if this process was forked, start it with the \"spawn\" method instead, and \
+                     otherwise check that nvidia-smi works"
+                }
+                _ => "check that nvidia-smi works, or use a wgpu or cpu device",
+            };
             let message = format!("the NVIDIA driver did not start ({cause}); {remedy}");
             return Err(Error::new(ErrorKind::Unavailable, message));
         }

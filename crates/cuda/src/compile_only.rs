@@ -1,6 +1,6 @@
 //! A driver with no GPU, so that any machine can check that the kernels compile.
 
-use gridwave_gpu::{Binding, Capabilities, Driver, Source};
+use gridwave_gpu::{Binding, Capabilities, Driver, Mark, Source};
 use gridwave_hal::{Error, Handle, Result};
 
 use crate::card::Card;
@@ -46,6 +46,10 @@ impl Driver for CompileOnly {
 
     fn synchronize(&self) -> Result<()> {
         Ok(())
+    }
+
+    fn mark(&self) -> Result<Mark<'_>> {
+        Ok(Box::new(|| Ok(true)))
     }
 
     fn compile(&self, source: &Source) -> Result<Handle> {

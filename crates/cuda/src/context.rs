@@ -38,6 +38,23 @@ impl Context {
         Ok(context)
     }
 
+    pub(crate) fn api(&self) -> &'static Api {
+        self.api
+    }
+
+    pub(crate) fn raw(&self) -> CUcontext {
+        self.raw
+    }
+
+    pub(crate) fn stream(&self) -> CUstream {
+        self.stream
+    }
+
+    /// Fails in a child of `fork`.
+    pub(crate) fn check_process(&self) -> Result<()> {
+        self.api.process.check()
+    }
+
     /// Makes one call to the driver with this context current, then restores the caller's.
     pub(crate) fn call(
         &self,
@@ -45,6 +62,7 @@ impl Context {
         call: impl FnOnce(&Api, CUstream) -> Status,
     ) -> Result<()> {
         let api = self.api;
+        self.check_process()?;
         // SAFETY: The context is retained.
         api.check("binding the device's context", unsafe { (api.push_context)(self.raw) })?;
         let status = call(api, self.stream);
@@ -70,6 +88,9 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        if self.check_process().is_err() {
+            return;
+        }
         if !self.stream.is_null() {
             // SAFETY: Nothing else has the stream.
             self.release(|api, stream| unsafe { (api.destroy_stream)(stream) });

@@ -1,5 +1,6 @@
 //! The driver for a real device.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUdevice_attribute::{
@@ -9,8 +10,8 @@ use cudarc::driver::sys::CUdevice_attribute::{
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN as SHARED_BYTES_ON_REQUEST,
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT as PROCESSORS,
 };
-use gridwave_gpu::{Binding, Capabilities, Driver, Source};
-use gridwave_hal::{Error, ErrorKind, Handle, Result};
+use gridwave_gpu::{Binding, Capabilities, Driver, Mark, Source};
+use gridwave_hal::{Error, ErrorKind, Foreign, Handle, Result, Streams};
 
 use crate::api::Api;
 use crate::cache::DiskCache;
@@ -19,10 +20,12 @@ use crate::compiler::Compiler;
 use crate::context::Context;
 use crate::kernel::Kernel;
 use crate::memory::Memory;
+use crate::streams::{Event, Relay};
 
 /// One stream on one CUDA device.
 pub struct Cuda {
     context: Arc<Context>,
+    relay: Relay,
     compiler: Compiler,
     cache: Option<DiskCache>,
     capabilities: Capabilities,
@@ -50,8 +53,10 @@ impl Cuda {
                 as usize,
         };
         let compiler = Compiler::find(architecture, api.major_version())?;
+        let context = Arc::new(Context::open(api, device)?);
         Ok(Self {
-            context: Arc::new(Context::open(api, device)?),
+            relay: Relay::new(&context)?,
+            context,
             capabilities: card.capabilities(&compiler),
             compiler,
             cache: DiskCache::of_user(),
@@ -72,6 +77,18 @@ impl Driver for Cuda {
         Memory::allocate(&self.context, bytes).map(Handle::new)
     }
 
+    fn adopt(&self, memory: Foreign, widened: Range<usize>) -> Result<Handle> {
+        Ok(Handle::new(Memory::adopt(&self.context, memory, widened)))
+    }
+
+    fn address(&self, memory: &Handle) -> Option<usize> {
+        memory.get::<Memory>().address(0, 0).ok().map(|address| address as usize)
+    }
+
+    fn streams(&self) -> Option<&dyn Streams> {
+        Some(&self.relay)
+    }
+
     fn upload(&self, memory: &Handle, offset: usize, bytes: &[u8]) -> Result<()> {
         memory.get::<Memory>().upload(offset, bytes)
     }
@@ -84,7 +101,14 @@ impl Driver for Cuda {
         self.context.synchronize()
     }
 
+    fn mark(&self) -> Result<Mark<'_>> {
+        let event = Event::new(&self.context)?;
+        event.record()?;
+        Ok(Box::new(move || event.is_reached()))
+    }
+
     fn compile(&self, source: &Source) -> Result<Handle> {
+        self.context.check_process()?;
         source.check_limits(&self.capabilities)?;
         let code = self.compiler.compile(source, self.cache.as_ref())?;
         Kernel::load(&self.context, source, &code).map(Handle::new)

@@ -22,6 +22,8 @@ mod library;
 mod memory;
 mod nvrtc;
 mod search;
+mod streams;
 
 pub use compile_only::CompileOnly;
 pub use device::Cuda;
+pub use search::set_package_folders;

@@ -1,9 +1,10 @@
 //! Device memory, and copies to and from it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUdeviceptr;
-use gridwave_hal::{Error, ErrorKind, Result};
+use gridwave_hal::{Error, ErrorKind, Foreign, Result};
 
 use crate::context::Context;
 
@@ -14,6 +15,8 @@ pub(crate) struct Memory {
     context: Arc<Context>,
     address: CUdeviceptr,
     bytes: usize,
+    /// None if the allocation is Gridwave's own.
+    lender: Option<Foreign>,
 }
 
 impl Memory {
@@ -23,10 +26,15 @@ impl Memory {
         let result =
             context.call("allocating", |api, _| unsafe { (api.allocate)(&mut address, bytes) });
         match result {
-            Ok(()) => Ok(Self { context: Arc::clone(context), address, bytes }),
+            Ok(()) => Ok(Self { context: Arc::clone(context), address, bytes, lender: None }),
             Err(error) if error.kind == ErrorKind::OutOfMemory => Err(Error::out_of_memory(bytes)),
             Err(error) => Err(error),
         }
+    }
+
+    pub(crate) fn adopt(context: &Arc<Context>, memory: Foreign, addresses: Range<usize>) -> Self {
+        let (address, bytes) = (addresses.start as CUdeviceptr, addresses.len());
+        Self { context: Arc::clone(context), address, bytes, lender: Some(memory) }
     }
 
     /// The address of `length` bytes at `offset`.
@@ -66,8 +74,12 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // SAFETY: This owns the allocation.
-        self.context.release(|api, _| unsafe { (api.free)(self.address) });
+        match &self.lender {
+            // SAFETY: This owns the allocation.
+            None => self.context.release(|api, _| unsafe { (api.free)(self.address) }),
+            Some(memory) if memory.owner_waits => {}
+            Some(_) => drop(self.context.synchronize()),
+        }
     }
 }
 

@@ -1,11 +1,21 @@
 //! The places where NVRTC may be installed. No program is run to find them.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use crate::library::folders_in;
 
 /// The variable that names NVRTC's file or folder, and ends the search.
 pub(crate) const OVERRIDE: &str = "GRIDWAVE_NVRTC";
+
+/// Where the Python that hosts us finds its packages.
+static PACKAGE_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Names the folders of Python packages that are searched first for NVIDIA's wheel. An environment
+/// that is not activated shows nowhere else.
+pub fn set_package_folders(folders: Vec<PathBuf>) {
+    *PACKAGE_FOLDERS.lock().unwrap_or_else(PoisonError::into_inner) = folders;
+}
 
 /// The paths to try, best first. A bare name is left to the system's loader.
 pub(crate) fn candidates() -> Vec<PathBuf> {
@@ -23,7 +33,10 @@ pub(crate) fn candidates() -> Vec<PathBuf> {
         folders.flat_map(in_folder).filter(|path| path.is_file())
     };
     let chosen = ["CUDA_PATH", "CUDA_HOME", "VIRTUAL_ENV", "CONDA_PREFIX"].map(folders_in).concat();
-    let mut paths: Vec<_> = under(chosen).collect();
+    let packages = PACKAGE_FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let in_packages = packages.iter().flat_map(|root| wheel_folders(root)).flat_map(in_folder);
+    let mut paths: Vec<_> = in_packages.filter(|path| path.is_file()).collect();
+    paths.extend(under(chosen));
     paths.extend(names.iter().map(PathBuf::from));
     paths.extend(under([toolkits(), pythons()].concat()));
     paths
@@ -44,9 +57,13 @@ fn library_folders(prefix: &Path) -> Vec<PathBuf> {
     for version in children(&prefix.join("lib"), "python3") {
         packages.extend([version.join("site-packages"), version.join("dist-packages")]);
     }
-    let in_wheels = ["cu13/lib", "cu13/bin/x86_64", "cuda_nvrtc/lib", "cuda_nvrtc/bin"];
-    let wheels = packages.iter().flat_map(|root| in_wheels.map(|to| root.join("nvidia").join(to)));
-    own.into_iter().chain(wheels).collect()
+    own.into_iter().chain(packages.iter().flat_map(|root| wheel_folders(root))).collect()
+}
+
+/// The folders of NVIDIA's wheels in a folder of Python `packages`.
+fn wheel_folders(packages: &Path) -> [PathBuf; 4] {
+    let folders = ["cu13/lib", "cu13/bin/x86_64", "cuda_nvrtc/lib", "cuda_nvrtc/bin"];
+    folders.map(|folder| packages.join("nvidia").join(folder))
 }
 
 fn toolkits() -> Vec<PathBuf> {

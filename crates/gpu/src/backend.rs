@@ -7,8 +7,8 @@ use gridwave_hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use gridwave_hal::resample::Resampling;
 use gridwave_hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use gridwave_hal::{
-    Backend, Buffer, Description, Formula, Handle, MemoryUsage, Product, Reduction, Result, Sink,
-    View,
+    Backend, Block, Buffer, Description, Foreign, Formula, Handle, MemoryUsage, Product, Reduction,
+    Result, Sink, Streams, View,
 };
 
 use crate::device::Allocation;
@@ -28,20 +28,42 @@ impl Backend for Gpu {
         self.buffer(bytes)
     }
 
+    fn adopt(&self, memory: Foreign) -> Result<(Buffer, usize)> {
+        // Kernels take a buffer's start to be aligned, and touch only the elements of their views.
+        let (bytes, alignment) = (memory.addresses(), self.capabilities().binding_alignment);
+        let skipped = bytes.start % alignment;
+        let widened = bytes.start - skipped..bytes.end.next_multiple_of(alignment);
+        let size = widened.len();
+        Ok((Buffer::new(Block::unpooled(self.driver.adopt(memory, widened)?, size)), skipped))
+    }
+
+    fn address(&self, buffer: &Buffer) -> Option<usize> {
+        self.driver.address(buffer.get::<Allocation>())
+    }
+
+    fn streams(&self) -> Option<&dyn Streams> {
+        self.driver.streams()
+    }
+
     fn upload(&self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
         self.driver.upload(buffer.get::<Allocation>(), offset, bytes)
     }
 
     fn download(&self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        self.driver.download(buffer.get::<Allocation>(), offset, bytes)
+        self.read(buffer, offset, bytes)
     }
 
     fn synchronize(&self) -> Result<()> {
+        self.wait_if_watched()?;
         self.driver.synchronize()
     }
 
     fn memory_usage(&self) -> MemoryUsage {
         self.pool.usage()
+    }
+
+    fn limit_pool(&self, bytes: usize) {
+        self.pool.limit(bytes);
     }
 
     fn clear_caches(&self) {

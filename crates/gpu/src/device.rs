@@ -3,10 +3,11 @@
 use std::any::TypeId;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use gridwave_hal::{
     Block, Buffer, Cache, DType, Description, Error, Handle, Pool, Precision, Result, View,
-    element_count,
+    element_count, job,
 };
 use smallvec::SmallVec;
 
@@ -23,6 +24,8 @@ const KERNEL_CACHE_BYTES: usize = 64 << 20;
 const TABLE_CACHE_BYTES: usize = 256 << 20;
 /// The bindings that a kernel may need beside the user's arrays: its input, tables and output.
 const OWN_BINDINGS: usize = 3;
+/// A wait that can be stopped spins for this long, and later sleeps up to this long at a time.
+const WAITING_STEP: Duration = Duration::from_millis(1);
 
 /// A CUDA or wgpu device as a Gridwave backend.
 pub struct Gpu {
@@ -71,6 +74,7 @@ impl Gpu {
         mut arguments: Arguments<'_>,
         groups: usize,
     ) -> Result<()> {
+        job::proceed()?;
         arguments.check(groups)?;
         let mut key = Key::default();
         (TypeId::of::<K>(), kernel, arguments.signature()).hash(&mut key);
@@ -104,14 +108,32 @@ impl Gpu {
         Ok(View::contiguous(self.buffer(bytes)?, dtype, shape))
     }
 
+    /// Waits for queued work, then fills `bytes` from the byte `offset` of `buffer`.
+    pub(crate) fn read(&self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        self.wait_if_watched()?;
+        self.driver.download(buffer.get::<Allocation>(), offset, bytes)
+    }
+
+    /// A driver's own waits cannot be stopped, so a job that can be waits here before them.
+    pub(crate) fn wait_if_watched(&self) -> Result<()> {
+        if !job::is_watched() {
+            return Ok(());
+        }
+        let (is_done, start) = (self.driver.mark()?, Instant::now());
+        while !is_done()? {
+            job::proceed()?;
+            match start.elapsed() {
+                waited if waited < WAITING_STEP => std::thread::yield_now(),
+                waited => std::thread::sleep(WAITING_STEP.min(waited / 32)),
+            }
+        }
+        Ok(())
+    }
+
     /// Waits for queued work, and gives the first `len` words of `buffer`.
     pub(crate) fn read_words(&self, buffer: &Buffer, len: usize) -> Result<Vec<u32>> {
         let mut words = vec![0; len];
-        self.driver.download(
-            buffer.get::<Allocation>(),
-            0,
-            bytemuck::cast_slice_mut(&mut words),
-        )?;
+        self.read(buffer, 0, bytemuck::cast_slice_mut(&mut words))?;
         Ok(words)
     }
 

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use gridwave_hal::{Error, Handle, Precision, Result};
+use gridwave_hal::{Error, Foreign, Handle, Precision, Result, Streams};
 
 /// The language that a driver compiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,6 +143,9 @@ pub struct Binding<'a> {
     pub bytes: Range<usize>,
 }
 
+/// Tells, without waiting, whether the work that was queued before it is done.
+pub type Mark<'a> = Box<dyn Fn() -> Result<bool> + 'a>;
+
 /// One GPU with one ordered queue. Any thread may call any method, and drop any handle at any time,
 /// also while queued work uses it or after the driver is gone. No method panics on a driver's error.
 pub trait Driver: Send + Sync + 'static {
@@ -152,6 +155,21 @@ pub trait Driver: Send + Sync + 'static {
     /// New memory, of a positive multiple of 256 bytes. The caller pools it.
     fn allocate(&self, bytes: usize) -> Result<Handle>;
 
+    /// Another library's `memory`, as a buffer that spans the addresses `widened`.
+    fn adopt(&self, _memory: Foreign, _widened: Range<usize>) -> Result<Handle> {
+        Err(Error::unsupported("this device cannot use another library's memory; copy the data"))
+    }
+
+    /// The address of `memory`, on a device that can share it.
+    fn address(&self, _memory: &Handle) -> Option<usize> {
+        None
+    }
+
+    /// The means to order the queue with other libraries' work, on a device that can share memory.
+    fn streams(&self) -> Option<&dyn Streams> {
+        None
+    }
+
     /// Queues a copy to the device, on the terms of [`gridwave_hal::Backend::upload`].
     fn upload(&self, memory: &Handle, offset: usize, bytes: &[u8]) -> Result<()>;
 
@@ -160,6 +178,9 @@ pub trait Driver: Send + Sync + 'static {
 
     /// Waits for queued work.
     fn synchronize(&self) -> Result<()>;
+
+    /// Marks the end of the queue, and lets the work before it start.
+    fn mark(&self) -> Result<Mark<'_>>;
 
     /// Compiles a kernel, or loads it from disk. The caller keeps it in memory.
     fn compile(&self, source: &Source) -> Result<Handle>;

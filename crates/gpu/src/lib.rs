@@ -32,4 +32,4 @@ mod sort;
 mod wide;
 
 pub use device::Gpu;
-pub use driver::{Binding, Capabilities, Driver, Language, MAX_PARAMETER_BYTES, Source};
+pub use driver::{Binding, Capabilities, Driver, Language, MAX_PARAMETER_BYTES, Mark, Source};

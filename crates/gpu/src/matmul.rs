@@ -4,7 +4,7 @@
 //! straight from memory, beside its neighbours, and the rows of the left from shared memory, where
 //! all of them read the same address.
 
-use gridwave_hal::{DType, Formula, Product, Reduction, Result, Sink};
+use gridwave_hal::{DType, Formula, Product, Reduction, Result, Sink, even_piece};
 
 use crate::builder::{
     Complex, Int, Kernel, Memory, Real, THREADS, Traced, Var, barrier, for_each, group, select,
@@ -36,9 +36,8 @@ struct Tiling {
 
 impl Tiling {
     fn new([rows, inner, columns]: [usize; 3], dtype: DType) -> Self {
-        let even = |length: usize, most: usize| length.div_ceil(length.div_ceil(most));
-        let rows = even(rows, MAX_ROWS.min(SUM_BYTES / dtype.size()));
-        let width = even(columns, MAX_WIDTH);
+        let rows = even_piece(rows, MAX_ROWS.min(SUM_BYTES / dtype.size()));
+        let width = even_piece(columns, MAX_WIDTH);
         // The fewest tiles that fill most of their last warp.
         let fills = |tiles: &usize| (tiles * width).next_multiple_of(32) * 7 <= tiles * width * 8;
         let enough = 64_usize.div_ceil(width)..=THREADS / width;

@@ -1,50 +1,15 @@
-//! The trait that each kind of device implements, and the handles that cross it.
+//! The trait that each kind of device implements, and the views that cross it.
 
-use std::any::Any;
-use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
 
 use crate::fft::FftSpec;
 use crate::nufft::{NufftCall, NufftPlan, NufftSpec};
 use crate::resample::Resampling;
 use crate::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
-use crate::{DType, Formula, Layout, MemoryUsage, Precision, Product, Reduction, Result, Sink};
-
-/// A shared object whose type only the backend that made it knows.
-#[derive(Clone)]
-pub struct Handle(Arc<dyn Any + Send + Sync>);
-
-impl Handle {
-    /// Hides the type of `object`.
-    pub fn new(object: impl Any + Send + Sync) -> Self {
-        Self(Arc::new(object))
-    }
-
-    /// The object. Panics if it is another backend's, which the device check rules out.
-    pub fn get<T: Any>(&self) -> &T {
-        self.0.downcast_ref().expect("a handle goes back to the backend that made it")
-    }
-
-    /// Whether both handles refer to one object.
-    pub fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-
-    /// Whether no other handle refers to the object.
-    pub fn is_unique(&mut self) -> bool {
-        Arc::get_mut(&mut self.0).is_some()
-    }
-}
-
-impl fmt::Debug for Handle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Handle({:p})", Arc::as_ptr(&self.0))
-    }
-}
-
-/// Device memory. It goes back to its device's pool when the last handle is dropped.
-pub type Buffer = Handle;
+use crate::{
+    Buffer, DType, Foreign, Formula, Handle, Layout, MemoryUsage, Precision, Product, Reduction,
+    Result, Sink, Streams,
+};
 
 /// A strided array in a buffer. Every position of the layout lies inside the buffer.
 #[derive(Clone, Debug)]
@@ -135,6 +100,16 @@ pub trait Backend: Send + Sync + 'static {
     /// A buffer of at least `bytes` bytes, which may be zero. Its contents are arbitrary.
     fn allocate(&self, bytes: usize) -> Result<Buffer>;
 
+    /// A buffer over `memory`, and the byte of it at which that memory starts. Elements must be
+    /// aligned: on a GPU to their size, and on the CPU to that of their parts.
+    fn adopt(&self, memory: Foreign) -> Result<(Buffer, usize)>;
+
+    /// The address of the start of `buffer`, unless the device hides it.
+    fn address(&self, buffer: &Buffer) -> Option<usize>;
+
+    /// The means to order the queue with other libraries' work, on a device that has them.
+    fn streams(&self) -> Option<&dyn Streams>;
+
     /// Copies `bytes` into `buffer` from the byte `offset`, a multiple of 4. Only the buffer's last
     /// piece may have a length that is no multiple of 4.
     fn upload(&self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()>;
@@ -147,6 +122,9 @@ pub trait Backend: Send + Sync + 'static {
 
     /// The state of the device's memory pool.
     fn memory_usage(&self) -> MemoryUsage;
+
+    /// Keeps at most so many bytes of idle memory.
+    fn limit_pool(&self, bytes: usize);
 
     /// Frees pooled memory and forgets cached kernels, tables and the peak of memory use.
     fn clear_caches(&self);

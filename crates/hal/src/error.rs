@@ -16,6 +16,8 @@ pub enum ErrorKind {
     OutOfMemory,
     /// The driver reported a failure.
     Device,
+    /// The host stopped the job.
+    Interrupted,
 }
 
 /// A failure, with a message that gives the values and a way out.

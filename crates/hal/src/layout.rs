@@ -84,6 +84,24 @@ impl Layout {
             })
     }
 
+    /// The position of the element at `index`, which has an entry for each of the leading axes.
+    #[inline]
+    pub fn position(&self, index: &[usize]) -> isize {
+        let steps = index.iter().zip(&self.strides).map(|(&entry, stride)| entry as isize * stride);
+        self.offset + steps.sum::<isize>()
+    }
+
+    /// False if each axis steps past all that the finer axes reach, so that no two indices meet.
+    pub fn may_repeat_positions(&self) -> bool {
+        let steps = self.strides.iter().map(|stride| stride.unsigned_abs());
+        let mut axes: SmallVec<[_; 6]> = steps.zip(&self.shape).filter(|&(_, &n)| n > 1).collect();
+        axes.sort_unstable();
+        let extend = |reach, (step, length): (usize, &usize)| {
+            (step > reach).then(|| reach + step * (length - 1))
+        };
+        axes.into_iter().try_fold(0, extend).is_none()
+    }
+
     /// The smallest range that holds every element's position.
     pub fn span(&self) -> Range<isize> {
         if self.is_empty() {
@@ -168,6 +186,11 @@ impl Layout {
     }
 }
 
+/// The length of the fewest, about equal pieces of at most `most` that a positive `length` is cut into.
+pub fn even_piece(length: usize, most: usize) -> usize {
+    length.div_ceil(length.div_ceil(most))
+}
+
 /// Cuts the index space `shape` into boxes of at most `limit` elements (at least one), in C order.
 /// The boxes along the cut axis are about equally long.
 pub fn regions(shape: &[usize], limit: usize) -> impl Iterator<Item = Region> + use<> {
@@ -177,7 +200,7 @@ pub fn regions(shape: &[usize], limit: usize) -> impl Iterator<Item = Region> + 
     let mut room = limit;
     for step in steps.iter_mut().rev() {
         let length = (*step).max(1);
-        *step = length.div_ceil(length.div_ceil(room));
+        *step = even_piece(length, room);
         room = (room / length).max(1);
     }
     let shape: Shape = shape.into();

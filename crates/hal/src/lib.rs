@@ -18,25 +18,34 @@ mod cache;
 mod dtype;
 mod error;
 pub mod fft;
+mod foreign;
 mod formula;
+mod handle;
+pub mod job;
 mod layout;
 pub mod nufft;
 mod phase;
 mod pool;
+mod process;
 mod product;
 mod program;
 mod reduction;
 pub mod resample;
 pub mod scatter;
 
-pub use backend::{Backend, Buffer, Description, Handle, View};
+pub use backend::{Backend, Description, View};
 pub use cache::Cache;
 pub use dtype::{DType, Precision, Scalar};
 pub use error::{Error, ErrorKind, Result};
+pub use foreign::{Foreign, Streams};
 pub use formula::{Formula, Operand, Sink};
-pub use layout::{Layout, MAX_RANK, Region, Shape, Strides, element_count, regions, unravel};
+pub use handle::{Buffer, Handle};
+pub use layout::{
+    Layout, MAX_RANK, Region, Shape, Strides, element_count, even_piece, regions, unravel,
+};
 pub use phase::{TAU_TAIL, phase};
 pub use pool::{Block, MemoryUsage, Pool};
+pub use process::{Local, Process};
 pub use product::Product;
 pub use program::{BinaryOp, MAX_NODES, Node, NodeId, Op, Program, UnaryOp};
 pub use reduction::{Extreme, Reduction};

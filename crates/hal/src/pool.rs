@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind, Result};
 
 /// Bounds the search for a block, and the driver's objects that idle blocks keep alive.
 const MAX_IDLE_BLOCKS: usize = 256;
-/// Every block is a multiple of this, so that a kernel may touch whole vectors at an array's end.
+/// Every pooled block is a multiple of this, so that similar requests share blocks.
 const GRANULE: usize = 256;
 
 /// A snapshot of a pool, in bytes unless stated.
@@ -70,12 +70,19 @@ impl<M> Pool<M> {
         usage.allocations += u64::from(is_new);
         usage.in_use += size;
         usage.peak = usage.peak.max(usage.in_use);
-        Ok(Block { memory: Some(memory), size, pool: Arc::clone(&self.0) })
+        Ok(Block { memory: Some(memory), size, pool: Some(Arc::clone(&self.0)) })
     }
 
     /// A snapshot of the pool.
     pub fn usage(&self) -> MemoryUsage {
         self.0.lock().usage
+    }
+
+    /// Keeps at most `idle_limit` idle bytes from now on.
+    pub fn limit(&self, idle_limit: usize) {
+        let mut state = self.0.lock();
+        state.idle_limit = idle_limit;
+        state.trim();
     }
 
     /// Frees the idle blocks and forgets the peak.
@@ -101,6 +108,13 @@ impl<M> State<M> {
         self.usage.pooled -= size;
         self.idle.remove(index)
     }
+
+    /// Frees the oldest blocks until the rest are within the limits.
+    fn trim(&mut self) {
+        while self.usage.pooled > self.idle_limit || self.idle.len() > MAX_IDLE_BLOCKS {
+            self.usage.pooled -= self.idle.pop_front().map_or(0, |block| block.0);
+        }
+    }
 }
 
 /// Memory that goes back to its pool when dropped.
@@ -108,10 +122,15 @@ pub struct Block<M> {
     /// `None` only during the drop.
     memory: Option<M>,
     size: usize,
-    pool: Arc<Mutex<State<M>>>,
+    pool: Option<Arc<Mutex<State<M>>>>,
 }
 
 impl<M> Block<M> {
+    /// `size` bytes that belong to no pool.
+    pub fn unpooled(memory: M, size: usize) -> Self {
+        Self { memory: Some(memory), size, pool: None }
+    }
+
     /// The size of the memory in bytes, which may exceed the request.
     pub fn size(&self) -> usize {
         self.size
@@ -128,17 +147,14 @@ impl<M> Deref for Block<M> {
 
 impl<M> Drop for Block<M> {
     fn drop(&mut self) {
-        let mut state = self.pool.lock();
+        let Some(mut state) = self.pool.as_ref().map(|pool| pool.lock()) else { return };
         state.usage.in_use -= self.size;
         let Some(memory) = self.memory.take().filter(|_| self.size <= state.idle_limit) else {
             return;
         };
         state.usage.pooled += self.size;
         state.idle.push_back((self.size, memory));
-        while state.usage.pooled > state.idle_limit || state.idle.len() > MAX_IDLE_BLOCKS {
-            let freed = state.idle.pop_front().map_or(0, |block| block.0);
-            state.usage.pooled -= freed;
-        }
+        state.trim();
     }
 }
 

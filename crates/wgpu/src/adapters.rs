@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use gridwave_gpu::{Capabilities, Language};
+use gridwave_hal::{Local, Result};
 use wgpu::{Adapter, AdapterInfo, Backend, DeviceType, Features, Limits};
 
 /// How much of an adapter a device uses.
@@ -36,13 +37,16 @@ impl Profile {
 
 /// Every adapter, in the order of their indices. The list is made once and lives for ever, so an
 /// index keeps its meaning, and no Vulkan instance is destroyed while another thread makes one.
-pub(crate) static ADAPTERS: LazyLock<Vec<Adapter>> = LazyLock::new(|| {
-    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
-    descriptor.flags = wgpu::InstanceFlags::empty();
-    let instance = wgpu::Instance::new(descriptor.with_env());
-    let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
-    in_order(adapters.into_iter().map(|adapter| (adapter.get_info(), adapter)).collect())
-});
+pub(crate) fn all() -> Result<&'static [Adapter]> {
+    static ADAPTERS: LazyLock<Local<Vec<Adapter>>> = LazyLock::new(|| {
+        let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+        descriptor.flags = wgpu::InstanceFlags::empty();
+        let instance = wgpu::Instance::new(descriptor.with_env());
+        let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
+        Local::new(in_order(adapters.into_iter().map(|one| (one.get_info(), one)).collect()))
+    });
+    Local::get(&ADAPTERS).map(Vec::as_slice)
+}
 
 /// Puts real GPUs first, and keeps one entry for a GPU that several APIs or drivers offer.
 fn in_order<A>(mut adapters: Vec<(AdapterInfo, A)>) -> Vec<A> {

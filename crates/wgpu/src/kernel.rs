@@ -46,19 +46,19 @@ impl Kernel {
     }
 
     /// The bind group for one launch.
-    pub(crate) fn bind(
+    pub(crate) fn bind<'a>(
         &self,
         device: &Device,
-        bindings: &[Binding<'_>],
-        parameters: wgpu::BufferBinding<'_>,
+        bindings: &'a [Binding<'_>],
+        parameters: wgpu::BufferBinding<'a>,
     ) -> Result<wgpu::BindGroup> {
         self.check_aliasing(bindings)?;
-        let storage = bindings.iter().map(|binding| wgpu::BufferBinding {
-            buffer: binding.memory.get(),
-            offset: binding.bytes.start as u64,
-            size: BufferSize::new(binding.bytes.len() as u64),
-        });
-        let resources = storage.chain([parameters]).map(wgpu::BindingResource::Buffer);
+        let storage = |Binding { memory, bytes }: &'a Binding<'_>| {
+            let (offset, size) = (bytes.start as u64, BufferSize::new(bytes.len() as u64));
+            Ok(wgpu::BufferBinding { buffer: crate::local(memory)?, offset, size })
+        };
+        let storage = bindings.iter().map(storage).collect::<Result<Vec<_>>>()?;
+        let resources = storage.into_iter().chain([parameters]).map(wgpu::BindingResource::Buffer);
         let entries: Vec<_> = (0..)
             .zip(resources)
             .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })

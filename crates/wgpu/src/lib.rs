@@ -15,13 +15,13 @@ mod kernel;
 mod queue;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use gridwave_gpu::{Binding, Capabilities, Driver, Source};
-use gridwave_hal::{Error, ErrorKind, Handle, Result};
+use gridwave_gpu::{Binding, Capabilities, Driver, Mark, Source};
+use gridwave_hal::{Error, ErrorKind, Handle, Local, Result};
 use parking_lot::Mutex;
 use wgpu::BufferUsages;
 
-use adapters::ADAPTERS;
 pub use adapters::Profile;
 use device::Device;
 use flusher::Flusher;
@@ -33,21 +33,26 @@ const BEYOND_ANY_DEVICE: u64 = 1 << 40;
 
 /// One wgpu device.
 pub struct Wgpu {
+    open: Local<Open>,
+    capabilities: Capabilities,
+}
+
+struct Open {
     flusher: Flusher,
     queue: Arc<Mutex<Queue>>,
     device: Device,
-    capabilities: Capabilities,
 }
 
 impl Wgpu {
     /// The adapters' product names, by index: real GPUs first, and each of them once.
     pub fn list() -> Result<Vec<String>> {
-        Ok(ADAPTERS.iter().map(|adapter| adapter.get_info().name).collect())
+        Ok(adapters::all()?.iter().map(|adapter| adapter.get_info().name).collect())
     }
 
     /// Opens a new logical device on the adapter `index`.
     pub fn open(index: usize, profile: Profile) -> Result<Self> {
-        let adapter = ADAPTERS.get(index).ok_or_else(|| no_adapter(index))?;
+        let all = adapters::all()?;
+        let adapter = all.get(index).ok_or_else(|| no_adapter(index, all.len()))?;
         let request = adapter.request_device(&wgpu::DeviceDescriptor {
             required_features: profile.features(adapter),
             required_limits: profile.limits(adapter),
@@ -61,12 +66,13 @@ impl Wgpu {
         let capabilities = adapters::capabilities(adapter, &device);
         let device = Device::new(device);
         let queue = Arc::new(Mutex::new(Queue::new(device.clone(), queue)?));
-        Ok(Self { flusher: Flusher::start(Arc::clone(&queue))?, queue, device, capabilities })
+        let open = Open { flusher: Flusher::start(Arc::clone(&queue))?, queue, device };
+        Ok(Self { open: Local::new(open), capabilities })
     }
 
     /// Loses the device, as a reset of its driver would. For tests.
     pub fn lose(&self) {
-        self.device.raw.destroy();
+        self.open.get().iter().for_each(|open| open.device.raw.destroy());
     }
 }
 
@@ -76,7 +82,8 @@ impl Driver for Wgpu {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Handle> {
-        let limit = self.device.raw.limits().max_buffer_size;
+        let device = &self.open.get()?.device;
+        let limit = device.raw.limits().max_buffer_size;
         if bytes as u64 >= BEYOND_ANY_DEVICE {
             return Err(Error::out_of_memory(bytes));
         } else if bytes as u64 > limit {
@@ -85,33 +92,46 @@ impl Driver for Wgpu {
             )));
         }
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        let buffer = self.device.buffer(bytes, usage).or_else(|_| {
+        let buffer = device.buffer(bytes, usage).or_else(|_| {
             // Queued work may be all that keeps some freed buffers alive.
             self.synchronize()?;
-            self.device.buffer(bytes, usage)
+            device.buffer(bytes, usage)
         });
-        buffer.map(Handle::new).map_err(|error| match error.kind {
+        buffer.map(Local::new).map(Handle::new).map_err(|error| match error.kind {
             ErrorKind::OutOfMemory => Error::out_of_memory(bytes),
             _ => error,
         })
     }
 
     fn upload(&self, memory: &Handle, offset: usize, bytes: &[u8]) -> Result<()> {
-        self.queue.lock().upload(memory.get(), offset, bytes)
+        self.open.get()?.queue.lock().upload(local(memory)?, offset, bytes)
     }
 
     fn download(&self, memory: &Handle, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        self.queue.lock().download(memory.get(), offset, bytes)
+        self.open.get()?.queue.lock().download(local(memory)?, offset, bytes)
     }
 
     fn synchronize(&self) -> Result<()> {
-        self.queue.lock().synchronize()
+        self.open.get()?.queue.lock().synchronize()
+    }
+
+    fn mark(&self) -> Result<Mark<'_>> {
+        let (Open { queue, device, .. }, is_done) =
+            (self.open.get()?, Arc::new(AtomicBool::new(false)));
+        let note = Arc::clone(&is_done);
+        queue.lock().when_done(move || note.store(true, Ordering::Relaxed))?;
+        // Polling delivers the callbacks of transfers too, which only the queue's holder awaits.
+        let is_idle = move || {
+            let _held = queue.lock();
+            device.is_idle()
+        };
+        Ok(Box::new(move || Ok(is_idle()? || is_done.load(Ordering::Relaxed))))
     }
 
     fn compile(&self, source: &Source) -> Result<Handle> {
         source.dump("wgsl");
         source.check_limits(&self.capabilities)?;
-        Kernel::compile(&self.device, source).map(Handle::new)
+        Kernel::compile(&self.open.get()?.device, source).map(Local::new).map(Handle::new)
     }
 
     fn launch(
@@ -122,17 +142,23 @@ impl Driver for Wgpu {
         parameters: &[u8],
     ) -> Result<()> {
         let groups = Source::check_groups(groups)?;
-        let mut queue = self.queue.lock();
-        queue.launch(kernel.get(), groups, bindings, parameters)?;
+        let Open { queue, flusher, .. } = self.open.get()?;
+        let mut queue = queue.lock();
+        queue.launch(local(kernel)?, groups, bindings, parameters)?;
         if queue.batch_len() == 1 {
-            self.flusher.request();
+            flusher.request();
         }
         Ok(())
     }
 }
 
-fn no_adapter(index: usize) -> Error {
-    let message = match ADAPTERS.len() {
+/// The buffer or the kernel behind `handle`.
+fn local<T: 'static>(handle: &Handle) -> Result<&T> {
+    handle.get::<Local<T>>().get()
+}
+
+fn no_adapter(index: usize, count: usize) -> Error {
+    let message = match count {
         0 => "wgpu found no adapter; install your GPU's Vulkan, Metal or DirectX 12 driver, or \
               Mesa's software Vulkan (mesa-vulkan-drivers on Debian), or use the cpu device"
             .to_owned(),

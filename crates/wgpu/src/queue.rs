@@ -147,6 +147,13 @@ impl Queue {
         self.wait()
     }
 
+    /// Submits whatever is waiting, and has a later poll call `then` once that is done.
+    pub(crate) fn when_done(&mut self, then: impl FnOnce() + Send + 'static) -> Result<()> {
+        self.flush()?;
+        self.raw.on_submitted_work_done(then);
+        Ok(())
+    }
+
     /// Submits whatever is waiting.
     pub(crate) fn flush(&mut self) -> Result<()> {
         if self.batch.is_empty() && !self.has_writes {

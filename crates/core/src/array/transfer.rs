@@ -1,7 +1,9 @@
 //! Copies between the host and a device, and between devices, in bounded pieces.
 
+use std::ptr;
+
 use bytemuck::Pod;
-use gridwave_hal::{DType, Formula, Region, View, regions};
+use gridwave_hal::{DType, Formula, Region, View, job, regions};
 use smallvec::SmallVec;
 
 use super::Tensor;
@@ -103,13 +105,30 @@ impl Tensor {
 
     pub(crate) fn to_device(&self, device: &Device) -> Result<Self> {
         let mut upload = Upload::new(&self.view.layout.shape, self.view.dtype, device)?;
-        let mut staging = host_zeros(size_in_bytes(&self.view).min(PIECE_BYTES))?;
-        for piece in self.pieces() {
-            let bytes = &mut staging[..size_in_bytes(&piece)];
-            self.download_piece(piece, bytes)?;
-            upload.push(bytes)?;
+        if let Some(bytes) = self.host_bytes() {
+            // SAFETY: The elements are initialised, and nothing writes to an array that is read.
+            upload.push(unsafe { &*bytes })?;
+        } else if let Some(bytes) = upload.tensor.host_bytes() {
+            // SAFETY: The memory is initialised, and this is its only handle.
+            self.download(unsafe { &mut *bytes })?;
+        } else {
+            let mut staging = host_zeros(size_in_bytes(&self.view).min(PIECE_BYTES))?;
+            for piece in self.pieces() {
+                let bytes = &mut staging[..size_in_bytes(&piece)];
+                self.download_piece(piece, bytes)?;
+                upload.push(bytes)?;
+            }
         }
         upload.finish()
+    }
+
+    /// The elements of an array on the CPU, if there are some and they are in C order.
+    fn host_bytes(&self) -> Option<*mut [u8]> {
+        let View { buffer, dtype, layout } = &self.view;
+        let is_plain = self.device.is_cpu() && layout.is_contiguous() && !layout.is_empty();
+        let start = self.device.backend().address(buffer).filter(|_| is_plain)?;
+        let first = ptr::with_exposed_provenance_mut(start + layout.offset as usize * dtype.size());
+        Some(ptr::slice_from_raw_parts_mut(first, size_in_bytes(&self.view)))
     }
 
     fn pieces(&self) -> impl Iterator<Item = View> {
@@ -164,6 +183,7 @@ impl Upload {
 
     fn send(&mut self, bytes: &[u8]) -> Result<()> {
         for piece in bytes.chunks(PIECE_BYTES) {
+            job::proceed()?;
             self.tensor.device.backend().upload(&self.tensor.view.buffer, self.sent, piece)?;
             self.sent += piece.len();
         }

@@ -4,8 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
-use gridwave_hal::{Formula, Layout, Op, Region, Shape, View};
-use smallvec::SmallVec;
+use gridwave_hal::{Formula, Op, Region, Shape, View};
 
 use super::Tensor;
 use crate::error::during;
@@ -32,6 +31,8 @@ pub(crate) struct Destination<'a> {
     whole: &'a mut Tensor,
     region: Region,
     shape: Shape,
+    /// Whether to write in place even if other handles see it.
+    is_in_place: bool,
 }
 
 impl<T: Element> Array<T> {
@@ -98,15 +99,17 @@ impl<'a, T: Element> From<&'a mut Array<T>> for ArrayMut<'a, T> {
     fn from(array: &'a mut Array<T>) -> Self {
         let shape = Shape::from_slice(array.shape());
         let region = shape.iter().map(|&length| 0..length).collect();
-        let destination = Destination { whole: &mut array.tensor, region, shape };
+        let destination =
+            Destination { whole: &mut array.tensor, region, shape, is_in_place: false };
         Self { destination, element: PhantomData }
     }
 }
 
 impl<'a, T: Element> From<&'a mut ArrayMut<'_, T>> for ArrayMut<'a, T> {
     fn from(part: &'a mut ArrayMut<'_, T>) -> Self {
-        let Destination { whole, region, shape } = &mut part.destination;
-        let destination = Destination { whole, region: region.clone(), shape: shape.clone() };
+        let Destination { whole, region, shape, is_in_place } = &mut part.destination;
+        let (region, shape, is_in_place) = (region.clone(), shape.clone(), *is_in_place);
+        let destination = Destination { whole, region, shape, is_in_place };
         Self { destination, element: PhantomData }
     }
 }
@@ -120,6 +123,11 @@ impl<T: Element> fmt::Debug for ArrayMut<'_, T> {
 impl Destination<'_> {
     /// How a mismatch of devices speaks of a destination.
     pub(crate) const SUBJECT: &'static str = "the destination is";
+
+    /// Makes writes show through every handle. No input may overlap the destination.
+    pub(crate) fn force_in_place(&mut self) {
+        self.is_in_place = true;
+    }
 
     pub(crate) fn shape(&self) -> &[usize] {
         &self.shape
@@ -139,7 +147,8 @@ impl Destination<'_> {
     ) -> Result<()> {
         let Tensor { view: old, device } = &mut *self.whole;
         let is_empty = self.shape.contains(&0);
-        if is_empty || (old.buffer.is_unique() && !may_repeat_positions(&old.layout)) {
+        let is_own = || old.buffer.is_unique() && !old.layout.may_repeat_positions();
+        if is_empty || self.is_in_place || is_own() {
             let part = old.restricted(&self.region);
             return fill(device, part.clone(), part);
         }
@@ -172,17 +181,6 @@ impl Destination<'_> {
             }
         })
     }
-}
-
-/// False if each axis steps past all that the finer axes reach, so that no two indices meet.
-fn may_repeat_positions(layout: &Layout) -> bool {
-    let steps = layout.strides.iter().map(|stride| stride.unsigned_abs());
-    let mut axes: SmallVec<[_; 6]> = steps.zip(&layout.shape).filter(|&(_, &n)| n > 1).collect();
-    axes.sort_unstable();
-    let extend = |reach, (step, length): (usize, &usize)| {
-        (step > reach).then(|| reach + step * (length - 1))
-    };
-    axes.into_iter().try_fold(0, extend).is_none()
 }
 
 /// Boxes that together cover all of `shape` outside `region`.

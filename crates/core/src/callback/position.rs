@@ -105,7 +105,7 @@ impl Site {
         }
     }
 
-    fn index(&self, axis: isize) -> Result<Term> {
+    pub(crate) fn index(&self, axis: isize) -> Result<Term> {
         let axis = resolve_axis(axis, self.axes.len())?;
         let length = self.scope.shape()[axis];
         require!(
@@ -115,7 +115,7 @@ impl Site {
         Ok(self.scope.index(axis, DType::I32))
     }
 
-    fn frequency(&self, axis: isize, real: DType) -> Result<Term> {
+    pub(crate) fn frequency(&self, axis: isize, real: DType) -> Result<Term> {
         let axis = resolve_axis(axis, self.axes.len())?;
         // Dividing keeps a frequency such as 3 / 12 exact, which a cut-off at 0.25 relies on.
         let period = Term::scalar(Scalar::Real(self.axes[axis].1 as f64), real);

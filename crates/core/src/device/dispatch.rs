@@ -13,7 +13,8 @@ use hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use hal::resample::Resampling;
 use hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use hal::{
-    Buffer, Description, Formula, Handle, MemoryUsage, Product, Reduction, Result, Sink, View,
+    Buffer, Description, Foreign, Formula, Handle, MemoryUsage, Product, Reduction, Result, Sink,
+    Streams, View,
 };
 
 /// Declares each method once, for both the trait and its adapter.
@@ -43,10 +44,14 @@ macro_rules! mirror_backend {
 mirror_backend! {
     fn description(&self) -> &Description;
     fn allocate(&self, bytes: usize) -> Result<Buffer>;
+    fn adopt(&self, memory: Foreign) -> Result<(Buffer, usize)>;
+    fn address(&self, buffer: &Buffer) -> Option<usize>;
+    fn streams(&self) -> Option<&dyn Streams>;
     fn upload(&self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()>;
     fn download(&self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()>;
     fn synchronize(&self) -> Result<()>;
     fn memory_usage(&self) -> MemoryUsage;
+    fn limit_pool(&self, bytes: usize);
     fn clear_caches(&self);
     fn map(&self, source: &Formula, target: &View) -> Result<()>;
     fn reduce(&self, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()>;

@@ -11,6 +11,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::{Arc, LazyLock, Weak};
 
 use gridwave_cpu::Cpu;
+use gridwave_hal::Process;
 use parking_lot::Mutex;
 
 use crate::error::during;
@@ -38,6 +39,7 @@ pub struct Device(Arc<Opened>);
 struct Opened {
     name: String,
     backend: AnyBackend,
+    process: Process,
 }
 
 /// A snapshot of a device's memory pool.
@@ -78,6 +80,7 @@ impl Device {
             gpus.retain(|(_, gpu)| gpu.strong_count() > 0);
             let mut known = gpus.iter().filter(|(known, _)| *known == address);
             if let Some(opened) = known.find_map(|(_, gpu)| gpu.upgrade()) {
+                opened.process.check()?;
                 return Ok(Self(opened));
             }
             let device = Self::new(address.to_string(), address.open()?);
@@ -129,13 +132,25 @@ impl Device {
         MemoryUsage { in_use, peak, pooled, allocations }
     }
 
+    /// Keeps at most `bytes` of freed memory for reuse, and gives the rest back. The default is a
+    /// quarter of the device's memory, and on the CPU at most 4 GiB.
+    ///
+    /// ```
+    /// let cpu = gridwave::Device::cpu();
+    /// cpu.limit_pool(64 << 20);
+    /// assert!(cpu.memory_usage().pooled <= 64 << 20);
+    /// ```
+    pub fn limit_pool(&self, bytes: usize) {
+        self.backend().limit_pool(bytes);
+    }
+
     /// Frees pooled memory, and forgets cached kernels and tables and the peak of memory use.
     pub fn clear_caches(&self) {
         self.backend().clear_caches();
     }
 
     fn new(name: String, backend: AnyBackend) -> Self {
-        Self(Arc::new(Opened { name, backend }))
+        Self(Arc::new(Opened { name, backend, process: Process::current() }))
     }
 
     pub(crate) fn backend(&self) -> &AnyBackend {

@@ -11,10 +11,12 @@ use crate::{Element, Expr, Position, Real, Result};
 
 /// When a callback acts.
 #[derive(Clone, Copy)]
-pub(super) enum Stage {
+pub enum Stage {
+    /// On the input.
     Load,
     /// In a filter, on the spectrum as this norm scales it.
     Response(Norm),
+    /// On the result.
     Store,
 }
 
@@ -29,7 +31,7 @@ impl Transform {
         self.attach(stage, callback)
     }
 
-    fn site(&self, stage: Stage) -> Site {
+    pub(super) fn site(&self, stage: Stage) -> Site {
         let Self { spec, ends, .. } = self;
         let (mut site, is_spectrum) = match stage {
             Stage::Load => {
@@ -49,7 +51,7 @@ impl Transform {
         site
     }
 
-    fn attach(mut self, stage: Stage, callback: Formula) -> Result<Self> {
+    pub(super) fn attach(mut self, stage: Stage, callback: Formula) -> Result<Self> {
         match stage {
             Stage::Load => self.ends.prepend(callback)?,
             Stage::Response(norm) => {

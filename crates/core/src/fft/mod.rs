@@ -15,6 +15,7 @@ mod options;
 mod plan;
 mod spec;
 mod transform;
+pub(crate) mod untyped;
 
 pub use convolve::{ConvolveMode, convolve, correlate};
 pub use frequencies::{fftfreq, fftshift, ifftshift, next_fast_len, rfftfreq};

@@ -81,7 +81,7 @@ impl Transform {
         })
     }
 
-    fn execute(&self, mut source: Formula, sink: Sink) -> Result<()> {
+    pub(super) fn execute(&self, mut source: Formula, sink: Sink) -> Result<()> {
         if source.shape != self.spec.shape {
             source = source.restricted(&self.spec.shape.iter().map(|&n| 0..n).collect::<Region>());
         }

@@ -196,11 +196,11 @@ impl Access {
 
     /// The position of the patch's corner. Panics unless the patch lies inside the layout.
     fn position(&self, Patch { corner, rows, columns }: &Patch) -> isize {
-        let Layout { shape, strides, offset } = &self.layout;
+        let shape = &self.layout.shape;
         let (corner, shape) = (&corner[..], &shape[..]);
         assert!(corner.len() == shape.len() && corner.iter().zip(shape).all(|(i, n)| i < n));
         assert!([rows, columns].iter().all(|e| corner[e.axis] + e.count <= shape[e.axis]));
-        offset + corner.iter().zip(strides).map(|(&i, stride)| i as isize * stride).sum::<isize>()
+        self.layout.position(corner)
     }
 
     /// Where an array's patch lies.

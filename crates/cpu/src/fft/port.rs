@@ -308,8 +308,7 @@ impl<'a> Port<'a> {
             Origin::Slab(number) => at.slabs[number],
         };
         let (strides, last) = (&layout.strides[..], layout.rank() - 1);
-        let corner: isize = at.corner.iter().zip(strides).map(|(&i, s)| i as isize * s).sum();
-        let position = layout.offset + corner + entry as isize * strides[last];
+        let position = layout.position(&at.corner) + entry as isize * strides[last];
         let reals = if self.is_paired { 1 } else { 2 };
         let start = start.wrapping_offset(position * reals);
         Plane { start, line: strides[last - 1] * reals, entry: strides[last] * 2 }

@@ -5,7 +5,7 @@
 
 mod tile;
 
-use gridwave_hal::{Precision, Product, Reduction, Result, Shape};
+use gridwave_hal::{Precision, Product, Reduction, Result, Shape, even_piece};
 use num_complex::Complex;
 
 use self::tile::{Panels, STRIP_BYTES};
@@ -60,10 +60,9 @@ struct Workspace<E> {
 impl<'a> Job<'a> {
     fn new(product: &'a Product) -> Self {
         let ([rows, inner, columns], size) = (product.lengths(), product.sink.target.dtype.size());
-        let even = |length: usize, most: usize| length.div_ceil(length.div_ceil(most));
-        let (height, depth) = (even(rows, MAX_ROWS), even(inner, MAX_DEPTH));
+        let (height, depth) = (even_piece(rows, MAX_ROWS), even_piece(inner, MAX_DEPTH));
         let pitch =
-            even(columns, PANEL_BYTES / (depth * size)).next_multiple_of(STRIP_BYTES / size);
+            even_piece(columns, PANEL_BYTES / (depth * size)).next_multiple_of(STRIP_BYTES / size);
         let mut grid = product.left.shape.clone();
         *grid.last_chunk_mut().expect("a product has three axes") =
             [rows.div_ceil(height), 1, columns.div_ceil(pitch)];
@@ -100,8 +99,7 @@ impl<'a> Job<'a> {
         unravel(number, &self.grid, &mut corner);
         corner[row] *= self.tile[0];
         corner[column] *= self.tile[2];
-        let position =
-            corner.iter().zip(&target.layout.strides).map(|(&i, s)| i as isize * s).sum();
+        let position = target.layout.position(&corner) - target.layout.offset;
         let results = memory::first_element::<E>(target).wrapping_offset(position);
         let parts = size_of::<E>() / size_of::<T>();
         for start in (0..shape[inner]).step_by(self.tile[1]) {

@@ -79,7 +79,7 @@ impl Output {
     }
 
     pub fn elements<T: Pod>(&mut self) -> &mut [T] {
-        // SAFETY: the elements lie in the buffer, aligned to their size, and are ours alone.
+        // SAFETY: the elements lie in the buffer, and are aligned and ours alone.
         unsafe { slice::from_raw_parts_mut(memory::first_element(&self.0), self.0.layout.len()) }
     }
 }

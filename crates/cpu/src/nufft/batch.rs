@@ -51,8 +51,7 @@ fn positions(layout: &Layout) -> Vec<usize> {
     let mut index = layout.shape.clone();
     let position = |number: usize| {
         unravel(number, &layout.shape, &mut index);
-        let steps = index.iter().zip(&layout.strides).map(|(&i, stride)| i as isize * stride);
-        (layout.offset + steps.sum::<isize>()) as usize
+        layout.position(&index) as usize
     };
     (0..layout.len()).map(position).collect()
 }

@@ -136,7 +136,9 @@ const TILE_POINTS: usize = 200;
 pub(super) fn task_points(points: usize, threads: usize) -> usize {
     /// More tasks even out the threads' loads, at the cost of more meetings in the grid.
     const TASKS_PER_THREAD: usize = 32;
-    if threads > 1 { points / (threads * TASKS_PER_THREAD) } else { usize::MAX }
+    /// A job can be stopped only between its tasks.
+    const MOST_POINTS: usize = 1 << 22;
+    MOST_POINTS.min(if threads > 1 { points / (threads * TASKS_PER_THREAD) } else { usize::MAX })
 }
 
 /// Cuts the jobs of batch items with these `sets` into tasks of about `limit` points.

@@ -141,10 +141,9 @@ impl<'a, T: Real> Job<'a, T> {
                 (0..2 * patch.len()).rev().for_each(|real| list[real] = list[real / 2]);
             }
         };
-        let Layout { strides, offset, .. } = &self.origins;
-        let corner: isize = block.corner.iter().zip(strides).map(|(&i, s)| i as isize * s).sum();
+        let (corner, strides) = (self.origins.position(&block.corner), &self.origins.strides);
         let [origin, down, across] =
-            [offset + corner, strides[block.rows.axis], strides[block.columns.axis]]
+            [corner, strides[block.rows.axis], strides[block.columns.axis]]
                 .map(|elements| elements * cells.parts as isize);
         let width = block.columns.count * cells.parts;
 

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 
 const MEMORY_BYTES: usize = 1 << 20;
 
-/// A context is its device's index plus one, and a stream, module or function its context's number.
+/// A context is its device's index plus one, and any other object its context's number.
 #[derive(Clone, Copy)]
 struct Device {
     retained: usize,
@@ -86,6 +86,13 @@ export! {
     fn cuStreamCreate(stream: &mut usize, flags: u32) { assert_eq!(flags, 1); *stream = current() }
     fn cuStreamDestroy_v2(stream: usize) { with_device(stream, |device| assert!(!device.is_busy)) }
     fn cuStreamSynchronize(stream: usize) { with_device(stream, |device| device.is_busy = false) }
+    fn cuCtxSynchronize() { with_device(current(), |device| device.is_busy = false) }
+    fn cuStreamIsCapturing(stream: usize, status: &mut u32) { *status = with_device(stream, |_| 0) }
+    fn cuEventCreate(event: &mut usize, _: u32) { *event = current() }
+    fn cuEventDestroy_v2(event: usize) { with_device(event, |_| ()) }
+    fn cuEventRecord(event: usize, stream: usize) { with_device(event, |_| assert_eq!(event, stream)) }
+    fn cuEventQuery(event: usize) { with_device(event, |_| ()) }
+    fn cuStreamWaitEvent(stream: usize, event: usize, _: u32) { with_device(event, |_| assert_eq!(event, stream)) }
     fn cuMemAlloc_v2(address: &mut usize, bytes: usize) {
         let mut buffers = BUFFERS.lock().unwrap();
         let used: usize = buffers.values().map(|(_, contents)| contents.len()).sum();

@@ -34,6 +34,9 @@ pub use corrector::Summary;
 pub use options::{Fill, MotionOptions};
 pub use quality::crispness;
 pub use stream::{Chunk, Stream};
+// For the Python package, which builds a template across a cluster.
+#[doc(hidden)]
+pub use template::sample as __template_sample;
 
 /// A corrected movie, and what was found on the way. All are on the movie's device.
 #[derive(Clone, Debug)]

@@ -36,15 +36,22 @@ pub(super) fn build<M: Movie>(
     if let Some(template) = &options.template {
         return Ok(Template { image: accept(template, &format)?, shifts: None });
     }
-    let frames =
-        (SAMPLE_PIXELS / (format.frame[0] * format.frame[1])).clamp(SAMPLE_SPLITS, SAMPLE_FRAMES);
-    let step = (format.count / frames).max(1);
-    let image = seed(&movie.sample(format.count.min(frames * step), step)?, &format, options)?;
+    let (end, step) = sample(format.shape());
+    let image = seed(&movie.sample(end, step)?, &format, options)?;
     let mut template = Template { image, shifts: None };
     for _ in 0..options.template_passes {
         template = average(movie, Some(&template.image), options.template_splits, options)?;
     }
     Ok(template)
+}
+
+/// The first template of a movie of this shape is made from every `step`-th frame before `end`.
+/// Gives those two.
+pub fn sample([count, rows, columns]: [usize; 3]) -> (usize, usize) {
+    let fitting = SAMPLE_PIXELS / rows.saturating_mul(columns).max(1);
+    let frames = fitting.clamp(SAMPLE_SPLITS, SAMPLE_FRAMES);
+    let step = (count / frames).max(1);
+    (count.min(frames * step), step)
 }
 
 fn accept(template: &Array<f32>, format: &Format) -> Result<Array<f32>> {

@@ -50,8 +50,7 @@ pub(super) struct Panel {
 impl Panel {
     /// Where the panel begins in an arranged layout.
     pub fn position(&self, layout: &Layout) -> isize {
-        let steps = self.corner.iter().zip(&layout.strides).map(|(&i, stride)| i as isize * stride);
-        layout.offset + steps.sum::<isize>()
+        layout.position(&self.corner)
     }
 }
 

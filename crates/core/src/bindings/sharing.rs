@@ -1,0 +1,185 @@
+//! Memory that is borrowed from another library, or lent to one.
+//!
+//! Such memory is never written in place by the API itself, which copies it first like any shared
+//! storage. Only [`AnyArray::write_through`] changes it.
+
+use std::any::Any;
+use std::ops::Range;
+
+use gridwave_hal::{DType, Foreign, Formula, Layout, Streams, View};
+
+use super::{AnyArray, AnyExpr};
+use crate::array::Tensor;
+use crate::device::Dispatch;
+use crate::error::{during, invalid, require};
+use crate::shape::checked_len;
+use crate::{Array, ArrayMut, Device, Element, Result};
+
+/// The means to order `device`'s queue with other libraries' streams, if it is a CUDA device.
+pub fn streams(device: &Device) -> Option<&dyn Streams> {
+    device.backend().streams()
+}
+
+/// Another library's array.
+pub struct Offer<'a> {
+    /// Where it lies.
+    pub device: &'a Device,
+    /// The type of the elements.
+    pub dtype: DType,
+    /// The length of each axis.
+    pub shape: &'a [usize],
+    /// In elements, or none for C order.
+    pub strides: Option<&'a [isize]>,
+    /// Of the element whose indices are all zero.
+    pub address: usize,
+}
+
+impl Offer<'_> {
+    /// Whether the device can read the elements where they lie.
+    pub fn is_aligned(&self) -> bool {
+        let parts = if self.dtype.is_complex() && self.device.is_cpu() { 2 } else { 1 };
+        self.address.is_multiple_of(self.dtype.size() / parts)
+    }
+
+    /// The array over that memory, which `owner` keeps alive. If the `owner_waits` for the device's
+    /// queue before it reuses the memory, dropping the array does not.
+    ///
+    /// # Safety
+    ///
+    /// While `owner` lives, every element must be initialised memory of the device.
+    pub unsafe fn accept(
+        &self,
+        owner: Box<dyn Any + Send + Sync>,
+        owner_waits: bool,
+    ) -> Result<AnyArray> {
+        let Self { device, dtype, shape, address, .. } = *self;
+        during("array.from_dlpack", || {
+            if checked_len(shape)? == 0 {
+                let view = device.allocate(shape, dtype)?;
+                return Ok(AnyArray(Tensor { view, device: device.clone() }));
+            }
+            require!(address != 0 && self.is_aligned(), "the array is at {address:#x}; copy it");
+            let (mut layout, addresses) = self.place().ok_or_else(|| {
+                invalid!(
+                    "the strides {:?} overflow in shape {shape:?}; copy the array",
+                    self.strides
+                )
+            })?;
+            // SAFETY: The caller vouches for the memory.
+            let memory = unsafe { Foreign::new(addresses, owner, owner_waits) };
+            let (buffer, start) = device.backend().adopt(memory)?;
+            buffer.add_alias();
+            layout.offset += (start / dtype.size()) as isize;
+            Ok(AnyArray(Tensor { view: View { buffer, dtype, layout }, device: device.clone() }))
+        })
+    }
+
+    /// The layout from the lowest element, and the addresses from there to the end of the highest.
+    fn place(&self) -> Option<(Layout, Range<usize>)> {
+        let (mut layout, size) = (Layout::contiguous(self.shape), self.dtype.size());
+        let mut elements = 1_isize;
+        for (axis, &length) in self.shape.iter().enumerate().filter(|(_, length)| **length > 1) {
+            let stride = self.strides.map_or(layout.strides[axis], |strides| strides[axis]);
+            let reach = stride.checked_mul(length as isize - 1)?;
+            elements = elements.checked_add(reach.checked_abs()?)?;
+            layout.offset -= reach.min(0);
+            layout.strides[axis] = stride;
+        }
+        let bytes = elements.checked_mul(size as isize)? as usize;
+        let start = self.address.checked_sub(layout.offset as usize * size)?;
+        Some((layout, start..start.checked_add(bytes)?))
+    }
+}
+
+/// An array's memory while another library can see it.
+pub struct Loan {
+    array: AnyArray,
+    address: usize,
+}
+
+impl Loan {
+    /// The array that is lent.
+    pub fn array(&self) -> &AnyArray {
+        &self.array
+    }
+
+    /// The address of the element whose indices are all zero.
+    pub fn address(&self) -> usize {
+        self.address
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        // The borrower may have queued work on any stream. A failure will meet the next call too.
+        if let Some(streams) = streams(self.array.device()) {
+            streams.follow_all().ok();
+        }
+        self.array.0.view.buffer.remove_alias();
+    }
+}
+
+impl AnyArray {
+    /// Lets another library use the memory, unless the device hides its addresses.
+    pub fn lend(&self) -> Option<Loan> {
+        let View { buffer, dtype, layout } = &self.0.view;
+        let start = self.device().backend().address(buffer)?;
+        buffer.add_alias();
+        let offset = if layout.is_empty() { 0 } else { layout.offset as usize * dtype.size() };
+        Some(Loan { array: self.clone(), address: start + offset })
+    }
+
+    /// Whether another library can see the memory.
+    pub fn is_aliased(&self) -> bool {
+        self.0.view.buffer.is_aliased()
+    }
+
+    /// Whether nothing but this handle refers to the memory.
+    pub fn is_unique(&self) -> bool {
+        self.0.view.buffer.is_unique()
+    }
+
+    /// Whether two indices may name one element, as in a broadcast.
+    pub fn may_repeat_elements(&self) -> bool {
+        let layout = &self.0.view.layout;
+        !layout.is_empty() && layout.may_repeat_positions()
+    }
+
+    /// Whether computing `values` may read memory that the array has too.
+    pub fn overlaps(&self, values: &AnyExpr) -> bool {
+        let source = values.0.to_source();
+        source.is_ok_and(|source| self.is_read_by(&source.formula, &source.device))
+    }
+
+    pub(crate) fn is_read_by(&self, formula: &Formula, device: &Device) -> bool {
+        let own = &self.0.view;
+        let addresses = |view: &View| {
+            let (start, span) = (device.backend().address(&view.buffer)?, view.layout.span());
+            let [low, high] = [span.start, span.end].map(|at| at as usize * view.dtype.size());
+            Some(start + low..start + high)
+        };
+        let meets = |other: View| {
+            let both = addresses(own).zip(addresses(&other));
+            other.buffer.is(&own.buffer)
+                || both.is_some_and(|(a, b)| a.start < b.end && b.start < a.end)
+        };
+        device == self.device() && formula.operands.iter().filter_map(|o| o.view()).any(meets)
+    }
+
+    /// Lets `write` change the elements where they are, so that every holder of the memory sees
+    /// it. Gives none unless they are `T`s.
+    ///
+    /// # Safety
+    ///
+    /// The memory must be writable, no elements may [repeat](Self::may_repeat_elements), and
+    /// nothing that `write` reads may [overlap](Self::overlaps) them.
+    pub unsafe fn write_through<T: Element, R>(
+        &self,
+        write: impl FnOnce(ArrayMut<'_, T>) -> R,
+    ) -> Option<R> {
+        let mut array: Array<T> = self.typed()?;
+        let mut whole = ArrayMut::from(&mut array);
+        whole.destination.force_in_place();
+        Some(write(whole))
+    }
+}
