@@ -1,0 +1,184 @@
+//! FFT plans, the places of their callbacks, and the functions around them.
+
+use gridwave::__bindings::{AnyFftPlan, AnyPosition, Function, Stage};
+use gridwave::fft::{self, ConvolveMode, FftOptions, Norm};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::device::Device;
+use crate::error::{Result, choose};
+use crate::job;
+use crate::tensor::Tensor;
+use crate::term::{Term, Value};
+use crate::types::{self, dispatch};
+
+const FUNCTIONS: [(&str, Function); 8] = [
+    ("fftn", Function::Fftn),
+    ("ifftn", Function::Ifftn),
+    ("rfftn", Function::Rfftn),
+    ("irfftn", Function::Irfftn),
+    ("hfftn", Function::Hfftn),
+    ("ihfftn", Function::Ihfftn),
+    ("filter", Function::Filter),
+    ("real_filter", Function::RealFilter),
+];
+const NORMS: [(&str, Norm); 3] =
+    [("backward", Norm::Backward), ("ortho", Norm::Ortho), ("forward", Norm::Forward)];
+
+/// NumPy's `s`, `axes` and `norm`.
+type Options = (Option<Vec<usize>>, Option<Vec<isize>>, String);
+
+fn named<T>(result: gridwave::Result<T>) -> Result<T> {
+    Ok(result.map_err(|error| error.during("fft"))?)
+}
+
+#[pyclass(frozen, module = "gridwave._core")]
+pub struct FftPlan {
+    plan: AnyFftPlan,
+    norm: Norm,
+}
+
+#[pymethods]
+impl FftPlan {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        function: &str,
+        is_double: bool,
+        shape: Vec<usize>,
+        device: Device,
+        options: Options,
+    ) -> Result<Self> {
+        let (function, precision) =
+            (choose("the function", function, &FUNCTIONS)?, types::precision(is_double));
+        let (lengths, axes, norm) = options;
+        let norm = choose("norm", &norm, &NORMS)?;
+        let options = FftOptions::new().norm(norm);
+        let options = lengths.iter().fold(options, |options, lengths| options.lengths(lengths));
+        let options = axes.iter().fold(options, |options, axes| options.axes(axes));
+        let plan = || named(AnyFftPlan::new(function, precision, &shape, &device.0, &options));
+        Ok(Self { plan: job::run(py, plan)?, norm })
+    }
+
+    #[getter]
+    fn input_dtype(&self) -> &'static str {
+        types::name(self.plan.input_dtype())
+    }
+
+    #[getter]
+    fn output_dtype(&self) -> &'static str {
+        types::name(self.plan.output_dtype())
+    }
+
+    #[getter]
+    fn output_shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.plan.output_shape())
+    }
+
+    /// Begins a callback that is handed elements of `dtype`.
+    fn site(&self, stage: &str, dtype: &str) -> Result<Site> {
+        let stages = [
+            ("load", Stage::Load),
+            ("response", Stage::Response(self.norm)),
+            ("store", Stage::Store),
+        ];
+        Ok(Site(self.plan.position(choose("the stage", stage, &stages)?, types::parse(dtype)?)))
+    }
+
+    fn with_callback(&self, site: &Site, result: Value) -> Result<Self> {
+        Ok(Self { plan: named(self.plan.with_callback(&site.0, &result.0))?, norm: self.norm })
+    }
+
+    fn run(&self, py: Python<'_>, input: Value) -> Result<Tensor> {
+        job::run(py, || named(self.plan.run(&input.0)).map(Tensor::from))
+    }
+
+    fn run_into(&self, py: Python<'_>, input: Value, output: &Tensor) -> Result<()> {
+        output.check_writable()?;
+        // SAFETY: That was the check.
+        job::run(py, || named(unsafe { self.plan.run_through(&input.0, &output.array) }))
+    }
+}
+
+#[pyclass(frozen, module = "gridwave._core")]
+pub struct Site(AnyPosition);
+
+#[pymethods]
+impl Site {
+    #[getter]
+    fn value(&self) -> Term {
+        Term(self.0.value())
+    }
+
+    #[getter]
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.0.shape())
+    }
+
+    fn index(&self, axis: isize) -> Result<Term> {
+        Ok(Term(self.0.index(axis)?))
+    }
+
+    fn frequency(&self, axis: isize, is_double: bool) -> Result<Term> {
+        Ok(Term(self.0.frequency(axis, types::precision(is_double))?))
+    }
+}
+
+#[pyfunction]
+pub fn convolve(
+    py: Python<'_>,
+    inputs: [Value; 2],
+    axes: Vec<isize>,
+    mode: &str,
+    correlates: bool,
+) -> Result<Tensor> {
+    let modes = [
+        ("full", ConvolveMode::Full),
+        ("same", ConvolveMode::Same),
+        ("valid", ConvolveMode::Valid),
+    ];
+    let (mode, [a, b]) = (choose("mode", mode, &modes)?, inputs);
+    job::run(py, || {
+        dispatch!(a.0.dtype(), T: Inexact => {
+            let function = if correlates { fft::correlate } else { fft::convolve };
+            Ok(function(a.of::<T>()?, b.of::<T>()?, &axes, mode)?.into())
+        })
+    })
+}
+
+#[pyfunction]
+pub fn fftshift(
+    py: Python<'_>,
+    value: Value,
+    axes: Vec<isize>,
+    is_inverse: bool,
+) -> Result<Tensor> {
+    job::run(py, || {
+        dispatch!(value.0.dtype(), T: Element => {
+            let function = if is_inverse { fft::ifftshift } else { fft::fftshift };
+            Ok(function(value.of::<T>()?, &axes)?.into())
+        })
+    })
+}
+
+#[pyfunction]
+pub fn fftfreq(
+    py: Python<'_>,
+    length: usize,
+    spacing: f64,
+    is_halved: bool,
+    dtype: &str,
+    device: Device,
+) -> Result<Tensor> {
+    job::run(py, || {
+        dispatch!(types::parse(dtype)?, T: Real => {
+            let function = if is_halved { fft::rfftfreq::<T> } else { fft::fftfreq::<T> };
+            Ok(function(length, spacing, &device.0)?.into())
+        })
+    })
+}
+
+#[pyfunction]
+pub fn next_fast_len(length: usize) -> Result<usize> {
+    Ok(fft::next_fast_len(length)?)
+}

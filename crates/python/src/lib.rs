@@ -1,0 +1,71 @@
+//! `gridwave._core`, the compiled part of the Python package. `gridwave/_core.pyi` lists it.
+//!
+//! Decisions, with their reasons:
+//!
+//! - **This part converts nothing.** It takes [`tensor::Tensor`]s and [`term::Term`]s of exact types.
+//!   Python does what NumPy would, and talks to the other libraries, as that is its own language.
+//! - **Every call that reaches a device goes through [`job::run`],** which releases the GIL, obeys
+//!   Ctrl-C and keeps `fork` away from held locks.
+//! - **A callback is traced in Python between two calls,** so no Python code runs under our locks.
+
+mod device;
+mod dlpack;
+mod error;
+mod fft;
+mod functions;
+mod imaging;
+mod job;
+mod nufft;
+mod scatter;
+mod tensor;
+mod term;
+mod types;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+/// Runs the `gridwave` command, and gives its exit code.
+#[pyfunction]
+fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| gridwave_cli::run(arguments))
+}
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    use crate::command;
+    #[pymodule_export]
+    use crate::device::{Device, close_devices, list_devices, set_package_folders};
+    #[pymodule_export]
+    use crate::dlpack::{Loan, from_capsule, to_capsule};
+    #[pymodule_export]
+    use crate::error::{DeviceError, DeviceMismatchError, UnavailableError, UnsupportedError};
+    #[pymodule_export]
+    use crate::fft::{FftPlan, Site, convolve, fftfreq, fftshift, next_fast_len};
+    #[pymodule_export]
+    use crate::functions::{binary, power, reduce, select, unary};
+    #[pymodule_export]
+    use crate::imaging::motion::{
+        apply_shifts, correct_motion, crispness, motion_template, patch_centres, template_sample,
+    };
+    #[pymodule_export]
+    use crate::imaging::mri::{Sense, Trajectory, conjugate_gradients};
+    #[pymodule_export]
+    use crate::imaging::optics::{Propagator, fresnel_number};
+    #[pymodule_export]
+    use crate::imaging::sph::draw_particles;
+    #[pymodule_export]
+    use crate::job::{after_fork, before_fork, replace_thread_limit};
+    #[pymodule_export]
+    use crate::nufft::NufftPlan;
+    #[pymodule_export]
+    use crate::scatter::{ScatterPlan, deposit, gather, sample, scatter};
+    #[pymodule_export]
+    use crate::tensor::{Tensor, arange, full, join, linspace};
+    #[pymodule_export]
+    use crate::term::{Term, cast, evaluate, matmul, scalar};
+}
