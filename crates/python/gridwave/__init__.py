@@ -1,0 +1,43 @@
+"""FFTs, non-uniform FFTs and scatters on the CPU, on CUDA, and on any GPU through wgpu.
+
+Functions take the arrays of NumPy, PyTorch, CuPy, JAX or Gridwave. They run on the device that
+holds their inputs, and return the same kind of array there. No GPU library is loaded before a GPU
+is used or listed.
+
+    fft, nufft, scatter     the transforms
+    imaging                 motion correction, wave propagation, MRI and SPH images
+    compat                  drop-in modules for FINUFFT, scipy.fft and swiftsimio
+    torch                   NUFFTs that PyTorch can differentiate
+
+The examples assume `import gridwave as gw` and `import numpy as np`.
+"""
+
+import importlib as _importlib
+import typing as _typing
+
+from gridwave import _process, fft, nufft, scatter
+from gridwave._array import Array
+from gridwave._core import Device, DeviceError, DeviceMismatchError, UnavailableError, UnsupportedError
+from gridwave._core import __version__ as __version__
+from gridwave._creation import arange, asarray, concatenate, full, linspace, ones, stack, zeros
+from gridwave._expr import Expr, Position
+from gridwave._functions import abs, angle, arccos, arcsin, arctan, arctan2, ceil, clip, conj, copysign, cos, cosh, exp, expm1, floor, hypot, isfinite, isinf, isnan, log, log10, log1p, log2, maximum, minimum, rint, sign, sin, sinh, sqrt, tan, tanh, trunc, where
+from gridwave._process import devices, limit_threads
+
+__all__ = ['Array', 'Device', 'DeviceError', 'DeviceMismatchError', 'Expr', 'Position', 'UnavailableError', 'UnsupportedError', 'abs', 'angle', 'arange', 'arccos', 'arcsin', 'arctan', 'arctan2', 'asarray', 'ceil', 'clip', 'concatenate', 'conj', 'copysign', 'cos', 'cosh', 'devices', 'exp', 'expm1', 'fft', 'floor', 'full', 'hypot', 'isfinite', 'isinf', 'isnan', 'limit_threads', 'linspace', 'log', 'log10', 'log1p', 'log2', 'maximum', 'minimum', 'nufft', 'ones', 'rint', 'scatter', 'sign', 'sin', 'sinh', 'sqrt', 'stack', 'tan', 'tanh', 'trunc', 'where', 'zeros']
+
+_LOADED_ON_USE = ("compat", "imaging", "torch")
+
+if _typing.TYPE_CHECKING:
+    from gridwave import compat as compat
+    from gridwave import imaging as imaging
+    from gridwave import torch as torch
+else:
+
+    def __getattr__(name):
+        if name in _LOADED_ON_USE:
+            return _importlib.import_module(f"gridwave.{name}")
+        raise AttributeError(f"module 'gridwave' has no attribute {name!r}")
+
+
+_process.install()

@@ -1,0 +1,286 @@
+"""Gridwave's own array, which alone can live on a wgpu device."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gridwave import _core, _indexing, _libraries
+from gridwave._arguments import CPU, DeviceLike, Shape, axes_of, count, device_of, integer, several
+from gridwave._call import Call
+from gridwave._core import Device, Tensor
+from gridwave._dlpack import Producer
+from gridwave._elementwise import FUNCTIONS
+from gridwave._libraries import PLAIN
+from gridwave._operators import Operators, converted
+from gridwave._promotion import Scope, coerce, convert, unify
+from gridwave._reductions import Reductions
+from gridwave._types import REAL, AnyArray, Value, evaluated, name_of
+
+#: NumPy's functions that are methods here, for the arguments that those take.
+_METHODS = {
+    getattr(np, name): name
+    for name in "sum mean median nanmean nanmedian min max argmin argmax any all".split()
+}
+#: A longer array is shown without its values, which would have to be fetched.
+_LONGEST_SHOWN = 10_000
+
+
+def _in_place(name: str) -> Callable[[Array, Any], Array]:
+    def method(self: Array, other: Any) -> Array:
+        with Call(self) as call:
+            # An expression over this array would hold its storage, and so force a copy.
+            target = self._value if self._is_detached_view else call.destination(self)
+            result = coerce(FUNCTIONS[name](call, self, other), target.dtype, "the result")
+            if result.shape != target.shape:
+                raise ValueError(f"the result has shape {result.shape}, not {target.shape}")
+            if self._is_detached_view:
+                # So `a[1:] += 1` works: Python assigns this to the slice.
+                return Array._of(_core.evaluate(result))
+            target.assign(result)
+        return self
+
+    return method
+
+
+class Array(Producer, Reductions, Operators):
+    """An array on one device. The constructor copies `data`; `asarray` shares its memory.
+
+    Operators, basic indexing and reductions are NumPy's, and run at once on the array's device.
+    Precisions never mix: float32 with float64 is a TypeError. A write to one Array never shows in
+    another, unless another library shares their memory.
+
+    >>> x = gw.Array([[1, -2], [3, -4]], "float32")
+    >>> x[0] *= 2
+    >>> abs(x).sum(axis=1).numpy()
+    array([6., 7.], dtype=float32)
+    """
+
+    __module__ = "gridwave"
+    __slots__ = ("__weakref__", "_is_view")
+    _RANK = 0
+    _is_view: bool
+
+    def __init__(
+        self, data: AnyArray, dtype: Any = None, *, device: DeviceLike | None = None
+    ) -> None:
+        name = None if dtype is None else name_of(dtype)
+        with Call(data) as call:
+            tensor = call.take(np.asarray(data, name) if isinstance(data, PLAIN) else data)
+            place = tensor.device if device is None else device_of(device)
+            if name in (None, tensor.dtype):
+                tensor = tensor.copy(place)
+            elif place == tensor.device:
+                tensor = _core.evaluate(converted(tensor, name))
+            elif place == CPU:
+                # The CPU computes in every type.
+                tensor = _core.evaluate(converted(tensor.copy(CPU), name))
+            else:
+                tensor = _core.evaluate(converted(tensor, name)).copy(place)
+        self._value, self._is_view = tensor, False
+
+    @classmethod
+    def _of(cls, tensor: Tensor, *, is_view: bool = False) -> Array:
+        made = object.__new__(cls)
+        made._value, made._is_view = tensor, is_view
+        return made
+
+    @property
+    def _is_detached_view(self) -> bool:
+        """Whether NumPy would show a write in another array, which here it would not reach."""
+        return self._is_view and not self._value.is_aliased and not self._value.is_unique
+
+    def _compute(self, build: Callable[[Scope], Value]) -> Array:
+        with Call(self) as call:
+            return Array._of(_core.evaluate(build(call)))
+
+    def _delegate(self, function: Callable[..., Any], arguments: Any, options: Any) -> Any:
+        is_method = function in _METHODS and isinstance(arguments[0], Array)
+        if is_method and len(arguments) <= 2 and options.keys() <= {"axis", "keepdims"}:
+            return getattr(arguments[0], _METHODS[function])(*arguments[1:], **options)
+        if getattr(function, "__self__", None) is np.matmul and not options:
+            return matmul(*arguments)
+        out = options.get("out")
+        if any(isinstance(x, Array) for x in (out if isinstance(out, tuple) else [out])):
+            raise TypeError("NumPy cannot write to an Array; assign the result to array[...]")
+        return function(*_on_host(arguments), **{k: _on_host(x) for k, x in options.items()})
+
+    @property
+    def device(self) -> Device:
+        """The device that holds the array, and runs what is done with it."""
+        return self._value.device
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that a copy takes."""
+        return self.size * self.dtype.itemsize
+
+    @property
+    def T(self) -> Array:
+        """The axes in reverse order."""
+        return self.transpose()
+
+    def numpy(self) -> NDArray[Any]:
+        """A copy on the host, from any device. On the CPU, `numpy.asarray` needs no copy."""
+        return np.asarray(_core.Loan(self._value.copy(CPU)))
+
+    def item(self) -> Any:
+        """The only element, as a Python number."""
+        if self.size != 1:
+            raise ValueError(f"an array of shape {self.shape} is no single value; reduce it first")
+        return self.numpy().item()
+
+    def to_device(self, device: DeviceLike) -> Array:
+        """The array itself if it is on `device`, and otherwise a copy there."""
+        place = device_of(device)
+        return self if place == self.device else Array._of(self._value.copy(place))
+
+    def copy(self) -> Array:
+        """A C-ordered copy on the same device."""
+        return Array._of(self._value.copy())
+
+    def reshape(self, *shape: Shape) -> Array:
+        """The same elements in another shape, in which one length may be -1."""
+        lengths = several(integer, "shape", shape[0] if len(shape) == 1 else shape)
+        known = -math.prod(lengths)
+        if lengths.count(-1) == 1 and known > 0 and self.size % known == 0:
+            lengths[lengths.index(-1)] = self.size // known
+        if min(lengths, default=0) < 0:
+            raise ValueError(f"the shape {self.shape} cannot become {tuple(lengths)}")
+        return Array._of(self._value.reshape(several(count, "shape", lengths)), is_view=True)
+
+    def transpose(self, *axes: Shape) -> Array:
+        """The axes in the given order, by default reversed."""
+        given: Any = axes[0] if len(axes) == 1 else axes
+        order = axes_of(given, self.ndim) if axes else list(range(self.ndim))[::-1]
+        return Array._of(self._value.permute(order), is_view=True)
+
+    def __getitem__(self, key: Any) -> Array:
+        selection = _indexing.select(self._value, key)
+        if selection.index is None:
+            return Array._of(selection.view, is_view=True)
+        with Call(self) as call:
+            return Array._of(_indexing.gather(call, selection))
+
+    def __setitem__(self, key: Any, values: AnyArray) -> None:
+        with Call(self) as call:
+            target = call.destination(self)
+            new = convert(call, values, target.dtype, "the value")
+            if getattr(key, "ndim", 0) > 0 and (mask := call.take(key)).dtype == "bool":
+                if mask.shape != self.shape[: len(mask.shape)] or math.prod(new.shape) != 1:
+                    raise IndexError("a mask needs the array's shape and one value; use gw.where")
+                mask = mask.reshape([*mask.shape, *[1] * (self.ndim - len(mask.shape))])
+                return target.assign(_core.select(mask, new, target))
+            selection = _indexing.select(target, key)
+            if selection.index is not None:
+                raise IndexError("an array of integers cannot be assigned to; use gw.scatter.assign")
+            return selection.view.assign(new)
+
+    __iadd__, __isub__ = _in_place("add"), _in_place("subtract")
+    __imul__, __itruediv__ = _in_place("multiply"), _in_place("divide")
+
+    def __matmul__(self, other: AnyArray) -> Array:
+        return matmul(self, other)
+
+    def __rmatmul__(self, other: AnyArray) -> Array:
+        return matmul(other, self)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array without axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
+    def __index__(self) -> int:
+        if self.shape or self.dtype.kind not in "iu":
+            raise TypeError("only an integer array without axes is an index")
+        return operator.index(self.item())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if self.device != CPU:
+            raise TypeError(f"the array is on {self.device}; copy it to the host with numpy()")
+        host = np.asarray(_core.Loan(self._value))
+        if copy is False and dtype is not None and np.dtype(dtype) != host.dtype:
+            raise ValueError(f"{host.dtype} becomes {np.dtype(dtype)} only by a copy")
+        return host.astype(host.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Only public names, so that every later version reads it.
+        host = np.asarray(self) if self.device == CPU else self.numpy()
+        return functools.partial(Array, device=self.device.name), (host,)
+
+    def __copy__(self) -> Array:
+        return self.copy()
+
+    def __deepcopy__(self, memo: Any) -> Array:
+        return self.copy()
+
+    def __repr__(self) -> str:
+        values = f"<shape {self.shape}>"
+        if 0 < self.size <= _LONGEST_SHOWN:
+            values = np.array2string(self.numpy(), separator=", ", prefix="Array(")
+        return f"Array({values}, dtype='{self.dtype}', device='{self.device}')"
+
+
+def _on_host(argument: Any) -> Any:
+    if type(argument) in (list, tuple):
+        return type(argument)(map(_on_host, argument))
+    return np.asarray(argument) if isinstance(argument, Array) else argument
+
+
+def matmul(left: AnyArray, right: AnyArray) -> Array:
+    """The product of matrices. A vector is a row on the left, and a column on the right."""
+    with Call(*(x for x in (left, right) if isinstance(x, Array))) as call:
+        a, b = unify(call, [left, right], REAL)
+        is_row, is_column = len(a.shape) == 1, len(b.shape) == 1
+        a = evaluated(a).reshape([1, *a.shape]) if is_row else a
+        b = evaluated(b).reshape([*b.shape, 1]) if is_column else b
+        product = _core.matmul(a, b)
+        *batch, rows, columns = product.shape
+        return Array._of(product.reshape(batch + [rows] * (not is_row) + [columns] * (not is_column)))
+
+
+class _Own(_libraries.Library):
+    def borrow(self, array: Array, is_brief: bool) -> Tensor:
+        return array._value
+
+    def destination(self, array: Array) -> Tensor:
+        if array._is_detached_view:
+            raise ValueError(
+                "a write to this view would not reach the Array that it is from; "
+                "assign to that array with one index, or copy() the view"
+            )
+        if not array._value.is_unique and not array._value.is_aliased:
+            array._value = array._value.copy()
+        return array._value
+
+    def give(self, tensor: Tensor) -> Array:
+        return Array._of(tensor)
+
+
+_libraries.BY_NAME["gridwave"] = _libraries.BY_TYPE[Array] = _Own()

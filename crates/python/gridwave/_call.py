@@ -1,0 +1,98 @@
+"""The crossing of one call's arrays into Gridwave, and of its results back."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gridwave._arguments import CPU
+from gridwave._core import Device, Tensor
+from gridwave._libraries import NUMPY, Library, borrow, library_of
+
+#: The library and the device that a call's plain data and its results belong to.
+Home: TypeAlias = tuple[Library, Device]
+_HOST: Home = (NUMPY, CPU)
+
+
+class Call:
+    """A `with` block in which other libraries' arrays are on loan.
+
+    The first array among the `arguments`, or in a tuple among them, gives the call its home. On
+    CUDA, the device's queue waits for the stream that each library is using, and at the end that
+    stream waits for the queue. So the caller needs no synchronisation, and the host never blocks.
+    """
+
+    __slots__ = ("_loans", "_streams", "device", "library")
+    #: What integers become where fractions are needed.
+    real = "float64"
+
+    def __init__(self, *arguments: Any, home: Home = _HOST) -> None:
+        #: Each array, which keeps its id unique, and its tensor. A loan must outlast the ordering.
+        self._loans: dict[int, tuple[Any, Tensor]] = {}
+        self._streams: dict[tuple[Library, str], tuple[Device, int]] = {}
+        self.library, self.device = home
+        for argument in arguments:
+            is_group = isinstance(argument, (tuple, list))
+            for array in argument[:3] if is_group else (argument,):
+                library = None if array is None else library_of(array)
+                if library is not None:
+                    self.library, self.device = library, self.take(array).device
+                    return
+
+    def __enter__(self) -> Call:  # noqa: PYI034
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for device, stream in self._streams.values():
+            device._lead(stream)
+        self._streams.clear()
+        self._loans.clear()
+
+    @property
+    def home(self) -> Home:
+        return self.library, self.device
+
+    def take(self, array: Any) -> Tensor:
+        """An argument, which may be read until the call ends."""
+        loan = self._loans.get(id(array))
+        if loan is not None:
+            return loan[1]
+        library = library_of(array)
+        if library is None:
+            return self.upload(np.asarray(array))
+        tensor = borrow(library, array, True)
+        self._loans[id(array)] = (array, tensor)
+        self._follow(library, tensor.device)
+        return tensor
+
+    def upload(self, host: Any) -> Tensor:
+        """A NumPy array that nobody else holds, on the call's device."""
+        tensor = borrow(NUMPY, host, True)
+        return tensor if self.device == CPU else tensor.copy(self.device)
+
+    def destination(self, array: Any) -> Tensor:
+        """An argument that is written in place."""
+        library = library_of(array) or NUMPY
+        try:
+            tensor = library.destination(array)
+        except BufferError as refusal:
+            raise ValueError(f"the destination cannot be written in place: {refusal}") from None
+        self._loans[-id(array)] = (array, tensor)
+        self._follow(library, tensor.device)
+        return tensor
+
+    def give(self, tensor: Tensor) -> Any:
+        """A result, as an array of the call's library that shares no memory with an argument."""
+        if not tensor.is_unique:
+            tensor = tensor.copy()
+        if not self._streams:
+            self._follow(self.library, tensor.device)
+        return self.library.give(tensor)
+
+    def _follow(self, library: Library, device: Device) -> None:
+        stream = None if device._stream is None else library.stream(device)
+        if stream is not None:
+            # Each array is followed anew, as the library may just have queued a copy of it.
+            device._follow(stream)
+            self._streams[library, device.name] = (device, stream)

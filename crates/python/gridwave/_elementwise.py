@@ -1,0 +1,141 @@
+"""NumPy's elementwise functions, as expressions that have not run."""
+
+from __future__ import annotations
+
+import functools
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gridwave import _core
+from gridwave._promotion import Scope, unify
+from gridwave._types import BOOL, COMPLEX, INTEGER, KIND, REAL, Value, cast
+
+#: Whole powers up to this are products, which are quicker and more exact than exp and log.
+_LONGEST_PRODUCT = 64
+
+
+def _unary(name: str, least: int, scope: Scope, x: Any) -> Value:
+    return _core.unary(name, *unify(scope, [x], least))
+
+
+def _binary(name: str, least: int, scope: Scope, x: Any, y: Any) -> Value:
+    return _core.binary(name, *unify(scope, [x, y], least))
+
+
+def _rounding(name: str, scope: Scope, x: Any) -> Value:
+    (value,) = unify(scope, [x])
+    return value if KIND[value.dtype] < REAL else _core.unary(name, value)
+
+
+def _multiply(scope: Scope, x: Any, y: Any) -> Value:
+    left, right = unify(scope, [x, y], INTEGER, keeps_real=True)
+    if KIND[right.dtype] > KIND[left.dtype]:
+        left, right = right, left
+    return _core.binary("multiply", left, right)
+
+
+def _divide(scope: Scope, x: Any, y: Any) -> Value:
+    left, right = unify(scope, [x, y], REAL, keeps_real=True)
+    if KIND[right.dtype] == COMPLEX:
+        left = cast(left, right.dtype)
+    return _core.binary("divide", left, right)
+
+
+def _power(scope: Scope, x: Any, y: Any) -> Value:
+    base, exponent = unify(scope, [x, y], INTEGER)
+    is_integer = KIND[base.dtype] == INTEGER
+    if isinstance(y, numbers.Real) and float(y).is_integer():
+        if is_integer or abs(float(y)) <= _LONGEST_PRODUCT:
+            return _core.power(base, int(float(y)))
+    elif is_integer:
+        raise TypeError("integers take only a number as their power; convert them with astype")
+    return _core.binary("power", base, exponent)
+
+
+def _part(name: str, scope: Scope, x: Any) -> Value:
+    (value,) = unify(scope, [x])
+    if KIND[value.dtype] == COMPLEX:
+        return _core.unary(name, value)
+    if name == "real":
+        return value
+    zero = _core.scalar(0, value.dtype)
+    return _core.select(truth(value), zero, zero)
+
+
+def truth(value: Value) -> Value:
+    """Whether each value is not zero."""
+    if value.dtype == "bool":
+        return value
+    number = cast(value, "int32") if value.dtype in ("uint8", "int16", "uint16") else value
+    return _core.binary("not_equal", number, _core.scalar(0, number.dtype))
+
+
+def _truths(scope: Scope, *operands: Any) -> list[Value]:
+    return [truth(*unify(scope, [operand])) for operand in operands]
+
+
+def _logic(name: str, values: list[Value]) -> Value:
+    if name == "not":
+        return _core.unary("logical_not", *values)
+    if name == "xor":
+        return _core.select(values[0], _logic("not", values[1:]), values[1])
+    return _core.binary(f"logical_{name}", *values)
+
+
+def _logical(name: str, scope: Scope, *operands: Any) -> Value:
+    return _logic(name, _truths(scope, *operands))
+
+
+def _bitwise(name: str, scope: Scope, *operands: Any) -> Value:
+    values = unify(scope, operands)
+    if values[0].dtype != "bool":
+        raise TypeError(f"&, |, ^ and ~ take bool, not {values[0].dtype}; compare the values first")
+    return _logic(name, values)
+
+
+def _where(scope: Scope, condition: Any, x: Any, y: Any) -> Value:
+    return _core.select(*_truths(scope, condition), *unify(scope, [x, y]))
+
+
+def _clip(scope: Scope, x: Any, low: Any = None, high: Any = None) -> Value:
+    limits = {"maximum": low, "minimum": high}
+    given = {name: limit for name, limit in limits.items() if limit is not None}
+    value, *bounds = unify(scope, [x, *given.values()], INTEGER)
+    for name, bound in zip(given, bounds, strict=True):
+        value = _core.binary(name, value, bound)
+    return value
+
+
+def _rows(
+    function: Callable[..., Value], names: str, *arguments: Any
+) -> dict[str, Callable[..., Value]]:
+    return {name: functools.partial(function, name, *arguments) for name in names.split()}
+
+
+#: Each takes a scope and the operands.
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    **_rows(_unary, "negative absolute conjugate sign", INTEGER),
+    **_rows(_unary, "sqrt exp expm1 log log1p log2 log10 isnan isinf isfinite", REAL),
+    **_rows(_unary, "sin cos tan sinh cosh tanh arcsin arccos arctan", REAL),
+    **_rows(_unary, "angle", COMPLEX),
+    **_rows(_binary, "add subtract minimum maximum", INTEGER),
+    **_rows(_binary, "equal not_equal less less_equal greater greater_equal", INTEGER),
+    **_rows(_binary, "arctan2 hypot copysign", REAL),
+    **_rows(_rounding, "floor ceil rint trunc"),
+    **_rows(_part, "real imag"),
+    **{f"logical_{name}": functools.partial(_logical, name) for name in ["and", "or", "xor", "not"]},
+    **{f"bitwise_{name}": functools.partial(_bitwise, name) for name in ["and", "or", "xor"]},
+    "invert": functools.partial(_bitwise, "not"),
+    "positive": lambda scope, x: unify(scope, [x], BOOL)[0],
+    "square": lambda scope, x: _power(scope, x, 2),
+    "multiply": _multiply,
+    "divide": _divide,
+    "power": _power,
+    "where": _where,
+    "clip": _clip,
+}
+#: Those that NumPy has as plain functions, with their counts of positional arguments.
+NOT_UFUNCS = {np.where: 3, np.clip: 3, np.angle: 1, np.real: 1, np.imag: 1}

@@ -1,0 +1,196 @@
+"""How each array library lends its arrays and takes results. None is imported before its user."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from gridwave import _core, _dlpack
+from gridwave._core import Device, Tensor
+from gridwave._types import KIND, WIDER
+
+#: Data without a device or a precision of its own, which takes those of the other arguments.
+PLAIN = (int, float, complex, np.generic, list, tuple, range)
+
+
+class Library:
+    """Any producer of DLPack capsules, and the base of those that are known by name."""
+
+    def borrow(self, array: Any, is_brief: bool) -> Tensor:
+        """The array's own memory, or a BufferError. A brief loan ends with the call."""
+        return _dlpack.borrow(array)
+
+    def adapt(self, array: Any, refusal: BufferError) -> Any:
+        """A copy that can be borrowed, of an array that cannot."""
+        raise refusal
+
+    def destination(self, array: Any) -> Tensor:
+        """The array's own memory, which is about to be written."""
+        return self.borrow(array, True)
+
+    def give(self, tensor: Tensor) -> Any:
+        # Only a protocol is known of this library, so the result is Gridwave's own.
+        return BY_NAME["gridwave"].give(tensor)
+
+    def stream(self, device: Device) -> int | None:
+        """The CUDA stream that the library now queues on, unless DLPack orders its work."""
+        return None
+
+
+def _wider(name: str, refusal: BufferError) -> str:
+    if name not in KIND and name not in WIDER:
+        raise TypeError(f"Gridwave lacks the type {name}; convert the array to another") from refusal
+    return WIDER.get(name, name)
+
+
+class _NumPy(Library):
+    #: Earlier releases know only the older capsule, and so cannot lend a read-only array.
+    _IS_VERSIONED = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
+
+    def borrow(self, array: Any, is_brief: bool) -> Tensor:
+        host: Any = np.asarray(array)
+        if self._IS_VERSIONED:
+            return _core.from_capsule(host.__dlpack__(max_version=_dlpack.VERSION), False, False)
+        return _core.from_capsule(host.__dlpack__(), False, False)
+
+    def adapt(self, array: Any, refusal: BufferError) -> Any:
+        host = np.asarray(array)
+        if host.dtype.name == "uint64" and host.max(initial=0) < 2**63:
+            return host.astype(np.int64)
+        return host.astype(_wider(host.dtype.name, refusal))
+
+    def destination(self, array: Any) -> Tensor:
+        if not isinstance(array, np.ndarray):
+            raise TypeError(f"the destination is a {type(array).__name__}; use an array")
+        return self.borrow(array, True)
+
+    def give(self, tensor: Tensor) -> Any:
+        return np.asarray(_core.Loan(tensor))
+
+
+class _Torch(Library):
+    def __init__(self) -> None:
+        import torch
+
+        self._torch = torch
+        # The public call costs ten times as much.
+        self._raw_stream = getattr(
+            torch._C, "_cuda_getCurrentRawStream", lambda i: torch.cuda.current_stream(i).cuda_stream
+        )
+
+    def borrow(self, array: Any, is_brief: bool) -> Tensor:
+        if array.requires_grad and self._torch.is_grad_enabled():
+            raise TypeError(
+                "the tensor requires a gradient, which this call would lose; "
+                "use gridwave.torch, or detach() the tensor"
+            )
+        if not (array.is_cuda or array.is_cpu) or array.layout is not self._torch.strided:
+            raise TypeError(
+                f"the tensor is {array.layout} on {array.device}; use a dense one on cpu or cuda"
+            )
+        if array.is_conj() or array.is_neg():
+            raise BufferError("the tensor's conjugate or negative bit is set")
+        return _core.from_capsule(self._torch.utils.dlpack.to_dlpack(array), is_brief, False)
+
+    def adapt(self, array: Any, refusal: BufferError) -> Any:
+        name = _wider(str(array.dtype).removeprefix("torch."), refusal)
+        return array.to(getattr(self._torch, name), copy=True)
+
+    def destination(self, array: Any) -> Tensor:
+        tensor = self.borrow(array, True)
+        if not array.is_inference():
+            # Autograd then notices that a tensor which it saved has changed.
+            self._torch.autograd.graph.increment_version(array)
+        return tensor
+
+    def give(self, tensor: Tensor) -> Any:
+        return self._torch.utils.dlpack.from_dlpack(_core.to_capsule(tensor, False, False))
+
+    def stream(self, device: Device) -> int | None:
+        return int(self._raw_stream(_dlpack.place_of(device)[1]))
+
+
+class _CuPy(Library):
+    def __init__(self) -> None:
+        import cupy
+
+        self._cupy = cupy
+
+    def borrow(self, array: Any, is_brief: bool) -> Tensor:
+        return _core.from_capsule(array.__dlpack__(stream=-1), is_brief, False)
+
+    def adapt(self, array: Any, refusal: BufferError) -> Any:
+        with array.device:
+            return array.astype(_wider(array.dtype.name, refusal))
+
+    def give(self, tensor: Tensor) -> Any:
+        return self._cupy.from_dlpack(_dlpack.Producer(tensor))
+
+    def stream(self, device: Device) -> int | None:
+        return int(self._cupy.cuda.get_current_stream(_dlpack.place_of(device)[1]).ptr)
+
+
+class _Jax(Library):
+    def __init__(self) -> None:
+        import jax.dlpack
+
+        self._jax = jax
+
+    def borrow(self, array: Any, is_brief: bool) -> Tensor:
+        if isinstance(array, self._jax.core.Tracer):
+            raise TypeError(
+                "JAX is tracing this array; call Gridwave outside jit, grad and vmap, "
+                "or through jax.pure_callback"
+            )
+        if array.dtype.name not in KIND:
+            raise BufferError(f"the array holds {array.dtype}")
+        return _dlpack.borrow(array, is_read_only=True)
+
+    def adapt(self, array: Any, refusal: BufferError) -> Any:
+        return array.astype(_wider(array.dtype.name, refusal))
+
+    def give(self, tensor: Tensor) -> Any:
+        return self._jax.dlpack.from_dlpack(_dlpack.Producer(tensor))
+
+
+NUMPY = _NumPy()
+#: `gridwave.Array` adds itself to both.
+BY_NAME: dict[str, Library] = {"numpy": NUMPY, "dlpack": Library()}
+BY_TYPE: dict[type, Library] = {np.ndarray: NUMPY}
+_FOREIGN = [("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy), ("jax", "Array", _Jax)]
+
+
+def library_of(array: Any) -> Library | None:
+    """The library that `array` belongs to, or None if it is plain data."""
+    known = BY_TYPE.get(type(array))
+    if known is None and not isinstance(array, PLAIN):
+        known = BY_TYPE[type(array)] = _recognise(array)
+    return known
+
+
+def _recognise(array: Any) -> Library:
+    for name, class_name, make in _FOREIGN:
+        if isinstance(array, getattr(sys.modules.get(name), class_name, ())):
+            return BY_NAME.get(name) or BY_NAME.setdefault(name, make())
+    kind = type(array)
+    if issubclass(kind, np.ndarray):
+        return NUMPY
+    if hasattr(kind, "__dlpack__"):
+        return BY_NAME["dlpack"]
+    if hasattr(kind, "__cuda_array_interface__"):
+        raise TypeError(f"a {kind.__name__} does not offer DLPack; wrap it with cupy.asarray")
+    if hasattr(kind, "__dask_graph__"):
+        raise TypeError("this is a Dask collection; use gridwave.dask, or compute() it")
+    if array is None:
+        raise TypeError("got None where an array is needed")
+    return NUMPY
+
+
+def borrow(library: Library, array: Any, is_brief: bool) -> Tensor:
+    """The array's memory, or that of a copy if its type or its layout cannot be shared."""
+    try:
+        return library.borrow(array, is_brief)
+    except BufferError as refusal:
+        return library.borrow(library.adapt(array, refusal), is_brief)

@@ -1,0 +1,139 @@
+"""What arrays and expressions share: Python's operators, and NumPy's elementwise functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from gridwave import _core
+from gridwave._call import Call
+from gridwave._elementwise import FUNCTIONS, NOT_UFUNCS, truth
+from gridwave._libraries import PLAIN
+from gridwave._promotion import Scope
+from gridwave._types import COMPLEX, KIND, Value, cast, name_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+def _is_operand(other: Any) -> bool:
+    return isinstance(other, PLAIN) or hasattr(other, "__array__") or hasattr(other, "__dlpack__")
+
+
+def _operator(name: str, *, is_reflected: bool = False) -> Callable[[Any, Any], Any]:
+    def method(self: Operators, other: Any) -> Any:
+        if not _is_operand(other):
+            return NotImplemented
+        return apply(name, *((other, self) if is_reflected else (self, other)))
+
+    return method
+
+
+def converted(value: Value, dtype: str) -> Value:
+    """The explicit conversion of `astype`."""
+    if dtype == "bool":
+        return truth(value)
+    if KIND[value.dtype] == COMPLEX and KIND[dtype] != COMPLEX:
+        raise TypeError(f"{value.dtype} as {dtype} would lose a part; take .real or abs() first")
+    return cast(value, dtype)
+
+
+class Operators:
+    __slots__ = ()
+    #: Of several operands, the one with the highest rank does the operation.
+    _RANK: ClassVar[int]
+    __array_priority__ = 1000
+    __hash__: ClassVar[None] = None  # type: ignore[assignment]
+
+    if TYPE_CHECKING:
+
+        @property
+        def _value(self) -> Value: ...
+
+    def _compute(self, build: Callable[[Scope], Value]) -> Self:
+        raise NotImplementedError
+
+    def _delegate(self, function: Callable[..., Any], arguments: Any, options: Any) -> Any:
+        """Does a call of NumPy's that Gridwave does not have."""
+        raise NotImplementedError
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the elements, as NumPy's dtype."""
+        return np.dtype(self._value.dtype)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return self._value.shape
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+    @property
+    def real(self) -> Self:
+        """The real parts."""
+        return self._compute(lambda scope: FUNCTIONS["real"](scope, self))
+
+    @property
+    def imag(self) -> Self:
+        """The imaginary parts."""
+        return self._compute(lambda scope: FUNCTIONS["imag"](scope, self))
+
+    def conj(self) -> Self:
+        """The complex conjugates."""
+        return self._compute(lambda scope: FUNCTIONS["conjugate"](scope, self))
+
+    def astype(self, dtype: Any) -> Self:
+        """The values in another type. A fraction is cut off, and saturates at the integer's ends."""
+        return self._compute(lambda _: converted(self._value, name_of(dtype)))
+
+    def __neg__(self) -> Self:
+        return self._compute(lambda scope: FUNCTIONS["negative"](scope, self))
+
+    def __pos__(self) -> Self:
+        return self._compute(lambda _: self._value)
+
+    def __abs__(self) -> Self:
+        return self._compute(lambda scope: FUNCTIONS["absolute"](scope, self))
+
+    def __invert__(self) -> Self:
+        return self._compute(lambda scope: FUNCTIONS["invert"](scope, self))
+
+    __add__, __radd__ = _operator("add"), _operator("add", is_reflected=True)
+    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", is_reflected=True)
+    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", is_reflected=True)
+    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", is_reflected=True)
+    __pow__, __rpow__ = _operator("power"), _operator("power", is_reflected=True)
+    __and__ = __rand__ = _operator("bitwise_and")
+    __or__ = __ror__ = _operator("bitwise_or")
+    __xor__ = __rxor__ = _operator("bitwise_xor")
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")
+    __lt__, __le__ = _operator("less"), _operator("less_equal")
+    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
+        if method == "__call__" and not options and ufunc.__name__ in FUNCTIONS:
+            return apply(ufunc.__name__, *operands)
+        return self._delegate(getattr(ufunc, method), operands, options)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        if not options and NOT_UFUNCS.get(function) == len(arguments):
+            return apply(function.__name__, *arguments)
+        return self._delegate(function, arguments, options)
+
+
+def apply(name: str, *operands: Any) -> Any:
+    """An elementwise function: an expression if an operand is one, and otherwise an array."""
+    own = [operand for operand in operands if isinstance(operand, Operators)]
+    if own:
+        first = max(own, key=lambda operand: operand._RANK)
+        return first._compute(lambda scope: FUNCTIONS[name](scope, *operands))
+    with Call(*operands) as call:
+        if all(isinstance(operand, PLAIN) for operand in operands):
+            operands = (np.asarray(operands[0]), *operands[1:])
+        return call.give(_core.evaluate(FUNCTIONS[name](call, *operands)))

@@ -1,0 +1,51 @@
+"""The package's part in the life of the process: its devices, threads, forks and exit."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+
+from gridwave import _core
+from gridwave._arguments import count
+
+
+def devices() -> list[str]:
+    """The names of this machine's devices. This loads the GPU libraries that are installed.
+
+    To learn why a GPU is absent, make a Device of its name and read the error.
+
+    >>> gw.devices()[0]
+    'cpu'
+    """
+    return _core.list_devices()
+
+
+@contextlib.contextmanager
+def limit_threads(threads: int) -> Iterator[None]:
+    """Within the `with` block, this thread's calls each use at most so many CPU threads.
+
+    >>> with gw.limit_threads(1):
+    ...     gw.fft.rfft([1, 1])
+    array([2.+0.j, 0.+0.j])
+    """
+    if count("threads", threads) == 0:
+        raise ValueError("threads is 0; use 1 or more")
+    earlier = _core.replace_thread_limit(threads)
+    try:
+        yield
+    finally:
+        _core.replace_thread_limit(earlier)
+
+
+def install() -> None:
+    _core.set_package_folders([folder for folder in sys.path if os.path.isabs(folder)])
+    atexit.register(_core.close_devices)
+    if sys.platform != "win32":
+        os.register_at_fork(
+            before=_core.before_fork,
+            after_in_parent=lambda: _core.after_fork(False),
+            after_in_child=lambda: _core.after_fork(True),
+        )

@@ -1,0 +1,56 @@
+"""Element types, by NumPy's names for them."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gridwave import _core
+
+#: An array of NumPy, PyTorch, CuPy, JAX or Gridwave. As an argument, also a list or a number.
+AnyArray: TypeAlias = Any
+#: What the compiled functions read: an array, or an expression that has not run.
+Value: TypeAlias = _core.Tensor | _core.Term
+
+BOOL, INTEGER, REAL, COMPLEX = range(4)
+KIND = {
+    "bool": BOOL,
+    **dict.fromkeys(["uint8", "int16", "uint16", "int32", "uint32", "int64"], INTEGER),
+    **dict.fromkeys(["float32", "float64"], REAL),
+    **dict.fromkeys(["complex64", "complex128"], COMPLEX),
+}
+#: The types that are stored at their own width, and widened before arithmetic.
+NARROW = frozenset(["bool", "uint8", "int16", "uint16"])
+#: The types that Gridwave lacks, and those that hold all their values.
+WIDER = {"int8": "int16", "float16": "float32", "bfloat16": "float32", "complex32": "complex64"}
+PRECISION = {
+    **dict.fromkeys(["float32", "complex64"], "float32"),
+    **dict.fromkeys(["float64", "complex128"], "float64"),
+}
+COMPLEX_OF = {"float32": "complex64", "float64": "complex128"}
+
+
+def name_of(dtype: Any) -> str:
+    """The name of a type of NumPy, PyTorch, CuPy or JAX, which must be one of Gridwave's."""
+    text = str(dtype)
+    name = text.removeprefix("torch.") if text.startswith("torch.") else np.dtype(dtype).name
+    if name not in KIND:
+        raise TypeError(f"Gridwave lacks the type {name}; use one of {', '.join(KIND)}")
+    return name
+
+
+def precision_of(dtype: Any) -> str:
+    """The real type with the precision of a real or complex `dtype`."""
+    name = name_of(dtype)
+    if name not in PRECISION:
+        raise TypeError(f"dtype is {name}; use a real or complex type")
+    return PRECISION[name]
+
+
+def cast(value: Value, dtype: str) -> Value:
+    return value if value.dtype == dtype else _core.cast(value, dtype)
+
+
+def evaluated(value: Value) -> _core.Tensor:
+    return value if isinstance(value, _core.Tensor) else _core.evaluate(value)
