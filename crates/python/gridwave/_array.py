@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -35,12 +36,13 @@ _LONGEST_SHOWN = 10_000
 def _in_place(name: str) -> Callable[[Array, Any], Array]:
     def method(self: Array, other: Any) -> Array:
         with Call(self) as call:
-            # An expression over this array would hold its storage, and so force a copy.
-            target = self._value if self._is_detached_view else call.destination(self)
+            is_detached = self._is_detached_view
+            # This comes first: an expression over the array holds its storage, and forces a copy.
+            target = self._value if is_detached else call.destination(self)
             result = coerce(FUNCTIONS[name](call, self, other), target.dtype, "the result")
             if result.shape != target.shape:
                 raise ValueError(f"the result has shape {result.shape}, not {target.shape}")
-            if self._is_detached_view:
+            if is_detached:
                 # So `a[1:] += 1` works: Python assigns this to the slice.
                 return Array._of(_core.evaluate(result))
             target.assign(result)
@@ -63,9 +65,10 @@ class Array(Producer, Reductions, Operators):
     """
 
     __module__ = "gridwave"
-    __slots__ = ("__weakref__", "_is_view")
+    __slots__ = ("__weakref__", "_parents")
     _RANK = 0
-    _is_view: bool
+    #: The arrays that this one is a view of.
+    _parents: tuple[weakref.ref[Array], ...]
 
     def __init__(
         self, data: AnyArray, dtype: Any = None, *, device: DeviceLike | None = None
@@ -83,18 +86,24 @@ class Array(Producer, Reductions, Operators):
                 tensor = _core.evaluate(converted(tensor.copy(CPU), name))
             else:
                 tensor = _core.evaluate(converted(tensor, name)).copy(place)
-        self._value, self._is_view = tensor, False
+        self._value, self._parents = tensor, ()
 
     @classmethod
-    def _of(cls, tensor: Tensor, *, is_view: bool = False) -> Array:
+    def _of(cls, tensor: Tensor) -> Array:
         made = object.__new__(cls)
-        made._value, made._is_view = tensor, is_view
+        made._value, made._parents = tensor, ()
+        return made
+
+    def _view(self, tensor: Tensor) -> Array:
+        made = Array._of(tensor)
+        if not tensor.is_unique:
+            made._parents = (weakref.ref(self), *(at for at in self._parents if at() is not None))
         return made
 
     @property
     def _is_detached_view(self) -> bool:
         """Whether NumPy would show a write in another array, which here it would not reach."""
-        return self._is_view and not self._value.is_aliased and not self._value.is_unique
+        return any(at() is not None for at in self._parents) and not self._value.is_aliased
 
     def _compute(self, build: Callable[[Scope], Value]) -> Array:
         with Call(self) as call:
@@ -158,18 +167,18 @@ class Array(Producer, Reductions, Operators):
             lengths[lengths.index(-1)] = self.size // known
         if min(lengths, default=0) < 0:
             raise ValueError(f"the shape {self.shape} cannot become {tuple(lengths)}")
-        return Array._of(self._value.reshape(several(count, "shape", lengths)), is_view=True)
+        return self._view(self._value.reshape(several(count, "shape", lengths)))
 
     def transpose(self, *axes: Shape) -> Array:
         """The axes in the given order, by default reversed."""
         given: Any = axes[0] if len(axes) == 1 else axes
         order = axes_of(given, self.ndim) if axes else list(range(self.ndim))[::-1]
-        return Array._of(self._value.permute(order), is_view=True)
+        return self._view(self._value.permute(order))
 
     def __getitem__(self, key: Any) -> Array:
         selection = _indexing.select(self._value, key)
         if selection.index is None:
-            return Array._of(selection.view, is_view=True)
+            return self._view(selection.view)
         with Call(self) as call:
             return Array._of(_indexing.gather(call, selection))
 

@@ -55,6 +55,8 @@ class Call:
 
     def take(self, array: Any) -> Tensor:
         """An argument, which may be read until the call ends."""
+        if type(array) is Tensor:
+            return array
         loan = self._loans.get(id(array))
         if loan is not None:
             return loan[1]
@@ -71,13 +73,15 @@ class Call:
         tensor = borrow(NUMPY, host, True)
         return tensor if self.device == CPU else tensor.copy(self.device)
 
-    def destination(self, array: Any) -> Tensor:
-        """An argument that is written in place."""
+    def destination(self, array: Any, dtype: str | None = None) -> Tensor:
+        """An argument that is written in place, with values of `dtype`."""
         library = library_of(array) or NUMPY
         try:
             tensor = library.destination(array)
         except BufferError as refusal:
             raise ValueError(f"the destination cannot be written in place: {refusal}") from None
+        if dtype is not None and tensor.dtype != dtype:
+            raise TypeError(f"the destination is {tensor.dtype} but the result is {dtype}")
         self._loans[-id(array)] = (array, tensor)
         self._follow(library, tensor.device)
         return tensor

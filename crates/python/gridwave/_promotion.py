@@ -23,6 +23,7 @@ from gridwave._types import (
     REAL,
     Value,
     cast,
+    evaluated,
 )
 
 _KIND_OF_LETTER = {"b": BOOL, "i": INTEGER, "u": INTEGER, "f": REAL, "c": COMPLEX}
@@ -113,6 +114,15 @@ def convert(scope: Scope, operand: Any, dtype: str, subject: str) -> Value:
             raise TypeError(f"{subject} is {np.asarray(data).dtype} where {dtype} is needed")
         return _realise(scope, data, dtype)
     return coerce(scope.take(operand), dtype, subject)
+
+
+def array_as(scope: Scope, array: Any, dtype: str, subject: str) -> _core.Tensor:
+    """As `convert`, where an array is needed. One that has a type is not yet converted."""
+    if not isinstance(array, PLAIN):
+        return evaluated(scope.take(array))
+    if np.ndim(array):
+        return evaluated(convert(scope, array, dtype, subject))
+    return evaluated(convert(scope, [array], dtype, subject)).reshape([])
 
 
 def coerce(value: Value, dtype: str, subject: str) -> Value:

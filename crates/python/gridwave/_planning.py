@@ -1,0 +1,107 @@
+"""What the NUFFT's plans share: their options, and a compiled plan for each precision in use."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias
+
+from gridwave import _core
+from gridwave._arguments import Shape, count, is_single, optional, real, several
+from gridwave._call import Call
+from gridwave._core import NufftPlan, Tensor
+from gridwave._points import Points, coordinates
+from gridwave._promotion import as_complex, inexact
+from gridwave._types import PRECISION, AnyArray, Value, precision_of
+
+ModeOrder: TypeAlias = Literal["centred", "centered", "fft"]
+Period: TypeAlias = float | Sequence[float] | None
+#: A lower tolerance is refused in single precision.
+LEAST_SINGLE_TOLERANCE = 1e-7
+
+
+def options(
+    tolerance: float | None,
+    deterministic: bool,
+    batch: int | None,
+    mode_order: ModeOrder = "centred",
+    periods: list[float] | None = None,
+) -> dict[str, Any]:
+    return {
+        "tolerance": optional(real, "tolerance", tolerance),
+        "deterministic": bool(deterministic),
+        "batch": optional(count, "batch", batch),
+        "mode_order": str(mode_order),
+        "periods": periods,
+    }
+
+
+def periods_of(period: Period, rank: int) -> list[float] | None:
+    return None if period is None else several(real, "period", period, rank)
+
+
+def points_and_grid(
+    call: Call, points: Points, shape: Shape, name: str
+) -> tuple[list[Tensor], list[int]]:
+    """The coordinates, and a length for each. A single length serves every axis."""
+    axes = coordinates(call, points, None if is_single(shape) else len(shape))  # type: ignore[arg-type]
+    return axes, several(count, name, shape, len(axes))
+
+
+def complex_input(call: Call, values: AnyArray, precision: str) -> Value:
+    """Values to transform. Plain data gets the `precision` of the points or of the plan."""
+    return as_complex(inexact(call, values, precision))
+
+
+def transforms_per_set(points: Tensor, values: Value, rank: int) -> int:
+    """The batch that each set of points serves, when an item of `values` has `rank` axes."""
+    return max(1, math.prod(values.shape[:-rank]) // max(1, math.prod(points.shape[:-1])))
+
+
+def run(
+    call: Call, plan: NufftPlan, from_points: bool, values: Value, plus: bool, out: AnyArray
+) -> AnyArray:
+    if out is None:
+        return call.give(plan.run(from_points, values, plus))
+    plan.run_into(from_points, values, plus, call.destination(out, values.dtype))
+    return out
+
+
+class Planned:
+    """A plan that serves values of either precision.
+
+    That of `dtype`, or else of the points, is planned at once, and the other when it is first used.
+    """
+
+    def __init__(
+        self,
+        call: Call,
+        points: Tensor,
+        dtype: Any,
+        tolerance: float | None,
+        make: Callable[[bool], NufftPlan],
+    ) -> None:
+        if dtype is not None:
+            precision = precision_of(dtype)
+        elif tolerance is not None and tolerance < LEAST_SINGLE_TOLERANCE:
+            precision = "float64"
+        else:
+            precision = points.dtype if points.device.supports_float64 else "float32"
+        self._home, self._precision, self._make = call.home, precision, make
+        self._plans = {precision: make(precision == "float64")}
+
+    def _plan(self, dtype: str) -> NufftPlan:
+        precision = PRECISION[dtype]
+        if precision not in self._plans:
+            self._plans[precision] = self._make(precision == "float64")
+        return self._plans[precision]
+
+    def _run(self, from_points: bool, values: AnyArray, plus: bool, out: AnyArray) -> AnyArray:
+        with Call(values, out, home=self._home) as call:
+            value = complex_input(call, values, self._precision)
+            return run(call, self._plan(value.dtype), from_points, value, plus, out)
+
+    @property
+    def device(self) -> _core.Device:
+        """The device of the points, on which the plan runs."""
+        return self._home[1]

@@ -1,0 +1,284 @@
+"""All of numpy.fft, with callbacks, filters, convolutions and plans.
+
+The arguments mean what they do in NumPy, except that a repeated axis is an error. Single precision
+stays single, and integers become double. `out` may be any writable array, even the input.
+
+Each transform also takes two callbacks, which are functions of `(value, at)`: an Expr and a
+Position. They are called once, and what they return is fused into the transform's kernels.
+
+    load    acts on the input, before cropping and padding
+    store   acts on the result, after scaling, and may change its type
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from gridwave import _core
+from gridwave._arguments import Axes, DeviceLike, axes_of, count, device_of, real
+from gridwave._array import Array
+from gridwave._call import Call
+from gridwave._expr import Callback
+from gridwave._promotion import convert, unify
+from gridwave._transform import FUNCTIONS, Request, plan_for, run, transform
+from gridwave._types import REAL, AnyArray, name_of
+
+__all__ = ['Plan', 'convolve', 'correlate', 'fft', 'fft2', 'fftfreq', 'fftn', 'fftshift', 'filter', 'hfft', 'ifft', 'ifft2', 'ifftn', 'ifftshift', 'ihfft', 'irfft', 'irfft2', 'irfftn', 'next_fast_len', 'rfft', 'rfft2', 'rfftfreq', 'rfftn']
+
+_Norm = Literal["backward", "ortho", "forward"] | None
+
+
+def _one(n: int | None) -> tuple[int] | None:
+    return None if n is None else (n,)
+
+
+def fft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """The transform along one axis.
+
+    >>> gw.fft.fft([1, 0, 0, 0]).real
+    array([1., 1., 1., 1.])
+    """
+    return transform(Request("fftn", _one(n), (axis,), norm, load, store), x, out)
+
+
+def ifft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """The inverse of `fft`.
+
+    >>> gw.fft.ifft([4, 0, 0, 0]).real
+    array([1., 1., 1., 1.])
+    """
+    return transform(Request("ifftn", _one(n), (axis,), norm, load, store), x, out)
+
+
+def rfft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """The `n // 2 + 1` frequencies from zero upwards of real values, along one axis.
+
+    >>> gw.fft.rfft(np.ones(4, np.float32))
+    array([4.+0.j, 0.+0.j, 0.+0.j], dtype=complex64)
+    """
+    return transform(Request("rfftn", _one(n), (axis,), norm, load, store), x, out)
+
+
+def irfft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """The inverse of `rfft`. By default `n` is `2 * (m - 1)`, for `m` frequencies.
+
+    >>> gw.fft.irfft([4, 0, 0])
+    array([1., 1., 1., 1.])
+    """
+    return transform(Request("irfftn", _one(n), (axis,), norm, load, store), x, out)
+
+
+def hfft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """The real transform of a Hermitian signal, from its first half.
+
+    >>> gw.fft.hfft([1, 0, 0])
+    array([1., 1., 1., 1.])
+    """
+    return transform(Request("hfftn", _one(n), (axis,), norm, load, store), x, out)
+
+
+def ihfft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """The inverse of `hfft`.
+
+    >>> gw.fft.ihfft([1, 1, 1, 1]).real
+    array([1., 0., 0.])
+    """
+    return transform(Request("ihfftn", _one(n), (axis,), norm, load, store), x, out)
+
+
+def fft2(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = (-2, -1), norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """`fftn` of the last two axes.
+
+    >>> gw.fft.fft2(np.ones((5, 3, 4)))[0, 0, 0].item()
+    (12+0j)
+    """
+    return transform(Request("fftn", s, axes, norm, load, store), x, out)
+
+
+def ifft2(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = (-2, -1), norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """`ifftn` of the last two axes.
+
+    >>> gw.fft.ifft2(np.ones((5, 2, 4)))[0, 0, 0].item()
+    (1+0j)
+    """
+    return transform(Request("ifftn", s, axes, norm, load, store), x, out)
+
+
+def rfft2(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = (-2, -1), norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """`rfftn` of the last two axes.
+
+    >>> gw.fft.rfft2(np.ones((5, 3, 4))).shape
+    (5, 3, 3)
+    """
+    return transform(Request("rfftn", s, axes, norm, load, store), x, out)
+
+
+def irfft2(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = (-2, -1), norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """`irfftn` of the last two axes.
+
+    >>> gw.fft.irfft2(np.ones((5, 3, 3))).shape
+    (5, 3, 4)
+    """
+    return transform(Request("irfftn", s, axes, norm, load, store), x, out)
+
+
+def fftn(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = None, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """The transform along `axes`, which are cropped or padded to the lengths `s`.
+
+    >>> gw.fft.fftn(np.ones((2, 2)), store=lambda value, at: abs(value) ** 2).ravel()
+    array([16.,  0.,  0.,  0.])
+    """
+    return transform(Request("fftn", s, axes, norm, load, store), x, out)
+
+
+def ifftn(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = None, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """The inverse of `fftn`.
+
+    >>> gw.fft.ifftn(np.ones((2, 2))).real.ravel()
+    array([1., 0., 0., 0.])
+    """
+    return transform(Request("ifftn", s, axes, norm, load, store), x, out)
+
+
+def rfftn(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = None, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """The transform of real values, with the last of the `axes` halved.
+
+    >>> gw.fft.rfftn(np.ones((8, 8), np.uint16), load=lambda n, at: n.astype("float32")).dtype
+    dtype('complex64')
+    """
+    return transform(Request("rfftn", s, axes, norm, load, store), x, out)
+
+
+def irfftn(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = None, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """The inverse of `rfftn`.
+
+    >>> gw.fft.irfftn(np.ones((4, 3)), (4, 5)).shape
+    (4, 5)
+    """
+    return transform(Request("irfftn", s, axes, norm, load, store), x, out)
+
+
+def filter(x: AnyArray, response: Callback | AnyArray, *, s: Sequence[int] | None = None, axes: Axes = None, norm: _Norm = None, out: AnyArray = None, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+    """The forward transform, the response and the inverse transform, with the middle passes merged.
+
+    `response` is a function of `(spectrum, at)`, or an array that multiplies the spectrum. Real
+    data gives a real result, and its response sees the half spectrum of `rfftn`. With `s` the input
+    is padded, and the result cropped to the input's shape.
+
+    >>> gw.fft.filter([1, 3, 1, 3], lambda spectrum, at: spectrum * (at.frequency(0) < 0.1))
+    array([2., 2., 2., 2.])
+    """
+    return transform(Request("filter", s, axes, norm, load, store, response), x, out)
+
+
+class Plan:
+    """One transform with its callbacks, for input with the shape, type and device of `like`.
+
+    `function` is "fftn", "ifftn", "rfftn", "irfftn", "hfftn", "ihfftn" or "filter". The callbacks
+    are traced here, and the arrays that they read are copied. Threads may share a plan.
+
+    >>> power = gw.fft.Plan("rfftn", np.empty(4), store=lambda value, at: abs(value) ** 2)
+    >>> power.run([1, 1, 1, 1])
+    array([16.,  0.,  0.])
+    """
+
+    def __init__(self, function: str, like: AnyArray, *, s: Sequence[int] | None = None, axes: Axes = None, norm: _Norm = None, load: Callback | None = None, response: Callback | AnyArray = None, store: Callback | None = None) -> None:
+        if function not in FUNCTIONS:
+            raise ValueError(f"function is {function!r}; use one of {', '.join(FUNCTIONS)}")
+        if (function == "filter") != (response is not None):
+            raise ValueError("a filter needs a response, and no other function takes one")
+        with Call(like) as call:
+            request = Request(function, s, axes, norm, load, store, response)
+            self._plan = plan_for(call, request, call.take(like), lasts=True)
+            self._home, self._dtype = call.home, self._plan.input_dtype
+
+    def run(self, x: AnyArray, *, out: AnyArray = None) -> AnyArray:
+        """The transform of `x`."""
+        with Call(x, out, home=self._home) as call:
+            return run(call, self._plan, convert(call, x, self._dtype, "the input"), out)
+
+
+_Mode = Literal["full", "same", "valid"]
+
+
+def _convolve(a: AnyArray, b: AnyArray, mode: _Mode, axes: Axes, correlates: bool) -> AnyArray:
+    with Call(a, b) as call:
+        pair = unify(call, [a, b], REAL)
+        rank = max(len(value.shape) for value in pair)
+        return call.give(_core.convolve(pair, axes_of(axes, rank), mode, correlates))
+
+
+def convolve(a: AnyArray, b: AnyArray, *, mode: _Mode = "full", axes: Axes = None) -> AnyArray:
+    """The linear convolution along `axes`, as scipy.signal.fftconvolve. The other axes broadcast.
+
+    >>> gw.fft.convolve([1, 2, 3], [1, 1]).round(9)
+    array([1., 3., 5., 3.])
+    """
+    return _convolve(a, b, mode, axes, False)
+
+
+def correlate(a: AnyArray, b: AnyArray, *, mode: _Mode = "full", axes: Axes = None) -> AnyArray:
+    """The convolution of `a` with `b` reversed and conjugated, as scipy.signal.correlate.
+
+    >>> gw.fft.correlate([1, 2, 3], [1, 2], mode="valid").round(9)
+    array([5., 8.])
+    """
+    return _convolve(a, b, mode, axes, True)
+
+
+def _shift(x: AnyArray, axes: Axes, is_inverse: bool) -> AnyArray:
+    with Call(x) as call:
+        tensor = call.take(x)
+        return call.give(_core.fftshift(tensor, axes_of(axes, len(tensor.shape)), is_inverse))
+
+
+def fftshift(x: AnyArray, axes: Axes = None) -> AnyArray:
+    """Moves the zero frequency to entry `n // 2` of each of the `axes`.
+
+    >>> gw.fft.fftshift([0, 1, -1])
+    array([-1,  0,  1])
+    """
+    return _shift(x, axes, False)
+
+
+def ifftshift(x: AnyArray, axes: Axes = None) -> AnyArray:
+    """The inverse of `fftshift`.
+
+    >>> gw.fft.ifftshift([-1, 0, 1])
+    array([ 0,  1, -1])
+    """
+    return _shift(x, axes, True)
+
+
+def _frequencies(n: int, d: float, is_halved: bool, dtype: Any, device: DeviceLike | None) -> AnyArray:
+    place = device_of("cpu" if device is None else device)
+    bins = _core.fftfreq(count("n", n), real("d", d), is_halved, name_of(dtype), place)
+    return Call().give(bins) if device is None else Array._of(bins)
+
+
+def fftfreq(n: int, d: float = 1.0, device: DeviceLike | None = None, *, dtype: Any = "float64") -> AnyArray:
+    """The frequencies of `fft`, for samples `d` apart: in NumPy, or as an Array on a `device`.
+
+    >>> gw.fft.fftfreq(4, 0.5)
+    array([ 0. ,  0.5, -1. , -0.5])
+    """
+    return _frequencies(n, d, False, dtype, device)
+
+
+def rfftfreq(n: int, d: float = 1.0, device: DeviceLike | None = None, *, dtype: Any = "float64") -> AnyArray:
+    """The frequencies of `rfft`, for samples `d` apart: in NumPy, or as an Array on a `device`.
+
+    >>> gw.fft.rfftfreq(4, 0.5)
+    array([0. , 0.5, 1. ])
+    """
+    return _frequencies(n, d, True, dtype, device)
+
+
+def next_fast_len(n: int) -> int:
+    """The least length from `n` upwards with no prime factor above 7.
+
+    >>> gw.fft.next_fast_len(1021)
+    1024
+    """
+    return _core.next_fast_len(count("n", n))

@@ -1,0 +1,148 @@
+"""Projections, slices and volumes of smoothed particles.
+
+`points` holds the three coordinates. Each of the others is an array with a value for each particle,
+or one number for all. A result is indexed (x, y) or (x, y, z), and has the weights' precision. Each
+of its values is the mean over a cell, so a particle keeps its mass however small it is.
+
+    smoothing_length    the particles' sizes as in SWIFT
+    radius              in its place, their support radii, as in GADGET
+    quantity            gives its weighted mean in place of the density; NaN where no weight lands
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from gridwave import _core
+from gridwave._arguments import Shape, count, interval, optional, real, several
+from gridwave._call import Call
+from gridwave._core import Tensor
+from gridwave._points import Points, split
+from gridwave._promotion import array_as, coerce, inexact, widest_real
+from gridwave._types import AnyArray, evaluated
+
+__all__ = ["View", "projection", "slice", "volume"]
+
+
+def _triple(name: str, value: Any) -> list[float]:
+    return several(real, name, value, 3)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class View:
+    """What an image shows. Its extent and depth are in the rotated coordinates.
+
+    >>> gw.imaging.sph.View.of_box(100.0).depth
+    (0.0, 100.0)
+    """
+
+    #: The (low, high) ends of x and of y.
+    extent: Sequence[tuple[float, float]]
+    _: dataclasses.KW_ONLY
+    #: The ends of z. A volume spans it, and a projection takes the particles whose centres it holds.
+    depth: tuple[float, float] | None = None
+    #: The thickness of a slice, by default a pixel's shorter side.
+    slice_thickness: float | None = None
+    #: An orthonormal matrix, which moves `p` to `rotation @ (p - centre) + centre`.
+    rotation: Sequence[Sequence[float]] | AnyArray | None = None
+    #: In place of a matrix, the direction that becomes the line of sight.
+    looking_along: Sequence[float] | None = None
+    centre: Sequence[float] = (0.0, 0.0, 0.0)
+    #: The periods along the particles' own axes.
+    periodic_box: float | Sequence[float] | None = None
+    kernel: Literal["wendland", "cubic"] = "wendland"
+    #: The same bits from the same call on the same device.
+    deterministic: bool = False
+
+    @classmethod
+    def of_box(cls, sides: float | Sequence[float], **changes: Any) -> View:
+        """The whole of a periodic box that begins at zero, with `changes` to any other field."""
+        x, y, z = _triple("sides", sides)
+        whole = cls([(0.0, x), (0.0, y)], depth=(0.0, z), periodic_box=(x, y, z))
+        return dataclasses.replace(whole, **changes)
+
+    def _picture(self, shape: Shape, rank: int, plane: float | None) -> dict[str, Any]:
+        rows = None if self.rotation is None else several(_triple, "rotation", self.rotation, 3)
+        return {
+            "cells": several(count, "shape", shape, rank),
+            "plane": plane,
+            "extent": several(interval, "extent", self.extent, 2),
+            "depth": optional(interval, "depth", self.depth),
+            "thickness": optional(real, "slice_thickness", self.slice_thickness),
+            "rotation": rows,
+            "direction": optional(_triple, "looking_along", self.looking_along),
+            "centre": _triple("centre", self.centre),
+            "box": optional(_triple, "periodic_box", self.periodic_box),
+            "kernel": str(self.kernel),
+            "deterministic": bool(self.deterministic),
+        }
+
+
+def _sums(
+    call: Call,
+    picture: dict[str, Any],
+    points: Points,
+    weights: AnyArray,
+    smoothing_length: AnyArray,
+    radius: AnyArray,
+    quantity: AnyArray,
+) -> Tensor:
+    """The density, or with a quantity the weights and their products. Those of chunks add up."""
+    if (smoothing_length is None) == (radius is None):
+        raise TypeError("give the particles either a smoothing_length or a radius")
+    size = smoothing_length if radius is None else radius
+    *axes, sizes = widest_real(call, [*split(call, points, 3), size], "the points and sizes")
+    masses = inexact(call, weights, sizes.dtype)
+    values = None
+    if quantity is not None:
+        values = coerce(array_as(call, quantity, masses.dtype, "quantity"), masses.dtype, "quantity")
+    positions = [evaluated(axis) for axis in axes]
+    return _core.draw_particles(positions, (sizes, radius is not None), masses, values, picture)
+
+
+def _mean(sums: Tensor) -> Tensor:
+    weight, product = (sums.slice([(n, n + 1, 1)]).reshape(sums.shape[1:]) for n in (0, 1))
+    is_empty = _core.binary("equal", weight, _core.scalar(0, sums.dtype))
+    nan = _core.scalar(float("nan"), sums.dtype)
+    return _core.evaluate(_core.select(is_empty, nan, _core.binary("divide", product, weight)))
+
+
+def _draw(picture: dict[str, Any], points: Points, weights: AnyArray, *others: AnyArray) -> AnyArray:
+    with Call(weights, points, *others) as call:
+        sums = _sums(call, picture, points, weights, *others)
+        return call.give(sums if len(sums.shape) == len(picture["cells"]) else _mean(sums))
+
+
+def projection(points: Points, weights: AnyArray, shape: Shape, view: View, *, smoothing_length: AnyArray = None, radius: AnyArray = None, quantity: AnyArray = None) -> AnyArray:
+    """The weight per area, along the line of sight.
+
+    >>> from gridwave.imaging import sph
+    >>> image = sph.projection(np.zeros((3, 1)), 8.0, 32, sph.View.of_box(2.0), radius=0.5)
+    >>> round(image.mean().item(), 3)
+    2.0
+    """
+    return _draw(view._picture(shape, 2, None), points, weights, smoothing_length, radius, quantity)
+
+
+def slice(points: Points, weights: AnyArray, shape: Shape, view: View, z: float, *, smoothing_length: AnyArray = None, radius: AnyArray = None, quantity: AnyArray = None) -> AnyArray:
+    """The weight per volume, in a layer about the plane at `z`.
+
+    >>> from gridwave.imaging import sph
+    >>> sph.slice(np.zeros((3, 1)), 8.0, 32, sph.View.of_box(2.0), 1.0, radius=0.5).max().item()
+    0.0
+    """
+    picture = view._picture(shape, 2, real("z", z))
+    return _draw(picture, points, weights, smoothing_length, radius, quantity)
+
+
+def volume(points: Points, weights: AnyArray, shape: Shape, view: View, *, smoothing_length: AnyArray = None, radius: AnyArray = None, quantity: AnyArray = None) -> AnyArray:
+    """The weight per volume, over the view's extent and depth.
+
+    >>> from gridwave.imaging import sph
+    >>> cube = sph.volume(np.zeros((3, 1)), 8.0, 16, sph.View.of_box(2.0), radius=0.5)
+    >>> round(cube.mean().item(), 3)
+    1.0
+    """
+    return _draw(view._picture(shape, 3, None), points, weights, smoothing_length, radius, quantity)

@@ -1,0 +1,16 @@
+"""Scatters by an index, and deposits of particles.
+
+`add`, `min`, `max`, `mean` and `assign` send the value at `j` along `axis` to the bin `index[j]`.
+An index with several axes broadcasts with the values. A bin that receives nothing is zero, and a
+NaN makes its bin NaN.
+
+    size            the number of bins of a new array
+    into            in place of a size, an array to combine with; untouched bins keep their values
+    out_of_range    a negative or too large index is an "error", or is to "drop" or to "wrap"
+    deterministic   the same call on the same device gives the same bits
+"""
+
+from gridwave._deposit import deposit, sample
+from gridwave._indexed import Plan, add, assign, bincount, gather, max, mean, min
+
+__all__ = ["Plan", "add", "assign", "bincount", "deposit", "gather", "max", "mean", "min", "sample"]
