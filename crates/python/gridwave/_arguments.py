@@ -48,6 +48,11 @@ def is_single(value: Any) -> bool:
     return isinstance(value, str) or not getattr(value, "ndim", hasattr(value, "__len__"))
 
 
+def length_of(value: Any) -> int | None:
+    """The length of a sequence, or None for a single value."""
+    return None if is_single(value) else len(value)
+
+
 def several(
     check: Callable[[str, Any], T], name: str, value: Any, length: int | None = None
 ) -> list[T]:

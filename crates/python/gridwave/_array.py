@@ -27,7 +27,19 @@ from gridwave._types import REAL, AnyArray, Value, evaluated, name_of
 #: NumPy's functions that are methods here, for the arguments that those take.
 _METHODS = {
     getattr(np, name): name
-    for name in "sum mean median nanmean nanmedian min max argmin argmax any all".split()
+    for name in [
+        "sum",
+        "mean",
+        "median",
+        "nanmean",
+        "nanmedian",
+        "min",
+        "max",
+        "argmin",
+        "argmax",
+        "any",
+        "all",
+    ]
 }
 #: A longer array is shown without its values, which would have to be fetched.
 _LONGEST_SHOWN = 10_000
@@ -193,7 +205,9 @@ class Array(Producer, Reductions, Operators):
                 return target.assign(_core.select(mask, new, target))
             selection = _indexing.select(target, key)
             if selection.index is not None:
-                raise IndexError("an array of integers cannot be assigned to; use gw.scatter.assign")
+                raise IndexError(
+                    "an array of integers cannot be assigned to; use gw.scatter.assign"
+                )
             return selection.view.assign(new)
 
     __iadd__, __isub__ = _in_place("add"), _in_place("subtract")
@@ -271,7 +285,9 @@ def matmul(left: AnyArray, right: AnyArray) -> Array:
         b = evaluated(b).reshape([*b.shape, 1]) if is_column else b
         product = _core.matmul(a, b)
         *batch, rows, columns = product.shape
-        return Array._of(product.reshape(batch + [rows] * (not is_row) + [columns] * (not is_column)))
+        return Array._of(
+            product.reshape(batch + [rows] * (not is_row) + [columns] * (not is_column))
+        )
 
 
 class _Own(_libraries.Library):

@@ -23,28 +23,30 @@ class Call:
     stream waits for the queue. So the caller needs no synchronisation, and the host never blocks.
     """
 
-    __slots__ = ("_loans", "_streams", "device", "library")
+    __slots__ = ("_is_home_joined", "_loans", "_streams", "device", "library")
     #: What integers become where fractions are needed.
     real = "float64"
 
     def __init__(self, *arguments: Any, home: Home = _HOST) -> None:
         #: Each array, which keeps its id unique, and its tensor. A loan must outlast the ordering.
         self._loans: dict[int, tuple[Any, Tensor]] = {}
-        self._streams: dict[tuple[Library, str], tuple[Device, int]] = {}
+        self._streams: dict[tuple[int, str], Device] = {}
         self.library, self.device = home
+        self._is_home_joined = False
         for argument in arguments:
             is_group = isinstance(argument, (tuple, list))
             for array in argument[:3] if is_group else (argument,):
                 library = None if array is None else library_of(array)
                 if library is not None:
                     self.library, self.device = library, self.take(array).device
+                    self._is_home_joined = True
                     return
 
     def __enter__(self) -> Call:  # noqa: PYI034
         return self
 
     def __exit__(self, *_: object) -> None:
-        for device, stream in self._streams.values():
+        for (stream, _name), device in self._streams.items():
             device._lead(stream)
         self._streams.clear()
         self._loans.clear()
@@ -90,7 +92,7 @@ class Call:
         """A result, as an array of the call's library that shares no memory with an argument."""
         if not tensor.is_unique:
             tensor = tensor.copy()
-        if not self._streams:
+        if not self._is_home_joined:
             self._follow(self.library, tensor.device)
         return self.library.give(tensor)
 
@@ -98,5 +100,9 @@ class Call:
         stream = None if device._stream is None else library.stream(device)
         if stream is not None:
             # Each array is followed anew, as the library may just have queued a copy of it.
-            device._follow(stream)
-            self._streams[library, device.name] = (device, stream)
+            self.join(device, stream)
+
+    def join(self, device: Device, stream: int) -> None:
+        """Puts the call's work after what a CUDA stream holds now, and before what it gets later."""
+        device._follow(stream)
+        self._streams[stream, device.name] = device

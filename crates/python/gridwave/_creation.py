@@ -103,7 +103,9 @@ def arange(
         numbers = range(*several(integer, "a limit", limits))
         convert(Call(), [*numbers[:1], *numbers[-1:]], name, "a limit")
     is_able = place.supports_int64 if is_whole else place.supports_float64
-    return asarray(Array._of(_core.arange(limits, exact, place if is_able else CPU)), name, device=place)
+    return asarray(
+        Array._of(_core.arange(limits, exact, place if is_able else CPU)), name, device=place
+    )
 
 
 def linspace(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from gridwave import _core
-from gridwave._arguments import Shape, count, interval, is_single, several
+from gridwave._arguments import Shape, count, interval, is_single, length_of, several
 from gridwave._call import Call
 from gridwave._points import Points, coordinates, split
 from gridwave._promotion import array_as, coerce, inexact, widest_real
@@ -58,8 +58,7 @@ def deposit(
     if (shape is None) == (into is None):
         raise TypeError("give either the shape of a new grid, or a grid to add `into`")
     with Call(weights, points, radius, into) as call:
-        rank = None if is_single(shape) else len(shape)  # type: ignore[arg-type]
-        given = split(call, points, rank)
+        given = split(call, points, length_of(shape))
         rank = len(given)
         lengths = [*given, *([] if radius is None else [radius])]
         axes = widest_real(call, lengths, "the points and radii")

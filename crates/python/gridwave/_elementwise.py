@@ -126,7 +126,9 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     **_rows(_binary, "arctan2 hypot copysign", REAL),
     **_rows(_rounding, "floor ceil rint trunc"),
     **_rows(_part, "real imag"),
-    **{f"logical_{name}": functools.partial(_logical, name) for name in ["and", "or", "xor", "not"]},
+    **{
+        f"logical_{name}": functools.partial(_logical, name) for name in ["and", "or", "xor", "not"]
+    },
     **{f"bitwise_{name}": functools.partial(_bitwise, name) for name in ["and", "or", "xor"]},
     "invert": functools.partial(_bitwise, "not"),
     "positive": lambda scope, x: unify(scope, [x], BOOL)[0],

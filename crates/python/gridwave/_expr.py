@@ -98,9 +98,7 @@ class Trace:
 
     def run(self, callback: Callback, site: _core.Site, name: str) -> Any:
         if not callable(callback):
-            raise TypeError(
-                f"{name} is a {type(callback).__name__}; use a function of (value, at)"
-            )
+            raise TypeError(f"{name} is a {type(callback).__name__}; use a function of (value, at)")
         position = object.__new__(Position)
         position._site, position._trace = site, self
         result = callback(self.expr(site.value), position)

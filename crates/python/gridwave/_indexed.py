@@ -75,7 +75,16 @@ def _scatter(
         return _combine(call, name, values, where.shape, into, scatter)
 
 
-def add(index: AnyArray, values: AnyArray, size: int | None = None, *, axis: int = -1, out_of_range: OutOfRange = "error", deterministic: bool = False, into: AnyArray = None) -> AnyArray:
+def add(
+    index: AnyArray,
+    values: AnyArray,
+    size: int | None = None,
+    *,
+    axis: int = -1,
+    out_of_range: OutOfRange = "error",
+    deterministic: bool = False,
+    into: AnyArray = None,
+) -> AnyArray:
     """The sum of each bin's values. That of booleans and of 8- or 16-bit integers is int64.
 
     >>> gw.scatter.add([0, 2, 0], [1.0, 2.0, 3.0], 3)
@@ -84,7 +93,16 @@ def add(index: AnyArray, values: AnyArray, size: int | None = None, *, axis: int
     return _scatter("add", index, values, size, into, _options(axis, out_of_range, deterministic))
 
 
-def min(index: AnyArray, values: AnyArray, size: int | None = None, *, axis: int = -1, out_of_range: OutOfRange = "error", deterministic: bool = False, into: AnyArray = None) -> AnyArray:
+def min(
+    index: AnyArray,
+    values: AnyArray,
+    size: int | None = None,
+    *,
+    axis: int = -1,
+    out_of_range: OutOfRange = "error",
+    deterministic: bool = False,
+    into: AnyArray = None,
+) -> AnyArray:
     """The least of each bin's values, and of its own in `into`.
 
     >>> gw.scatter.min([0, 2, 0], [1.0, 2.0, 3.0], 3)
@@ -93,7 +111,16 @@ def min(index: AnyArray, values: AnyArray, size: int | None = None, *, axis: int
     return _scatter("min", index, values, size, into, _options(axis, out_of_range, deterministic))
 
 
-def max(index: AnyArray, values: AnyArray, size: int | None = None, *, axis: int = -1, out_of_range: OutOfRange = "error", deterministic: bool = False, into: AnyArray = None) -> AnyArray:
+def max(
+    index: AnyArray,
+    values: AnyArray,
+    size: int | None = None,
+    *,
+    axis: int = -1,
+    out_of_range: OutOfRange = "error",
+    deterministic: bool = False,
+    into: AnyArray = None,
+) -> AnyArray:
     """The greatest of each bin's values, and of its own in `into`.
 
     >>> gw.scatter.max([0, 0], [-2.0, -3.0], 2)
@@ -102,7 +129,16 @@ def max(index: AnyArray, values: AnyArray, size: int | None = None, *, axis: int
     return _scatter("max", index, values, size, into, _options(axis, out_of_range, deterministic))
 
 
-def mean(index: AnyArray, values: AnyArray, size: int | None = None, *, axis: int = -1, out_of_range: OutOfRange = "error", deterministic: bool = False, into: AnyArray = None) -> AnyArray:
+def mean(
+    index: AnyArray,
+    values: AnyArray,
+    size: int | None = None,
+    *,
+    axis: int = -1,
+    out_of_range: OutOfRange = "error",
+    deterministic: bool = False,
+    into: AnyArray = None,
+) -> AnyArray:
     """The mean of each bin's values. That of integers is float64, or rounded down `into` integers.
 
     >>> gw.scatter.mean([0, 2, 0], [1, 2, 4], 3)
@@ -111,16 +147,29 @@ def mean(index: AnyArray, values: AnyArray, size: int | None = None, *, axis: in
     return _scatter("mean", index, values, size, into, _options(axis, out_of_range, deterministic))
 
 
-def assign(index: AnyArray, values: AnyArray, size: int | None = None, *, axis: int = -1, out_of_range: OutOfRange = "error", deterministic: bool = False, into: AnyArray = None) -> AnyArray:
+def assign(
+    index: AnyArray,
+    values: AnyArray,
+    size: int | None = None,
+    *,
+    axis: int = -1,
+    out_of_range: OutOfRange = "error",
+    deterministic: bool = False,
+    into: AnyArray = None,
+) -> AnyArray:
     """The last of each bin's values.
 
     >>> gw.scatter.assign([1, 1], [5.0, 6.0], into=np.ones(3))
     array([1., 6., 1.])
     """
-    return _scatter("assign", index, values, size, into, _options(axis, out_of_range, deterministic))
+    return _scatter(
+        "assign", index, values, size, into, _options(axis, out_of_range, deterministic)
+    )
 
 
-def bincount(index: AnyArray, size: int, *, axis: int = -1, out_of_range: OutOfRange = "error") -> AnyArray:
+def bincount(
+    index: AnyArray, size: int, *, axis: int = -1, out_of_range: OutOfRange = "error"
+) -> AnyArray:
     """How often the index names each bin, as int64 where the device computes in that.
 
     >>> gw.scatter.bincount([0, 2, 0], 4)
@@ -132,7 +181,9 @@ def bincount(index: AnyArray, size: int, *, axis: int = -1, out_of_range: OutOfR
         return call.give(evaluated(cast(counts, "int64") if call.device.supports_int64 else counts))
 
 
-def gather(index: AnyArray, source: AnyArray, *, axis: int = -1, out_of_range: OutOfRange = "error") -> AnyArray:
+def gather(
+    index: AnyArray, source: AnyArray, *, axis: int = -1, out_of_range: OutOfRange = "error"
+) -> AnyArray:
     """The entries of `source` that the index picks: the transpose of `add`.
 
     >>> gw.scatter.gather([2, 9], [5.0, 6.0, 7.0], out_of_range="drop")
@@ -155,7 +206,15 @@ class Plan:
 
     __module__ = "gridwave.scatter"
 
-    def __init__(self, index: AnyArray, size: int, *, axis: int = -1, out_of_range: OutOfRange = "error", deterministic: bool = False) -> None:
+    def __init__(
+        self,
+        index: AnyArray,
+        size: int,
+        *,
+        axis: int = -1,
+        out_of_range: OutOfRange = "error",
+        deterministic: bool = False,
+    ) -> None:
         with Call(index) as call:
             where, options = _index(call, index), _options(axis, out_of_range, deterministic)
             self._plan = _core.ScatterPlan(where, count("size", size), options)

@@ -41,7 +41,9 @@ class Library:
 
 def _wider(name: str, refusal: BufferError) -> str:
     if name not in KIND and name not in WIDER:
-        raise TypeError(f"Gridwave lacks the type {name}; convert the array to another") from refusal
+        raise TypeError(
+            f"Gridwave lacks the type {name}; convert the array to another"
+        ) from refusal
     return WIDER.get(name, name)
 
 
@@ -77,7 +79,9 @@ class _Torch(Library):
         self._torch = torch
         # The public call costs ten times as much.
         self._raw_stream = getattr(
-            torch._C, "_cuda_getCurrentRawStream", lambda i: torch.cuda.current_stream(i).cuda_stream
+            torch._C,
+            "_cuda_getCurrentRawStream",
+            lambda i: torch.cuda.current_stream(i).cuda_stream,
         )
 
     def borrow(self, array: Any, is_brief: bool) -> Tensor:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 from gridwave import _core
-from gridwave._arguments import Shape, count, is_single, optional, real, several
+from gridwave._arguments import Shape, count, length_of, optional, real, several
 from gridwave._call import Call
 from gridwave._core import NufftPlan, Tensor
 from gridwave._points import Points, coordinates
@@ -44,8 +44,18 @@ def points_and_grid(
     call: Call, points: Points, shape: Shape, name: str
 ) -> tuple[list[Tensor], list[int]]:
     """The coordinates, and a length for each. A single length serves every axis."""
-    axes = coordinates(call, points, None if is_single(shape) else len(shape))  # type: ignore[arg-type]
+    axes = coordinates(call, points, length_of(shape))
     return axes, several(count, name, shape, len(axes))
+
+
+def modes_of(shape: Sequence[int], rank: int) -> Sequence[int]:
+    """The modes of a type 2, from the shape of its coefficients."""
+    if len(shape) < rank:
+        raise ValueError(
+            f"the points have {rank} coordinates but the coefficients have the shape "
+            f"{tuple(shape)}; give them an axis for each, or transpose the points with .T"
+        )
+    return shape[-rank:]
 
 
 def complex_input(call: Call, values: AnyArray, precision: str) -> Value:

@@ -36,7 +36,9 @@ def _options(request: Request, shape: tuple[int, ...]) -> tuple[list[int] | None
     if request.axes is None:
         axes = axes_of(range(-len(lengths), 0), len(shape))
     if len(lengths) != len(axes):
-        raise ValueError(f"there are {len(lengths)} lengths for {len(axes)} axes; give one for each")
+        raise ValueError(
+            f"there are {len(lengths)} lengths for {len(axes)} axes; give one for each"
+        )
     whole = [shape[axis] if n == -1 else n for n, axis in zip(lengths, axes, strict=True)]
     return several(count, "the length", whole), axes, norm or "backward"
 

@@ -24,7 +24,31 @@ from gridwave._promotion import convert, unify
 from gridwave._transform import FUNCTIONS, Request, plan_for, run, transform
 from gridwave._types import REAL, AnyArray, name_of
 
-__all__ = ['Plan', 'convolve', 'correlate', 'fft', 'fft2', 'fftfreq', 'fftn', 'fftshift', 'filter', 'hfft', 'ifft', 'ifft2', 'ifftn', 'ifftshift', 'ihfft', 'irfft', 'irfft2', 'irfftn', 'next_fast_len', 'rfft', 'rfft2', 'rfftfreq', 'rfftn']
+__all__ = [
+    "Plan",
+    "convolve",
+    "correlate",
+    "fft",
+    "fft2",
+    "fftfreq",
+    "fftn",
+    "fftshift",
+    "filter",
+    "hfft",
+    "ifft",
+    "ifft2",
+    "ifftn",
+    "ifftshift",
+    "ihfft",
+    "irfft",
+    "irfft2",
+    "irfftn",
+    "next_fast_len",
+    "rfft",
+    "rfft2",
+    "rfftfreq",
+    "rfftn",
+]
 
 _Norm = Literal["backward", "ortho", "forward"] | None
 
@@ -33,7 +57,16 @@ def _one(n: int | None) -> tuple[int] | None:
     return None if n is None else (n,)
 
 
-def fft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def fft(
+    x: AnyArray,
+    n: int | None = None,
+    axis: int = -1,
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """The transform along one axis.
 
     >>> gw.fft.fft([1, 0, 0, 0]).real
@@ -42,7 +75,16 @@ def fft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, o
     return transform(Request("fftn", _one(n), (axis,), norm, load, store), x, out)
 
 
-def ifft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def ifft(
+    x: AnyArray,
+    n: int | None = None,
+    axis: int = -1,
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """The inverse of `fft`.
 
     >>> gw.fft.ifft([4, 0, 0, 0]).real
@@ -51,7 +93,16 @@ def ifft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, 
     return transform(Request("ifftn", _one(n), (axis,), norm, load, store), x, out)
 
 
-def rfft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def rfft(
+    x: AnyArray,
+    n: int | None = None,
+    axis: int = -1,
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """The `n // 2 + 1` frequencies from zero upwards of real values, along one axis.
 
     >>> gw.fft.rfft(np.ones(4, np.float32))
@@ -60,7 +111,16 @@ def rfft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, 
     return transform(Request("rfftn", _one(n), (axis,), norm, load, store), x, out)
 
 
-def irfft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def irfft(
+    x: AnyArray,
+    n: int | None = None,
+    axis: int = -1,
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """The inverse of `rfft`. By default `n` is `2 * (m - 1)`, for `m` frequencies.
 
     >>> gw.fft.irfft([4, 0, 0])
@@ -69,7 +129,16 @@ def irfft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None,
     return transform(Request("irfftn", _one(n), (axis,), norm, load, store), x, out)
 
 
-def hfft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def hfft(
+    x: AnyArray,
+    n: int | None = None,
+    axis: int = -1,
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """The real transform of a Hermitian signal, from its first half.
 
     >>> gw.fft.hfft([1, 0, 0])
@@ -78,7 +147,16 @@ def hfft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, 
     return transform(Request("hfftn", _one(n), (axis,), norm, load, store), x, out)
 
 
-def ihfft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def ihfft(
+    x: AnyArray,
+    n: int | None = None,
+    axis: int = -1,
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """The inverse of `hfft`.
 
     >>> gw.fft.ihfft([1, 1, 1, 1]).real
@@ -87,7 +165,16 @@ def ihfft(x: AnyArray, n: int | None = None, axis: int = -1, norm: _Norm = None,
     return transform(Request("ihfftn", _one(n), (axis,), norm, load, store), x, out)
 
 
-def fft2(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = (-2, -1), norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def fft2(
+    x: AnyArray,
+    s: Sequence[int] | None = None,
+    axes: Axes = (-2, -1),
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """`fftn` of the last two axes.
 
     >>> gw.fft.fft2(np.ones((5, 3, 4)))[0, 0, 0].item()
@@ -96,7 +183,16 @@ def fft2(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = (-2, -1), nor
     return transform(Request("fftn", s, axes, norm, load, store), x, out)
 
 
-def ifft2(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = (-2, -1), norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def ifft2(
+    x: AnyArray,
+    s: Sequence[int] | None = None,
+    axes: Axes = (-2, -1),
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """`ifftn` of the last two axes.
 
     >>> gw.fft.ifft2(np.ones((5, 2, 4)))[0, 0, 0].item()
@@ -105,7 +201,16 @@ def ifft2(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = (-2, -1), no
     return transform(Request("ifftn", s, axes, norm, load, store), x, out)
 
 
-def rfft2(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = (-2, -1), norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def rfft2(
+    x: AnyArray,
+    s: Sequence[int] | None = None,
+    axes: Axes = (-2, -1),
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """`rfftn` of the last two axes.
 
     >>> gw.fft.rfft2(np.ones((5, 3, 4))).shape
@@ -114,7 +219,16 @@ def rfft2(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = (-2, -1), no
     return transform(Request("rfftn", s, axes, norm, load, store), x, out)
 
 
-def irfft2(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = (-2, -1), norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def irfft2(
+    x: AnyArray,
+    s: Sequence[int] | None = None,
+    axes: Axes = (-2, -1),
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """`irfftn` of the last two axes.
 
     >>> gw.fft.irfft2(np.ones((5, 3, 3))).shape
@@ -123,7 +237,16 @@ def irfft2(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = (-2, -1), n
     return transform(Request("irfftn", s, axes, norm, load, store), x, out)
 
 
-def fftn(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = None, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def fftn(
+    x: AnyArray,
+    s: Sequence[int] | None = None,
+    axes: Axes = None,
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """The transform along `axes`, which are cropped or padded to the lengths `s`.
 
     >>> gw.fft.fftn(np.ones((2, 2)), store=lambda value, at: abs(value) ** 2).ravel()
@@ -132,7 +255,16 @@ def fftn(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = None, norm: _
     return transform(Request("fftn", s, axes, norm, load, store), x, out)
 
 
-def ifftn(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = None, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def ifftn(
+    x: AnyArray,
+    s: Sequence[int] | None = None,
+    axes: Axes = None,
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """The inverse of `fftn`.
 
     >>> gw.fft.ifftn(np.ones((2, 2))).real.ravel()
@@ -141,7 +273,16 @@ def ifftn(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = None, norm: 
     return transform(Request("ifftn", s, axes, norm, load, store), x, out)
 
 
-def rfftn(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = None, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def rfftn(
+    x: AnyArray,
+    s: Sequence[int] | None = None,
+    axes: Axes = None,
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """The transform of real values, with the last of the `axes` halved.
 
     >>> gw.fft.rfftn(np.ones((8, 8), np.uint16), load=lambda n, at: n.astype("float32")).dtype
@@ -150,7 +291,16 @@ def rfftn(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = None, norm: 
     return transform(Request("rfftn", s, axes, norm, load, store), x, out)
 
 
-def irfftn(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = None, norm: _Norm = None, out: AnyArray = None, *, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def irfftn(
+    x: AnyArray,
+    s: Sequence[int] | None = None,
+    axes: Axes = None,
+    norm: _Norm = None,
+    out: AnyArray = None,
+    *,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """The inverse of `rfftn`.
 
     >>> gw.fft.irfftn(np.ones((4, 3)), (4, 5)).shape
@@ -159,7 +309,17 @@ def irfftn(x: AnyArray, s: Sequence[int] | None = None, axes: Axes = None, norm:
     return transform(Request("irfftn", s, axes, norm, load, store), x, out)
 
 
-def filter(x: AnyArray, response: Callback | AnyArray, *, s: Sequence[int] | None = None, axes: Axes = None, norm: _Norm = None, out: AnyArray = None, load: Callback | None = None, store: Callback | None = None) -> AnyArray:
+def filter(
+    x: AnyArray,
+    response: Callback | AnyArray,
+    *,
+    s: Sequence[int] | None = None,
+    axes: Axes = None,
+    norm: _Norm = None,
+    out: AnyArray = None,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
     """The forward transform, the response and the inverse transform, with the middle passes merged.
 
     `response` is a function of `(spectrum, at)`, or an array that multiplies the spectrum. Real
@@ -183,7 +343,18 @@ class Plan:
     array([16.,  0.,  0.])
     """
 
-    def __init__(self, function: str, like: AnyArray, *, s: Sequence[int] | None = None, axes: Axes = None, norm: _Norm = None, load: Callback | None = None, response: Callback | AnyArray = None, store: Callback | None = None) -> None:
+    def __init__(
+        self,
+        function: str,
+        like: AnyArray,
+        *,
+        s: Sequence[int] | None = None,
+        axes: Axes = None,
+        norm: _Norm = None,
+        load: Callback | None = None,
+        response: Callback | AnyArray = None,
+        store: Callback | None = None,
+    ) -> None:
         if function not in FUNCTIONS:
             raise ValueError(f"function is {function!r}; use one of {', '.join(FUNCTIONS)}")
         if (function == "filter") != (response is not None):
@@ -251,13 +422,17 @@ def ifftshift(x: AnyArray, axes: Axes = None) -> AnyArray:
     return _shift(x, axes, True)
 
 
-def _frequencies(n: int, d: float, is_halved: bool, dtype: Any, device: DeviceLike | None) -> AnyArray:
+def _frequencies(
+    n: int, d: float, is_halved: bool, dtype: Any, device: DeviceLike | None
+) -> AnyArray:
     place = device_of("cpu" if device is None else device)
     bins = _core.fftfreq(count("n", n), real("d", d), is_halved, name_of(dtype), place)
     return Call().give(bins) if device is None else Array._of(bins)
 
 
-def fftfreq(n: int, d: float = 1.0, device: DeviceLike | None = None, *, dtype: Any = "float64") -> AnyArray:
+def fftfreq(
+    n: int, d: float = 1.0, device: DeviceLike | None = None, *, dtype: Any = "float64"
+) -> AnyArray:
     """The frequencies of `fft`, for samples `d` apart: in NumPy, or as an Array on a `device`.
 
     >>> gw.fft.fftfreq(4, 0.5)
@@ -266,7 +441,9 @@ def fftfreq(n: int, d: float = 1.0, device: DeviceLike | None = None, *, dtype: 
     return _frequencies(n, d, False, dtype, device)
 
 
-def rfftfreq(n: int, d: float = 1.0, device: DeviceLike | None = None, *, dtype: Any = "float64") -> AnyArray:
+def rfftfreq(
+    n: int, d: float = 1.0, device: DeviceLike | None = None, *, dtype: Any = "float64"
+) -> AnyArray:
     """The frequencies of `rfft`, for samples `d` apart: in NumPy, or as an Array on a `device`.
 
     >>> gw.fft.rfftfreq(4, 0.5)

@@ -80,15 +80,11 @@ def type2(
     with Call(coefficients, points, out) as call:
         axes = coordinates(call, points)
         value, rank = _planning.complex_input(call, coefficients, axes[0].dtype), len(axes)
-        if len(value.shape) < rank:
-            raise ValueError(
-                f"the points have {rank} coordinates but the coefficients have the shape "
-                f"{value.shape}; give them an axis for each, or transpose the points with .T"
-            )
+        modes = _planning.modes_of(value.shape, rank)
         batch = _planning.transforms_per_set(axes[0], value, rank)
         periods = _planning.periods_of(period, rank)
         options = _planning.options(tolerance, deterministic, batch, mode_order, periods)
-        plan = NufftPlan.periodic(axes, value.shape[-rank:], False, _is_double(value), options)
+        plan = NufftPlan.periodic(axes, modes, False, _is_double(value), options)
         return _planning.run(call, plan, False, value, is_plus(sign), out)
 
 

@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gridwave::__bindings::{self as bindings, Streams};
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 
 use crate::error::{Result, wrong_value};
 use crate::job;
@@ -21,10 +22,10 @@ fn kept() -> MutexGuard<'static, Vec<gridwave::Device>> {
 /// Making one loads that GPU's libraries, and raises UnavailableError with a remedy if it cannot.
 /// Wherever a device is asked for, its name will do.
 ///
-/// >>> gw.Device("cpu").name
-/// 'cpu'
-#[pyclass(frozen, eq, hash, from_py_object, module = "gridwave")]
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// >>> gw.Device("cpu") == "cpu"
+/// True
+#[pyclass(frozen, from_py_object, module = "gridwave")]
+#[derive(Clone)]
 pub struct Device(pub gridwave::Device);
 
 impl Device {
@@ -129,6 +130,17 @@ impl Device {
     fn _lead(&self, py: Python<'_>, stream: usize) -> Result<()> {
         // SAFETY: As in `_follow`.
         job::run(py, || Ok(unsafe { self.streams()?.lead(stream) }.map_err(gridwave::Error::from)?))
+    }
+
+    fn __eq__(&self, other: &Bound<'_, PyAny>) -> bool {
+        match other.cast::<Self>() {
+            Ok(other) => self.0 == other.get().0,
+            Err(_) => other.extract::<&str>().is_ok_and(|name| name == self.0.name()),
+        }
+    }
+
+    fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
+        PyString::new(py, self.0.name()).hash()
     }
 
     fn __getnewargs__(&self) -> (&str,) {

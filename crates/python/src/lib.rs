@@ -63,7 +63,7 @@ mod _core {
     #[pymodule_export]
     use crate::nufft::NufftPlan;
     #[pymodule_export]
-    use crate::scatter::{ScatterPlan, deposit, gather, sample, scatter};
+    use crate::scatter::{ScatterPlan, bincount, deposit, gather, sample, scatter};
     #[pymodule_export]
     use crate::tensor::{Tensor, arange, full, join, linspace};
     #[pymodule_export]

@@ -105,11 +105,11 @@ impl<T: Real> Plan<T> {
         }?)
     }
 
-    fn tolerance(&self) -> Option<f64> {
+    fn tolerance(&self) -> Result<f64> {
         match self {
-            Self::Modes(plan) => Some(plan.tolerance()),
-            Self::Frequencies(plan) => Some(plan.tolerance()),
-            Self::Cells(_) => None,
+            Self::Modes(plan) => Ok(plan.tolerance()),
+            Self::Frequencies(plan) => Ok(plan.tolerance()),
+            Self::Cells(_) => Err(wrong_value("a gridding plan makes no transform")),
         }
     }
 
@@ -211,7 +211,7 @@ impl NufftPlan {
     }
 
     #[getter]
-    fn tolerance(&self) -> Option<f64> {
+    fn tolerance(&self) -> Result<f64> {
         either!(&self.0, plan => plan.tolerance())
     }
 

@@ -58,6 +58,16 @@ pub fn scatter(
 }
 
 #[pyfunction]
+pub fn bincount(py: Python<'_>, index: Value, size: usize, options: Indexing) -> Result<Tensor> {
+    let options = &indexing(options)?;
+    job::run(py, || {
+        dispatch!(index.0.dtype(), I: Integer => {
+            Ok(core::bincount(index.of::<I>()?, size, options)?.into())
+        })
+    })
+}
+
+#[pyfunction]
 pub fn gather(py: Python<'_>, index: Value, source: Value, options: Indexing) -> Result<Tensor> {
     let options = &indexing(options)?;
     job::run(py, || {

@@ -59,7 +59,9 @@ def complete(options: Mapping[str, Any]) -> dict[str, Any]:
     """Every option, checked."""
     for name in options.keys() - _OPTIONS.keys():
         raise TypeError(f"there is no option {name}; use {', '.join(_OPTIONS)}")
-    return {name: check(name, options.get(name, usual)) for name, (check, usual) in _OPTIONS.items()}
+    return {
+        name: check(name, options.get(name, usual)) for name, (check, usual) in _OPTIONS.items()
+    }
 
 
 def patch_centres(

@@ -97,7 +97,9 @@ def _sums(
     masses = inexact(call, weights, sizes.dtype)
     values = None
     if quantity is not None:
-        values = coerce(array_as(call, quantity, masses.dtype, "quantity"), masses.dtype, "quantity")
+        values = coerce(
+            array_as(call, quantity, masses.dtype, "quantity"), masses.dtype, "quantity"
+        )
     positions = [evaluated(axis) for axis in axes]
     return _core.draw_particles(positions, (sizes, radius is not None), masses, values, picture)
 
@@ -109,13 +111,24 @@ def _mean(sums: Tensor) -> Tensor:
     return _core.evaluate(_core.select(is_empty, nan, _core.binary("divide", product, weight)))
 
 
-def _draw(picture: dict[str, Any], points: Points, weights: AnyArray, *others: AnyArray) -> AnyArray:
+def _draw(
+    picture: dict[str, Any], points: Points, weights: AnyArray, *others: AnyArray
+) -> AnyArray:
     with Call(weights, points, *others) as call:
         sums = _sums(call, picture, points, weights, *others)
         return call.give(sums if len(sums.shape) == len(picture["cells"]) else _mean(sums))
 
 
-def projection(points: Points, weights: AnyArray, shape: Shape, view: View, *, smoothing_length: AnyArray = None, radius: AnyArray = None, quantity: AnyArray = None) -> AnyArray:
+def projection(
+    points: Points,
+    weights: AnyArray,
+    shape: Shape,
+    view: View,
+    *,
+    smoothing_length: AnyArray = None,
+    radius: AnyArray = None,
+    quantity: AnyArray = None,
+) -> AnyArray:
     """The weight per area, along the line of sight.
 
     >>> from gridwave.imaging import sph
@@ -126,7 +139,17 @@ def projection(points: Points, weights: AnyArray, shape: Shape, view: View, *, s
     return _draw(view._picture(shape, 2, None), points, weights, smoothing_length, radius, quantity)
 
 
-def slice(points: Points, weights: AnyArray, shape: Shape, view: View, z: float, *, smoothing_length: AnyArray = None, radius: AnyArray = None, quantity: AnyArray = None) -> AnyArray:
+def slice(
+    points: Points,
+    weights: AnyArray,
+    shape: Shape,
+    view: View,
+    z: float,
+    *,
+    smoothing_length: AnyArray = None,
+    radius: AnyArray = None,
+    quantity: AnyArray = None,
+) -> AnyArray:
     """The weight per volume, in a layer about the plane at `z`.
 
     >>> from gridwave.imaging import sph
@@ -137,7 +160,16 @@ def slice(points: Points, weights: AnyArray, shape: Shape, view: View, z: float,
     return _draw(picture, points, weights, smoothing_length, radius, quantity)
 
 
-def volume(points: Points, weights: AnyArray, shape: Shape, view: View, *, smoothing_length: AnyArray = None, radius: AnyArray = None, quantity: AnyArray = None) -> AnyArray:
+def volume(
+    points: Points,
+    weights: AnyArray,
+    shape: Shape,
+    view: View,
+    *,
+    smoothing_length: AnyArray = None,
+    radius: AnyArray = None,
+    quantity: AnyArray = None,
+) -> AnyArray:
     """The weight per volume, over the view's extent and depth.
 
     >>> from gridwave.imaging import sph

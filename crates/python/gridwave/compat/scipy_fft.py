@@ -1,0 +1,89 @@
+"""This module is a backend for scipy.fft, and so for the parts of SciPy that call that.
+
+>>> import scipy.fft
+>>> with scipy.fft.set_backend(gw.compat.scipy_fft):
+...     scipy.fft.rfft([1, 1])
+array([2.+0.j, 0.+0.j])
+
+`scipy.fft.set_global_backend(gw.compat.scipy_fft)` also needs
+`scipy.fft.register_backend("scipy")`, as without it nothing is there to hand back to.
+
+SciPy itself does the cosine, sine and Hankel transforms, long double, and calls with a `plan`. It
+also raises the errors for bad arguments, if the array is on the host. `workers` limits the threads;
+without it, all are used.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from gridwave._arguments import Axes, integer
+from gridwave._libraries import NUMPY, library_of
+from gridwave._process import limit_threads
+from gridwave._transform import Request, transform
+from gridwave._types import AnyArray
+
+__all__: list[str] = []
+__ua_domain__ = "numpy.scipy.fft"
+
+
+def _threads(workers: int | None) -> contextlib.AbstractContextManager[None]:
+    if workers is None:
+        return contextlib.nullcontext()
+    threads = integer("workers", workers)
+    return limit_threads(threads if threads >= 0 else threads + 1 + (os.cpu_count() or 1))
+
+
+def _many(
+    function: str,
+    /,
+    x: AnyArray,
+    s: Sequence[int] | None = None,
+    axes: Axes = None,
+    norm: str | None = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: Any = None,
+) -> AnyArray:
+    if plan is not None:
+        return NotImplemented
+    with _threads(workers):
+        return transform(Request(function, s, axes, norm), x, None)
+
+
+def _two(
+    function: str, /, x: AnyArray, s: Any = None, axes: Axes = (-2, -1), *rest: Any, **named: Any
+) -> AnyArray:
+    return _many(function, x, s, axes, *rest, **named)
+
+
+def _one(
+    function: str, /, x: AnyArray, n: Any = None, axis: int = -1, *rest: Any, **named: Any
+) -> AnyArray:
+    if n is not None and integer("n", n) < 0:
+        raise ValueError(f"n is {n}; use a positive length")
+    return _many(function, x, None if n is None else (n,), (axis,), *rest, **named)
+
+
+_OFFERED: dict[str, Any] = {
+    stem + ending: (form, f"{stem}n")
+    for stem in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft")
+    for ending, form in (("", _one), ("2", _two), ("n", _many))
+}
+
+
+def __ua_function__(method: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> AnyArray:
+    if method.__name__ not in _OFFERED:
+        return NotImplemented
+    form, function = _OFFERED[method.__name__]
+    try:
+        return form(function, *arguments, **named)
+    except (TypeError, ValueError):
+        x = arguments[0] if arguments else named.get("x")
+        if x is None or library_of(x) in (None, NUMPY):
+            return NotImplemented
+        raise
