@@ -103,6 +103,6 @@ class Call:
             self.join(device, stream)
 
     def join(self, device: Device, stream: int) -> None:
-        """Puts the call's work after what a CUDA stream holds now, and before what it gets later."""
+        """Puts the call's work after a CUDA stream's present work, and before its later work."""
         device._follow(stream)
         self._streams[stream, device.name] = device

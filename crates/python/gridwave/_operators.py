@@ -89,7 +89,7 @@ class Operators:
         return self._compute(lambda scope: FUNCTIONS["conjugate"](scope, self))
 
     def astype(self, dtype: Any) -> Self:
-        """The values in another type. A fraction is cut off, and saturates at the integer's ends."""
+        """The values in another type. Towards integers, reals are truncated and saturate."""
         return self._compute(lambda _: converted(self._value, name_of(dtype)))
 
     def __neg__(self) -> Self:

@@ -55,7 +55,7 @@ def _bare_plan(request: Request, like: _core.Tensor, dtype: str) -> _core.FftPla
 
 
 def plan_for(call: Call, request: Request, like: _core.Tensor, *, lasts: bool) -> _core.FftPlan:
-    """A plan for input such as `like`. One that `lasts` copies the arrays that its callbacks read."""
+    """A plan for input such as `like`. One that `lasts` copies what its callbacks read."""
     dtype = like.dtype
     if request.load is None:
         plan = _bare_plan(request, like, dtype)

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import torch
 
@@ -25,7 +25,7 @@ from gridwave._points import count_rows
 
 __all__ = ["Plan", "type1", "type2", "type3"]
 
-_Points = Sequence[torch.Tensor] | torch.Tensor
+_Points: TypeAlias = Sequence[torch.Tensor] | torch.Tensor
 
 
 class _Map(NamedTuple):

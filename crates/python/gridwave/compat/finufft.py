@@ -2,9 +2,10 @@
 
     import gridwave.compat.finufft as finufft
 
-`eps`, `isign` and `modeord` work as there, and a `gpu_stream` is ordered with the call. Their tuning
-options are accepted and ignored. The input may also be named `data`, as in cufinufft. Its type sets
-the precision, and the points may have either. In single precision the error reaches 3e-6 at best.
+`eps`, `isign` and `modeord` work as there, and a `gpu_stream` is ordered with the call. Their
+tuning options are accepted and ignored. The input may also be named `data`, as in cufinufft. Its
+type sets the precision, and the points may have either. In single precision the least tolerance
+that is kept is 3e-6.
 """
 
 from __future__ import annotations

@@ -41,7 +41,7 @@ class View:
     #: The (low, high) ends of x and of y.
     extent: Sequence[tuple[float, float]]
     _: dataclasses.KW_ONLY
-    #: The ends of z. A volume spans it, and a projection takes the particles whose centres it holds.
+    #: The ends of z. A volume spans it, and a projection takes the particles centred in it.
     depth: tuple[float, float] | None = None
     #: The thickness of a slice, by default a pixel's shorter side.
     slice_thickness: float | None = None

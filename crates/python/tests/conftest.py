@@ -1,0 +1,60 @@
+"""The places where arrays can live, and the fixtures that run a test in each."""
+
+import functools
+import os
+
+import pytest
+from support import PLACES
+
+import gridwave as gw
+
+# JAX would take most of a GPU's memory, and would round every result to single precision.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("JAX_ENABLE_X64", "1")
+
+
+@functools.cache
+def absence(kind):
+    try:
+        gw.Device(kind)
+    except gw.UnavailableError as error:
+        return str(error)
+    return None
+
+
+def require(kind):
+    """Skips without such a device, or fails if GRIDWAVE_REQUIRE names it."""
+    if reason := absence(kind):
+        is_required = kind in os.environ.get("GRIDWAVE_REQUIRE", "").split(",")
+        (pytest.fail if is_required else pytest.skip)(f"no {kind} device: {reason}")
+
+
+def places(*names):
+    @pytest.fixture(params=names)
+    def fixture(request):
+        require(PLACES[request.param].kind)
+        return PLACES[request.param]
+
+    return fixture
+
+
+#: Every library on every device.
+place = places(*PLACES)
+#: One library for each device.
+backend = places("numpy", "cupy", "gridwave-wgpu")
+#: Gridwave's Array on each device.
+own = places("gridwave-cpu", "gridwave-cuda", "gridwave-wgpu")
+torch_place = places("torch-cpu", "torch-cuda")
+#: The libraries that share memory through DLPack.
+foreign = places("numpy", "torch-cpu", "jax-cpu", "torch-cuda", "cupy", "jax-cuda")
+#: Those of them whose arrays can be written.
+writable = places("numpy", "torch-cpu", "gridwave-cpu", "torch-cuda", "cupy", "gridwave-wgpu")
+#: The libraries with streams that the user chooses.
+streamed = places("torch-cuda", "cupy")
+gpu = places("gridwave-cuda", "gridwave-wgpu")
+
+
+@pytest.fixture
+def cuda():
+    require("cuda")
+    return gw.Device("cuda")

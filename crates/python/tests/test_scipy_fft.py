@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+import scipy.fft
+import scipy.signal
+from support import assert_close, assert_same, noise, run_python
+
+from gridwave.compat import scipy_fft
+
+STEMS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
+ARGUMENTS = {
+    "": [((), {}), ((9, 1, "ortho", True, 1), {}), ((), {"n": 4, "workers": -1})],
+    "2": [((), {}), (((4, 9), (0, 2), "forward"), {}), ((), {"s": (5, -1)})],
+    "n": [((), {}), (((4, 9),), {"norm": "ortho"}), ((), {"axes": 1, "overwrite_x": True})],
+}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int16"])
+@pytest.mark.parametrize("ending", ARGUMENTS)
+@pytest.mark.parametrize("stem", STEMS)
+def test_gridwave_alone_gives_scipy_s_results(stem, ending, dtype):
+    x = (100 * noise((3, 6, 7))).astype(dtype)
+    if stem not in ("rfft", "ihfft") and dtype != "int16":
+        x = x + 1j * x[::-1]
+    function = getattr(scipy.fft, stem + ending)
+    for arguments, named in ARGUMENTS[ending]:
+        expected = function(x.copy(), *arguments, **named)
+        with scipy.fft.set_backend(scipy_fft, only=True):
+            actual = function(x, *arguments, **named)
+        assert actual.dtype == expected.dtype
+        assert_close(actual, expected)
+
+
+def test_arrays_of_every_library_stay_on_their_device(place):
+    x = noise((4, 16), "float32")
+    with scipy.fft.set_backend(scipy_fft, only=True):
+        assert_close(place.get(scipy.fft.rfft(x=place.put(x))), np.fft.rfft(x.astype(float)))
+
+
+def test_scipy_s_own_users_run_on_it():
+    a, b = noise((20, 30)), noise((4, 5), seed=1)
+    with scipy.fft.set_backend(scipy_fft, only=True):
+        assert_close(scipy.signal.fftconvolve(a, b), scipy.signal.convolve2d(a, b))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: scipy.fft.dct(x),
+        lambda x: scipy.fft.idstn(x),
+        lambda x: scipy.fft.fht(x, 0.1, 0),
+        lambda x: scipy.fft.fft(x.astype(np.longdouble)),
+        lambda x: scipy.fft.fft(x.astype(object)),
+    ],
+)
+def test_what_is_not_offered_goes_back_to_scipy(call):
+    x = noise(8)
+    with scipy.fft.set_backend(scipy_fft):
+        handed_back = call(x)
+    assert_same(handed_back, call(x))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error"),
+    [
+        ({"n": 0}, ValueError),
+        ({"n": -1}, ValueError),
+        ({"axis": 3}, IndexError),
+        ({"workers": 0}, ValueError),
+        ({"plan": 1}, NotImplementedError),
+    ],
+)
+def test_errors_are_scipy_s(arguments, error):
+    with scipy.fft.set_backend(scipy_fft), pytest.raises(error):
+        scipy.fft.fft(noise(8), **arguments)
+
+
+def test_it_serves_as_the_global_backend(tmp_path):
+    code = """
+        import scipy.fft
+        scipy.fft.set_global_backend(gw.compat.scipy_fft)
+        scipy.fft.register_backend("scipy")
+        print(type(scipy.fft.fft([1, 1]).base).__module__, scipy.fft.dct([1, 1])[0])
+    """
+    assert run_python(tmp_path, code) == "gridwave._core 4.0"
