@@ -71,7 +71,7 @@ def record(
     host: str, results: Sequence[Result], tried: Collection[tuple[str, str]], folder: Path
 ) -> list[Path]:
     """Writes the host's files, keeping the rows of each case and backend that was not `tried`."""
-    machine = _machine(host, results[0].product)
+    machine = machine_of(host, results[0].product)
     rows = read_rows(host)
     places = {row.name: place for place, row in enumerate(rows)}
     names = {name for name, _ in tried}
@@ -99,6 +99,15 @@ def read_records(machine: str, family: str, folder: Path = RECORDED) -> Records:
     return records
 
 
+def write_figures(name: str, lines: Sequence[Sequence[str]], folder: Path) -> None:
+    """Prints and records a table with its header, which the docs show as it is."""
+    for line in lines:
+        print(" | ".join(line))
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / f"{name}.csv").open("w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(lines)
+
+
 def file_name(machine: str, family: str) -> str:
     return f"{machine}-{family}.csv" if family in OWN_FILES else f"{machine}.csv"
 
@@ -110,7 +119,7 @@ def _cells(result: Result) -> list[str]:
     return [*ours, "", "", ""]
 
 
-def _machine(host: str, product: str) -> str:
+def machine_of(host: str, product: str) -> str:
     if host == "cpu":
         return "cpu"
     card = re.search(r"\bH[12]00\b", product)

@@ -30,7 +30,8 @@ def main() -> int:
     arguments = parse_arguments()
     failures: list[str] = []
     for host in sorted({HOSTS[backend] for backend in arguments.backends}):
-        rows = read_rows(host, arguments.names)
+        # calls.py has the latency rows.
+        rows = [row for row in read_rows(host, arguments.names) if row.case.family != "latency"]
         backends = [backend for backend in arguments.backends if HOSTS[backend] == host]
         of_motion = [row for row in rows if row.case.family == "motion"]
         results = measure_ours(arguments.binary, [r for r in rows if r not in of_motion], backends)

@@ -5,16 +5,19 @@ A table stands between `<!-- MACHINE FAMILY -->` and `<!-- end -->`. Families wi
 one, as in `<!-- h100 scatter sph -->`.
 """
 
+import csv
 import re
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 
 from cases import FOLDER, Row, read_rows
-from results import Records, read_records
+from results import RECORDED, Records, read_records
 
 PAGE = FOLDER.parent / "docs" / "performance.md"
 BLOCK = re.compile(r"(<!-- (\w+) ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+AS_RECORDED = ("python",)
+"""The tables that their own scripts have laid out."""
 
 
 def main() -> None:
@@ -24,6 +27,10 @@ def main() -> None:
 
 
 def table(machine: str, families: Sequence[str]) -> str:
+    if families[0] in AS_RECORDED:
+        with (RECORDED / f"{machine}-{families[0]}.csv").open(newline="") as file:
+            header, *lines = csv.reader(file)
+        return markdown(header, lines)
     host, backend = ("cpu", "cpu") if machine == "cpu" else ("gpu", "cuda")
     write = {"relative": against_baselines, "motion": frame_rates}.get(families[0], against_peers)
     return write(read_rows(host, families), read_records(machine, families[0]), backend)

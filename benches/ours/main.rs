@@ -117,7 +117,10 @@ fn trials(case: &Case, wanted: &[bool], movie: Option<&Path>) -> Result<Vec<Opti
         ("nufft", "c128") if case.feature == Some(Feature::Type3) => {
             vec![Some(type3::trial(case)?)]
         }
-        ("nufft" | "relative" | "accuracy", "c64") => nufft::trials::<f32>(case, wanted)?,
+        ("latency", "c64") if case.points == 0 => {
+            vec![Some(fft::plain(case, FftPlan::<f32>::fftn))]
+        }
+        ("nufft" | "relative" | "accuracy" | "latency", "c64") => nufft::trials::<f32>(case, wanted)?,
         ("nufft" | "relative" | "accuracy", "c128") => nufft::trials::<f64>(case, wanted)?,
         ("fft", "c64") => vec![Some(fft::plain(case, FftPlan::<f32>::fftn))],
         ("fft", "c128") => vec![Some(fft::plain(case, FftPlan::<f64>::fftn))],

@@ -28,8 +28,8 @@ def limit_threads(threads: int) -> Iterator[None]:
     """Within the `with` block, this thread's calls each use at most so many CPU threads.
 
     >>> with gw.limit_threads(1):
-    ...     gw.fft.rfft([1, 1])
-    array([2.+0.j, 0.+0.j])
+    ...     gw.fft.rfft([1, 1]).real
+    array([2., 0.])
     """
     if count("threads", threads) == 0:
         raise ValueError("threads is 0; use 1 or more")

@@ -27,11 +27,10 @@ class Request(NamedTuple):
 
 
 def _options(request: Request, shape: tuple[int, ...]) -> tuple[list[int] | None, list[int], str]:
-    axes, norm = axes_of(request.axes, len(shape)), request.norm
-    if norm is not None and not isinstance(norm, str):
-        raise ValueError(f'norm is {norm!r}; use "backward", "ortho" or "forward"')
+    axes = axes_of(request.axes, len(shape))
+    norm = "backward" if request.norm is None else str(request.norm)
     if request.s is None:
-        return None, axes, norm or "backward"
+        return None, axes, norm
     lengths = several(integer, "the length", request.s)
     if request.axes is None:
         axes = axes_of(range(-len(lengths), 0), len(shape))
@@ -40,7 +39,7 @@ def _options(request: Request, shape: tuple[int, ...]) -> tuple[list[int] | None
             f"there are {len(lengths)} lengths for {len(axes)} axes; give one for each"
         )
     whole = [shape[axis] if n == -1 else n for n, axis in zip(lengths, axes, strict=True)]
-    return several(count, "the length", whole), axes, norm or "backward"
+    return several(count, "the length", whole), axes, norm
 
 
 def _bare_plan(request: Request, like: _core.Tensor, dtype: str) -> _core.FftPlan:

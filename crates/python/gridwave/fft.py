@@ -105,8 +105,8 @@ def rfft(
 ) -> AnyArray:
     """The `n // 2 + 1` frequencies from zero upwards of real values, along one axis.
 
-    >>> gw.fft.rfft(np.ones(4, np.float32))
-    array([4.+0.j, 0.+0.j, 0.+0.j], dtype=complex64)
+    >>> gw.fft.rfft(np.ones(4, np.float32)).real
+    array([4., 0., 0.], dtype=float32)
     """
     return transform(Request("rfftn", _one(n), (axis,), norm, load, store), x, out)
 

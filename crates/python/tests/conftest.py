@@ -4,9 +4,9 @@ import functools
 import os
 
 import pytest
-from support import PLACES
 
 import gridwave as gw
+from support import PLACES
 
 # JAX would take most of a GPU's memory, and would round every result to single precision.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

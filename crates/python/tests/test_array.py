@@ -4,9 +4,9 @@ import pickle
 
 import numpy as np
 import pytest
-from support import assert_close, assert_same, noise
 
 import gridwave as gw
+from support import assert_close, assert_same, noise
 
 DTYPES = "bool uint8 int16 uint16 int32 uint32 int64 float32 float64 complex64 complex128"
 ARITHMETIC = [operator.add, operator.sub, operator.mul, operator.truediv, operator.pow]

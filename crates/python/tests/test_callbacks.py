@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from support import assert_close, noise
 
 import gridwave as gw
+from support import assert_close, noise
 
 
 def test_a_filter_reads_arrays_of_the_data_s_library(place):

@@ -8,9 +8,9 @@ import weakref
 
 import numpy as np
 import pytest
-from support import PLACES, angles, assert_close, assert_same, noise
 
 import gridwave as gw
+from support import PLACES, angles, assert_close, assert_same, noise
 
 
 def address(array):

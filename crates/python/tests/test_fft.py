@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import scipy.signal
-from support import assert_close, assert_same, noise
 
 import gridwave as gw
+from support import assert_close, assert_same, noise
 
 STEMS = ["fft", "ifft", "rfft", "irfft"]
 ONE_AXIS = [*STEMS, "hfft", "ihfft"]

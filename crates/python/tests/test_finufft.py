@@ -3,9 +3,9 @@ import inspect
 import finufft as theirs
 import numpy as np
 import pytest
-from support import angles, assert_close, direct_type1, noise
 
 from gridwave.compat import finufft as ours
+from support import angles, assert_close, direct_type1, noise
 
 MODES = {1: (13,), 2: (8, 5), 3: (4, 3, 6)}
 CASES = [(dim, kind) for dim in (1, 2, 3) for kind in (1, 2, 3)]

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from support import angles, assert_close, assert_same, direct_type1, direct_type2, noise
 
 import gridwave as gw
 from gridwave.imaging import mri, sph
+from support import angles, assert_close, assert_same, direct_type1, direct_type2, noise
 
 MOVES = np.array([(0, 0), (2, -1), (-3, 2), (1, 3)])
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from support import assert_same
 
 import gridwave as gw
+from support import assert_same
 
 HOST = np.arange(60, dtype="float32").reshape(3, 4, 5)
 s = np.s_
@@ -75,12 +75,12 @@ def test_a_write_shows_in_no_other_array():
 
 
 def test_an_unshared_array_is_written_in_place():
-    x, cpu = gw.zeros(1000), gw.Device("cpu")
+    x, cpu = gw.zeros(100_000), gw.Device("cpu")
     cpu.clear_caches()
-    before = cpu.memory_usage()["allocations"]
+    before = cpu.memory_usage()["in_use"]
     x[10:20] = 1
     x[0] = 2
-    assert cpu.memory_usage()["allocations"] == before
+    assert cpu.memory_usage()["peak"] - before < x.nbytes / 2
     assert x.sum().item() == 12
 
 

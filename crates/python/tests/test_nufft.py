@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import angles, assert_close, assert_same, direct_sum, direct_type1, direct_type2, noise
 
 import gridwave as gw
+from support import angles, assert_close, assert_same, direct_sum, direct_type1, direct_type2, noise
 
 MODES = [(13,), (8, 5), (4, 3, 6)]
 #: The promise is about the error's mean over many outputs, and these tests have few.

@@ -12,8 +12,9 @@ import pytest
 
 import gridwave as gw
 
-SUBMODULES = "fft nufft scatter torch imaging imaging.mri imaging.sph compat compat.finufft compat.scipy_fft compat.swiftsimio"
-MODULES = [gw, *(importlib.import_module(f"gridwave.{name}") for name in SUBMODULES.split())]
+SUBMODULES = ["fft", "nufft", "scatter", "torch", "imaging", "imaging.mri", "imaging.sph", "compat"]
+SUBMODULES += ["compat.finufft", "compat.scipy_fft", "compat.swiftsimio"]
+MODULES = [gw, *(importlib.import_module(f"gridwave.{name}") for name in SUBMODULES)]
 PUBLIC = {module.__name__: module for module in MODULES} | {
     f"{module.__name__}.{name}": getattr(module, name)
     for module in MODULES

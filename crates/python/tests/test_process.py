@@ -6,9 +6,9 @@ import sys
 import sysconfig
 
 import pytest
-from support import run_python
 
 import gridwave as gw
+from support import run_python
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs fork, signals or /proc")
 #: Hours of work in a few megabytes.

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from support import assert_close, assert_same, noise
 
 import gridwave as gw
+from support import assert_close, assert_same, noise
 
 COMBINATIONS = {
     "add": np.sum,

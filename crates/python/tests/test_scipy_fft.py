@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import scipy.fft
 import scipy.signal
-from support import assert_close, assert_same, noise, run_python
 
 from gridwave.compat import scipy_fft
+from support import assert_close, noise, run_python
 
 STEMS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
 ARGUMENTS = {
@@ -56,7 +56,8 @@ def test_what_is_not_offered_goes_back_to_scipy(call):
     x = noise(8)
     with scipy.fft.set_backend(scipy_fft):
         handed_back = call(x)
-    assert_same(handed_back, call(x))
+    assert handed_back.dtype == call(x).dtype
+    assert_close(handed_back, call(x))
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ import threading
 
 import numpy as np
 import pytest
-from support import PLACES, angles, assert_close, direct_type1, noise
 
 import gridwave as gw
 from gridwave.compat import finufft
+from support import PLACES, angles, assert_close, direct_type1, noise
 
 ROUNDS = 4
 

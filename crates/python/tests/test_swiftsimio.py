@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import swiftsimio
 import unyt
-from support import assert_close
 from swiftsimio.visualisation.projection import project_gas
 from swiftsimio.visualisation.projection_backends import backends
 
 from gridwave.compat import swiftsimio as ours
+from support import assert_close
 
 
 def particles(count=300, box=(1, 1)):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from support import angles, assert_close, direct_type1, mode_grid, noise
 from torch.autograd import gradcheck, gradgradcheck
 
 import gridwave as gw
+from support import angles, assert_close, direct_type1, mode_grid, noise
 
 EXACT = {"tolerance": 1e-13, "deterministic": True}
 MODES = [(5,), (4, 3), (2, 3, 2)]

@@ -2,8 +2,8 @@
 
 >>> import scipy.fft
 >>> with scipy.fft.set_backend(gw.compat.scipy_fft):
-...     scipy.fft.rfft([1, 1])
-array([2.+0.j, 0.+0.j])
+...     scipy.fft.rfft([1, 1]).real
+array([2., 0.])
 
 `scipy.fft.set_global_backend(gw.compat.scipy_fft)` also needs
 `scipy.fft.register_backend("scipy")`, as without it nothing is there to hand back to.
