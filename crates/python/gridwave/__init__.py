@@ -8,6 +8,7 @@ is used or listed.
     imaging                 motion correction, wave propagation, MRI and SPH images
     compat                  drop-in modules for FINUFFT, scipy.fft and swiftsimio
     torch                   NUFFTs that PyTorch can differentiate
+    dask                    the same operations on Dask arrays, beyond one device
 
 The examples assume `import gridwave as gw` and `import numpy as np`.
 """
@@ -15,7 +16,7 @@ The examples assume `import gridwave as gw` and `import numpy as np`.
 import importlib as _importlib
 import typing as _typing
 
-from gridwave import _process, fft, nufft, scatter
+from gridwave import _process
 from gridwave._array import Array
 from gridwave._core import (
     Device,
@@ -123,10 +124,12 @@ __all__ = [
     "zeros",
 ]
 
-_LOADED_ON_USE = ("compat", "imaging", "torch")
+_LOADED_ON_USE = ("compat", "dask", "fft", "imaging", "nufft", "scatter", "torch")
 
 if _typing.TYPE_CHECKING:
     from gridwave import compat as compat
+    from gridwave import dask as dask
+    from gridwave import fft, nufft, scatter
     from gridwave import imaging as imaging
     from gridwave import torch as torch
 else:
@@ -135,6 +138,10 @@ else:
         if name in _LOADED_ON_USE:
             return _importlib.import_module(f"gridwave.{name}")
         raise AttributeError(f"module 'gridwave' has no attribute {name!r}")
+
+    def __dir__():
+        # Tools that visit every name would fail on the modules that need other packages.
+        return sorted({*globals(), *__all__, "compat", "imaging"})
 
 
 _process.install()

@@ -78,3 +78,12 @@ class Producer:
                 raise ValueError(f"stream is {handle}; use a CUDA stream's handle, or -1 for none")
             device._lead(handle)
         return _core.to_capsule(tensor, is_versioned, is_copy)
+
+
+class Result(Producer):
+    """A new array, for a consumer whose stream the call orders by itself."""
+
+    __slots__ = ()
+
+    def __dlpack__(self, **_: Any) -> Any:
+        return _core.to_capsule(self._value, False, False)

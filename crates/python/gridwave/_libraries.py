@@ -130,7 +130,7 @@ class _CuPy(Library):
             return array.astype(_wider(array.dtype.name, refusal))
 
     def give(self, tensor: Tensor) -> Any:
-        return self._cupy.from_dlpack(_dlpack.Producer(tensor))
+        return self._cupy.from_dlpack(_dlpack.Result(tensor))
 
     def stream(self, device: Device) -> int | None:
         return int(self._cupy.cuda.get_current_stream(_dlpack.place_of(device)[1]).ptr)

@@ -203,8 +203,11 @@ fn consume<M: Managed>(
     };
     // A negative length becomes one that is refused as too large.
     let shape = Vec::from_iter(numbers(found.shape).map(|length| length as usize));
-    let strides = (!found.strides.is_null())
-        .then(|| Vec::from_iter(numbers(found.strides).map(|stride| stride as isize)));
+    // CuPy divides a negative stride in bytes as an unsigned number. This undoes that.
+    let size = dtype.size() as isize;
+    let signed = |stride: i64| (stride as isize).wrapping_mul(size) / size;
+    let strides =
+        (!found.strides.is_null()).then(|| Vec::from_iter(numbers(found.strides).map(signed)));
     let address = found.data.expose_provenance().wrapping_add(found.byte_offset as usize);
     let offer =
         Offer { device: &device, dtype, shape: &shape, strides: strides.as_deref(), address };
