@@ -26,7 +26,8 @@ class Request(NamedTuple):
     response: Any = None
 
 
-def _options(request: Request, shape: tuple[int, ...]) -> tuple[list[int] | None, list[int], str]:
+def resolve(request: Request, shape: tuple[int, ...]) -> tuple[list[int] | None, list[int], str]:
+    """The lengths if they are given, the axes and the norm."""
     axes = axes_of(request.axes, len(shape))
     norm = "backward" if request.norm is None else str(request.norm)
     if request.s is None:
@@ -50,7 +51,7 @@ def _bare_plan(request: Request, like: _core.Tensor, dtype: str) -> _core.FftPla
     if function == "filter" and not is_complex:
         function = "real_filter"
     is_double = PRECISION.get(dtype) != "float32"
-    return _core.FftPlan(function, is_double, shape, like.device, _options(request, shape))
+    return _core.FftPlan(function, is_double, shape, like.device, resolve(request, shape))
 
 
 def plan_for(call: Call, request: Request, like: _core.Tensor, *, lasts: bool) -> _core.FftPlan:

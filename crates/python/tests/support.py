@@ -67,6 +67,15 @@ def angles(rank, count, dtype="float64", seed=1):
     return np.random.default_rng(seed).uniform(-np.pi, np.pi, (rank, count)).astype(dtype)
 
 
+def drifting_movie(count, shape=(48, 56)):
+    """Noisy uint16 frames of one scene, which moves by up to two pixels."""
+    rows, columns = np.meshgrid(*map(np.fft.fftfreq, shape), indexing="ij")
+    scene = np.fft.fft2(noise(shape)) * (np.hypot(rows, columns) < 0.2)
+    dy, dx = np.random.default_rng(3).uniform(-2, 2, (2, count, 1, 1))
+    frames = np.fft.ifft2(scene * np.exp(2j * np.pi * (rows * dy + columns * dx))).real
+    return (3000 + 1000 * frames + 20 * noise(frames.shape, seed=4)).astype("uint16")
+
+
 def assert_close(actual, expected, tolerance=None):
     """Equal shapes, and a relative L2 error that by default suits the type of `actual`."""
     actual, expected = np.asarray(actual), np.asarray(expected)

@@ -13,7 +13,7 @@ import pytest
 import gridwave as gw
 
 SUBMODULES = ["fft", "nufft", "scatter", "torch", "imaging", "imaging.mri", "imaging.sph", "compat"]
-SUBMODULES += ["compat.finufft", "compat.scipy_fft", "compat.swiftsimio"]
+SUBMODULES += ["compat.finufft", "compat.scipy_fft", "compat.swiftsimio", "dask"]
 MODULES = [gw, *(importlib.import_module(f"gridwave.{name}") for name in SUBMODULES)]
 PUBLIC = {module.__name__: module for module in MODULES} | {
     f"{module.__name__}.{name}": getattr(module, name)
