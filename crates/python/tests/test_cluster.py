@@ -3,7 +3,6 @@
 import os
 import time
 
-import dask
 import dask.array as da
 import numpy as np
 import psutil
@@ -11,6 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import gridwave as gw
+from gridwave.dask import _worker
 from gridwave.imaging import sph
 from support import angles, assert_close, assert_same, drifting_movie, noise
 
@@ -20,7 +20,7 @@ def cluster():
     options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "4GiB"}
     with (
         LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as workers,
-        Client(workers, set_as_default=False) as client,
+        Client(workers) as client,
     ):
         yield client
 
@@ -28,18 +28,18 @@ def cluster():
 @pytest.fixture
 def client(cluster):
     cluster.wait_for_workers(2, timeout=60)
-    with cluster.as_current(), dask.config.set(scheduler=cluster):
-        yield cluster
+    yield cluster
     gw.dask.use_devices(cluster, "cpu")
 
 
 def on_stations(client, look):
-    def visit(dask_worker):
-        from gridwave.dask._worker import station_of
+    def visit():
+        with _worker.task() as station:
+            return look(station)
 
-        return look(station_of(dask_worker))
-
-    return client.run(visit)
+    return client.gather(
+        {at: client.submit(visit, workers=at, pure=False) for at in client.nthreads()}
+    )
 
 
 def deposit(library, chunk):

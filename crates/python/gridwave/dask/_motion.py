@@ -124,10 +124,10 @@ def motion_template(frames: AnyArray, **options: Unpack[MotionOptions]) -> DaskA
 
 def _presence(frames: Array, mean: Array) -> list[Any]:
     """Each pixel's sum over the frames that have it, and their number."""
-    counts = np.float64(len(frames))
+    counts = np.full(mean.shape, len(frames))
     if frames.dtype.kind == "f":
         counts = _worker.fetch(isfinite(frames).sum(0))
-    return np.broadcast_arrays(np.nan_to_num(_worker.fetch(mean).astype(float)) * counts, counts)  # type: ignore[return-value]
+    return [np.nan_to_num(_worker.fetch(mean).astype(float)) * counts, counts]
 
 
 def _correct(options: Any, chunk: Any, template: Any) -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ from gridwave.dask import _worker
 
 
 class _Seats(distributed.SchedulerPlugin):  # type: ignore[misc]
-    """Numbers the workers of each host. One that replaces another gets the number that fell free."""
+    """Numbers the workers of each host. A newcomer gets the lowest number that is free."""
 
     name = "gridwave-seats"
     idempotent = True
