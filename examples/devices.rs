@@ -32,9 +32,9 @@ fn main() -> gridwave_workspace::Result {
     // Each thread takes the next piece when it is free, so a faster device does more.
     let pieces = Mutex::new(values.chunks(PIECE * POINTS).zip(images.chunks_mut(PIECE * PIXELS)));
     let next = || pieces.lock().expect("no thread panics with the lock").next();
-    let start = Instant::now();
+    let (points, start) = (&points, Instant::now());
     let counts = thread::scope(|scope| {
-        let spawn = |device| scope.spawn(|| work(device, &points, std::iter::from_fn(next)));
+        let spawn = |device| scope.spawn(move || work(device, points, std::iter::from_fn(next)));
         let threads = Vec::from_iter(devices.iter().map(spawn));
         threads.into_iter().map(|done| done.join().expect("no panic")).collect::<Result<Vec<_>>>()
     })?;

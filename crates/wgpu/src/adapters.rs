@@ -43,6 +43,7 @@ pub(crate) fn all() -> Result<&'static [Adapter]> {
         descriptor.flags = wgpu::InstanceFlags::empty();
         let instance = wgpu::Instance::new(descriptor.with_env());
         let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
+        crate::exit::skip_handlers_in_children();
         Local::new(in_order(adapters.into_iter().map(|one| (one.get_info(), one)).collect()))
     });
     Local::get(&ADAPTERS).map(Vec::as_slice)

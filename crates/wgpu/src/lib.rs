@@ -10,6 +10,7 @@
 
 mod adapters;
 mod device;
+mod exit;
 mod flusher;
 mod kernel;
 mod queue;
@@ -63,6 +64,7 @@ impl Wgpu {
             let remedy = "free some of its memory, update its driver or choose another device";
             Error::new(ErrorKind::Unavailable, format!("cannot open {name} ({error}); {remedy}"))
         })?;
+        exit::skip_handlers_in_children();
         let capabilities = adapters::capabilities(adapter, &device);
         let device = Device::new(device);
         let queue = Arc::new(Mutex::new(Queue::new(device.clone(), queue)?));
