@@ -120,7 +120,9 @@ fn trials(case: &Case, wanted: &[bool], movie: Option<&Path>) -> Result<Vec<Opti
         ("latency", "c64") if case.points == 0 => {
             vec![Some(fft::plain(case, FftPlan::<f32>::fftn))]
         }
-        ("nufft" | "relative" | "accuracy" | "latency", "c64") => nufft::trials::<f32>(case, wanted)?,
+        ("nufft" | "relative" | "accuracy" | "latency", "c64") => {
+            nufft::trials::<f32>(case, wanted)?
+        }
         ("nufft" | "relative" | "accuracy", "c128") => nufft::trials::<f64>(case, wanted)?,
         ("fft", "c64") => vec![Some(fft::plain(case, FftPlan::<f32>::fftn))],
         ("fft", "c128") => vec![Some(fft::plain(case, FftPlan::<f64>::fftn))],

@@ -27,7 +27,7 @@ use gridwave_hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use gridwave_hal::resample::Resampling;
 use gridwave_hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use gridwave_hal::{
-    Backend, Buffer, Description, Foreign, Formula, Handle, MemoryUsage, Product, Reduction,
+    Backend, Buffer, Description, Foreign, Formula, Handle, PoolControl, Product, Reduction,
     Result, Sink, Streams, View,
 };
 
@@ -92,12 +92,8 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    fn memory_usage(&self) -> MemoryUsage {
-        self.heap.usage()
-    }
-
-    fn limit_pool(&self, bytes: usize) {
-        self.heap.limit(bytes);
+    fn pool(&self) -> &dyn PoolControl {
+        self.heap.pool()
     }
 
     fn clear_caches(&self) {

@@ -9,7 +9,8 @@ use std::sync::LazyLock;
 
 use bytemuck::Pod;
 use gridwave_hal::{
-    Block, Buffer, DType, Error, Foreign, MemoryUsage, Pool, Result, View, element_count,
+    Block, Buffer, DType, Error, Foreign, MemoryUsage, Pool, PoolControl, Result, View,
+    element_count,
 };
 
 /// The alignment of every block: a cache line, and the widest vector.
@@ -124,12 +125,8 @@ impl Heap {
         Ok(Scratch { block, len, element: PhantomData })
     }
 
-    pub(crate) fn usage(&self) -> MemoryUsage {
-        self.0.usage()
-    }
-
-    pub(crate) fn limit(&self, idle_bytes: usize) {
-        self.0.limit(idle_bytes);
+    pub(crate) fn pool(&self) -> &dyn PoolControl {
+        &self.0
     }
 
     pub(crate) fn clear(&self) {
@@ -138,7 +135,7 @@ impl Heap {
 
     fn block(&self, bytes: usize) -> Result<Block<Memory>> {
         self.0.take(bytes, |bytes| {
-            let MemoryUsage { in_use, pooled, .. } = self.usage();
+            let MemoryUsage { in_use, pooled, .. } = self.0.usage();
             let fits = bytes <= HOST_BYTES.saturating_sub(in_use + pooled);
             fits.then(|| Memory::new(bytes)).flatten().ok_or_else(|| Error::out_of_memory(bytes))
         })

@@ -7,7 +7,7 @@ use gridwave_hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use gridwave_hal::resample::Resampling;
 use gridwave_hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use gridwave_hal::{
-    Backend, Block, Buffer, Description, Foreign, Formula, Handle, MemoryUsage, Product, Reduction,
+    Backend, Block, Buffer, Description, Foreign, Formula, Handle, PoolControl, Product, Reduction,
     Result, Sink, Streams, View,
 };
 
@@ -58,12 +58,8 @@ impl Backend for Gpu {
         self.driver.synchronize()
     }
 
-    fn memory_usage(&self) -> MemoryUsage {
-        self.pool.usage()
-    }
-
-    fn limit_pool(&self, bytes: usize) {
-        self.pool.limit(bytes);
+    fn pool(&self) -> &dyn PoolControl {
+        &self.pool
     }
 
     fn clear_caches(&self) {

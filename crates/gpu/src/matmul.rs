@@ -10,7 +10,7 @@ use crate::builder::{
     Complex, Int, Kernel, Memory, Real, THREADS, Traced, Var, barrier, for_each, group, select,
     thread, when,
 };
-use crate::hooks::{Datum, Flat, Hook, Outlet, in_pieces, layouts};
+use crate::hooks::{Datum, Flat, Hook, Outlet, in_pieces, is_too_wide, layouts};
 use crate::{Gpu, reduce};
 
 /// The bytes of a thread's sums: more reuse each load more, and take more registers.
@@ -136,11 +136,12 @@ impl Multiply {
 
 /// [`gridwave_hal::Backend::matmul`]
 pub fn matmul(gpu: &Gpu, product @ Product { left, right, sink }: &Product) -> Result<()> {
-    if !product.suits_tiles() {
+    let is_free = |axis| axis + 2 != left.shape.len();
+    if !product.suits_tiles()
+        || is_too_wide(gpu.capabilities(), &[left, right], Some(sink), &is_free)
+    {
         return reduce::reduce(gpu, Reduction::Sum, &product.terms(), sink);
     }
-    let inner = left.shape.len() - 2;
-    let is_free = |axis| axis != inner;
     in_pieces(gpu.capabilities(), &[left, right], Some(sink), is_free, |cuts| {
         launch(gpu, &cuts.formula(left), &cuts.formula(right), &cuts.sink(sink))
     })

@@ -7,7 +7,7 @@ use crate::nufft::{NufftCall, NufftPlan, NufftSpec};
 use crate::resample::Resampling;
 use crate::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use crate::{
-    Buffer, DType, Foreign, Formula, Handle, Layout, MemoryUsage, Precision, Product, Reduction,
+    Buffer, DType, Foreign, Formula, Handle, Layout, PoolControl, Precision, Product, Reduction,
     Result, Sink, Streams,
 };
 
@@ -120,11 +120,8 @@ pub trait Backend: Send + Sync + 'static {
     /// Waits for queued work.
     fn synchronize(&self) -> Result<()>;
 
-    /// The state of the device's memory pool.
-    fn memory_usage(&self) -> MemoryUsage;
-
-    /// Keeps at most so many bytes of idle memory.
-    fn limit_pool(&self, bytes: usize);
+    /// The device's memory pool.
+    fn pool(&self) -> &dyn PoolControl;
 
     /// Frees pooled memory and forgets cached kernels, tables and the peak of memory use.
     fn clear_caches(&self);

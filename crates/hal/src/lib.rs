@@ -44,7 +44,7 @@ pub use layout::{
     Layout, MAX_RANK, Region, Shape, Strides, element_count, even_piece, regions, unravel,
 };
 pub use phase::{TAU_TAIL, phase};
-pub use pool::{Block, MemoryUsage, Pool};
+pub use pool::{Block, MemoryUsage, Pool, PoolControl};
 pub use process::{Local, Process};
 pub use product::Product;
 pub use program::{BinaryOp, MAX_NODES, Node, NodeId, Op, Program, UnaryOp};

@@ -31,6 +31,20 @@ struct State<M> {
     idle: VecDeque<(usize, M)>,
     idle_limit: usize,
     usage: MemoryUsage,
+    /// The requests that are still to be served, if a test has rationed them.
+    ration: Option<u64>,
+}
+
+/// What can be asked of a [`Pool`] of any memory.
+pub trait PoolControl {
+    /// A snapshot of the pool.
+    fn usage(&self) -> MemoryUsage;
+
+    /// Keeps at most `idle_limit` idle bytes from now on.
+    fn limit(&self, idle_limit: usize);
+
+    /// For tests: after so many further `requests`, acts as if the device were full.
+    fn ration(&self, requests: Option<u64>);
 }
 
 /// Keeps freed blocks of memory `M` for reuse.
@@ -42,7 +56,8 @@ pub struct Pool<M>(Arc<Mutex<State<M>>>);
 impl<M> Pool<M> {
     /// A pool that keeps at most `idle_limit` idle bytes.
     pub fn new(idle_limit: usize) -> Self {
-        let state = State { idle: VecDeque::new(), idle_limit, usage: MemoryUsage::default() };
+        let usage = MemoryUsage::default();
+        let state = State { idle: VecDeque::new(), idle_limit, usage, ration: None };
         Self(Arc::new(Mutex::new(state)))
     }
 
@@ -51,7 +66,13 @@ impl<M> Pool<M> {
     pub fn take(&self, bytes: usize, allocate: impl Fn(usize) -> Result<M>) -> Result<Block<M>> {
         let rounded = bytes.max(1).checked_next_multiple_of(GRANULE);
         let rounded = rounded.ok_or_else(|| Error::out_of_memory(bytes))?;
-        let reused = self.0.lock().take_idle(rounded);
+        let reused = {
+            let mut state = self.0.lock();
+            if let Some(left) = &mut state.ration {
+                *left = left.checked_sub(1).ok_or_else(|| Error::out_of_memory(bytes))?;
+            }
+            state.take_idle(rounded)
+        };
         let is_new = reused.is_none();
         let (size, memory) = match reused {
             Some(block) => block,
@@ -73,18 +94,6 @@ impl<M> Pool<M> {
         Ok(Block { memory: Some(memory), size, pool: Some(Arc::clone(&self.0)) })
     }
 
-    /// A snapshot of the pool.
-    pub fn usage(&self) -> MemoryUsage {
-        self.0.lock().usage
-    }
-
-    /// Keeps at most `idle_limit` idle bytes from now on.
-    pub fn limit(&self, idle_limit: usize) {
-        let mut state = self.0.lock();
-        state.idle_limit = idle_limit;
-        state.trim();
-    }
-
     /// Frees the idle blocks and forgets the peak.
     pub fn clear(&self) {
         self.free_idle();
@@ -96,6 +105,22 @@ impl<M> Pool<M> {
         let mut state = self.0.lock();
         state.usage.pooled = 0;
         state.idle.clear();
+    }
+}
+
+impl<M> PoolControl for Pool<M> {
+    fn usage(&self) -> MemoryUsage {
+        self.0.lock().usage
+    }
+
+    fn limit(&self, idle_limit: usize) {
+        let mut state = self.0.lock();
+        state.idle_limit = idle_limit;
+        state.trim();
+    }
+
+    fn ration(&self, requests: Option<u64>) {
+        self.0.lock().ration = requests;
     }
 }
 

@@ -19,6 +19,7 @@ mod nufft;
 mod scatter;
 mod tensor;
 mod term;
+mod testing;
 mod types;
 
 use std::ffi::OsString;
@@ -68,4 +69,6 @@ mod _core {
     use crate::tensor::{Tensor, arange, full, join, linspace};
     #[pymodule_export]
     use crate::term::{Term, cast, evaluate, matmul, scalar};
+    #[pymodule_export]
+    use crate::testing::{open_separate, ration_memory};
 }

@@ -13,7 +13,7 @@ use hal::nufft::{NufftCall, NufftPlan, NufftSpec};
 use hal::resample::Resampling;
 use hal::scatter::{Bins, DepositSpec, Particles, ScatterSpec};
 use hal::{
-    Buffer, Description, Foreign, Formula, Handle, MemoryUsage, Product, Reduction, Result, Sink,
+    Buffer, Description, Foreign, Formula, Handle, PoolControl, Product, Reduction, Result, Sink,
     Streams, View,
 };
 
@@ -50,8 +50,7 @@ mirror_backend! {
     fn upload(&self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()>;
     fn download(&self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()>;
     fn synchronize(&self) -> Result<()>;
-    fn memory_usage(&self) -> MemoryUsage;
-    fn limit_pool(&self, bytes: usize);
+    fn pool(&self) -> &dyn PoolControl;
     fn clear_caches(&self);
     fn map(&self, source: &Formula, target: &View) -> Result<()>;
     fn reduce(&self, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()>;

@@ -128,7 +128,7 @@ impl Device {
     /// The state of the device's memory pool.
     pub fn memory_usage(&self) -> MemoryUsage {
         let gridwave_hal::MemoryUsage { in_use, peak, pooled, allocations } =
-            self.backend().memory_usage();
+            self.backend().pool().usage();
         MemoryUsage { in_use, peak, pooled, allocations }
     }
 
@@ -141,7 +141,7 @@ impl Device {
     /// assert!(cpu.memory_usage().pooled <= 64 << 20);
     /// ```
     pub fn limit_pool(&self, bytes: usize) {
-        self.backend().limit_pool(bytes);
+        self.backend().pool().limit(bytes);
     }
 
     /// Frees pooled memory, and forgets cached kernels and tables and the peak of memory use.

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::Dispatch;
 use super::address::{Address, cuda, wgpu};
 use crate::error::during;
 use crate::{Device, Result};
@@ -28,4 +29,9 @@ pub fn open_wgpu_baseline(index: usize) -> Result<Device> {
 pub fn open_cuda_compiler(architecture: u32) -> Result<Device> {
     let name = format!("cuda-compiler:sm_{architecture}");
     during("device.open", || Ok(Device::new(name, cuda::open_compiler(architecture)?)))
+}
+
+/// After so many further `requests` for memory, `device` acts as if it were full. None ends that.
+pub fn ration_memory(device: &Device, requests: Option<u64>) {
+    device.backend().pool().ration(requests);
 }

@@ -12,7 +12,7 @@ use super::recipe::{Pass, Port};
 use super::route::{Home, Route};
 use crate::Gpu;
 use crate::builder::Real;
-use crate::hooks::{Cuts, Flat, Hook, Outlet, in_pieces, layouts};
+use crate::hooks::{Cuts, Flat, Hook, Outlet, in_compact_pieces, in_pieces, is_too_wide, layouts};
 
 /// Scratch memory up to this size is not worth further launches to save.
 const SMALL_SCRATCH: usize = 1 << 20;
@@ -77,6 +77,18 @@ fn launch(
     scale: f64,
     sink: &Sink,
 ) -> Result<()> {
+    let response = response.filter(|_| pass.responds());
+    let is_batch = |axis: usize| pass.is_batch(axis);
+    let given: SmallVec<[_; 2]> = [source].into_iter().chain(response).collect();
+    if is_too_wide(gpu.capabilities(), &given, Some(sink), &is_batch) {
+        let again = |given: &[Formula], sink: &Sink| {
+            launch(gpu, plan, pass, (&given[0], given.get(1)), scale, sink)
+        };
+        if let Some(done) = in_compact_pieces(gpu, &given, sink, &is_batch, &again) {
+            return done;
+        }
+    }
+
     let (input, source) = match source.as_array().and_then(|view| pass.paired(&pass.input, &view)) {
         Some((port, pairs)) => (Cow::Owned(port), Cow::Owned(Formula::array(pairs))),
         None => (Cow::Borrowed(&pass.input), Cow::Borrowed(source)),
@@ -85,9 +97,7 @@ fn launch(
         Some((port, pairs)) => (Cow::Owned(port), Cow::Owned(Sink::array(pairs))),
         None => (Cow::Borrowed(&pass.output), Cow::Borrowed(sink)),
     };
-    let response = response.filter(|_| pass.responds());
     let formulas: SmallVec<[_; 2]> = [&*source].into_iter().chain(response).collect();
-    let is_batch = |axis: usize| pass.is_batch(axis);
 
     in_pieces(gpu.capabilities(), &formulas, Some(&sink), is_batch, |cuts| {
         let (source, sink) = (cuts.formula(&source), cuts.sink(&sink));

@@ -3,6 +3,7 @@
 //! The host binds a formula along a list of its axes, and the kernel then reads it at one
 //! coordinate for each of them. A [`Flat`] space supplies the axes that a kernel merely runs over.
 
+mod compact;
 mod datum;
 mod pieces;
 mod place;
@@ -11,6 +12,7 @@ mod storage;
 use gridwave_hal::{BinaryOp, DType, Formula, Op, Operand, Program, Scalar, Sink};
 use smallvec::SmallVec;
 
+pub use compact::{in_compact_pieces, is_too_wide};
 pub use datum::Datum;
 pub use pieces::{Cuts, in_pieces};
 pub use place::{Coordinates, Flat, Place, layouts};

@@ -47,6 +47,32 @@ impl Cuts {
     }
 }
 
+impl FromIterator<(usize, Range<usize>)> for Cuts {
+    fn from_iter<I: IntoIterator<Item = (usize, Range<usize>)>>(cuts: I) -> Self {
+        Self(cuts.into_iter().collect())
+    }
+}
+
+/// The arrays that a launch binds.
+pub fn arrays<'a>(
+    formulas: &[&'a Formula],
+    sink: Option<&'a Sink>,
+) -> impl Iterator<Item = (&'a Layout, DType)> {
+    let operands =
+        formulas.iter().copied().chain(sink.map(|sink| &sink.callback)).flat_map(|f| &f.operands);
+    let arrays = operands.filter(|operand| operand.buffer.is_some()).map(|o| (&o.layout, o.dtype));
+    arrays.chain(sink.map(|sink| (&sink.target.layout, sink.target.dtype)))
+}
+
+/// A binding is widened to its alignment at both ends.
+fn binding_limit(device: &Capabilities) -> usize {
+    device.max_binding_bytes - 2 * device.binding_alignment
+}
+
+pub fn can_bind(device: &Capabilities, layout: &Layout, dtype: DType) -> bool {
+    layout.span().len() * dtype.size() <= binding_limit(device)
+}
+
 /// Calls `launch` on pieces that cover the operation, cut along the axes that are `free`.
 ///
 /// If no cut can make an array fit, the launch goes ahead and reports the device's limit.
@@ -57,17 +83,11 @@ pub fn in_pieces(
     free: impl Fn(usize) -> bool,
     mut launch: impl FnMut(&Cuts) -> Result<()>,
 ) -> Result<()> {
-    let operands =
-        formulas.iter().copied().chain(sink.map(|sink| &sink.callback)).flat_map(|f| &f.operands);
-    let arrays = operands.filter(|operand| operand.buffer.is_some()).map(|o| (&o.layout, o.dtype));
-    let arrays = arrays.chain(sink.map(|sink| (&sink.target.layout, sink.target.dtype)));
-    // A binding is widened to its alignment at both ends.
-    let limit = device.max_binding_bytes - 2 * device.binding_alignment;
-
+    let limit = binding_limit(device);
     let mut pending: SmallVec<[Cuts; 2]> = [Cuts::default()].into_iter().collect();
     while let Some(cuts) = pending.pop() {
         let halve = |(layout, dtype): (&Layout, DType)| {
-            let fits = |layout: &Layout| layout.span().len() * dtype.size() <= limit;
+            let fits = |layout: &Layout| can_bind(device, layout, dtype);
             if fits(layout) {
                 return None;
             }
@@ -79,7 +99,7 @@ pub fn in_pieces(
             let helps = !fits(&part) && (fixed + 1) * dtype.size() <= limit;
             helps.then(|| (axis, region[axis].clone()))
         };
-        let Some((axis, range)) = arrays.clone().find_map(halve) else {
+        let Some((axis, range)) = arrays(formulas, sink).find_map(halve) else {
             launch(&cuts)?;
             continue;
         };

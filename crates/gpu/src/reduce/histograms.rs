@@ -1,7 +1,7 @@
 //! Medians of long series. Each pass finds one more byte of the keys of the two middle values, from
 //! a histogram of the keys that share the bytes found so far.
 
-use gridwave_hal::{DType, Result, regions};
+use gridwave_hal::{DType, Formula, Result, Scalar};
 
 use super::rules::Middle;
 use super::space::{Job, Space};
@@ -10,7 +10,7 @@ use crate::builder::{
     thread, when,
 };
 use crate::exact::{flag, word, words_of};
-use crate::hooks::Outlet;
+use crate::hooks::{Outlet, in_pieces};
 use crate::order::Order;
 use crate::wide::joined;
 use crate::{Gpu, map};
@@ -149,33 +149,31 @@ impl Narrow {
 }
 
 pub fn median(gpu: &Gpu, job: Job<'_>, skips_nan: bool) -> Result<()> {
-    let kept = &job.sink.callback.shape;
-    for mut region in regions(kept, MAX_OUTPUTS) {
-        let sink = &job.sink.restricted(&region);
-        for axis in (0..kept.len()).filter(|&axis| kept[axis] == 1) {
-            region[axis] = 0..job.source.shape[axis];
-        }
-        passes(gpu, Job { source: &job.source.restricted(&region), sink }, skips_nan)?;
-    }
-    Ok(())
+    job.in_parts(MAX_OUTPUTS, |part| passes(gpu, part, skips_nan))
 }
 
 fn passes(gpu: &Gpu, job: Job<'_>, skips_nan: bool) -> Result<()> {
     let order = Order { dtype: job.source.dtype(), is_reversed: false };
     let records = map::zeros(gpu, DType::U32, &[job.outputs(), RECORD])?.buffer;
-    let chunks = job.terms().div_ceil(CHUNK);
+    // Choosing a byte reads no term, so it need not bind them.
+    let unread = Formula::constant(&job.source.shape, Scalar::Int(0), order.dtype);
+    let is_reduced = |axis: usize| job.sink.callback.shape[axis] == 1;
     for byte in (0..order.dtype.size()).rev() {
-        let bind = || {
+        let bind = |source: &Formula| {
             let mut arguments = gpu.arguments();
-            let (space, axes) = Space::bind(&mut arguments, job, &[]);
+            let (space, axes) = Space::bind(&mut arguments, Job { source, ..job }, &[]);
             let records = arguments.write(&records, Type::U32);
             let shift = arguments.integer(order.key_type(), 8 * byte as i64);
             (Pass { order, space, records, shift }, arguments, axes)
         };
-        let (pass, mut arguments, _) = bind();
-        let count = Count { pass, chunks: arguments.index(chunks) };
-        gpu.launch(&count, arguments, job.outputs() * chunks)?;
-        let (pass, mut arguments, axes) = bind();
+        in_pieces(gpu.capabilities(), &[job.source], None, is_reduced, |cuts| {
+            let source = &*cuts.formula(job.source);
+            let (pass, mut arguments, _) = bind(source);
+            let chunks = Job { source, ..job }.terms().div_ceil(CHUNK);
+            let count = Count { pass, chunks: arguments.index(chunks) };
+            gpu.launch(&count, arguments, job.outputs() * chunks)
+        })?;
+        let (pass, mut arguments, axes) = bind(&unread);
         let narrow =
             Narrow { pass, skips_nan, sink: Outlet::bind(&mut arguments, job.sink, &axes) };
         gpu.launch_threads(&narrow, arguments, job.outputs())?;

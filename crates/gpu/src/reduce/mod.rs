@@ -3,6 +3,7 @@
 
 mod bisection;
 mod histograms;
+mod long;
 mod rules;
 mod space;
 mod tree;
@@ -11,11 +12,16 @@ use gridwave_hal::{Formula, Reduction, Result, Sink};
 
 use self::space::Job;
 use crate::Gpu;
-use crate::hooks::in_pieces;
+use crate::hooks::{in_compact_pieces, in_pieces, is_too_wide};
 
 /// [`gridwave_hal::Backend::reduce`]
 pub fn reduce(gpu: &Gpu, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()> {
     let is_kept = |axis: usize| sink.callback.shape[axis] != 1;
+    if is_too_wide(gpu.capabilities(), &[source], None, &is_kept) {
+        let again = |source: &[Formula], sink: &Sink| reduce(gpu, reduction, &source[0], sink);
+        return in_compact_pieces(gpu, &[source], sink, &is_kept, &again)
+            .unwrap_or_else(|| long::reduce_each(gpu, reduction, Job { source, sink }));
+    }
     in_pieces(gpu.capabilities(), &[source], Some(sink), is_kept, |cuts| {
         let job = Job { source: &cuts.formula(source), sink: &cuts.sink(sink) };
         match reduction {

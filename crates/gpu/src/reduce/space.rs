@@ -1,11 +1,11 @@
 //! The outputs of a reduction, the terms of each, and the threads that share them.
 
-use gridwave_hal::{Formula, Layout, Shape, Sink};
+use gridwave_hal::{Formula, Layout, Result, Shape, Sink, regions};
 
 use crate::builder::{Arguments, Int, THREADS, thread};
 use crate::hooks::{Datum, Flat, Hook, layouts};
 
-/// A reduction whose arrays can all be bound.
+/// The terms of a reduction, and where its outputs go.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub source: &'a Formula,
@@ -31,6 +31,17 @@ impl Job<'_> {
         // Where outputs are neighbours in memory, a warp's worth of them go side by side.
         let widest = if is_adjacent { 1 } else { self.outputs().next_power_of_two().min(32) };
         Team { size: terms.div_ceil(share).next_power_of_two().min(THREADS / widest), is_adjacent }
+    }
+
+    /// Calls `work` on parts of the job with at most so many `outputs`.
+    pub fn in_parts(self, outputs: usize, work: impl Fn(Job<'_>) -> Result<()>) -> Result<()> {
+        regions(&self.sink.callback.shape, outputs).try_for_each(|mut region| {
+            let sink = &self.sink.restricted(&region);
+            for axis in (0..region.len()).filter(|&axis| !self.is_kept(axis)) {
+                region[axis] = 0..self.source.shape[axis];
+            }
+            work(Job { source: &self.source.restricted(&region), sink })
+        })
     }
 
     fn is_kept(self, axis: usize) -> bool {

@@ -6,7 +6,7 @@ use gridwave_hal::{Buffer, DType, Formula, Layout, Result, Shape, Sink, View};
 use super::index::Picker;
 use crate::builder::{Arguments, Bool, Int, Kernel, Memory, THREADS, Type, group, thread, when};
 use crate::exact::word;
-use crate::hooks::{Datum, Flat, Hook, Outlet, in_pieces, layouts};
+use crate::hooks::{Datum, Flat, Hook, Outlet, in_compact_pieces, in_pieces, is_too_wide, layouts};
 use crate::{Gpu, map};
 
 /// The entries that a thread has in flight.
@@ -75,32 +75,25 @@ type Misses<'a> = (Option<DType>, Option<&'a Buffer>);
 
 fn pick(gpu: &Gpu, bins: &Bins, source: &Formula, target: &View, misses: Misses<'_>) -> Result<()> {
     let (device, axis, sink) = (gpu.capabilities(), bins.axis, Sink::array(target.clone()));
-    in_pieces(
-        device,
-        &[source],
-        None,
-        |other| other != axis,
-        |cuts| {
-            let (index, source, sink) =
-                (cuts.formula(&bins.index), cuts.formula(source), cuts.sink(&sink));
-            in_pieces(
-                device,
-                &[&index],
-                Some(&sink),
-                |_| true,
-                |cuts| {
-                    let bins = Bins { index: cuts.formula(&index).into_owned(), ..*bins };
-                    launch(
-                        gpu,
-                        &bins,
-                        &cuts.without(axis).formula(&source),
-                        &cuts.sink(&sink),
-                        misses,
-                    )
-                },
-            )
-        },
-    )
+    let is_across = |other: usize| other != axis;
+    if is_too_wide(device, &[source], None, &is_across) {
+        let again = |given: &[Formula], sink: &Sink| {
+            pick(gpu, &Bins { index: given[0].clone(), ..*bins }, &given[1], &sink.target, misses)
+        };
+        if let Some(done) =
+            in_compact_pieces(gpu, &[&bins.index, source], &sink, &is_across, &again)
+        {
+            return done;
+        }
+    }
+    in_pieces(device, &[source], None, is_across, |cuts| {
+        let (index, source) = (cuts.formula(&bins.index), cuts.formula(source));
+        let (sink, is_any) = (cuts.sink(&sink), |_| true);
+        in_pieces(device, &[&index], Some(&sink), is_any, |cuts| {
+            let bins = Bins { index: cuts.formula(&index).into_owned(), ..*bins };
+            launch(gpu, &bins, &cuts.without(axis).formula(&source), &cuts.sink(&sink), misses)
+        })
+    })
 }
 
 fn launch(

@@ -1,0 +1,62 @@
+//! Serves a launch whose single items are spread over more of an array than can be bound, such as
+//! the columns of a large matrix. Some items at a time are copied side by side.
+
+use gridwave_hal::{DType, Formula, Layout, Result, Shape, Sink, regions};
+
+use super::pieces::{Cuts, arrays, can_bind};
+use crate::{Capabilities, Gpu, map};
+
+/// Whether no cut along the axes that are `free` lets every array be bound.
+pub fn is_too_wide(
+    device: &Capabilities,
+    formulas: &[&Formula],
+    sink: Option<&Sink>,
+    free: &dyn Fn(usize) -> bool,
+) -> bool {
+    arrays(formulas, sink).any(|(layout, dtype)| {
+        !can_bind(device, layout, dtype) && !can_bind(device, &item_of(layout, free), dtype)
+    })
+}
+
+fn item_of(layout: &Layout, free: &dyn Fn(usize) -> bool) -> Layout {
+    layout.select(&Shape::from_iter((0..layout.rank()).filter(|&axis| !free(axis))))
+}
+
+/// Calls `launch` on pieces whose arrays can all be bound. Gives none if one item is too large.
+pub fn in_compact_pieces(
+    gpu: &Gpu,
+    formulas: &[&Formula],
+    sink: &Sink,
+    free: &dyn Fn(usize) -> bool,
+    launch: &dyn Fn(&[Formula], &Sink) -> Result<()>,
+) -> Option<Result<()>> {
+    let bytes = |(layout, dtype): (&Layout, DType)| item_of(layout, free).len() * dtype.size();
+    let largest = arrays(formulas, Some(sink)).map(bytes).max()?;
+    let items = Some(gpu.capabilities().scratch_bytes() / largest).filter(|&items| items > 0)?;
+    let lengths = sink.callback.shape.iter().enumerate();
+    let batch =
+        Shape::from_iter(lengths.map(|(axis, &length)| if free(axis) { length } else { 1 }));
+    Some(regions(&batch, items).try_for_each(|region| {
+        let cuts = Cuts::from_iter(region.into_iter().enumerate().filter(|cut| free(cut.0)));
+        let pieces = formulas.iter().map(|whole| compact(gpu, cuts.formula(whole).into_owned()));
+        let (pieces, sink) = (pieces.collect::<Result<Vec<_>>>()?, cuts.sink(sink).into_owned());
+        let (callback, target) = (compact(gpu, sink.callback)?, sink.target);
+        if can_bind(gpu.capabilities(), &target.layout, target.dtype) {
+            return launch(&pieces, &Sink { callback, target });
+        }
+        let results = gpu.scratch(target.dtype, &target.layout.shape)?;
+        launch(&pieces, &Sink { callback, target: results.clone() })?;
+        map::map(gpu, &Formula::array(results), &target)
+    }))
+}
+
+/// The formula with a C-ordered copy in place of each array that cannot be bound.
+fn compact(gpu: &Gpu, mut formula: Formula) -> Result<Formula> {
+    for operand in &mut formula.operands {
+        let fits = can_bind(gpu.capabilities(), &operand.layout, operand.dtype);
+        if let Some(view) = operand.view().filter(|_| !fits) {
+            *operand = map::evaluate(gpu, &Formula::array(view))?.into();
+        }
+    }
+    Ok(formula)
+}
