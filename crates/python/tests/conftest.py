@@ -58,3 +58,14 @@ gpu = places("gridwave-cuda", "gridwave-wgpu")
 def cuda():
     require("cuda")
     return gw.Device("cuda")
+
+
+@pytest.fixture(scope="module", params=["cpu", "cuda", "wgpu", "wgpu-baseline"])
+def device(request):
+    """A logical device that one module has to itself, so that its memory figures are exact."""
+    require(request.param.removesuffix("-baseline"))
+    return gw._core.open_separate(request.param)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--draws", help="FIRST:END, the seeds of the differential test")

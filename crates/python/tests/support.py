@@ -57,6 +57,11 @@ PLACES = {
 }
 
 
+def is_software(device):
+    """Software Vulkan takes a good part of a second to compile each kernel."""
+    return "llvmpipe" in device.product
+
+
 def noise(shape, dtype="float64", seed=0):
     random = np.random.default_rng(seed)
     real, imaginary = random.standard_normal((2, *np.atleast_1d(shape).astype(int)))

@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 import gridwave as gw
 from gridwave.dask import _worker
 from gridwave.imaging import sph
-from support import angles, assert_close, assert_same, drifting_movie, noise
+from support import angles, assert_close, assert_same, drifting_movie, is_software, noise
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,7 @@ def test_results_match_those_of_one_device(client, job):
 
 @pytest.mark.parametrize("job", JOBS)
 def test_results_match_on_a_gpu(client, gpu, job):
-    if gpu.kind == "wgpu" and job is motion and "llvmpipe" in gw.Device("wgpu").product:
+    if gpu.kind == "wgpu" and job is motion and is_software(gw.Device("wgpu")):
         pytest.skip("software Vulkan takes a minute to compile this in each worker")
     assert set(gw.dask.use_devices(client, f"{gpu.kind}:0").values()) == {f"{gpu.kind}:0"}
     assert_close(job(gw.dask, da.from_array).compute(), on_one_device(job), 1e-3)
