@@ -152,6 +152,9 @@ fn is_private(_: &Metadata) -> bool {
 mod tests {
     use std::time::Duration;
 
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
     use super::*;
 
     fn empty_cache(limit: u64) -> (tempfile::TempDir, DiskCache) {
@@ -179,6 +182,39 @@ mod tests {
         }
         cache.store(&key, b"machine code");
         assert!(cache.load(&key).is_some());
+    }
+
+    #[test]
+    fn an_entry_of_another_version_or_of_random_bytes_is_a_miss() {
+        let (_root, cache) = empty_cache(1000);
+        let key = Key::new(&[]);
+        cache.store(&key, b"code");
+        let other_version = Key(Sha256::digest("gridwave kernel 0").into());
+        fs::write(cache.path(&key), [&other_version.checksum(b"code")[..], b"code"].concat())
+            .unwrap();
+        assert_eq!(cache.load(&key), None);
+        proptest!(|(bytes in vec(any::<u8>(), 0..2000))| {
+            fs::write(cache.path(&key), bytes).unwrap();
+            prop_assert_eq!(cache.load(&key), None);
+        });
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_read_only_cache_still_serves_its_entries() {
+        use std::os::unix::fs::PermissionsExt;
+        let (_root, cache) = empty_cache(1000);
+        let (key, other) = (Key::new(&["a"]), Key::new(&["b"]));
+        cache.store(&key, b"code");
+        let set_mode = |path: &PathBuf, mode| {
+            fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+        };
+        set_mode(&cache.path(&key), 0o400);
+        set_mode(&cache.folder, 0o500);
+        cache.store(&other, b"more");
+        assert_eq!(cache.load(&key).unwrap(), b"code");
+        assert_eq!(fs::metadata(&cache.folder).unwrap().permissions().mode() & 0o777, 0o500);
+        set_mode(&cache.folder, 0o700);
     }
 
     #[test]

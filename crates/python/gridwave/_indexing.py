@@ -11,6 +11,7 @@ import numpy as np
 from gridwave import _core
 from gridwave._call import Call
 from gridwave._core import Tensor
+from gridwave._libraries import PLAIN
 from gridwave._types import INTEGER, KIND, NARROW, cast
 
 
@@ -79,6 +80,9 @@ def gather(call: Call, selection: Selection) -> Tensor:
     """The entries that the selection's array picks. A negative one counts from the end."""
     view, given, axis, moves_to_front = selection
     index = call.take(given)
+    if isinstance(given, PLAIN) and index.dtype == "int64" and np.abs(given).max(initial=0) < 2**31:
+        # Not every device computes in int64.
+        index = call.upload(np.asarray(given, np.int32))
     if KIND[index.dtype] != INTEGER and not (isinstance(given, list) and 0 in index.shape):
         raise IndexError(f"the index holds {index.dtype}; use integers, or gw.where for a mask")
     length, picks = view.shape[axis], index.shape

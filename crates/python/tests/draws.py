@@ -15,9 +15,11 @@ SPECIALS = [np.nan, np.inf, -np.inf, 0.0, -0.0]
 
 
 class Draw:
-    def __init__(self, seed, device, is_double):
+    def __init__(self, seed, device, is_full):
         self.random, self.device = np.random.default_rng(seed), device
-        self.real = "float64" if self.chance(0.35) and is_double else "float32"
+        #: Whether the device computes in 64 bits.
+        self.is_full = is_full
+        self.real = "float64" if self.chance(0.35) and is_full else "float32"
         self.complex = "complex128" if self.real == "float64" else "complex64"
         self.epsilon = float(np.finfo(self.real).eps)
         #: What was drawn, for the report of a failure.
@@ -220,8 +222,9 @@ def scatter(draw):
     host = draw.spoil(
         (places * size).astype(draw.pick("int32", "int64")), 0.2, [-1, size, -2 * size]
     )
+    policies = ["error", "drop", "wrap"][: 2 + (host.dtype == "int32" or draw.is_full)]
     index, name = draw.put(host), draw.pick("add", "min", "max", "mean", "assign", "gather")
-    options = draw.options(axis=axis, out_of_range=draw.pick("error", "drop", "wrap"))
+    options = draw.options(axis=axis, out_of_range=draw.pick(*policies))
     draw.notes.append((name, size))
     is_sum = name in ("add", "mean")
     dtype = draw.pick(

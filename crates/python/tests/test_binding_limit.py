@@ -52,6 +52,7 @@ DIVISIBLE = {
         beside(x, np.arange(512, dtype="i") % 3), x[:, :9], 3, axis=0
     ),
     "gather of rows": lambda x: x[:, :9][beside(x, np.int32([511, 0, 300]))],
+    "type 3 of strided points": lambda x: gw.nufft.type3((x[:, 0],), x[:, 1], (x[:, 2],)),
     "deposit": lambda x: gw.scatter.deposit((x[:, 0], x[:, 1]), x[:, 2], (5, 6)),
     "type 1 of a batch": lambda x: gw.nufft.type1(beside(x, angles(1, 50, "f")), x[:, :50], 8),
     "type 2 of strided points": lambda x: gw.nufft.type2((x[:, 0],), x[:3, :8]),
@@ -68,6 +69,17 @@ def test_a_transform_writes_to_columns(host, x):
     expected, target = np.fft.fft(host[:, :33_000] * 1j, axis=0)[:, ::999], x[:, :33_000] * 1j
     gw.fft.fft(target, axis=0, out=target)
     assert_close(target[:, ::999].numpy(), expected)
+
+
+def test_a_nufft_writes_to_columns(host, x):
+    points, target = (
+        angles(1, SHAPE[0], "float32"),
+        gw.zeros((SHAPE[0], 33_000), "F", device=x.device),
+    )
+    # Only shared memory has views that write through, and wgpu shares none.
+    plan = gw.nufft.Plan(beside(x, points), 8)._plan("float32")
+    plan.run_into(False, (x[0, :8] * 1j)._value, False, target[:, 7]._value)
+    assert_close(target[:, 7].numpy(), gw.nufft.type2(points, host[0, :8] * 1j), 1e-5)
 
 
 @pytest.mark.parametrize(

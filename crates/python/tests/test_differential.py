@@ -15,9 +15,9 @@ USUAL_DRAWS = 420
 SOFTWARE_DRAWS = len(OPERATIONS)
 
 
-def outcome(seed, device, is_double):
+def outcome(seed, device, is_full):
     """The result and its allowed error, or the refusal without the device's name."""
-    draw, operation = Draw(seed, device, is_double), OPERATIONS[seed % len(OPERATIONS)]
+    draw, operation = Draw(seed, device, is_full), OPERATIONS[seed % len(OPERATIONS)]
     try:
         result, error = operation(draw)
     except (ValueError, IndexError) as refusal:

@@ -26,7 +26,7 @@ LIGHT = {
     "fft": lambda put: gw.fft.fft2(put(VALUES), (5, 67)),
     "type1": lambda put: gw.nufft.type1(put(POINTS[:2]), put(VALUES), (20, 12)),
     "add": lambda put: gw.scatter.add(put(INDEX), put(VALUES.real), 50),
-    "median": lambda put: abs(put(VALUES)).median(),
+    "median": lambda put: gw.asarray(put(VALUES.real)).median(),
 }
 HEAVY = {
     "long fft": lambda put: gw.fft.rfft(put(noise(70001, "float32"))),
@@ -56,7 +56,7 @@ def test_a_full_device_gives_an_error_leaks_nothing_and_works_afterwards(device,
     if name in HEAVY and is_software(device):
         pytest.skip("slow on software Vulkan")
     operation = (LIGHT | HEAVY)[name]
-    expected, before = operation(np.asarray), in_use(device)
+    expected, before = np.asarray(operation(np.asarray)), in_use(device)
     for requests in itertools.count():
         _core.ration_memory(device, requests)
         try:

@@ -11,14 +11,12 @@ from support import is_software
 
 CALLS = 10_000
 PHASES = 5
-#: A GPU compiles kernels for each of these, so they recur. Batches and counts are never the same.
+#: Each gets kernels and tables, whose caches have their own tests. Batches and counts never recur.
 LENGTHS = [24, 37, 64, 100]
 
 
 def mixed_call(number, random, device):
     count, batch, length = random.integers(1, 3000), random.integers(1, 30), random.choice(LENGTHS)
-    if device.name.startswith("cpu"):
-        length = random.integers(8, 160)
 
     def put(*shape):
         return gw.asarray(random.random(shape, np.float32), device=device)

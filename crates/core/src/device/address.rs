@@ -131,7 +131,28 @@ when_left_out!(wgpu, "wgpu", open_baseline(usize));
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(20_000))]
+
+        #[test]
+        fn any_text_is_refused_or_names_what_it_says(
+            name in r"(cpu|cuda|wgpu|\PC{0,4})[: ]{0,2}([-+]?[0-9]{0,22}|\PC{0,3})"
+        ) {
+            match name.parse() {
+                Ok(Address::Cpu) => prop_assert_eq!(name, "cpu"),
+                Ok(address) => {
+                    let (family, digits) = name.split_once(':').unwrap_or((&name, "0"));
+                    let index = digits.trim_start_matches('0');
+                    prop_assert_eq!(address.to_string(), format!("{family}:{index:0>1}"));
+                }
+                Err(error) => prop_assert!(Error::to_string(&error).contains("cuda:N")),
+            }
+        }
+    }
 
     #[test]
     fn names_parse_to_their_canonical_form_or_not_at_all() {

@@ -18,14 +18,24 @@ pub(super) struct Index {
     /// In its own shape.
     pub formula: Formula,
     pub options: ScatterOptions,
+    /// What the caller gave, if `formula` is a narrower stand-in for it.
+    pub given: Option<Formula>,
 }
 
 impl Index {
     pub fn new(index: &Term, options: &ScatterOptions) -> Result<Self> {
         let Source { device, formula } = index.to_source()?;
         require!(!formula.shape.is_empty(), "the index has no axes; insert one to scatter along");
+        // Only wrapping needs more of an `i64` than whether it is small.
+        let is_opaque = !device.computes_in(formula.dtype());
+        let wide =
+            formula.as_array().filter(|_| is_opaque && options.out_of_range != OutOfRange::Wrap);
+        let (formula, given) = match wide {
+            Some(entries) => (narrowed(&entries, &device)?, Some(formula)),
+            None => (formula, None),
+        };
         device.require_types_of(&formula)?;
-        Ok(Self { device, formula, options: options.clone() })
+        Ok(Self { device, formula, options: options.clone(), given })
     }
 
     /// The formula of an expression that goes with the index. A scalar gets no axes.
@@ -88,7 +98,7 @@ impl Index {
         let shape = &self.formula.shape;
         let mut before = 0;
         for region in regions(shape, SEARCHED) {
-            let part = self.formula.restricted(&region);
+            let part = self.given.as_ref().unwrap_or(&self.formula).restricted(&region);
             if self.has_strays(&region, size)? {
                 let entries = self.download(self.device.evaluate(&part)?)?;
                 let is_stray = |&(_, &entry): &(usize, &i64)| {
@@ -149,4 +159,18 @@ impl Index {
             _ => widened::<i64>(entries, &self.device),
         }
     }
+}
+
+/// An `i64` index as `i32`, read by its words. An entry that does not fit becomes negative.
+fn narrowed(entries: &View, device: &Device) -> Result<Formula> {
+    let rank = entries.layout.rank();
+    let [low, high] = [0, 1].map(|word| {
+        let mut words = View { dtype: DType::I32, ..entries.as_words() };
+        words.layout.slice(rank, word, 1, 1);
+        words.layout = words.layout.select(&Shape::from_iter(0..rank));
+        Term::operand(words.into(), device)
+    });
+    let number = |value| Term::scalar(Scalar::Int(value), DType::I32);
+    let is_small = high.binary(BinaryOp::Equal, &number(0));
+    Ok(is_small.select(&low, &number(-1)).to_source()?.formula)
 }

@@ -111,7 +111,12 @@ impl ScatterPlan {
         index.device.map(&less_one, &bins)?;
         let options = ScatterOptions { out_of_range: OutOfRange::Drop, ..index.options };
         Ok(Self {
-            index: Index { device: index.device, formula: Formula::array(bins), options },
+            index: Index {
+                device: index.device,
+                formula: Formula::array(bins),
+                options,
+                given: None,
+            },
             size,
         })
     }

@@ -138,6 +138,12 @@ export! {
     }
 }
 
+#[cfg(incomplete)]
+export! {
+    // This library also stands in for an NVRTC that is too old.
+    fn nvrtcVersion(major: &mut i32, minor: &mut i32) { (*major, *minor) = (11, 8) }
+}
+
 #[cfg(not(incomplete))]
 export! {
     fn cuLaunchKernel(

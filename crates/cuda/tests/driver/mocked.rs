@@ -1,8 +1,9 @@
 //! Cases that run against `mock.rs`, each in a child process whose loader finds it first.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{DirEntryExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -18,7 +19,7 @@ use crate::{EXERCISED, cases, copy_kernel, exercise, trial};
 const CHILD: &str = "MOCK_CASE";
 
 /// Each fault that keeps a device from opening, and words from the error that it must give.
-const FAULTS: [(&str, &str); 9] = [
+const FAULTS: [(&str, &str); 10] = [
     ("old", "it is for CUDA 11); install"),
     ("incomplete", "lacks the function cuLaunchKernel); install"),
     ("truncated", "libcuda.so is truncated); install"),
@@ -26,15 +27,18 @@ const FAULTS: [(&str, &str); 9] = [
     ("unknown status", "(error 123456: unknown); check"),
     ("full", "out of memory); drop"),
     ("missing NVRTC", "pip install nvidia-cuda-nvrtc-cu12"),
+    ("old NVRTC", "it is version 11.8"),
     ("incomplete NVRTC", "lacks the function nvrtcVersion"),
     ("truncated NVRTC", "is truncated); install it"),
 ];
 
-const CASES: [(&str, fn()); 4] = cases![
+const CASES: [(&str, fn()); 6] = cases![
     each_device_works_in_its_own_context_and_restores_the_callers,
     handles_outlive_the_driver_on_any_thread,
     a_full_device_stays_usable,
     a_kernel_is_loaded_from_disk_unless_its_entry_is_corrupt,
+    processes_share_the_disk_cache,
+    many_kernels_are_compiled,
 ];
 
 /// The bytes of the mock library, and of one that lacks a function.
@@ -76,6 +80,7 @@ fn spawn(case: &str) {
     install("libcuda.so", driver);
     let nvrtc = match case {
         "missing NVRTC" => Some(folder.path().join("absent")),
+        "old NVRTC" => Some(install("nvrtc", incomplete)),
         "incomplete NVRTC" => Some(install("nvrtc", complete)),
         "truncated NVRTC" => Some(install("nvrtc", truncated)),
         _ => None,
@@ -126,6 +131,11 @@ fn each_device_works_in_its_own_context_and_restores_the_callers() {
     unsafe { cudarc::driver::sys::cuCtxPushCurrent_v2(std::ptr::without_provenance_mut(foreign)) };
     let devices = [1, 0].map(|index| Cuda::open(index).unwrap());
     assert_eq!(devices.each_ref().map(exercise), [EXERCISED; 2]);
+    for streams in devices.iter().map(|device| device.streams().unwrap()) {
+        // SAFETY: The device's own stream is live.
+        let ordered = unsafe { [streams.follow(streams.own()), streams.lead(streams.own())] };
+        assert!(ordered.iter().all(Result::is_ok) && streams.follow_all().is_ok());
+    }
     drop(devices);
     assert_eq!(ask_mock("cuCtxPopCurrent_v2"), foreign);
 }
@@ -159,4 +169,27 @@ fn a_kernel_is_loaded_from_disk_unless_its_entry_is_corrupt() {
     assert_eq!(compile(), stored);
     fs::write(&stored.0, [0; 100]).unwrap();
     assert_ne!(compile(), stored);
+}
+
+const MANY_KERNELS: usize = 8;
+
+/// The mock checks each kernel that it is given.
+fn many_kernels_are_compiled() {
+    let cuda = Cuda::open(0).unwrap();
+    for size in 1..=MANY_KERNELS {
+        cuda.compile(&copy_kernel(16 * size)).unwrap();
+    }
+}
+
+fn processes_share_the_disk_cache() {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.env(CHILD, "many_kernels_are_compiled");
+    for mut child in [(); 4].map(|()| command.spawn().unwrap()) {
+        assert!(child.wait().unwrap().success());
+    }
+    let folder = Path::new(&env::var_os("GRIDWAVE_CACHE_DIR").unwrap()).join("kernels");
+    let files = || BTreeSet::from_iter(folder.read_dir().unwrap().map(|file| file.unwrap().ino()));
+    let stored = files();
+    many_kernels_are_compiled();
+    assert_eq!((stored.len(), &stored), (MANY_KERNELS, &files()), "an entry was not whole");
 }

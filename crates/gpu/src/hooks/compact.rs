@@ -1,7 +1,7 @@
 //! Serves a launch whose single items are spread over more of an array than can be bound, such as
 //! the columns of a large matrix. Some items at a time are copied side by side.
 
-use gridwave_hal::{DType, Formula, Layout, Result, Shape, Sink, regions};
+use gridwave_hal::{DType, Formula, Layout, Result, Shape, Sink, View, regions};
 
 use super::pieces::{Cuts, arrays, can_bind};
 use crate::{Capabilities, Gpu, map};
@@ -53,10 +53,20 @@ pub fn in_compact_pieces(
 /// The formula with a C-ordered copy in place of each array that cannot be bound.
 fn compact(gpu: &Gpu, mut formula: Formula) -> Result<Formula> {
     for operand in &mut formula.operands {
-        let fits = can_bind(gpu.capabilities(), &operand.layout, operand.dtype);
-        if let Some(view) = operand.view().filter(|_| !fits) {
-            *operand = map::evaluate(gpu, &Formula::array(view))?.into();
+        if let Some(view) = operand.view() {
+            *operand = bindable(gpu, view)?.into();
         }
     }
     Ok(formula)
+}
+
+/// The array itself if it can be bound, and otherwise a C-ordered copy.
+pub fn bindable(gpu: &Gpu, array: View) -> Result<View> {
+    if can_bind(gpu.capabilities(), &array.layout, array.dtype) {
+        return Ok(array);
+    }
+    let copy = gpu.scratch(array.dtype, &array.layout.shape)?;
+    // Words can be moved even if the device cannot compute in the array's type.
+    let units = |view: &View| if view.dtype.size() > 4 { view.as_words() } else { view.clone() };
+    map::map(gpu, &Formula::array(units(&array)), &units(&copy)).map(|()| copy)
 }

@@ -12,7 +12,7 @@ mod storage;
 use gridwave_hal::{BinaryOp, DType, Formula, Op, Operand, Program, Scalar, Sink};
 use smallvec::SmallVec;
 
-pub use compact::{in_compact_pieces, is_too_wide};
+pub use compact::{bindable, in_compact_pieces, is_too_wide};
 pub use datum::Datum;
 pub use pieces::{Cuts, in_pieces};
 pub use place::{Coordinates, Flat, Place, layouts};

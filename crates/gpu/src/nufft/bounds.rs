@@ -5,7 +5,7 @@
 
 use gridwave_hal::{Error, Result, View};
 
-use super::fold::Coordinates;
+use super::fold::{Coordinates, within_reach};
 use super::summary::{Report, Summary};
 use crate::Gpu;
 use crate::builder::{Kernel, global_thread, when};
@@ -57,7 +57,7 @@ pub fn bounds(gpu: &Gpu, axes: &[View]) -> Result<Vec<[f64; 2]>> {
         let limit = format!("a GPU's limit of {MAX_COUNT}");
         return Err(Error::unsupported(format!("{count} points exceed {limit}; split them")));
     }
-    let summary = Summary::new(gpu)?;
+    let (axes, summary) = (&within_reach(gpu, axes)?, Summary::new(gpu)?);
     for &is_lower in &[false, true][..words] {
         let mut arguments = gpu.arguments();
         let coordinates = Coordinates::bind(&mut arguments, axes);

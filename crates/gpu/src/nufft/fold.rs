@@ -3,13 +3,14 @@
 use std::f64::consts::TAU;
 
 use gridwave_hal::nufft::{FineGrid, NufftSpec, Period};
-use gridwave_hal::{Formula, Precision, Shape, View};
+use gridwave_hal::{Formula, Precision, Result, Shape, View};
 
+use crate::Gpu;
 use crate::builder::{Arguments, Int, Real, Type};
 use crate::exact::{
     Decoded, TURNS_PER_RADIAN, Turn, add, difference, product, signed_real, turn_on_host, word,
 };
-use crate::hooks::{Flat, Hook};
+use crate::hooks::{Flat, Hook, bindable};
 
 /// The caller's coordinates, as their bits.
 #[derive(Hash)]
@@ -40,6 +41,11 @@ impl Coordinates {
                 .collect()
         })
     }
+}
+
+/// The coordinate arrays, each of which can be bound.
+pub fn within_reach(gpu: &Gpu, axes: &[View]) -> Result<Vec<View>> {
+    axes.iter().map(|axis| bindable(gpu, axis.clone())).collect()
 }
 
 /// One axis of the fine grid.

@@ -61,7 +61,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(gpu: &Gpu, spec: &NufftSpec, axes: &[View]) -> Result<Self> {
-        let (points, method) = Self::sort(gpu, spec, axes)?;
+        let (points, method) = Self::sort(gpu, spec, &fold::within_reach(gpu, axes)?)?;
         let factors = match spec.purpose {
             Purpose::Gridding(_) => None,
             _ => Some(Deconvolution::new(gpu, spec, &points.grid)?),

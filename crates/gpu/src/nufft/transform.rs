@@ -11,6 +11,7 @@ use super::points::Points;
 use super::relay::Relay;
 use super::reorder::reorder;
 use super::{Method, Plan, interpolate, pencils};
+use crate::hooks::is_too_wide;
 use crate::{Gpu, fft, map};
 
 /// The scratch memory that a part of a batch may take. Smaller parts cost more launches, each of
@@ -129,6 +130,7 @@ impl Part<'_> {
             }
             Method::Strips(strips) => {
                 let rows = (plan.axis(NufftKind::Type1, 1), sign);
+                let values = self.load(0, values)?;
                 strips.spread(gpu, &plan.points, rows, (batch, &values), partial)
             }
         }
@@ -170,15 +172,21 @@ impl Part<'_> {
 
     /// `source`, computed first if a kernel with so many bindings of its `own` could not read it.
     fn load(&self, own: usize, source: Formula) -> Result<Formula> {
-        if own + source.arrays() <= self.gpu.capabilities().max_bindings {
+        let device = self.gpu.capabilities();
+        if own + source.arrays() <= device.max_bindings
+            && !is_too_wide(device, &[&source], None, &|_| false)
+        {
             return Ok(source);
         }
         map::evaluate(self.gpu, &source).map(Formula::array)
     }
 
-    /// Lets `fill` write to `sink`, through an array if it could not bind the callback's.
+    /// Lets `fill` write to `sink`, through an array if it could not bind the sink's.
     fn store(&self, own: usize, sink: &Sink, fill: impl FnOnce(&Sink) -> Result<()>) -> Result<()> {
-        if own + sink.callback.arrays() < self.gpu.capabilities().max_bindings {
+        let device = self.gpu.capabilities();
+        if own + sink.callback.arrays() < device.max_bindings
+            && !is_too_wide(device, &[], Some(sink), &|_| false)
+        {
             return fill(sink);
         }
         let results = self.gpu.scratch(self.plan.spec.precision.complex(), &sink.callback.shape)?;

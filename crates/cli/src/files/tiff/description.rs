@@ -22,6 +22,10 @@ impl Description {
         let mut bytes = vec![0; length.min(LONGEST) as usize];
         // What cannot be read stays zero, and so ends the text.
         let _ = tags.find_tag_bytes(Tag::ImageDescription, &mut bytes, 0);
+        Self::parse(&bytes)
+    }
+
+    fn parse(bytes: &[u8]) -> Self {
         let text = String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or(&[]));
         let known = from_imagej(&text).or_else(|| from_tifffile(&text)).or_else(|| from_ome(&text));
         known.unwrap_or(Self { images: None, channels: Channels::Count(1) })
@@ -54,7 +58,10 @@ fn from_tifffile(text: &str) -> Option<Description> {
         0 | 1 => Channels::Count(1),
         _ => Channels::Unclear(format!("the shape {shape:?}")),
     };
-    Some(Description { images: images.filter(|_| description["truncated"] == true), channels })
+    Some(Description {
+        images: images.filter(|&count| count > 0 && description["truncated"] == true),
+        channels,
+    })
 }
 
 fn from_ome(text: &str) -> Option<Description> {
@@ -71,4 +78,43 @@ fn from_ome(text: &str) -> Option<Description> {
 
 fn unclear([times, planes, channels]: [usize; 3]) -> Channels {
     Channels::Unclear(format!("{times} times, {planes} planes and {channels} channels"))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// The three dialects, with numbers that are ordinary, zero, vast or no numbers.
+    fn dialects() -> impl Strategy<Value = String> {
+        let number = r"([0-3]|[0-9]{1,20}|4294967296|18446744073709551615|-1|1e3|\PC{0,2})";
+        let patterns = [
+            format!(r"ImageJ=1\n((images|frames|slices|channels)={number}\n){{0,5}}"),
+            format!(r#"\{{"shape": \[({number}, ){{0,5}}{number}\], "truncated": (true|0)\}}"#),
+            format!(r#"<OME( Size[TZC]="{number}"?){{0,4}}"#),
+        ];
+        prop::strategy::Union::new(patterns.map(|text| prop::string::string_regex(&text).unwrap()))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(20_000))]
+
+        /// A movie's pages are divided by the channels.
+        #[test]
+        fn any_description_gives_a_positive_number_of_channels_or_a_reason(
+            text in dialects(),
+            damage in vec(any::<(prop::sample::Index, u8)>(), 0..3),
+        ) {
+            let mut bytes = text.into_bytes();
+            damage.into_iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = byte);
+            let Description { images, channels } = Description::parse(&bytes);
+            prop_assert_ne!(images, Some(0));
+            match channels {
+                Channels::Count(count) => prop_assert!(count > 0),
+                Channels::Unclear(reason) => prop_assert!(!reason.is_empty()),
+            }
+        }
+    }
 }
