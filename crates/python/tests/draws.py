@@ -90,7 +90,7 @@ class Draw:
         return self.put(self.spoil(host, spoilt if host.dtype.kind in "fc" else 0))
 
     def options(self, **options):
-        self.notes.append(options)
+        self.notes.append(dict(options))
         return options
 
     def coordinates(self, shape, dtype, reach):
