@@ -29,16 +29,18 @@ fn main() -> gridwave_workspace::Result {
     let values: Vec<Complex<f32>> = random.values(BATCH * POINTS);
     let mut images = vec![Complex::ZERO; BATCH * PIXELS];
 
+    let plans = devices.iter().map(|device| plan(device, &points)).collect::<Result<Vec<_>>>()?;
+
     // Each thread takes the next piece when it is free, so a faster device does more.
     let pieces = Mutex::new(values.chunks(PIECE * POINTS).zip(images.chunks_mut(PIECE * PIXELS)));
     let next = || pieces.lock().expect("no thread panics with the lock").next();
-    let (points, start) = (&points, Instant::now());
+    let start = Instant::now();
     let counts = thread::scope(|scope| {
-        let spawn = |device| scope.spawn(move || work(device, points, std::iter::from_fn(next)));
-        let threads = Vec::from_iter(devices.iter().map(spawn));
+        let spawn = |plan| scope.spawn(move || work(plan, std::iter::from_fn(next)));
+        let threads = Vec::from_iter(plans.iter().map(spawn));
         threads.into_iter().map(|done| done.join().expect("no panic")).collect::<Result<Vec<_>>>()
     })?;
-    println!("{BATCH} transforms in {:.2?}, with planning and compilation", start.elapsed());
+    println!("{BATCH} transforms in {:.2?}", start.elapsed());
     for (device, count) in devices.iter().zip(counts) {
         println!("{count:5} on {device} ({})", device.product());
     }
@@ -53,18 +55,23 @@ fn main() -> gridwave_workspace::Result {
     Ok(())
 }
 
+/// A plan with its own copy of the points, whose kernels have been compiled by a first run.
+fn plan(device: &Device, points: &[Vec<f64>; 2]) -> Result<NufftPlan<f32>> {
+    let [x, y] = points.each_ref().map(|axis| Array::from_slice(axis, &[POINTS], device));
+    let plan = NufftPlan::new(&[&x?, &y?], &MODES, &NufftOptions::new())?;
+    plan.type1(Array::<Complex<f32>>::zeros(&[PIECE, POINTS], device)?, Sign::Minus)?;
+    Ok(plan)
+}
+
 /// Transforms pieces until there are none, and gives the number of transforms.
 fn work<'a>(
-    device: &Device,
-    points: &[Vec<f64>; 2],
+    plan: &NufftPlan<f32>,
     pieces: impl Iterator<Item = (&'a Values, &'a mut Values)>,
 ) -> Result<usize> {
-    let [x, y] = points.each_ref().map(|axis| Array::from_slice(axis, &[POINTS], device));
-    let plan = NufftPlan::<f32>::new(&[&x?, &y?], &MODES, &NufftOptions::new())?;
     let mut count = 0;
     for (values, images) in pieces {
         let items = values.len() / POINTS;
-        let values = Array::from_slice(values, &[items, POINTS], device)?;
+        let values = Array::from_slice(values, &[items, POINTS], plan.device())?;
         plan.type1(&values, Sign::Minus)?.copy_to_slice(images)?;
         count += items;
     }

@@ -47,6 +47,13 @@ def test_a_complex_load_makes_a_filter_of_real_data_complex():
     assert_close(gw.fft.filter(x, 2, load=lambda value, at: 1j * value), 2j * x)
 
 
+@pytest.mark.parametrize("shape", [(1, 4093), (2, 4093), (6, 268), (13, 270)])
+@pytest.mark.parametrize("dtype", ["float32", "complex64", "complex128"])
+def test_a_filter_of_a_few_long_rows_is_right(shape, dtype):
+    x = noise(shape, dtype)
+    assert_close(gw.fft.filter(x, 2), 2 * x)
+
+
 def test_a_callback_may_ignore_its_value():
     x, other = noise(8, "complex64"), noise(8, "complex64", seed=5)
     assert_close(gw.fft.fft(x, load=lambda value, at: other), np.fft.fft(other.astype(complex)))

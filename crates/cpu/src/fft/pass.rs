@@ -221,7 +221,9 @@ impl<'a, T: Real> Pass<'a, T> {
             }
             if let Some((response, _)) = &self.filter {
                 tile.transform(Bypass { input: bypass.input.take(), output: None }, spare, ahead);
-                let mut filtered = Tile { transform: last, values: other_values, lines: at.count };
+                // The rest is as long as other passes need, which may be no whole number of rows.
+                let values = &mut other_values[..self.tile_len()];
+                let mut filtered = Tile { transform: last, values, lines: at.count };
                 response.respond(at, stage, &tile, &mut filtered);
                 tile = filtered;
             }

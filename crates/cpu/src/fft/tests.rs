@@ -262,6 +262,16 @@ fn long_axes_are_right_for_every_kind_and_factorisation() {
 }
 
 #[test]
+fn a_filter_s_short_axis_shares_its_workspace_with_a_long_one() {
+    let (cpu, mut random) = (Cpu::new(), Random(5));
+    for slots in [[2, 4093], [6, 268], [14, 270], [3, 1001], [5, 2050]] {
+        for kind in [FftKind::Filter, FftKind::RealFilter].repeat(3) {
+            check(&cpu, &random.spec(kind, &slots, &[0, 1]), &mut random);
+        }
+    }
+}
+
+#[test]
 fn every_schedule_is_right_and_gives_the_same_bits_on_one_thread() {
     let (cpu, mut random) = (Cpu::new(), Random(4));
     let cases: [(&[usize], &[usize]); 4] = [
