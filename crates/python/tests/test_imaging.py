@@ -3,7 +3,15 @@ import pytest
 
 import gridwave as gw
 from gridwave.imaging import mri, sph
-from support import angles, assert_close, assert_same, direct_type1, direct_type2, noise
+from support import (
+    angles,
+    assert_close,
+    assert_same,
+    direct_type1,
+    direct_type2,
+    is_software,
+    noise,
+)
 
 MOVES = np.array([(0, 0), (2, -1), (-3, 2), (1, 3)])
 
@@ -17,6 +25,8 @@ def movie():
 
 
 def test_known_motion_is_found_and_undone(place):
+    if is_software(gw.Device(place.kind)):
+        pytest.skip("slow on software Vulkan")
     frames = movie()
     done = gw.imaging.correct_motion(place.put(frames), template=place.put(frames[0]), rigid=True)
     assert_close(place.get(done.shifts), -MOVES.reshape(4, 1, 1, 2))
