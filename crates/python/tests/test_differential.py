@@ -23,7 +23,7 @@ def outcome(seed, device, is_full):
     except (ValueError, IndexError) as refusal:
         return str(refusal).replace(device.name, "the device"), 0, draw.notes
     except gw.DeviceError as failure:
-        return repr(failure), 0, draw.notes
+        return f"{failure!r} on {device}", 0, draw.notes
     return result.numpy(), error, [operation.__name__, *draw.notes]
 
 

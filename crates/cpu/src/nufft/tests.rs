@@ -182,7 +182,10 @@ fn a_crowd_leaves_no_more_noise_in_the_grid_than_the_tolerance_allows_for() {
         }
     }
     for (cells, len) in [(&[64][..], 1_500_000), (&[64, 64], 100_000), (&[32, 32, 32], 20_000)] {
-        let [error, _] = f32::with_lanes(Errors(Case::new(cells, 1e-4, len, 1.0 / 32.0)));
+        let mut case = Case::new(cells, 1e-4, len, 1.0 / 32.0);
+        // The noise of so few cells would otherwise be a new draw in each run.
+        case.spec.deterministic = true;
+        let [error, _] = f32::with_lanes(Errors(case));
         assert!(error < 3.0 * f64::from(f32::EPSILON), "{cells:?}: {error:e}");
     }
 }
