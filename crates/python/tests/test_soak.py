@@ -10,7 +10,6 @@ import gridwave as gw
 from support import is_software
 
 CALLS = 10_000
-PHASES = 5
 #: Each gets kernels and tables, whose caches have their own tests. Batches and counts never recur.
 LENGTHS = [24, 37, 64, 100]
 
@@ -47,14 +46,15 @@ def test_memory_stays_flat(device):
     # The pool may fill up to its limit, which is by default far above what these calls would show.
     device.limit_pool(16 << 20)
     random, resident, in_use = np.random.default_rng(0), [], []
-    for _ in range(PHASES):
-        for number in range(CALLS // PHASES):
+    # In the first round a GPU still meets sizes that want another variant of a kernel.
+    for _ in range(2):
+        for number in range(CALLS):
             assert np.isfinite(mixed_call(number, random, device).numpy()).all()
         gc.collect()
         resident.append(psutil.Process().memory_info().rss >> 20)
         in_use.append(device.memory_usage()["in_use"] >> 10)
     print(f"{device}: resident MiB {resident}, device KiB {in_use}")
-    assert resident[-1] - resident[1] <= 16
-    assert in_use[-1] - in_use[1] <= 64
+    assert resident[1] - resident[0] <= 16
+    assert in_use[1] - in_use[0] <= 64
     device.clear_caches()
     assert device.memory_usage()["in_use"] == 0
