@@ -7,12 +7,14 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::job;
 
-/// A further logical device with its own memory. "wgpu-baseline" has no optional feature.
+/// A further logical device with its own memory. "wgpu-baseline" has no optional feature, and
+/// "nvrtc" only compiles.
 #[pyfunction]
 pub fn open_separate(py: Python<'_>, name: &str) -> Result<Device> {
     job::run(py, || {
         Ok(Device(match name {
             "wgpu-baseline" => __testing::open_wgpu_baseline(0),
+            "nvrtc" => __testing::open_cuda_compiler(90),
             _ => __testing::open_separate(name),
         }?))
     })
