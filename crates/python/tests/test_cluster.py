@@ -3,6 +3,7 @@
 import os
 import time
 
+import dask
 import dask.array as da
 import numpy as np
 import psutil
@@ -19,6 +20,8 @@ from support import angles, assert_close, assert_same, drifting_movie, is_softwa
 def cluster():
     options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "4GiB"}
     with (
+        # A cluster gives up a worker that is down this long after a loss, even if by a later one.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as workers,
         Client(workers) as client,
     ):

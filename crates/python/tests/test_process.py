@@ -75,6 +75,8 @@ def test_a_device_that_is_released_opens_anew_and_the_process_ends(tmp_path, gpu
 def test_other_threads_run_and_ctrl_c_stops_a_long_job(tmp_path):
     code = """
     import os, signal, threading
+    # A process that was started in the background ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer's thread can send the signal only if the job lets go of the GIL.
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
