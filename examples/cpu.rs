@@ -18,7 +18,7 @@ fn main() -> Result<()> {
     let times = Array::from_ndarray(&times, &cpu)?;
     let tone = Expr::complex(0.0, &times * 123.0).exp();
 
-    let plan = NufftPlan::<f64>::new(&[&times], &[MODES], &NufftOptions::new().tolerance(1e-12))?;
+    let plan = NufftPlan::<f64>::new([&times], &[MODES], &NufftOptions::new().tolerance(1e-12))?;
     let spectrum = plan.type1(tone, Sign::Minus)?;
     let amplitudes = (spectrum.expr().abs() / SAMPLES as f64).eval()?.to_vec()?;
 

@@ -58,7 +58,7 @@ fn main() -> gridwave_workspace::Result {
 /// A plan with its own copy of the points, whose kernels have been compiled by a first run.
 fn plan(device: &Device, points: &[Vec<f64>; 2]) -> Result<NufftPlan<f32>> {
     let [x, y] = points.each_ref().map(|axis| Array::from_slice(axis, &[POINTS], device));
-    let plan = NufftPlan::new(&[&x?, &y?], &MODES, &NufftOptions::new())?;
+    let plan = NufftPlan::new([&x?, &y?], &MODES, &NufftOptions::new())?;
     plan.type1(Array::<Complex<f32>>::zeros(&[PIECE, POINTS], device)?, Sign::Minus)?;
     Ok(plan)
 }

@@ -59,7 +59,7 @@ pub fn trajectory(
 ) -> Result<Trajectory<f32>> {
     let axis = |k: ArrayView2<f32>| Array::from_ndarray(&k.flatten(), device);
     let axes = places.axis_iter(Axis(2)).map(axis).collect::<gridwave::Result<Vec<_>>>()?;
-    Ok(Trajectory::new(&Vec::from_iter(&axes), shape, &NufftOptions::new())?)
+    Ok(Trajectory::new(&axes, shape, &NufftOptions::new())?)
 }
 
 /// The image of a scan. No array comes back from `device` on the way, not even a step length.

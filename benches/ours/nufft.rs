@@ -51,7 +51,7 @@ fn trial<T: Real + Number>(problem: Rc<Problem<T>>, data: Rc<Data<T>>, is_cold: 
         let options = NufftOptions::new()
             .tolerance(case.tolerance)
             .deterministic(case.feature == Some(Feature::Deterministic));
-        let plan = || NufftPlan::new(&Vec::from_iter(&points), &case.size, &options);
+        let plan = || NufftPlan::new(&points, &case.size, &options);
         let call = |plan: &NufftPlan<T>| match kind {
             Kind::Type1 => plan.type1(&input, Sign::Plus),
             Kind::Type2 => plan.type2(&input, Sign::Minus),

@@ -29,8 +29,7 @@ pub fn trial(case: &Case) -> Result<Trial> {
     Ok(Box::new(move |device, runs| {
         let input = Array::from_slice(&input, &shape, device)?;
         let (points, frequencies) = (points.upload(device)?, frequencies.upload(device)?);
-        let plan =
-            || Type3Plan::new(&Vec::from_iter(&points), &Vec::from_iter(&frequencies), &options);
+        let plan = || Type3Plan::new(&points, &frequencies, &options);
         measure(device, runs, &expected, plan, |plan| plan.type3(&input, Sign::Plus))
     }))
 }

@@ -128,32 +128,32 @@ fn nufft_plans_refuse_other_devices(one: &Device, other: &Device) -> Result {
     let (own_modes, mut modes) = (complex(40, one)?, complex(40, other)?);
     let (options, sign) = (NufftOptions::new(), Sign::Plus);
 
-    refused(NufftPlan::<f32>::new(&[&x, &y], &[8, 8], &options).map(drop));
-    let mut plan = NufftPlan::<f32>::new(&[&x], &[40], &options)?;
+    refused(NufftPlan::<f32>::new([&x, &y], &[8, 8], &options).map(drop));
+    let mut plan = NufftPlan::<f32>::new([&x], &[40], &options)?;
     refused(plan.type1(&values, sign).map(drop));
     refused(plan.type2(&modes, sign).map(drop));
     refused(plan.type1_into(&own_values, sign, &mut modes));
     refused(plan.type2_into(&own_modes, sign, &mut values));
     refused(plan.type1_point_gradients(&own_values, &modes, sign).map(drop));
     refused(plan.type2_point_gradients(&modes, &own_values, sign).map(drop));
-    refused(plan.set_points(&[&y]));
+    refused(plan.set_points([&y]));
     let operator = plan.type1_operator(&[], sign)?;
     refused(operator.store(|mode, _| mode * &modes).map(drop));
     refused(operator.run(&values).map(drop));
     refused(operator.run_into(&own_values, &mut modes));
 
-    refused(GriddingPlan::<f32>::new(&[&x, &y], &[40, 40], &options).map(drop));
-    let plan = GriddingPlan::<f32>::new(&[&x], &[40], &options)?;
+    refused(GriddingPlan::<f32>::new([&x, &y], &[40, 40], &options).map(drop));
+    let plan = GriddingPlan::<f32>::new([&x], &[40], &options)?;
     refused(plan.spread(&values).map(drop));
     refused(plan.interpolate(&modes).map(drop));
     refused(plan.spread_into(&own_values, &mut modes));
 
-    refused(Type3Plan::<f32>::new(&[&x], &[&y], &options).map(drop));
-    let mut plan = Type3Plan::<f32>::new(&[&x], &[&x], &options)?;
+    refused(Type3Plan::<f32>::new([&x], [&y], &options).map(drop));
+    let mut plan = Type3Plan::<f32>::new([&x], [&x], &options)?;
     refused(plan.type3(&values, sign).map(drop));
     refused(plan.type3_into(&own_values, sign, &mut values));
-    refused(plan.frequency_gradients(&own_values, &values, sign).map(drop));
-    refused(plan.set_points(&[&y], &[&y]));
+    refused(plan.type3_frequency_gradients(&own_values, &values, sign).map(drop));
+    refused(plan.set_points([&y], [&y]));
     assert_eq!(modes.to_vec()?, [Complex::ONE; 40], "a refused write changed its destination");
     Ok(())
 }

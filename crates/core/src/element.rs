@@ -55,6 +55,14 @@ pub trait Real:
     Inexact<Real = Self> + Precise + num_traits::Float + num_traits::NumAssign + Display + Into<f64>
 {
     /// The nearest value of this type.
+    ///
+    /// ```
+    /// # use gridwave::Real;
+    /// fn half<T: Real>() -> T {
+    ///     T::from_f64(0.5)
+    /// }
+    /// assert_eq!(half::<f32>(), 0.5);
+    /// ```
     fn from_f64(value: f64) -> Self;
 }
 

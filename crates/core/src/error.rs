@@ -46,6 +46,12 @@ pub struct Error {
 
 impl Error {
     /// An error of a library built on Gridwave.
+    ///
+    /// ```
+    /// # use gridwave::{Error, ErrorKind};
+    /// let error = Error::new(ErrorKind::InvalidArgument, "the dose is -1; make it positive");
+    /// assert_eq!(error.during("expose").to_string(), "expose: the dose is -1; make it positive");
+    /// ```
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, operation: "", message: message.into() }
     }

@@ -31,7 +31,7 @@ impl Options {
         let options = NufftOptions::new().mode_order(order).deterministic(self.deterministic);
         let options = self.tolerance.into_iter().fold(options, NufftOptions::tolerance);
         let options = self.batch.into_iter().fold(options, NufftOptions::batch);
-        Ok(self.periods.iter().fold(options, |options, periods| options.periods(periods)))
+        Ok(self.periods.iter().fold(options, |options, periods| options.period(periods)))
     }
 }
 
@@ -97,8 +97,8 @@ impl<T: Real> Plan<T> {
             Self::Frequencies(plan) => {
                 let plan = if from_points { plan } else { &plan.transposed() };
                 match from_points == of_points {
-                    true => plan.point_gradients(input, cotangent, sign),
-                    false => plan.frequency_gradients(input, cotangent, sign),
+                    true => plan.type3_point_gradients(input, cotangent, sign),
+                    false => plan.type3_frequency_gradients(input, cotangent, sign),
                 }
             }
             _ => return Err(wrong_value("this side of the plan has no gradient")),

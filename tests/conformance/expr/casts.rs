@@ -184,7 +184,7 @@ fn wide_types_are_refused_exactly_where_they_are_unsupported(device: &Device) ->
         (
             "f64",
             device.supports_f64(),
-            NufftPlan::<f64>::new(&[&x], &[4], &NufftOptions::new()).map(drop),
+            NufftPlan::<f64>::new([&x], &[4], &NufftOptions::new()).map(drop),
         ),
     ];
     for (name, is_supported, outcome) in attempts {

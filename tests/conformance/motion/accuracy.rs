@@ -61,8 +61,8 @@ fn rigid_shifts_are_minus_the_displacement(device: &Device) -> Result {
     let expected = &RIGID.drift.row(0) - &RIGID.drift;
     let miss = distance(corrected.shifts.to_vec()?, expected);
     assert!(miss < 0.3, "a shift is off by {miss}");
-    let summary = corrected.summary;
-    let [before, after] = [summary.mean_before, summary.mean_after].map(|mean| crispness(&mean));
+    let [before, after] =
+        [corrected.mean_before, corrected.mean_after].map(|mean| crispness(&mean));
     assert!(after? > 1.1 * before?, "the mean image is crisper");
     Ok(())
 }

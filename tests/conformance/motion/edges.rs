@@ -128,9 +128,7 @@ fn missing_pixels_do_not_spoil_the_shifts(device: &Device) -> Result {
     assert_eq!(corrected.shifts.slice(0, 11..)?.to_vec()?, [0.0; 18]);
     let correlations = corrected.correlations.to_vec()?;
     assert!(correlations[..11].iter().all(|&r| r > 0.9) && correlations[11] == 0.0);
-    assert!(
-        is_finite(&corrected.template)? && is_finite(&corrected.summary.mean_after.slice(0, 9..)?)?
-    );
+    assert!(is_finite(&corrected.template)? && is_finite(&corrected.mean_after.slice(0, 9..)?)?);
     Ok(())
 }
 

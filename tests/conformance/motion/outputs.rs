@@ -104,10 +104,8 @@ fn correlations_and_means_are_those_of_the_frames(device: &Device, fill: Fill) -
             known().sum::<f64>() / known().count() as f64
         })
     };
-    assert!(distance(corrected.summary.mean_after.to_vec()?, means(frames)) < 1e-2);
-    assert!(
-        distance(corrected.summary.mean_before.to_vec()?, means(bright.mapv(f64::from))) < 1e-2
-    );
+    assert!(distance(corrected.mean_after.to_vec()?, means(frames)) < 1e-2);
+    assert!(distance(corrected.mean_before.to_vec()?, means(bright.mapv(f64::from))) < 1e-2);
     Ok(())
 }
 
@@ -115,7 +113,7 @@ fn a_long_movie_has_an_accurate_mean(device: &Device) -> Result {
     let frames = Array::full(&[1, 2, 2], 40_001_u16, device)?.broadcast_to(&[1500, 2, 2])?;
     let options = MotionOptions::new().chunk_frames(1).template(&Array::zeros(&[2, 2], device)?);
     // One running sum would pass 2^24, round every term alike, and end up off by 0.7.
-    let mean = correct(&frames, &options)?.summary.mean_before.to_vec()?;
+    let mean = correct(&frames, &options)?.mean_before.to_vec()?;
     assert!(distance(mean.clone(), [40_001.0; 4]) < 0.02, "the mean is {mean:?}");
     Ok(())
 }

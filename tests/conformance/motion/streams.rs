@@ -54,7 +54,7 @@ fn a_stream_gives_what_the_whole_movie_does(device: &Device, chunk: usize) -> Re
     let [mut found, mut applied] = [(); 2].map(|()| Default::default());
     let summary = stream.correct(&options, collect_into(&mut found))?;
     stream.apply_shifts(&whole.shifts, &options, collect_into(&mut applied))?;
-    assert!(distance(summary.mean_after.to_vec()?, whole.summary.mean_after.to_vec()?) < 1e-2);
+    assert!(distance(summary.mean_after.to_vec()?, whole.mean_after.to_vec()?) < 1e-2);
     assert!(
         distance(found[2].clone(), whole.correlations.to_vec()?) < 1e-5 && applied[2].is_empty()
     );

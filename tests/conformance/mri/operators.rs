@@ -116,8 +116,8 @@ fn without_weights_the_two_directions_are_adjoint<T: Precision>(device: &Device)
 }
 
 fn the_conventions_hold_whatever_the_options_say(device: &Device) -> Result {
-    let options = NufftOptions::new().period(7.0).mode_order(ModeOrder::Fft);
-    let trajectory = Trajectory::new(&[&upload::<f32>([0.25], &[1], device)?], &[4], &options)?;
+    let options = NufftOptions::new().period(&[7.0]).mode_order(ModeOrder::Fft);
+    let trajectory = Trajectory::new([&upload::<f32>([0.25], &[1], device)?], &[4], &options)?;
     let sense = Sense::new(&trajectory, &upload([1.0; 4], &[1, 4], device)?)?;
     // One pixel past the centre, a quarter of a cycle is lost.
     let sample = sense.forward(&upload([0.0, 0.0, 0.0, 1.0], &[4], device)?)?;
@@ -127,7 +127,7 @@ fn the_conventions_hold_whatever_the_options_say(device: &Device) -> Result {
 fn no_samples_coils_or_frames_give_zeros_or_nothing(device: &Device) -> Result {
     for [frames, coils, samples] in [[0, 2, 5], [2, 0, 5], [2, 2, 0]] {
         let k = Array::<f32>::zeros(&[frames, samples], device)?;
-        let trajectory = Trajectory::new(&[&k], &[8], &NufftOptions::new())?;
+        let trajectory = Trajectory::new([&k], &[8], &NufftOptions::new())?;
         let weights = trajectory.density_weights(1)?;
         let data = Array::zeros(&[frames, coils, samples], device)?;
         let maps = coil_maps(&trajectory, &data, &weights, 0.1)?;
@@ -143,11 +143,14 @@ fn mismatched_shapes_are_refused(device: &Device) -> Result {
     let zeros = |shape: &[usize]| Array::<Complex<f32>>::zeros(shape, device);
     let reals = |shape: &[usize]| Array::<f32>::zeros(shape, device);
     let options = NufftOptions::new();
-    assert_invalid(Trajectory::<f32>::new(&[], &[], &options), &["mri.trajectory", "0 coord"]);
-    assert_invalid(Trajectory::new(&[&reals(&[])?], &[4], &options), &["[[]]"]);
-    assert_invalid(Trajectory::new(&[&reals(&[5])?], &[4, 6], &options), &["1 coord", "[4, 6]"]);
+    assert_invalid(
+        Trajectory::new(Vec::<Array<f32>>::new(), &[], &options),
+        &["mri.trajectory", "0 coord"],
+    );
+    assert_invalid(Trajectory::new([&reals(&[])?], &[4], &options), &["[[]]"]);
+    assert_invalid(Trajectory::new([&reals(&[5])?], &[4, 6], &options), &["1 coord", "[4, 6]"]);
     let (one, other) = (reals(&[2, 5])?, reals(&[3, 5])?);
-    assert_invalid(Trajectory::new(&[&one, &other], &[4, 6], &options), &["[2, 5]", "[3, 5]"]);
+    assert_invalid(Trajectory::new([&one, &other], &[4, 6], &options), &["[2, 5]", "[3, 5]"]);
 
     let trajectory = Scan::<f32>::random(&[2], &[4, 6], device)?.trajectory;
     let sense = |shape: &[usize]| Sense::new(&trajectory, &zeros(shape)?);

@@ -35,7 +35,7 @@ pub fn trajectory<T: Precision>(
 ) -> Result<Trajectory<T>> {
     let axes = coordinates.iter().map(|axis| upload::<T>(axis, shape, device));
     let (axes, options) = (axes.collect::<Result<Vec<_>>>()?, NufftOptions::new());
-    Ok(Trajectory::new(&Vec::from_iter(&axes), image, &options.tolerance(T::NUFFT_FLOOR))?)
+    Ok(Trajectory::new(&axes, image, &options.tolerance(T::NUFFT_FLOOR))?)
 }
 
 /// The entries of frame `frame` in a list of frames of `length` entries, or of its only frame.

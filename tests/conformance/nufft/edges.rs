@@ -56,8 +56,8 @@ fn a_point_that_is_not_finite_is_refused_with_its_index<T: Precision>(device: &D
         points[axis][1234] = T::from_f64(bad);
         points[0][2999] = T::from_f64(bad);
         let (x, y) = (vector(&points[0], device)?, vector(&points[1], device)?);
-        assert_invalid(NufftPlan::<T>::new(&[&x, &y], &[8, 8], &NufftOptions::new()), &["1234"]);
-        assert_invalid(NufftPlan::<f32>::new(&[&x, &y], &[8, 8], &NufftOptions::new()), &["1234"]);
+        assert_invalid(NufftPlan::<T>::new([&x, &y], &[8, 8], &NufftOptions::new()), &["1234"]);
+        assert_invalid(NufftPlan::<f32>::new([&x, &y], &[8, 8], &NufftOptions::new()), &["1234"]);
     }
     Ok(())
 }
@@ -160,7 +160,7 @@ fn the_plan_owns_its_points(device: &Device) -> Result {
     let problem = Problem::uniform(1500, &[301], 1e-5);
     let mut points =
         vector(&Vec::from_iter(problem.points.axes[0].iter().map(|&x| x as f32)), device)?;
-    let plan = NufftPlan::<f32>::new(&[&points], &[301], &NufftOptions::new().tolerance(1e-5))?;
+    let plan = NufftPlan::<f32>::new([&points], &[301], &NufftOptions::new().tolerance(1e-5))?;
     points.update(|x| x * 0.0)?;
     drop(points);
     let _in_their_place = Array::<f32>::zeros(&[1500], device)?;
@@ -173,7 +173,7 @@ fn points_may_be_strided_views(device: &Device) -> Result {
     let pairs = (0..1500).flat_map(|i| [x[i] as f32, y[1499 - i] as f32]);
     let pairs = vector(&Vec::from_iter(pairs), device)?;
     let (x, y) = (pairs.step_by(0, 2)?, pairs.step_by(0, -2)?);
-    let plan = NufftPlan::<f32>::new(&[&x, &y], &[34, 27], &NufftOptions::new().tolerance(1e-5))?;
+    let plan = NufftPlan::<f32>::new([&x, &y], &[34, 27], &NufftOptions::new().tolerance(1e-5))?;
     problem.check_plan(&plan, device)
 }
 
@@ -209,7 +209,7 @@ fn bad_plans_are_refused(device: &Device) -> Result {
     assert_invalid(plan(&[&x; 3], &[usize::MAX / 2; 3]), &[]);
     for tolerance in [0.0, -1e-3, f64::NAN] {
         let options = NufftOptions::new().tolerance(tolerance);
-        assert_invalid(NufftPlan::<f32>::new(&[&x], &[8], &options), &["tolerance"]);
+        assert_invalid(NufftPlan::<f32>::new([&x], &[8], &options), &["tolerance"]);
     }
     Ok(())
 }
@@ -217,9 +217,9 @@ fn bad_plans_are_refused(device: &Device) -> Result {
 fn a_tolerance_beyond_reach_is_refused_naming_the_floor(device: &Device) -> Result {
     let x = vector(&[0.5f32], device)?;
     let options = |tolerance| NufftOptions::new().tolerance(tolerance);
-    assert_invalid(NufftPlan::<f32>::new(&[&x], &[8], &options(9e-8)), &["3e-6"]);
+    assert_invalid(NufftPlan::<f32>::new([&x], &[8], &options(9e-8)), &["3e-6"]);
     if device.supports_f64() {
-        assert_invalid(NufftPlan::<f64>::new(&[&x], &[8], &options(9e-17)), &["1e-13"]);
+        assert_invalid(NufftPlan::<f64>::new([&x], &[8], &options(9e-17)), &["1e-13"]);
     }
     Ok(())
 }

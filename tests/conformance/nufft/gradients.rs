@@ -96,7 +96,7 @@ fn check<T: Precision>(device: &Device, problem: &Problem) -> Result {
         let (points, target) = (frequencies.clone(), Target::Frequencies(problem.points.clone()));
         let transpose = Problem { points, target, sign: back.1, ..problem.clone() };
         let gradients =
-            problem.type3_plan::<T>(device)?.frequency_gradients(&near, &far, there.1)?;
+            problem.type3_plan::<T>(device)?.type3_frequency_gradients(&near, &far, there.1)?;
         compare("the frequencies", &transpose, [&host_far, &host_near], &gradients)?;
     }
     Ok(())

@@ -160,7 +160,7 @@ fn the_two_are_transposes_to_rounding<T: Precision>(device: &Device, dimensions:
 
 fn bad_grids_and_inputs_are_refused(device: &Device) -> Result {
     let (x, options) = (vector(&[0.5f32; 17], device)?, NufftOptions::new().tolerance(1e-5));
-    let plan = |cells: &[usize]| GriddingPlan::<f32>::new(&[&x; 2], cells, &options);
+    let plan = |cells: &[usize]| GriddingPlan::<f32>::new([&x; 2], cells, &options);
     assert_invalid(plan(&[40]), &["gridding", "2", "[40]"]);
     assert_invalid(plan(&[40, 0]), &["[40, 0]"]);
     assert_invalid(plan(&[40, 7]), &["[40, 7]", "1e-5"]);

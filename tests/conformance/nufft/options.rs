@@ -108,14 +108,14 @@ fn the_reported_tolerance_counts_in_periods(device: &Device) -> Result {
 
 fn bad_periods_are_refused(device: &Device) -> Result {
     let x = vector(&[0.5f32; 17], device)?;
-    let plan = |options: NufftOptions| NufftPlan::<f32>::new(&[&x; 2], &[8, 8], &options);
+    let plan = |options: NufftOptions| NufftPlan::<f32>::new([&x; 2], &[8, 8], &options);
     for period in [0.0, -1.0, f64::NAN, f64::INFINITY, 5e-324] {
         let words = ["period", &format!("{period:?}")];
-        assert_invalid(plan(NufftOptions::new().period(period)), &words);
-        assert_invalid(plan(NufftOptions::new().periods(&[1.0, period])), &words);
+        assert_invalid(plan(NufftOptions::new().period(&[period])), &words);
+        assert_invalid(plan(NufftOptions::new().period(&[1.0, period])), &words);
     }
-    assert_invalid(plan(NufftOptions::new().periods(&[])), &["periods", "[]", "2"]);
-    assert_invalid(plan(NufftOptions::new().periods(&[1.0; 3])), &["[1.0, 1.0, 1.0]", "2"]);
+    assert_invalid(plan(NufftOptions::new().period(&[])), &["periods", "[]", "2"]);
+    assert_invalid(plan(NufftOptions::new().period(&[1.0; 3])), &["[1.0, 1.0, 1.0]", "2"]);
     Ok(())
 }
 

@@ -88,10 +88,10 @@ impl<T: Real> Plan<T> {
                 plan.type2_point_gradients(input, cotangent, sign)
             }
             (Self::Frequencies(plan), Way::FromPoints) => {
-                plan.point_gradients(input, cotangent, sign)
+                plan.type3_point_gradients(input, cotangent, sign)
             }
             (Self::Frequencies(plan), Way::ToPoints) => {
-                plan.transposed().frequency_gradients(input, cotangent, sign)
+                plan.transposed().type3_frequency_gradients(input, cotangent, sign)
             }
             (Self::Cells(_), _) => panic!("a gridding plan has no gradients"),
         }

@@ -193,8 +193,7 @@ impl Problem {
         let options = self.options.clone().tolerance(self.tolerance).mode_order(self.order);
         match self.periods[..] {
             [] => options,
-            [period] => options.period(period),
-            _ => options.periods(&self.periods),
+            _ => options.period(&self.periods),
         }
     }
 }

@@ -216,7 +216,7 @@ fn the_plan_reports_what_it_will_reach<T: Precision>(device: &Device) -> Result 
 fn the_default_tolerance_is_kept<T: Precision>(device: &Device) -> Result {
     let problem = moderate(1, T::NUFFT_FLOOR.max(1e-6));
     let points = problem.points.upload::<T>(device)?;
-    let plan = NufftPlan::<T>::new(&[&points[0]], &problem.modes(), &NufftOptions::new())?;
+    let plan = NufftPlan::<T>::new([&points[0]], &problem.modes(), &NufftOptions::new())?;
     let ratio = plan.tolerance() / problem.tolerance;
     assert!((ratio - 1.0).abs() < 1e-5, "the default is {:e}", plan.tolerance());
     problem.check_plan(&plan, device)

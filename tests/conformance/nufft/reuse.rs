@@ -44,15 +44,15 @@ fn new_points_keep_the_modes_and_the_options(device: &Device) -> Result {
     };
     let mut plan = problem(200).plan::<f32>(device)?;
     for problem in [problem(30_000), problem(150)] {
-        plan.set_points(&Vec::from_iter(&problem.points.upload::<f32>(device)?))?;
+        plan.set_points(problem.points.upload::<f32>(device)?)?;
         problem.check_plan(&plan, device)?;
     }
-    plan.set_points(&[&Array::<f32>::zeros(&[0], device)?; 2])?;
+    plan.set_points([&Array::<f32>::zeros(&[0], device)?; 2])?;
     assert_eq!(plan.type2(Array::zeros(&[48, 40], device)?, Sign::Plus)?.shape(), [0]);
 
     let mut problem = with_periods(problem(600).width(Width::Double), &[1.0, 360.0], 1e9);
     problem.points.sets = vec![3];
-    plan.set_points(&Vec::from_iter(&problem.points.upload::<f64>(device)?))?;
+    plan.set_points(problem.points.upload::<f64>(device)?)?;
     assert!(plan.tolerance() > 1e-5, "distant points leave the tolerance {:e}", plan.tolerance());
     problem.check_plan(&plan, device)
 }
@@ -67,8 +67,8 @@ fn new_sides_may_change_the_method_of_a_type_3(device: &Device) -> Result {
             (problem.points.upload::<f64>(device)?, problem.frequencies().upload::<f32>(device)?);
         // The new sides are the plan's own, even if it was a transpose.
         plan = plan.transposed();
-        plan.set_points(&Vec::from_iter(&x), &Vec::from_iter(&t))?;
-        assert_invalid(plan.set_points(&Vec::from_iter(&x), &[&t[0]]), &["set_points", "1"]);
+        plan.set_points(&x, &t)?;
+        assert_invalid(plan.set_points(&x, [&t[0]]), &["set_points", "1"]);
         problem.check_plan(&plan, device)?;
     }
     first.check_plan(&clone, device)
@@ -79,10 +79,10 @@ fn clones_and_failures_keep_the_old_points(device: &Device) -> Result {
     let mut plan = old.plan::<f32>(device)?;
     let clone = plan.clone();
     let bad = vector(&[0.5, f32::NAN], device)?;
-    assert_invalid(plan.set_points(&[&bad; 2]), &["set_points", "point 1"]);
-    assert_invalid(plan.set_points(&[&bad]), &["set_points", "[48, 40]"]);
+    assert_invalid(plan.set_points([&bad; 2]), &["set_points", "point 1"]);
+    assert_invalid(plan.set_points([&bad]), &["set_points", "[48, 40]"]);
     old.check_plan(&plan, device)?;
-    plan.set_points(&Vec::from_iter(&new.points.upload::<f32>(device)?))?;
+    plan.set_points(new.points.upload::<f32>(device)?)?;
     new.check_plan(&plan, device)?;
     old.check_plan(&clone, device)
 }

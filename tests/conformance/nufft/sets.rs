@@ -89,7 +89,7 @@ fn coordinates_may_be_broadcast(device: &Device, subject: Subject) -> Result {
     axes[0].chunks_mut(count).for_each(|set| set.fill(set[0]));
     axes[1] = axes[1][..count].repeat(3);
     let options = NufftOptions::new().tolerance(1e-5);
-    problem.check_plan(&NufftPlan::<f32>::new(&[&x, &y], &problem.modes(), &options)?, device)
+    problem.check_plan(&NufftPlan::<f32>::new([&x, &y], &problem.modes(), &options)?, device)
 }
 
 fn sets_may_differ_in_density(device: &Device, modes: &[usize]) -> Result {
@@ -122,10 +122,10 @@ fn thousands_of_small_sets_keep_the_tolerance(device: &Device, modes: &[usize]) 
 fn no_sets_give_an_empty_result(device: &Device) -> Result {
     let (x, options) = (Array::<f32>::zeros(&[0, 7], device)?, NufftOptions::new());
     let values = Array::<Complex<f32>>::zeros(&[7], device)?;
-    let modes = NufftPlan::new(&[&x], &[5], &options)?.type1(&values, Sign::Plus)?;
+    let modes = NufftPlan::new([&x], &[5], &options)?.type1(&values, Sign::Plus)?;
     assert_eq!(modes.shape(), [0, 5]);
-    assert_eq!(GriddingPlan::new(&[&x], &[40], &options)?.spread(&values)?.shape(), [0, 40]);
-    assert_eq!(Type3Plan::new(&[&x], &[&x], &options)?.type3(&values, Sign::Plus)?.shape(), [0, 7]);
+    assert_eq!(GriddingPlan::new([&x], &[40], &options)?.spread(&values)?.shape(), [0, 40]);
+    assert_eq!(Type3Plan::new([&x], [&x], &options)?.type3(&values, Sign::Plus)?.shape(), [0, 7]);
     Ok(())
 }
 
@@ -137,7 +137,7 @@ fn a_bad_point_is_refused_with_its_set(device: &Device) -> Result {
     let (points, words) = ([&good, &bad], ["point 123", "set [1, 1]"]);
     assert_invalid(NufftPlan::<f32>::new(&points, &[48, 40], &options), &words);
     assert_invalid(GriddingPlan::<f32>::new(&points, &[37, 48], &options), &words);
-    assert_invalid(Type3Plan::<f32>::new(&[&good; 2], &points, &options), &words);
+    assert_invalid(Type3Plan::<f32>::new([&good; 2], &points, &options), &words);
     Ok(())
 }
 
@@ -153,12 +153,12 @@ fn shapes_that_do_not_broadcast_are_refused(device: &Device) -> Result {
     let (three, four) = (Array::<f32>::zeros(&[3, 9], device)?, Array::zeros(&[4, 9], device)?);
     let options = NufftOptions::new();
     assert_invalid(
-        NufftPlan::<f32>::new(&[&three, &four], &[8, 8], &options),
+        NufftPlan::<f32>::new([&three, &four], &[8, 8], &options),
         &["[3, 9]", "[4, 9]"],
     );
-    assert_invalid(Type3Plan::<f32>::new(&[&three], &[&four], &options), &["[3]", "[4]"]);
+    assert_invalid(Type3Plan::<f32>::new([&three], [&four], &options), &["[3]", "[4]"]);
     assert_invalid(
-        NufftPlan::<f32>::new(&[&Array::<f32>::zeros(&[], device)?], &[8], &options),
+        NufftPlan::<f32>::new([&Array::<f32>::zeros(&[], device)?], &[8], &options),
         &["[]"],
     );
     Ok(())

@@ -140,7 +140,7 @@ fn the_plan_owns_both_sides(device: &Device) -> Result {
     for mut problem in [problem(9), Problem::staged::<f32>(device, problem)?] {
         let mut x = problem.points.upload::<f32>(device)?.remove(0);
         let mut t = problem.frequencies().upload::<f32>(device)?.remove(0);
-        let plan = Type3Plan::<f32>::new(&[&x], &[&t], &NufftOptions::new().tolerance(1e-5))?;
+        let plan = Type3Plan::<f32>::new([&x], [&t], &NufftOptions::new().tolerance(1e-5))?;
         x.update(|x| x * 0.0)?;
         t.update(|t| t * 0.0)?;
         drop((x, t));
@@ -189,7 +189,7 @@ fn bad_plans_and_inputs_are_refused(device: &Device) -> Result {
     assert_invalid(plan(&[&x; 4], &[&t; 4], options()), &["4"]);
     assert_invalid(plan(&[&x; 2], &[&t; 3], options()), &["2", "3"]);
     assert_invalid(plan(&[&x; 2], &[&t, &x], options()), &["13", "17"]);
-    assert_invalid(plan(&[&x], &[&t], options().period(1.0)), &["period"]);
+    assert_invalid(plan(&[&x], &[&t], options().period(&[1.0])), &["period"]);
     assert_invalid(plan(&[&x], &[&t], options().tolerance(9e-8)), &["3e-6"]);
     assert_invalid(plan(&[&x], &[&t], options().tolerance(f64::NAN)), &["tolerance"]);
 

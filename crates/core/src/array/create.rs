@@ -9,11 +9,25 @@ use crate::{Array, Device, Element, Number, Real, Result};
 
 impl<T: Element> Array<T> {
     /// An array of zeros, or of `false`.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// assert_eq!(Array::<f32>::zeros(&[1, 2], &cpu)?.to_vec()?, [0.0, 0.0]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn zeros(shape: &[usize], device: &Device) -> Result<Self> {
         during("array.zeros", || Ok(Self::new(device.allocate_zeros(shape, T::DTYPE)?, device)))
     }
 
     /// An array whose every element is `value`.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// assert_eq!(Array::full(&[1, 2], 7, &cpu)?.to_vec()?, [7, 7]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn full(shape: &[usize], value: T, device: &Device) -> Result<Self> {
         during("array.full", || {
             let view = device.allocate(shape, T::DTYPE)?;

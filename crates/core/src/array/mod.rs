@@ -29,9 +29,11 @@ pub(crate) use write::Destination;
 /// not shared is written in place.
 ///
 /// ```
-/// use gridwave::{Array, Device};
+/// # use gridwave::{Array, Device};
+/// let cpu = Device::cpu();
+/// let mut x = Array::from_slice(&[1, 2, 3, 4, 5, 6], &[2, 3], &cpu)?;
+/// assert_eq!((x.shape(), x.len(), x.is_empty(), x.device()), (&[2, 3][..], 6, false, &cpu));
 ///
-/// let mut x = Array::from_slice(&[1, 2, 3, 4, 5, 6], &[2, 3], &Device::cpu())?;
 /// let last_column = x.slice(-1, 2..)?;
 /// x.update(|x| x * 10)?;
 /// assert_eq!(x.to_vec()?, [10, 20, 30, 40, 50, 60]);
@@ -73,6 +75,14 @@ impl<T: Element> Array<T> {
     }
 
     /// The array's values as an expression.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[-1, 2], &[2], &cpu)?;
+    /// assert_eq!(x.expr().abs().eval()?.to_vec()?, [1, 2]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn expr(&self) -> Expr<T> {
         Expr::new(Term::operand(self.tensor.view.clone().into(), self.device()))
     }
@@ -84,6 +94,13 @@ impl<T: Element> Array<T> {
     pub(crate) fn typed(tensor: Tensor) -> Self {
         debug_assert_eq!(tensor.view.dtype, T::DTYPE);
         Self { tensor, element: PhantomData }
+    }
+}
+
+/// Lets a plan take its coordinates as any list of arrays, or of references to them.
+impl<T> AsRef<Self> for Array<T> {
+    fn as_ref(&self) -> &Self {
+        self
     }
 }
 

@@ -6,8 +6,8 @@ use gridwave_hal::{Formula, Region, Scalar, Shape, View, unravel};
 use super::Tensor;
 use crate::error::{during, require};
 use crate::scatter::{ScatterOptions, gather};
-use crate::shape::{checked_bytes, resolve_axes};
-use crate::{Array, Border, Device, Element, Result};
+use crate::shape::checked_bytes;
+use crate::{Array, Border, Device, Element, IntoAxes, Result};
 
 /// Each combination of the axes' runs is a launch, so this trades launches against passes.
 const MAX_BOXES: usize = 27;
@@ -35,16 +35,16 @@ impl<T: Element> Array<T> {
     /// ```
     /// # use gridwave::{Array, Device};
     /// let x = Array::from_slice(&[1, 2, 3, 4], &[4], &Device::cpu())?;
-    /// assert_eq!(x.roll(&[1], &[0])?.to_vec()?, [4, 1, 2, 3]);
+    /// assert_eq!(x.roll(&[1], 0)?.to_vec()?, [4, 1, 2, 3]);
     /// # gridwave::Result::<()>::Ok(())
     /// ```
-    pub fn roll(&self, distances: &[isize], axes: &[isize]) -> Result<Self> {
+    pub fn roll(&self, distances: &[isize], axes: impl IntoAxes) -> Result<Self> {
         during("array.roll", || {
+            let axes = crate::axes::resolve(axes.listed(), self.shape().len())?;
             require!(
                 distances.len() == axes.len(),
                 "the distances are {distances:?} for axes {axes:?}; give one for each axis"
             );
-            let axes = resolve_axes(axes, self.shape().len())?;
             let source = Formula::array(self.tensor.view.clone());
             let moves = axes.into_iter().zip(distances.iter().copied());
             Ok(Self::new(roll(self.device(), source, moves)?, self.device()))

@@ -19,6 +19,14 @@ const UPLOAD_ALIGNMENT: usize = 4;
 
 impl<T: Element> Array<T> {
     /// Copies `data`, which is in C order, to `device`.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3, 4, 5, 6], &[2, 3], &cpu)?;
+    /// assert_eq!(x.to_vec()?, [1, 2, 3, 4, 5, 6]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn from_slice(data: &[T], shape: &[usize], device: &Device) -> Result<Self> {
         during("array.from_slice", || {
             let (given, len) = (data.len(), checked_len(shape)?);
@@ -43,6 +51,15 @@ impl<T: Element> Array<T> {
     }
 
     /// As [`to_vec`](Self::to_vec), into `values`, whose memory a loop can reuse.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let mut host = [0; 3];
+    /// Array::arange(1, 4, 1, &cpu)?.copy_to_slice(&mut host)?;
+    /// assert_eq!(host, [1, 2, 3]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn copy_to_slice(&self, values: &mut [T]) -> Result<()> {
         during("array.copy_to_slice", || {
             let (room, shape, len) = (values.len(), self.shape(), self.len());
@@ -58,6 +75,13 @@ impl<T: Element> Array<T> {
     }
 
     /// Waits for the array's only element, and returns it.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// assert_eq!(Array::arange(1, 4, 1, &cpu)?.expr().sum(..)?.item()?, 6);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn item(&self) -> Result<T> {
         during("array.item", || {
             let (shape, len) = (self.shape(), self.len());
@@ -67,6 +91,15 @@ impl<T: Element> Array<T> {
     }
 
     /// A C-ordered copy on `device`, or a clone if the array is there already.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let other = Device::open("cpu")?; // or "cuda", "wgpu:1"
+    /// let moved = Array::arange(1, 4, 1, &cpu)?.to_device(&other)?;
+    /// assert_eq!((moved.device(), moved.to_vec()?), (&other, vec![1, 2, 3]));
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn to_device(&self, device: &Device) -> Result<Self> {
         if device == self.device() {
             return Ok(self.clone());

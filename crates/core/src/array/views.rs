@@ -10,6 +10,14 @@ use crate::{Array, Element, IntoAxes, Result};
 
 impl<T: Element> Array<T> {
     /// The entries of `axis` in `range`. Here as everywhere, a negative axis counts from the end.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3, 4, 5, 6], &[2, 3], &cpu)?;
+    /// assert_eq!(x.slice(-1, 1..)?.to_vec()?, [2, 3, 5, 6]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn slice(&self, axis: isize, range: impl RangeBounds<usize>) -> Result<Self> {
         self.rearranged("array.slice", |mut layout| {
             let (axis, range) = resolve_range(&layout.shape, axis, range)?;
@@ -19,6 +27,14 @@ impl<T: Element> Array<T> {
     }
 
     /// Entry `index` of `axis`, as an array without that axis.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3, 4, 5, 6], &[2, 3], &cpu)?;
+    /// assert_eq!(x.index_axis(0, 1)?.to_vec()?, [4, 5, 6]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn index_axis(&self, axis: isize, index: usize) -> Result<Self> {
         self.rearranged("array.index_axis", |mut layout| {
             let (axis, shape) = (resolve_axis(axis, layout.rank())?, &layout.shape);
@@ -33,6 +49,14 @@ impl<T: Element> Array<T> {
     }
 
     /// The array with the entries of `axes` in reverse order.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3, 4, 5, 6], &[2, 3], &cpu)?;
+    /// assert_eq!(x.flip(-1)?.to_vec()?, [3, 2, 1, 6, 5, 4]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn flip(&self, axes: impl IntoAxes) -> Result<Self> {
         self.rearranged("array.flip", |mut layout| {
             for axis in crate::axes::resolve(axes.listed(), layout.rank())? {
@@ -99,6 +123,14 @@ impl<T: Element> Array<T> {
     }
 
     /// The array whose axis `i` is this one's axis `axes[i]`.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3, 4, 5, 6], &[2, 3], &cpu)?;
+    /// assert_eq!(x.permute(&[1, 0])?.to_vec()?, [1, 4, 2, 5, 3, 6]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn permute(&self, axes: &[isize]) -> Result<Self> {
         self.rearranged("array.permute", |layout| {
             let shape = &layout.shape;
@@ -111,6 +143,14 @@ impl<T: Element> Array<T> {
     }
 
     /// The array repeated along new leading axes and along its axes of length 1.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let row = Array::from_slice(&[1, 2], &[2], &cpu)?;
+    /// assert_eq!(row.broadcast_to(&[2, 2])?.to_vec()?, [1, 2, 1, 2]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn broadcast_to(&self, shape: &[usize]) -> Result<Self> {
         self.rearranged("array.broadcast_to", |layout| {
             checked_len(shape)?;
@@ -119,6 +159,15 @@ impl<T: Element> Array<T> {
     }
 
     /// The array with a new axis of length 1, which is axis `axis` of the result.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2], &[2], &cpu)?;
+    /// let outer_product = (x.insert_axis(-1)? * &x).eval()?;
+    /// assert_eq!(outer_product.to_vec()?, [1, 2, 2, 4]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn insert_axis(&self, axis: isize) -> Result<Self> {
         self.rearranged("array.insert_axis", |mut layout| {
             layout.insert_axis(resolve_axis(axis, layout.rank() + 1)?, 1, 0);
@@ -128,6 +177,14 @@ impl<T: Element> Array<T> {
     }
 
     /// The same elements, in C order, in another shape. It copies only if no strides fit.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::arange(0, 6, 1, &cpu)?.reshape(&[3, 2])?;
+    /// assert_eq!(x.index_axis(0, 1)?.to_vec()?, [2, 3]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
         during("array.reshape", || {
             let (own, len, wanted) = (self.shape(), self.len(), checked_len(shape)?);

@@ -16,9 +16,13 @@ use crate::{Array, Device, Element, Expr, IntoExpr, Result};
 ///
 /// ```
 /// # use gridwave::{Array, Device};
-/// let mut x = Array::<i32>::zeros(&[2, 3], &Device::cpu())?;
-/// x.slice_mut(0, 1..)?.slice_mut(1, ..2)?.assign(7)?;
-/// assert_eq!(x.to_vec()?, [0, 0, 0, 7, 7, 0]);
+/// # let cpu = Device::cpu();
+/// let mut x = Array::<i32>::zeros(&[2, 3], &cpu)?;
+/// let mut corner = x.slice_mut(0, 1..)?.slice_mut(1, ..2)?;
+/// assert_eq!(corner.shape(), [1, 2]);
+/// corner.assign(7)?;
+/// corner.update(|value| value + 1)?;
+/// assert_eq!(x.to_vec()?, [0, 0, 0, 8, 8, 0]);
 /// # gridwave::Result::<()>::Ok(())
 /// ```
 pub struct ArrayMut<'a, T> {
@@ -37,6 +41,15 @@ pub(crate) struct Destination<'a> {
 
 impl<T: Element> Array<T> {
     /// Sets every element to `values`, which broadcast to the array's shape.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let mut x = Array::zeros(&[2, 2], &cpu)?;
+    /// x.assign(Array::from_slice(&[1, 2], &[2], &cpu)?)?;
+    /// assert_eq!(x.to_vec()?, [1, 2, 1, 2]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn assign(&mut self, values: impl IntoExpr<Element = T>) -> Result<()> {
         ArrayMut::from(self).assign(values)
     }
@@ -56,6 +69,15 @@ impl<T: Element> Array<T> {
     }
 
     /// The entries of `axis` in `range`, for writing.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let mut x = Array::zeros(&[4], &cpu)?;
+    /// x.slice_mut(0, 1..3)?.assign(9)?;
+    /// assert_eq!(x.to_vec()?, [0, 9, 9, 0]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn slice_mut(
         &mut self,
         axis: isize,

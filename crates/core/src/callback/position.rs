@@ -15,6 +15,22 @@ use crate::{Device, Element, Expr, Real, Result};
 ///
 /// Like the element itself, these expressions mean something only in the expression that the
 /// callback returns.
+///
+/// ```
+/// # use gridwave::fft::{FftOptions, FftPlan};
+/// # use gridwave::{Array, Device};
+/// # let cpu = Device::cpu();
+/// let zeros = Array::<f32>::zeros(&[4], &cpu)?;
+/// let plan = FftPlan::<f32>::rfftn(&[4], &cpu, &FftOptions::new())?;
+/// let indices = plan.store(|_bin, at| at.index(0))?;
+/// assert_eq!(indices.run(&zeros)?.to_vec()?, [0, 1, 2]);
+/// let frequencies = plan.store(|_bin, at| {
+///     assert_eq!(at.shape(), [3]);
+///     at.frequency(0)
+/// })?;
+/// assert_eq!(frequencies.run(&zeros)?.to_vec()?, [0.0, 0.25, 0.5]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub struct Position<T> {
     site: Site,
     precision: PhantomData<T>,

@@ -26,11 +26,11 @@ pub(crate) use dispatch::Dispatch;
 /// stays open while a clone, an array or a plan refers to it.
 ///
 /// ```
-/// use gridwave::Device;
-///
-/// let device = Device::open("cpu")?;
+/// # use gridwave::Device;
+/// let device = Device::open("cpu")?; // or "cuda", "cuda:1", "wgpu"
 /// assert_eq!(device, Device::cpu());
-/// println!("{device} is a {}", device.product());
+/// assert!(device.is_cpu() && device.supports_f64() && device.supports_i64());
+/// println!("{} is a {}", device.name(), device.product());
 /// # gridwave::Result::<()>::Ok(())
 /// ```
 #[derive(Clone)]
@@ -68,6 +68,15 @@ impl Device {
     /// is open, its name gives that same device.
     ///
     /// A GPU's libraries are loaded here. If one is missing, the error says what to install.
+    ///
+    /// ```
+    /// # use gridwave::Device;
+    /// let device = Device::open("cuda:99").unwrap_or_else(|error| {
+    ///     eprintln!("using the CPU, since {error}");
+    ///     Device::cpu()
+    /// });
+    /// assert_eq!(device.name(), "cpu");
+    /// ```
     pub fn open(name: &str) -> Result<Self> {
         static GPUS: Mutex<Vec<(Address, Weak<Opened>)>> = Mutex::new(Vec::new());
         during("device.open", || {
@@ -91,6 +100,11 @@ impl Device {
 
     /// The names of this machine's devices, `"cpu"` first. It loads the GPU libraries but opens no
     /// device. To learn why a GPU is absent, [`open`](Self::open) it and read the error.
+    ///
+    /// ```
+    /// # use gridwave::Device;
+    /// assert_eq!(Device::list()[0], "cpu");
+    /// ```
     pub fn list() -> Vec<String> {
         Address::all().iter().map(Address::to_string).collect()
     }
@@ -121,11 +135,29 @@ impl Device {
     }
 
     /// Waits for all queued work. Reading an array waits by itself, so this is for timing.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// let device = Device::cpu();
+    /// let start = std::time::Instant::now();
+    /// let _ones = Array::full(&[1 << 20], 1.0_f32, &device)?;
+    /// device.synchronize()?;
+    /// println!("filled in {:?}", start.elapsed());
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn synchronize(&self) -> Result<()> {
         during("device.synchronize", || Ok(self.backend().synchronize()?))
     }
 
     /// The state of the device's memory pool.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let _held = Array::<f32>::zeros(&[1000], &cpu)?;
+    /// assert!(cpu.memory_usage().in_use >= 4000);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn memory_usage(&self) -> MemoryUsage {
         let gridwave_hal::MemoryUsage { in_use, peak, pooled, allocations } =
             self.backend().pool().usage();
@@ -145,6 +177,15 @@ impl Device {
     }
 
     /// Frees pooled memory, and forgets cached kernels and tables and the peak of memory use.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// drop(Array::<f32>::zeros(&[1 << 20], &cpu)?);
+    /// cpu.clear_caches();
+    /// assert_eq!(cpu.memory_usage().pooled, 0);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn clear_caches(&self) {
         self.backend().clear_caches();
     }

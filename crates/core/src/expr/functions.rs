@@ -31,26 +31,66 @@ impl<T: Element> Expr<T> {
 
 impl<T: Number> Expr<T> {
     /// The absolute value, or the modulus of a complex value.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[Complex::new(3.0_f32, -4.0)], &[1], &cpu)?.expr();
+    /// assert_eq!(x.abs().eval()?.to_vec()?, [5.0]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn abs(&self) -> Expr<T::Magnitude> {
         self.unary(UnaryOp::Abs)
     }
 
     /// The square of [`abs`](Self::abs), with no root taken.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[Complex::new(3.0_f32, -4.0)], &[1], &cpu)?.expr();
+    /// assert_eq!(x.abs_squared().eval()?.to_vec()?, [25.0]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn abs_squared(&self) -> Expr<T::Magnitude> {
         Expr::new(self.term.abs_squared())
     }
 
     /// The complex conjugate. Other values stay as they are.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[Complex::new(3.0_f32, -4.0)], &[1], &cpu)?.expr();
+    /// assert_eq!(x.conj().eval()?.to_vec()?, [Complex::new(3.0, 4.0)]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn conj(&self) -> Self {
         self.unary(UnaryOp::Conj)
     }
 
     /// `self == other`, which is false for NaN.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3], &[3], &cpu)?.expr();
+    /// assert_eq!(x.equal(2).eval()?.to_vec()?, [false, true, false]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn equal(&self, other: impl IntoExpr<Element = T>) -> Expr<bool> {
         self.binary(BinaryOp::Equal, other)
     }
 
     /// `self != other`, which is true for NaN.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3], &[3], &cpu)?.expr();
+    /// assert_eq!(x.not_equal(2).eval()?.to_vec()?, [true, false, true]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn not_equal(&self, other: impl IntoExpr<Element = T>) -> Expr<bool> {
         !self.equal(other)
     }
@@ -58,31 +98,79 @@ impl<T: Number> Expr<T> {
 
 impl<T: Number + PartialOrd> Expr<T> {
     /// `self < other`, which is false for NaN.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3], &[3], &cpu)?.expr();
+    /// assert_eq!(x.less(2).eval()?.to_vec()?, [true, false, false]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn less(&self, other: impl IntoExpr<Element = T>) -> Expr<bool> {
         self.binary(BinaryOp::Less, other)
     }
 
     /// `self <= other`, which is false for NaN.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3], &[3], &cpu)?.expr();
+    /// assert_eq!(x.less_equal(2).eval()?.to_vec()?, [true, true, false]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn less_equal(&self, other: impl IntoExpr<Element = T>) -> Expr<bool> {
         self.binary(BinaryOp::LessEqual, other)
     }
 
     /// `self > other`, which is false for NaN.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3], &[3], &cpu)?.expr();
+    /// assert_eq!(x.greater(2).eval()?.to_vec()?, [false, false, true]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn greater(&self, other: impl IntoExpr<Element = T>) -> Expr<bool> {
         other.into_expr().less(self)
     }
 
     /// `self >= other`, which is false for NaN.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3], &[3], &cpu)?.expr();
+    /// assert_eq!(x.greater_equal(2).eval()?.to_vec()?, [false, true, true]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn greater_equal(&self, other: impl IntoExpr<Element = T>) -> Expr<bool> {
         other.into_expr().less_equal(self)
     }
 
     /// The lesser of each pair of values, or NaN if either is.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3], &[3], &cpu)?.expr();
+    /// assert_eq!(x.minimum(2).eval()?.to_vec()?, [1, 2, 2]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn minimum(&self, other: impl IntoExpr<Element = T>) -> Self {
         self.binary(BinaryOp::Min, other)
     }
 
     /// The greater of each pair of values, or NaN if either is.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1, 2, 3], &[3], &cpu)?.expr();
+    /// assert_eq!(x.maximum(2).eval()?.to_vec()?, [2, 2, 3]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn maximum(&self, other: impl IntoExpr<Element = T>) -> Self {
         self.binary(BinaryOp::Max, other)
     }
@@ -101,6 +189,14 @@ impl<T: Number + PartialOrd> Expr<T> {
     }
 
     /// 1 for a positive value and -1 for a negative one. Zero and NaN stay as they are.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[-7, 0, 7], &[3], &cpu)?.expr();
+    /// assert_eq!(x.sign().eval()?.to_vec()?, [-1, 0, 1]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn sign(&self) -> Self {
         Self::new(self.term.sign())
     }
@@ -108,16 +204,40 @@ impl<T: Number + PartialOrd> Expr<T> {
 
 impl<T: Inexact> Expr<T> {
     /// Whether the value, or either part of a complex one, is NaN.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1.0, f32::NAN, f32::INFINITY], &[3], &cpu)?.expr();
+    /// assert_eq!(x.is_nan().eval()?.to_vec()?, [false, true, false]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn is_nan(&self) -> Expr<bool> {
         self.not_equal(self)
     }
 
     /// Whether the value, or either part of a complex one, is infinite.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1.0, f32::NAN, f32::INFINITY], &[3], &cpu)?.expr();
+    /// assert_eq!(x.is_infinite().eval()?.to_vec()?, [false, false, true]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn is_infinite(&self) -> Expr<bool> {
         Expr::new(self.term.is_infinite())
     }
 
     /// Whether the value is neither NaN nor infinite.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1.0, f32::NAN, f32::INFINITY], &[3], &cpu)?.expr();
+    /// assert_eq!(x.is_finite().eval()?.to_vec()?, [true, false, false]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn is_finite(&self) -> Expr<bool> {
         Expr::new(self.term.is_finite())
     }
@@ -138,16 +258,40 @@ impl<T: Real> Expr<Complex<T>> {
     }
 
     /// The real part.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[Complex::new(3.0_f32, -4.0)], &[1], &cpu)?.expr();
+    /// assert_eq!(x.re().eval()?.to_vec()?, [3.0]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn re(&self) -> Expr<T> {
         self.unary(UnaryOp::Re)
     }
 
     /// The imaginary part.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[Complex::new(3.0_f32, -4.0)], &[1], &cpu)?.expr();
+    /// assert_eq!(x.im().eval()?.to_vec()?, [-4.0]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn im(&self) -> Expr<T> {
         self.unary(UnaryOp::Im)
     }
 
     /// The phase, from `-pi` to `pi`.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[Complex::new(-2.0_f64, 0.0)], &[1], &cpu)?.expr();
+    /// assert_eq!(x.arg().eval()?.to_vec()?, [std::f64::consts::PI]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn arg(&self) -> Expr<T> {
         Expr::new(self.term.arg())
     }

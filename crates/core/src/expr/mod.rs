@@ -50,6 +50,17 @@ pub struct Expr<T> {
 
 impl<T: Element> Expr<T> {
     /// The same value at every index.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device, Expr, Real};
+    /// # let cpu = Device::cpu();
+    /// // In generic code, a scalar stands on the left of an operator in this form.
+    /// fn reciprocal<T: Real>(x: &Array<T>) -> Expr<T> {
+    ///     Expr::scalar(T::one()) / x
+    /// }
+    /// assert_eq!(reciprocal(&Array::full(&[], 4.0_f32, &cpu)?).eval()?.item()?, 0.25);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn scalar(value: T) -> Self {
         Self::new(Term::scalar(value.into_scalar(), T::DTYPE))
     }
@@ -63,6 +74,14 @@ impl<T: Element> Expr<T> {
     }
 
     /// The shape that the expression's arrays broadcast to. Nothing is computed.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let sum = Array::<f32>::zeros(&[2, 1], &cpu)? + Array::<f32>::zeros(&[3], &cpu)?;
+    /// assert_eq!((sum.shape()?, sum.device()?), (vec![2, 3], Some(&cpu)));
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn shape(&self) -> Result<Vec<usize>> {
         during("expr.shape", || Ok(self.term.flatten(None)?.broadcast()?.shape.to_vec()))
     }
@@ -91,6 +110,17 @@ pub trait IntoExpr: sealed::Sealed {
     type Element: Element;
 
     /// The expression with these values.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device, Expr, IntoExpr};
+    /// # let cpu = Device::cpu();
+    /// fn twice(values: impl IntoExpr<Element = i32>) -> Expr<i32> {
+    ///     values.into_expr() * 2
+    /// }
+    /// let x = Array::full(&[], 10, &cpu)?;
+    /// assert_eq!((twice(&x) + twice(1)).eval()?.item()?, 22);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     fn into_expr(self) -> Expr<Self::Element>;
 }
 
@@ -119,4 +149,5 @@ into_expr! {
     &Expr<T>: |expr| expr.clone();
     Array<T>: |array| array.expr();
     &Array<T>: |array| array.expr();
+    &&Array<T>: |array| array.expr();
 }

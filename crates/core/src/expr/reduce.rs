@@ -50,16 +50,40 @@ impl<T: Number> Expr<T> {
 
 impl<T: Number + PartialOrd> Expr<T> {
     /// The least value along `axes`, none of which may be empty. A NaN gives NaN.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1.0_f32, 7.0, 5.0, 2.0], &[2, 2], &cpu)?.expr();
+    /// assert_eq!(x.min(-1)?.to_vec()?, [1.0, 2.0]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn min(&self, axes: impl IntoAxes) -> Result<Array<T>> {
         self.reduce("min", axes.listed(), |job| job.run(Reduction::Extreme(Extreme::Least)))
     }
 
     /// The greatest value along `axes`, none of which may be empty. A NaN gives NaN.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1.0_f32, 7.0, 5.0, 2.0], &[2, 2], &cpu)?.expr();
+    /// assert_eq!(x.max(-1)?.to_vec()?, [7.0, 5.0]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn max(&self, axes: impl IntoAxes) -> Result<Array<T>> {
         self.reduce("max", axes.listed(), |job| job.run(Reduction::Extreme(Extreme::Greatest)))
     }
 
     /// As [`argmax`](Self::argmax), for the least value.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1.0_f32, 7.0, 5.0, 2.0], &[2, 2], &cpu)?.expr();
+    /// assert_eq!(x.argmin::<i32>(-1)?.to_vec()?, [0, 1]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn argmin<I: Integer>(&self, axes: impl IntoAxes) -> Result<Array<I>> {
         self.reduce("argmin", axes.listed(), |job| {
             job.run(Reduction::Position(Extreme::Least, I::DTYPE))
@@ -85,6 +109,14 @@ impl<T: Number + PartialOrd> Expr<T> {
 
 impl<T: Inexact> Expr<T> {
     /// The mean along `axes`. A mean of nothing is NaN.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1.0_f32, 7.0, 5.0, 2.0], &[2, 2], &cpu)?.expr();
+    /// assert_eq!(x.mean(0)?.to_vec()?, [3.0, 4.5]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn mean(&self, axes: impl IntoAxes) -> Result<Array<T>> {
         self.reduce("mean", axes.listed(), Job::mean)
     }
@@ -119,6 +151,14 @@ impl<T: Real> Expr<T> {
 
     /// The middle value along `axes`, or the mean of the middle two. It is NaN if any value is, or
     /// if there are none.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[1.0_f32, 7.0, 5.0, 2.0], &[2, 2], &cpu)?.expr();
+    /// assert_eq!(x.median(..)?.to_vec()?, [3.5]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn median(&self, axes: impl IntoAxes) -> Result<Array<T>> {
         self.reduce("median", axes.listed(), |job| job.run(Reduction::Median { skips_nan: false }))
     }

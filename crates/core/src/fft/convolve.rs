@@ -11,8 +11,8 @@ use crate::array::Tensor;
 use crate::element::sealed::Precise;
 use crate::error::{during, invalid, require};
 use crate::expr::{Source, Term};
-use crate::shape::{Axes, broadcast_shapes, resolve_axes, stretched, stretched_formula};
-use crate::{Array, Device, Inexact, IntoExpr, Result};
+use crate::shape::{Axes, broadcast_shapes, stretched, stretched_formula};
+use crate::{Array, Device, Inexact, IntoAxes, IntoExpr, Result};
 
 /// The part of a convolution or correlation to keep, for inputs of lengths `n` and `m`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,18 +37,18 @@ pub enum ConvolveMode {
 ///
 /// let signals = Array::from_slice(&[1.0_f64, 2.0, 3.0, 0.0, 1.0, 0.0], &[2, 3], &Device::cpu())?;
 /// let kernel = Array::from_slice(&[1.0, -1.0], &[2], &Device::cpu())?;
-/// let steps = fft::convolve(&signals, &kernel, &[-1], ConvolveMode::Valid)?;
+/// let steps = fft::convolve(&signals, &kernel, -1, ConvolveMode::Valid)?;
 /// assert_eq!(steps.to_vec()?.iter().map(|x| x.round()).collect::<Vec<_>>(), [1., 1., 1., -1.]);
 /// # gridwave::Result::<()>::Ok(())
 /// ```
 pub fn convolve<T: Inexact>(
     a: impl IntoExpr<Element = T>,
     b: impl IntoExpr<Element = T>,
-    axes: &[isize],
+    axes: impl IntoAxes,
     mode: ConvolveMode,
 ) -> Result<Array<T>> {
     during("fft.convolve", || {
-        let inputs = Inputs::new(&a.into_expr().term, &b.into_expr().term, axes)?;
+        let inputs = Inputs::new(&a.into_expr().term, &b.into_expr().term, axes.listed())?;
         inputs.convolve(mode, T::Real::PRECISION).map(Array::typed)
     })
 }
@@ -58,14 +58,25 @@ pub fn convolve<T: Inexact>(
 ///
 /// Entry `k` of the full result is the sum over `i` of `a[i + k - (m - 1)] * conj(b[i])`, where `b`
 /// has `m` entries.
+///
+/// ```
+/// # use gridwave::fft::ConvolveMode;
+/// # use gridwave::{Array, Device, fft};
+/// # let cpu = Device::cpu();
+/// let signal = Array::from_slice(&[0.0_f32, 0.0, 1.0, 2.0, 0.0], &[5], &cpu)?;
+/// let pulse = Array::from_slice(&[1.0, 2.0], &[2], &cpu)?;
+/// let matches = fft::correlate(&signal, &pulse, 0, ConvolveMode::Valid)?;
+/// assert_eq!(matches.expr().argmax::<i32>(0)?.item()?, 2);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn correlate<T: Inexact>(
     a: impl IntoExpr<Element = T>,
     b: impl IntoExpr<Element = T>,
-    axes: &[isize],
+    axes: impl IntoAxes,
     mode: ConvolveMode,
 ) -> Result<Array<T>> {
     during("fft.correlate", || {
-        let inputs = Inputs::new(&a.into_expr().term, &b.into_expr().conj().term, axes)?;
+        let inputs = Inputs::new(&a.into_expr().term, &b.into_expr().conj().term, axes.listed())?;
         inputs.with_second_reversed().convolve(mode, T::Real::PRECISION).map(Array::typed)
     })
 }
@@ -79,14 +90,14 @@ struct Inputs {
 }
 
 impl Inputs {
-    fn new(a: &Term, b: &Term, axes: &[isize]) -> Result<Self> {
+    fn new(a: &Term, b: &Term, axes: Option<&[isize]>) -> Result<Self> {
         let (Source { device, formula: a }, second) = (a.to_source()?, b.to_source()?);
         device.require_same("the first input is", &second.device, "the second is")?;
         let b = second.formula;
         device.require_types_of(&a).and(device.require_types_of(&b))?;
         let rank = a.shape.len().max(b.shape.len());
         let (a, b) = (with_rank(a, rank)?, with_rank(b, rank)?);
-        let axes = resolve_axes(axes, rank)?;
+        let axes = crate::axes::resolve(axes, rank)?;
         require!(!axes.is_empty(), "there are no axes; give one, or multiply the arrays");
         require!(
             axes.iter().all(|&axis| a.shape[axis] > 0 && b.shape[axis] > 0),

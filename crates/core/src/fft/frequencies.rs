@@ -5,17 +5,14 @@ use gridwave_hal::fft::next_smooth;
 use crate::array::{Tensor, roll};
 use crate::error::{during, invalid, require};
 use crate::expr::{Source, Term};
-use crate::shape::resolve_axes;
-use crate::{Array, Device, Element, IntoExpr, Real, Result};
+use crate::{Array, Device, Element, IntoAxes, IntoExpr, Real, Result};
 
 /// The frequency of each bin of a transform of `length` samples that are `spacing` apart.
 ///
 /// ```
-/// use gridwave::{Device, fft};
-///
-/// let frequencies = fft::fftfreq::<f32>(4, 0.5, &Device::cpu())?;
-/// assert_eq!(frequencies.to_vec()?, [0.0, 0.5, -1.0, -0.5]);
-/// assert_eq!(fft::fftshift(&frequencies, &[0])?.to_vec()?, [-1.0, -0.5, 0.0, 0.5]);
+/// # use gridwave::{Device, fft};
+/// # let cpu = Device::cpu();
+/// assert_eq!(fft::fftfreq::<f32>(4, 0.5, &cpu)?.to_vec()?, [0.0, 0.5, -1.0, -0.5]);
 /// # gridwave::Result::<()>::Ok(())
 /// ```
 pub fn fftfreq<T: Real>(length: usize, spacing: f64, device: &Device) -> Result<Array<T>> {
@@ -24,23 +21,51 @@ pub fn fftfreq<T: Real>(length: usize, spacing: f64, device: &Device) -> Result<
 }
 
 /// The frequency of each of the `length / 2 + 1` bins of a real transform. None is negative.
+///
+/// ```
+/// # use gridwave::{Device, fft};
+/// # let cpu = Device::cpu();
+/// assert_eq!(fft::rfftfreq::<f32>(4, 0.5, &cpu)?.to_vec()?, [0.0, 0.5, 1.0]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn rfftfreq<T: Real>(length: usize, spacing: f64, device: &Device) -> Result<Array<T>> {
     let bins = length / 2 + 1;
     during("fft.rfftfreq", || frequencies(bins, length, spacing, device, |bin| bin as f64))
 }
 
 /// Moves the zero frequency from the first entry of each of `axes` to the centre, entry `n / 2`.
-pub fn fftshift<T: Element>(input: impl IntoExpr<Element = T>, axes: &[isize]) -> Result<Array<T>> {
-    during("fft.fftshift", || shift(&input.into_expr().term, axes, |n| n / 2).map(Array::typed))
+///
+/// ```
+/// # use gridwave::{Array, Device, fft};
+/// # let cpu = Device::cpu();
+/// let bins = Array::from_slice(&[0, 1, 2, -2, -1], &[5], &cpu)?;
+/// assert_eq!(fft::fftshift(&bins, ..)?.to_vec()?, [-2, -1, 0, 1, 2]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+pub fn fftshift<T: Element>(
+    input: impl IntoExpr<Element = T>,
+    axes: impl IntoAxes,
+) -> Result<Array<T>> {
+    during("fft.fftshift", || {
+        shift(&input.into_expr().term, axes.listed(), |n| n / 2).map(Array::typed)
+    })
 }
 
 /// The inverse of [`fftshift`], which differs from it for odd lengths.
+///
+/// ```
+/// # use gridwave::{Array, Device, fft};
+/// # let cpu = Device::cpu();
+/// let bins = Array::from_slice(&[-2, -1, 0, 1, 2], &[5], &cpu)?;
+/// assert_eq!(fft::ifftshift(&bins, ..)?.to_vec()?, [0, 1, 2, -2, -1]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn ifftshift<T: Element>(
     input: impl IntoExpr<Element = T>,
-    axes: &[isize],
+    axes: impl IntoAxes,
 ) -> Result<Array<T>> {
     during("fft.ifftshift", || {
-        shift(&input.into_expr().term, axes, |n| n - n / 2).map(Array::typed)
+        shift(&input.into_expr().term, axes.listed(), |n| n - n / 2).map(Array::typed)
     })
 }
 
@@ -72,9 +97,9 @@ fn frequencies<T: Real>(
 }
 
 /// Rolls each axis by the `distance` for its length.
-fn shift(input: &Term, axes: &[isize], distance: fn(usize) -> usize) -> Result<Tensor> {
+fn shift(input: &Term, axes: Option<&[isize]>, distance: fn(usize) -> usize) -> Result<Tensor> {
     let Source { device, formula } = input.to_source()?;
-    let (axes, shape) = (resolve_axes(axes, formula.shape.len())?, formula.shape.clone());
+    let (axes, shape) = (crate::axes::resolve(axes, formula.shape.len())?, formula.shape.clone());
     let moves = axes.into_iter().map(|axis| (axis, distance(shape[axis]) as isize));
     Ok(Tensor { view: roll(&device, formula, moves)?, device })
 }

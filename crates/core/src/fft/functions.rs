@@ -6,11 +6,10 @@ use super::FftOptions;
 use super::callback::Stage;
 use super::spec::{FFTN, HFFTN, IFFTN, IHFFTN, IRFFTN, RFFTN, filter_kind};
 use super::transform::Transform;
-use crate::Position;
 use crate::element::sealed::Precise;
 use crate::error::during;
 use crate::expr::Source;
-use crate::{Array, Complex, Element, Expr, Inexact, IntoExpr, Real, Result};
+use crate::{Array, Complex, Element, Expr, Inexact, IntoAxes, IntoExpr, Position, Real, Result};
 
 /// The discrete Fourier transform of complex or real values, with the sign minus.
 ///
@@ -31,6 +30,16 @@ pub fn fftn<T: Inexact>(
 }
 
 /// The inverse of [`fftn`].
+///
+/// ```
+/// # use gridwave::fft::FftOptions;
+/// # use gridwave::{Array, Complex, Device, fft};
+/// # let cpu = Device::cpu();
+/// let spectrum = Array::from_slice(&[3.0_f32, 1.0], &[2], &cpu)?;
+/// let x = fft::ifftn(&spectrum, &FftOptions::new())?;
+/// assert_eq!(x.to_vec()?, [Complex::new(2.0, 0.0), Complex::ONE]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn ifftn<T: Inexact>(
     input: impl IntoExpr<Element = T>,
     options: &FftOptions,
@@ -39,6 +48,16 @@ pub fn ifftn<T: Inexact>(
 }
 
 /// [`fftn`] of real values, keeping the first `n / 2 + 1` bins of the last transformed axis.
+///
+/// ```
+/// # use gridwave::fft::FftOptions;
+/// # use gridwave::{Array, Complex, Device, fft};
+/// # let cpu = Device::cpu();
+/// let x = Array::from_slice(&[0.0_f32, 1.0, 0.0, 0.0], &[4], &cpu)?;
+/// let spectrum = fft::rfftn(&x, &FftOptions::new())?;
+/// assert_eq!(spectrum.to_vec()?, [Complex::ONE, -Complex::I, -Complex::ONE]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn rfftn<T: Real>(
     input: impl IntoExpr<Element = T>,
     options: &FftOptions,
@@ -69,6 +88,15 @@ pub fn irfftn<T: Inexact>(
 
 /// The real spectrum of a Hermitian signal, given its first half along the last transformed axis.
 /// Lengths are as in [`irfftn`], and the sign and the norm as in [`fftn`].
+///
+/// ```
+/// # use gridwave::fft::FftOptions;
+/// # use gridwave::{Array, Device, fft};
+/// # let cpu = Device::cpu();
+/// let half = Array::from_slice(&[0.0_f32, 1.0, 0.0], &[3], &cpu)?;
+/// assert_eq!(fft::hfftn(&half, &FftOptions::new())?.to_vec()?, [2.0, 0.0, -2.0, 0.0]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn hfftn<T: Inexact>(
     input: impl IntoExpr<Element = T>,
     options: &FftOptions,
@@ -77,6 +105,16 @@ pub fn hfftn<T: Inexact>(
 }
 
 /// The inverse of [`hfftn`].
+///
+/// ```
+/// # use gridwave::fft::FftOptions;
+/// # use gridwave::{Array, Complex, Device, fft};
+/// # let cpu = Device::cpu();
+/// let spectrum = Array::from_slice(&[2.0_f32, 0.0, -2.0, 0.0], &[4], &cpu)?;
+/// let half = fft::ihfftn(&spectrum, &FftOptions::new())?;
+/// assert_eq!(half.to_vec()?, [Complex::ZERO, Complex::ONE, Complex::ZERO]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn ihfftn<T: Real>(
     input: impl IntoExpr<Element = T>,
     options: &FftOptions,
@@ -95,7 +133,7 @@ pub fn ihfftn<T: Real>(
 /// use gridwave::{Array, Complex, Device, fft};
 ///
 /// let x = Array::from_slice(&[3.0_f32, 1.0, 3.0, 1.0], &[4], &Device::cpu())?;
-/// let low_passed = fft::filter(&x, &[0], |spectrum, at| {
+/// let low_passed = fft::filter(&x, 0, |spectrum, at| {
 ///     at.frequency(0).abs().less(0.3).select(spectrum, Complex::ZERO)
 /// })?;
 /// assert_eq!(low_passed.to_vec()?, [2.0; 4]);
@@ -103,7 +141,7 @@ pub fn ihfftn<T: Real>(
 /// ```
 pub fn filter<T: Inexact>(
     input: impl IntoExpr<Element = T>,
-    axes: &[isize],
+    axes: impl IntoAxes,
     response: impl FnOnce(Expr<Complex<T::Real>>, &Position<T::Real>) -> Expr<Complex<T::Real>>,
 ) -> Result<Array<T>> {
     during("fft.filter", || {

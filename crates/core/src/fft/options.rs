@@ -3,9 +3,9 @@
 use gridwave_hal::Shape;
 use smallvec::SmallVec;
 
-use crate::Result;
 use crate::error::require;
-use crate::shape::{Axes, resolve_axes};
+use crate::shape::Axes;
+use crate::{IntoAxes, Result};
 
 /// How a transform of `n` values and its inverse share the factor `1 / n`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -34,7 +34,8 @@ pub enum Norm {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct FftOptions {
-    axes: Option<SmallVec<[isize; 4]>>,
+    /// The inner `None` stands for all of them.
+    axes: Option<Option<SmallVec<[isize; 4]>>>,
     pub(super) lengths: Option<Shape>,
     pub(super) norm: Norm,
     pub(super) kept: Option<Shape>,
@@ -48,8 +49,8 @@ impl FftOptions {
 
     /// The distinct axes to transform. A real transform halves the last one listed. The default is
     /// all axes, or as many of the last ones as there are [`lengths`](Self::lengths).
-    pub fn axes(mut self, axes: &[isize]) -> Self {
-        self.axes = Some(axes.into());
+    pub fn axes(mut self, axes: impl IntoAxes) -> Self {
+        self.axes = Some(axes.listed().map(Into::into));
         self
     }
 
@@ -86,7 +87,7 @@ impl FftOptions {
     pub(super) fn resolve_axes(&self, shape: &[usize]) -> Result<Axes> {
         let rank = shape.len();
         let axes: Axes = match (&self.axes, &self.lengths) {
-            (Some(axes), _) => resolve_axes(axes, rank)?,
+            (Some(axes), _) => crate::axes::resolve(axes.as_deref(), rank)?,
             (None, Some(lengths)) => (rank.saturating_sub(lengths.len())..rank).collect(),
             (None, None) => (0..rank).collect(),
         };

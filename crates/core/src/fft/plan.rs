@@ -41,6 +41,19 @@ pub struct FftPlan<T, I = Complex<T>, O = Complex<T>> {
 
 impl<T: Real> FftPlan<T> {
     /// Plans [`fftn`](super::fftn) for complex input of `shape`.
+    ///
+    /// ```
+    /// # use gridwave::fft::{FftOptions, FftPlan};
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let forward = FftPlan::<f32>::fftn(&[2], &cpu, &FftOptions::new())?;
+    /// let inverse = FftPlan::<f32>::ifftn(&[2], &cpu, &FftOptions::new())?;
+    /// let x = Array::full(forward.input_shape(), Complex::I, forward.device())?;
+    /// let spectrum = forward.run(&x)?;
+    /// assert_eq!(spectrum.to_vec()?, [Complex::new(0.0, 2.0), Complex::ZERO]);
+    /// assert_eq!(inverse.run(&spectrum)?.to_vec()?, x.to_vec()?);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn fftn(shape: &[usize], device: &Device, options: &FftOptions) -> Result<Self> {
         during("fft_plan.fftn", || FftPlan::of_kind(FFTN, shape, device, options))
     }
@@ -60,6 +73,16 @@ impl<T: Real> FftPlan<T> {
     }
 
     /// Plans [`irfftn`](super::irfftn) for a half spectrum of `shape`.
+    ///
+    /// ```
+    /// # use gridwave::fft::{FftOptions, FftPlan};
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let plan = FftPlan::<f32>::irfftn(&[3], &cpu, &FftOptions::new())?;
+    /// let flat = Array::full(&[3], Complex::ONE, &cpu)?;
+    /// assert_eq!(plan.run(&flat)?.to_vec()?, [1.0, 0.0, 0.0, 0.0]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn irfftn(
         shape: &[usize],
         device: &Device,
@@ -69,6 +92,16 @@ impl<T: Real> FftPlan<T> {
     }
 
     /// Plans [`hfftn`](super::hfftn) for half of a Hermitian signal, of `shape`.
+    ///
+    /// ```
+    /// # use gridwave::fft::{FftOptions, FftPlan};
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let plan = FftPlan::<f32>::hfftn(&[3], &cpu, &FftOptions::new())?;
+    /// let half = Array::full(&[3], Complex::ONE, &cpu)?;
+    /// assert_eq!(plan.run(&half)?.to_vec()?, [4.0, 0.0, 0.0, 0.0]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn hfftn(
         shape: &[usize],
         device: &Device,
@@ -78,6 +111,16 @@ impl<T: Real> FftPlan<T> {
     }
 
     /// Plans [`ihfftn`](super::ihfftn) for real input of `shape`.
+    ///
+    /// ```
+    /// # use gridwave::fft::{FftOptions, FftPlan};
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let plan = FftPlan::<f32>::ihfftn(&[4], &cpu, &FftOptions::new())?;
+    /// let spectrum = Array::from_slice(&[4.0, 0.0, 0.0, 0.0], &[4], &cpu)?;
+    /// assert_eq!(plan.run(&spectrum)?.to_vec()?, [Complex::ONE; 3]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn ihfftn(
         shape: &[usize],
         device: &Device,
@@ -90,6 +133,17 @@ impl<T: Real> FftPlan<T> {
     ///
     /// With [`lengths`](FftOptions::lengths), the data is padded with zeros to them and the result
     /// is cropped to `shape` again. The norm sets the scale of the spectrum that `response` sees.
+    ///
+    /// ```
+    /// # use gridwave::fft::{FftOptions, FftPlan};
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let gains = Array::from_slice(&[0.0_f32, 1.0], &[2], &cpu)?;
+    /// let less_mean = FftPlan::filter(&[2], &cpu, &FftOptions::new(), |bin, _at| bin * &gains)?;
+    /// let x = Array::from_slice(&[Complex::new(0.0_f32, 2.0), Complex::ZERO], &[2], &cpu)?;
+    /// assert_eq!(less_mean.run(&x)?.to_vec()?, [Complex::I, -Complex::I]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn filter(
         shape: &[usize],
         device: &Device,
@@ -102,6 +156,17 @@ impl<T: Real> FftPlan<T> {
     }
 
     /// As [`filter`](Self::filter), for real data.
+    ///
+    /// ```
+    /// # use gridwave::fft::{FftOptions, FftPlan};
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let mean = FftPlan::<f32>::real_filter(&[4], &cpu, &FftOptions::new(), |bin, at| {
+    ///     at.index(0).equal(0).select(bin, Complex::ZERO)
+    /// })?;
+    /// assert_eq!(mean.run(Array::arange(0.0, 4.0, 1.0, &cpu)?)?.to_vec()?, [1.5; 4]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn real_filter(
         shape: &[usize],
         device: &Device,
@@ -219,6 +284,16 @@ impl<T: Real, I: Element, O: Element> FftPlan<T, I, O> {
 impl<T: Real, E: Element> FftPlan<T, E, E> {
     /// Replaces `data`, a `&mut Array` or an [`ArrayMut`], by its transform. The plan's input and
     /// output shapes must be equal.
+    ///
+    /// ```
+    /// # use gridwave::fft::{FftOptions, FftPlan};
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let mut x = Array::full(&[2], Complex::<f32>::ONE, &cpu)?;
+    /// FftPlan::<f32>::fftn(x.shape(), &cpu, &FftOptions::new())?.run_in_place(&mut x)?;
+    /// assert_eq!(x.to_vec()?, [Complex::new(2.0, 0.0), Complex::ZERO]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn run_in_place<'a>(&self, data: impl Into<ArrayMut<'a, E>>) -> Result<()> {
         during("fft_plan.run_in_place", || self.transform.run_in_place(data.into().destination))
     }

@@ -27,7 +27,7 @@ use crate::{Array, ArrayMut, Complex, Device, IntoExpr, Real, Result, Sign};
 ///
 /// let cpu = Device::cpu();
 /// let x = Array::from_slice(&[0.3_f32, -2.0], &[2], &cpu)?;
-/// let plan = GriddingPlan::new(&[&x], &[64], &NufftOptions::new())?;
+/// let plan = GriddingPlan::new([&x], &[64], &NufftOptions::new())?;
 /// let grid = plan.spread(Array::from_slice(&[Complex::<f32>::ONE; 2], &[2], &cpu)?)?;
 /// assert!((grid.expr().sum(..)?.item()?.re - 2.0).abs() < 1e-4);
 /// # gridwave::Result::<()>::Ok(())
@@ -43,7 +43,7 @@ impl<T: Real> GriddingPlan<T> {
     /// Plans for `points`, as [`NufftPlan::new`](super::NufftPlan::new) takes them, and a grid with
     /// these `cells`. Each axis needs twice the kernel's width, which 32 cells always give.
     pub fn new<P: Real>(
-        points: &[&Array<P>],
+        points: impl IntoIterator<Item: AsRef<Array<P>>>,
         cells: &[usize],
         options: &NufftOptions,
     ) -> Result<Self> {
@@ -57,6 +57,17 @@ impl<T: Real> GriddingPlan<T> {
     }
 
     /// From a `grid` of shape `[batch.., cells..]` to values of shape `[batch.., points]`.
+    ///
+    /// ```
+    /// # use gridwave::nufft::{GriddingPlan, NufftOptions};
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[0.3_f32], &[1], &cpu)?;
+    /// let plan = GriddingPlan::<f32>::new([&x], &[64], &NufftOptions::new())?;
+    /// let level = Array::full(plan.cells(), Complex::I, plan.device())?;
+    /// assert!((plan.interpolate(&level)?.item()? - Complex::I).norm() < 1e-4);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn interpolate(
         &self,
         grid: impl IntoExpr<Element = Complex<T>>,
@@ -66,6 +77,23 @@ impl<T: Real> GriddingPlan<T> {
     }
 
     /// [`spread`](Self::spread) into `output`, whose contents it replaces.
+    ///
+    /// ```
+    /// # use gridwave::nufft::{GriddingPlan, NufftOptions};
+    /// # use gridwave::{Array, Complex, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[0.3_f32], &[1], &cpu)?;
+    /// let plan = GriddingPlan::<f32>::new([&x], &[64], &NufftOptions::new())?;
+    /// let mut value = Array::full(&[1], Complex::ONE, &cpu)?;
+    /// let mut grid = Array::zeros(&[64], &cpu)?;
+    /// plan.spread_into(&value, &mut grid)?;
+    /// let touched = grid.to_vec()?.iter().filter(|cell| cell.re != 0.0).count();
+    /// assert_eq!(touched, plan.kernel_width());
+    ///
+    /// plan.interpolate_into(&grid, &mut value)?;
+    /// assert!((value.item()? - grid.expr().dot(&grid, 0)?.item()?).norm() < 1e-5);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn spread_into<'a>(
         &self,
         values: impl IntoExpr<Element = Complex<T>>,
@@ -92,6 +120,17 @@ impl<T: Real> GriddingPlan<T> {
 
     /// The factor by which the kernel damps a wave along one axis, for a `frequency` from -0.5 to
     /// 0.5 cycles per cell. Dividing the grid's spectrum by it completes a NUFFT.
+    ///
+    /// ```
+    /// # use gridwave::nufft::{GriddingPlan, NufftOptions};
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[0.3_f32], &[1], &cpu)?;
+    /// let plan = GriddingPlan::<f32>::new([&x], &[64], &NufftOptions::new())?;
+    /// assert!((plan.kernel_spectrum(0.0)? - 1.0).abs() < 1e-9);
+    /// assert!(plan.kernel_spectrum(0.25)? < 0.5);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn kernel_spectrum(&self, frequency: f64) -> Result<f64> {
         during("gridding.kernel_spectrum", || {
             require!(

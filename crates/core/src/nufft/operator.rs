@@ -22,7 +22,7 @@ use crate::{Array, ArrayMut, Complex, Device, Element, Expr, IntoExpr, Position,
 /// let k = Array::from_slice(&[0.0_f32, 1.0], &[2], &cpu)?;
 /// let weights = Array::from_slice(&[0.5_f32, 2.0], &[2], &cpu)?;
 /// let maps = Array::from_slice(&[Complex::<f32>::I; 12], &[3, 4], &cpu)?;
-/// let regrid = NufftPlan::<f32>::new(&[&k], &[4], &NufftOptions::new())?
+/// let regrid = NufftPlan::<f32>::new([&k], &[4], &NufftOptions::new())?
 ///     .type1_operator(&[3], Sign::Plus)?
 ///     .load(|sample: Expr<f32>, _at| (sample * &weights).cast())?
 ///     .store(|pixel, _at| (pixel * maps.expr().conj()).im())?;
@@ -80,6 +80,20 @@ impl<T: Real, I: Element, O: Element> NufftOperator<T, I, O> {
     }
 
     /// Transforms `input` into `output`, a `&mut Array` or an [`ArrayMut`].
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, NufftPlan};
+    /// # use gridwave::{Array, Complex, Device, Sign};
+    /// # let cpu = Device::cpu();
+    /// # let k = Array::from_slice(&[0.0_f32, 1.0], &[2], &cpu)?;
+    /// let plan = NufftPlan::<f32>::new([&k], &[4], &NufftOptions::new())?;
+    /// let regrid = plan.type1_operator(&[3], Sign::Plus)?;
+    /// let samples = Array::full(regrid.input_shape(), Complex::ONE, regrid.device())?;
+    /// let mut images = Array::zeros(regrid.output_shape(), regrid.device())?;
+    /// regrid.run_into(&samples, &mut images)?;
+    /// assert!((images.to_vec()?[2] - 2.0).norm() < 1e-4);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn run_into<'a>(
         &self,
         input: impl IntoExpr<Element = I>,

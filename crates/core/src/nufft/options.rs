@@ -2,7 +2,7 @@
 
 use gridwave_hal::Precision;
 use gridwave_hal::nufft::{self as hal, NufftSpec, Period, reached_tolerance, rounding_floor};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::Result;
 use crate::error::require;
@@ -24,10 +24,21 @@ pub enum ModeOrder {
 /// The options of every plan in this module.
 ///
 /// ```
-/// use gridwave::nufft::{ModeOrder, NufftOptions};
-///
-/// // For coordinates in cycles per pixel.
-/// let options = NufftOptions::new().tolerance(1e-4).period(1.0).mode_order(ModeOrder::Fft);
+/// # use gridwave::nufft::{ModeOrder, NufftOptions, NufftPlan};
+/// # use gridwave::{Array, Complex, Device, Sign};
+/// # let cpu = Device::cpu();
+/// // For coordinates in cycles per pixel, which serve a single transform.
+/// let options = NufftOptions::new()
+///     .tolerance(1e-4)
+///     .period(&[1.0])
+///     .mode_order(ModeOrder::Fft)
+///     .deterministic(true)
+///     .batch(1);
+/// let k = Array::from_slice(&[0.25_f32], &[1], &cpu)?;
+/// let plan = NufftPlan::<f32>::new([&k], &[4], &options)?;
+/// let modes = plan.type1(Array::full(&[1], Complex::ONE, &cpu)?, Sign::Plus)?; // 1, i, -1, -i
+/// assert!((modes.to_vec()?[1] - Complex::I).norm() < 1e-3);
+/// # gridwave::Result::<()>::Ok(())
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -60,16 +71,10 @@ impl NufftOptions {
         self
     }
 
-    /// The period of the coordinates on every axis: by default 2 pi. The exponent is then
-    /// `2 pi i s k x / period`. Type 3 has no period, and refuses one.
-    pub fn period(mut self, period: f64) -> Self {
-        self.periods = Some(smallvec![period]);
-        self
-    }
-
-    /// As [`period`](Self::period), with one for each axis.
-    pub fn periods(mut self, periods: &[f64]) -> Self {
-        self.periods = Some(periods.into());
+    /// The period of the coordinates, on each axis or once for all: by default 2 pi. The exponent
+    /// is then `2 pi i s k x / period`. Type 3 has no period, and refuses one.
+    pub fn period(mut self, period: &[f64]) -> Self {
+        self.periods = Some(period.into());
         self
     }
 
@@ -94,7 +99,7 @@ impl NufftOptions {
         if let Some(lengths) = &self.periods {
             require!(
                 [1, modes.len()].contains(&lengths.len()),
-                "the periods are {lengths:?} for {} axes; give one for each",
+                "the periods are {lengths:?} for {} axes; give one, or one for each",
                 modes.len()
             );
             for (period, &length) in spec.periods.iter_mut().zip(lengths.iter().cycle()) {

@@ -28,7 +28,7 @@ use crate::{Array, ArrayMut, Complex, Device, IntoExpr, Real, Result, Sign};
 ///
 /// let cpu = Device::cpu();
 /// let x = Array::from_slice(&[std::f64::consts::FRAC_PI_2], &[1], &cpu)?;
-/// let plan = NufftPlan::new(&[&x], &[4], &NufftOptions::new().tolerance(1e-5))?;
+/// let plan = NufftPlan::new([&x], &[4], &NufftOptions::new().tolerance(1e-5))?;
 /// let values = Array::from_slice(&[Complex::new(1.0_f32, 0.0)], &[1], &cpu)?;
 /// let modes = plan.type1(&values, Sign::Plus)?.to_vec()?; // -1, -i, 1, i
 /// assert!((modes[3] - Complex::I).norm() < 1e-4);
@@ -48,8 +48,19 @@ impl<T: Real> NufftPlan<T> {
     ///
     /// The arrays have the shape `[points]`, or `[sets.., points]` for sets of points that
     /// broadcast against the batch: with `[frames, 1, points]`, each frame's coils share a set.
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, NufftPlan};
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::<f32>::linspace(-3.0, 3.0, 100, &cpu)?;
+    /// let plan = NufftPlan::<f32>::new([&x, &x], &[16, 32], &NufftOptions::new())?;
+    /// assert_eq!((plan.modes(), plan.device()), (&[16, 32][..], &cpu));
+    /// assert!(plan.tolerance() < 3.1e-6);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn new<P: Real>(
-        points: &[&Array<P>],
+        points: impl IntoIterator<Item: AsRef<Array<P>>>,
         modes: &[usize],
         options: &NufftOptions,
     ) -> Result<Self> {
@@ -58,7 +69,21 @@ impl<T: Real> NufftPlan<T> {
 
     /// Replaces the points by any number of others, and keeps the modes and the options. Clones of
     /// the plan keep the old points, and so does the plan itself if this fails.
-    pub fn set_points<P: Real>(&mut self, points: &[&Array<P>]) -> Result<()> {
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, NufftPlan};
+    /// # use gridwave::{Array, Device, Sign};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::<f32>::linspace(-3.0, 3.0, 100, &cpu)?;
+    /// let mut plan = NufftPlan::<f32>::new([&x], &[16], &NufftOptions::new())?;
+    /// plan.set_points([x.slice(0, ..40)?])?;
+    /// assert_eq!(plan.type2(Array::zeros(&[16], &cpu)?, Sign::Minus)?.shape(), [40]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
+    pub fn set_points<P: Real>(
+        &mut self,
+        points: impl IntoIterator<Item: AsRef<Array<P>>>,
+    ) -> Result<()> {
         *self = during("nufft.set_points", || {
             let points = Points::new(points)?;
             points.device.require_same("the new points are", self.device(), "the plan is")?;
@@ -78,6 +103,17 @@ impl<T: Real> NufftPlan<T> {
     }
 
     /// From `coefficients` of shape `[batch.., modes..]` to values of shape `[batch.., points]`.
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, NufftPlan};
+    /// # use gridwave::{Array, Complex, Device, Sign};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[0.5_f64], &[1], &cpu)?;
+    /// let plan = NufftPlan::<f64>::new([&x], &[3], &NufftOptions::new())?;
+    /// let sum = plan.type2(Array::full(&[3], Complex::ONE, &cpu)?, Sign::Minus)?.item()?;
+    /// assert!((sum - 1.0 - 2.0 * 0.5_f64.cos()).norm() < 1e-5);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn type2(
         &self,
         coefficients: impl IntoExpr<Element = Complex<T>>,
@@ -88,6 +124,20 @@ impl<T: Real> NufftPlan<T> {
     }
 
     /// [`type1`](Self::type1) into `output`, a `&mut Array` or an [`ArrayMut`].
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, NufftPlan};
+    /// # use gridwave::{Array, Complex, Device, Sign};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[0.5_f64], &[1], &cpu)?;
+    /// let plan = NufftPlan::<f64>::new([&x], &[3], &NufftOptions::new())?;
+    /// let mut value = Array::full(&[1], Complex::ONE, &cpu)?;
+    /// let mut modes = Array::zeros(&[3], &cpu)?;
+    /// plan.type1_into(&value, Sign::Plus, &mut modes)?;
+    /// plan.type2_into(&modes, Sign::Minus, &mut value)?;
+    /// assert!((value.item()? - 3.0).norm() < 1e-4);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn type1_into<'a>(
         &self,
         values: impl IntoExpr<Element = Complex<T>>,
@@ -110,11 +160,35 @@ impl<T: Real> NufftPlan<T> {
     }
 
     /// [`type1`](Self::type1) for a `batch` of this shape, ready to take callbacks.
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, NufftPlan};
+    /// # use gridwave::{Array, Complex, Device, Sign};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[0.5_f64], &[1], &cpu)?;
+    /// let plan = NufftPlan::<f64>::new([&x], &[3], &NufftOptions::new())?;
+    /// let magnitudes = plan.type1_operator(&[], Sign::Plus)?.store(|mode, _at| mode.abs())?;
+    /// let flat = magnitudes.run(Array::full(&[1], Complex::I, &cpu)?)?.to_vec()?;
+    /// assert!(flat.iter().all(|magnitude| (magnitude - 1.0).abs() < 1e-5));
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn type1_operator(&self, batch: &[usize], sign: Sign) -> Result<NufftOperator<T>> {
         during("nufft.type1_operator", || NufftOperator::new(self.plan.mapping(Type1, sign), batch))
     }
 
     /// [`type2`](Self::type2) for a `batch` of this shape, ready to take callbacks.
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, NufftPlan};
+    /// # use gridwave::{Array, Device, Expr, Sign};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[0.5_f64], &[1], &cpu)?;
+    /// let plan = NufftPlan::<f64>::new([&x], &[3], &NufftOptions::new())?;
+    /// let of_reals = plan.type2_operator(&[], Sign::Plus)?.load(|f: Expr<f64>, _at| f.cast())?;
+    /// let cosine = of_reals.run(Array::from_slice(&[0.5, 0.0, 0.5], &[3], &cpu)?)?.item()?;
+    /// assert!((cosine - 0.5_f64.cos()).norm() < 1e-5);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn type2_operator(&self, batch: &[usize], sign: Sign) -> Result<NufftOperator<T>> {
         during("nufft.type2_operator", || NufftOperator::new(self.plan.mapping(Type2, sign), batch))
     }
@@ -123,6 +197,20 @@ impl<T: Real> NufftPlan<T> {
     /// for each axis, an array of the coordinates' shape. Items that share a set of points add up.
     ///
     /// The gradient with respect to the values is the type 2 of `cotangent`, with the other sign.
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, NufftPlan};
+    /// # use gridwave::{Array, Complex, Device, Sign};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[0.5_f64], &[1], &cpu)?;
+    /// let plan = NufftPlan::<f64>::new([&x], &[3], &NufftOptions::new())?;
+    /// // The cotangent picks mode 1, whose real part is cos x.
+    /// let cotangent = Array::from_slice(&[0.0, 0.0, 1.0], &[3], &cpu)?.expr().cast();
+    /// let value = Array::full(&[1], Complex::ONE, &cpu)?;
+    /// let slopes = plan.type1_point_gradients(&value, cotangent, Sign::Plus)?;
+    /// assert!((slopes[0].item()? + 0.5_f64.sin()).abs() < 1e-5);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn type1_point_gradients(
         &self,
         values: impl IntoExpr<Element = Complex<T>>,
@@ -143,7 +231,7 @@ impl<T: Real> NufftPlan<T> {
     /// // Only mode 1 is set, so the real part of the result is cos x.
     /// let (cpu, zero, one) = (Device::cpu(), Complex::<f64>::ZERO, Complex::ONE);
     /// let x = Array::from_slice(&[0.5], &[1], &cpu)?;
-    /// let plan = NufftPlan::new(&[&x], &[3], &NufftOptions::new())?;
+    /// let plan = NufftPlan::new([&x], &[3], &NufftOptions::new())?;
     /// let modes = Array::from_slice(&[zero, zero, one], &[3], &cpu)?;
     /// let cotangent = Array::from_slice(&[one], &[1], &cpu)?;
     /// let slopes = plan.type2_point_gradients(&modes, &cotangent, Sign::Plus)?;

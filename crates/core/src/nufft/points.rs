@@ -3,6 +3,7 @@
 use gridwave_hal::{Shape, View};
 use smallvec::SmallVec;
 
+use crate::array::Tensor;
 use crate::error::require;
 use crate::expr::Term;
 use crate::{Array, Device, Real, Result};
@@ -15,22 +16,26 @@ pub(super) struct Points {
 }
 
 impl Points {
-    pub fn new<P: Real>(axes: &[&Array<P>]) -> Result<Self> {
+    pub fn new<P: Real>(axes: impl IntoIterator<Item: AsRef<Array<P>>>) -> Result<Self> {
+        Self::checked(&Vec::from_iter(axes.into_iter().map(|axis| axis.as_ref().tensor.clone())))
+    }
+
+    fn checked(axes: &[Tensor]) -> Result<Self> {
         require!(
             (1..=3).contains(&axes.len()),
             "there are {} coordinate arrays; give one for each axis, in 1 to 3 dimensions",
             axes.len()
         );
-        let (device, shape) = (axes[0].device(), axes[0].shape());
+        let (device, shape) = (&axes[0].device, &axes[0].view.layout.shape);
         for axis in axes {
-            device.require_same("one coordinate array is", axis.device(), "another is")?;
+            device.require_same("one coordinate array is", &axis.device, "another is")?;
             require!(
-                !shape.is_empty() && axis.shape() == shape,
+                !shape.is_empty() && axis.view.layout.shape == *shape,
                 "the coordinate arrays have shapes {:?}; give them one shape, with the points last",
-                axes.iter().map(|axis| axis.shape()).collect::<Vec<_>>()
+                axes.iter().map(|axis| &axis.view.layout.shape).collect::<Vec<_>>()
             );
         }
-        let axes = axes.iter().map(|axis| axis.tensor.view.clone()).collect();
+        let axes = axes.iter().map(|axis| axis.view.clone()).collect();
         Ok(Self { device: device.clone(), axes })
     }
 

@@ -31,13 +31,21 @@ pub enum Window {
 /// The options of a deposit, and of its matching gather.
 ///
 /// ```
-/// use gridwave::scatter::{DepositOptions, Window};
-///
+/// # use gridwave::scatter::{DepositOptions, Window};
+/// # use gridwave::{Array, Device};
+/// # use gridwave::scatter::{Particles, deposit};
+/// # let cpu = Device::cpu();
 /// // A channel that wraps along its length only.
 /// let options = DepositOptions::new()
-///     .window(Window::Tsc)
+///     .window(Window::Nearest)
 ///     .extent(&[(0.0, 8.0), (-1.0, 1.0)])
-///     .periodic(&[true, false]);
+///     .periodic(&[true, false])
+///     .deterministic(true);
+/// let x = Array::from_slice(&[-1.0_f32, 1.0], &[2], &cpu)?;
+/// let y = Array::from_slice(&[0.0_f32, 5.0], &[2], &cpu)?;
+/// let counts = deposit(&Particles::new([&x, &y]), 1.0_f32, &[2, 1], &options)?;
+/// assert_eq!(counts.to_vec()?, [0.0, 1.0]);
+/// # gridwave::Result::<()>::Ok(())
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]

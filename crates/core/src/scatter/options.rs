@@ -46,9 +46,15 @@ pub enum OutOfRange {
 /// The options of an indexed scatter or gather.
 ///
 /// ```
-/// use gridwave::scatter::{OutOfRange, ScatterOptions};
-///
+/// # use gridwave::scatter::{Combine, OutOfRange, ScatterOptions};
+/// # use gridwave::{Array, Device};
+/// # use gridwave::scatter::scatter;
+/// # let cpu = Device::cpu();
 /// let options = ScatterOptions::new().axis(0).out_of_range(OutOfRange::Drop).deterministic(true);
+/// let index = Array::from_slice(&[0, 7, 0], &[3], &cpu)?;
+/// let rows = Array::arange(0, 6, 1, &cpu)?.reshape(&[3, 2])?;
+/// assert_eq!(scatter(Combine::Add, &index, &rows, 1, &options)?.to_vec()?, [4, 6]);
+/// # gridwave::Result::<()>::Ok(())
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]

@@ -57,6 +57,18 @@ impl ScatterPlan {
     }
 
     /// [`scatter_into`](super::scatter_into) with the plan's index.
+    ///
+    /// ```
+    /// # use gridwave::scatter::{Combine, ScatterOptions, ScatterPlan};
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let index = Array::from_slice(&[1, 0, 1], &[3], &cpu)?;
+    /// let plan = ScatterPlan::new(&index, 2, &ScatterOptions::new())?;
+    /// let mut totals = Array::full(&[plan.size()], 100, plan.device())?;
+    /// plan.scatter_into(Combine::Add, 3, &mut totals)?;
+    /// assert_eq!(totals.to_vec()?, [103, 106]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn scatter_into<'a, T: Number>(
         &self,
         combine: Combine,
@@ -79,6 +91,16 @@ impl ScatterPlan {
     }
 
     /// [`bincount`](super::bincount) of the plan's index.
+    ///
+    /// ```
+    /// # use gridwave::scatter::{ScatterOptions, ScatterPlan};
+    /// # use gridwave::{Array, Device};
+    /// # let cpu = Device::cpu();
+    /// let index = Array::from_slice(&[1, 0, 1], &[3], &cpu)?;
+    /// let plan = ScatterPlan::new(&index, 2, &ScatterOptions::new())?;
+    /// assert_eq!(plan.bincount()?.to_vec()?, [1, 2]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn bincount(&self) -> Result<Array<u32>> {
         during("scatter_plan.bincount", || self.index.count(self.size)).map(Array::typed)
     }

@@ -12,14 +12,15 @@ use super::warp::Warp;
 use super::{Fill, MotionOptions};
 use crate::checks::{invalid, require_same_device};
 
-/// The images that sum up a correction. The [`crispness`](super::crispness) of the means shows what
-/// it gained. Each of their pixels is the mean over the frames that have it, and NaN if none does.
+/// The images that sum up the correction of a [`Stream`](super::Stream). The
+/// [`crispness`](super::crispness) of the means shows what it gained.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Summary {
-    /// Of the frames as they were.
+    /// The mean of the frames as they were. Each pixel is the mean over the frames that have it, and
+    /// NaN if none does.
     pub mean_before: Array<f32>,
-    /// Of the corrected frames.
+    /// The same of the corrected frames.
     pub mean_after: Array<f32>,
     /// The image that the frames were matched with, or none if the shifts were given.
     pub template: Option<Array<f32>>,

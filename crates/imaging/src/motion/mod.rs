@@ -51,8 +51,10 @@ pub struct Corrected {
     pub template: Array<f32>,
     /// Pearson's correlation of each corrected frame with the template, or 0 if either is constant.
     pub correlations: Array<f32>,
-    /// The mean images.
-    pub summary: Summary,
+    /// As [`Summary::mean_before`].
+    pub mean_before: Array<f32>,
+    /// As [`Summary::mean_after`].
+    pub mean_after: Array<f32>,
 }
 
 /// Corrects the motion in `frames`.
@@ -75,12 +77,34 @@ pub fn correct<T: Element>(frames: &Array<T>, options: &MotionOptions) -> Result
 }
 
 /// The template that [`correct`] would use: the options' own, or else that of the rigid pass.
+///
+/// ```
+/// # use gridwave::{Array, Device};
+/// # use gridwave_imaging::motion::{MotionOptions, template};
+/// # let cpu = Device::cpu();
+/// let still = Array::<f32>::arange(0.0, 256.0, 1.0, &cpu)?.expr().powi(2).sin().eval()?;
+/// let movie = still.reshape(&[16, 16])?.broadcast_to(&[5, 16, 16])?;
+/// let image = template(&movie, &MotionOptions::new())?;
+/// assert!((image.reshape(&[256])? - still).abs().max(0)?.item()? < 1e-4);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn template<T: Element>(frames: &Array<T>, options: &MotionOptions) -> Result<Array<f32>> {
     during("motion.template", || Ok(template::build(&mut Resident::new(frames)?, options)?.image))
 }
 
 /// Warps `frames` by the `shifts` of another channel, which were found with the same patch options.
 /// Rigid shifts, of the shape `[frames, 1, 1, 2]`, suit any options.
+///
+/// ```
+/// # use gridwave::{Array, Device};
+/// # use gridwave_imaging::motion::{MotionOptions, apply_shifts};
+/// # let cpu = Device::cpu();
+/// let frame = Array::from_slice(&[10_u8, 20, 30], &[1, 1, 3], &cpu)?;
+/// let to_the_right = Array::from_slice(&[0.0, 1.0], &[1, 1, 1, 2], &cpu)?;
+/// let moved = apply_shifts(&frame, &to_the_right, &MotionOptions::new())?;
+/// assert_eq!(moved.to_vec()?, [10.0, 10.0, 20.0]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn apply_shifts<T: Element>(
     frames: &Array<T>,
     shifts: &Array<f32>,
@@ -96,12 +120,14 @@ fn correct_resident(movie: &mut Resident<'_>, options: &MotionOptions) -> Result
     let template = template::build(movie, options)?;
     let Gathered { frames, shifts, correlations, corrector } =
         gather(movie, Shifts::Against(&template), options)?;
+    let Summary { mean_before, mean_after, .. } = corrector.summary()?;
     Ok(Corrected {
         frames,
         shifts: Array::concatenate(shifts, 0)?,
         template: template.image,
         correlations: Array::concatenate(correlations, 0)?,
-        summary: corrector.summary()?,
+        mean_before,
+        mean_after,
     })
 }
 

@@ -32,11 +32,22 @@ pub enum Fill {
 /// The settings of a motion correction. Pairs are `[rows, columns]`, and lengths are in pixels.
 ///
 /// ```
-/// use gridwave_imaging::motion::MotionOptions;
+/// # use gridwave_imaging::motion::{Fill, MotionOptions};
+/// // One-photon data with small patches, whose vacated borders are marked.
+/// let options = MotionOptions::new()
+///     .high_pass(3.0)
+///     .max_shift([10, 10])
+///     .strides([48, 48])
+///     .overlaps([24, 24])
+///     .max_deviation(2)
+///     .upsampling(20)
+///     .taper(true)
+///     .fill(Fill::Nan);
+/// assert_eq!(options.patch_centres([128, 256])?[0], [35.5, 83.5, 91.5]);
 ///
-/// let options = MotionOptions::new().strides([48, 48]).overlaps([24, 24]).taper(true);
-/// let [rows, _columns] = options.patch_centres([128, 256])?;
-/// assert_eq!(rows, [35.5, 83.5, 91.5]);
+/// // One shift for each frame, with a careful template, in little memory.
+/// let rigid = options.rigid(true).template_passes(2).template_splits(28).chunk_frames(4);
+/// assert_eq!(rigid.patch_centres([128, 256])?[0], [63.5]);
 /// # gridwave::Result::<()>::Ok(())
 /// ```
 #[derive(Clone, Debug)]
@@ -135,6 +146,18 @@ impl MotionOptions {
 
     /// The image to match the frames with, in place of one that is built from them. It is like a
     /// frame: on the movie's device, and not high-passed.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # use gridwave_imaging::motion::{self, MotionOptions};
+    /// # let cpu = Device::cpu();
+    /// # let yesterday = Array::<u16>::zeros(&[3, 16, 16], &cpu)?;
+    /// # let today = yesterday.clone();
+    /// let shared = motion::template(&yesterday, &MotionOptions::new())?;
+    /// let corrected = motion::correct(&today, &MotionOptions::new().template(&shared))?;
+    /// assert_eq!(corrected.template.to_vec()?, shared.to_vec()?);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn template(self, template: &Array<f32>) -> Self {
         Self { template: Some(template.clone()), ..self }
     }

@@ -70,6 +70,18 @@ impl<'a, T: Element, E: From<Error> + Send> Stream<'a, T, E> {
     }
 
     /// As [`template`](super::template()).
+    ///
+    /// ```
+    /// # use gridwave::{Device, Error};
+    /// # use gridwave_imaging::motion::{MotionOptions, Stream};
+    /// # let cpu = Device::cpu();
+    /// let mut stream = Stream::new([4, 8, 8], &cpu, |_first, pixels: &mut [u8]| {
+    ///     pixels.fill(7);
+    ///     Ok::<(), Error>(())
+    /// });
+    /// assert_eq!(stream.template(&MotionOptions::new())?.to_vec()?, [7.0; 64]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn template(&mut self, options: &MotionOptions) -> Result<Array<f32>, E> {
         self.job("motion.template", |movie| Ok(template::build(movie, options)?.image))
     }
@@ -87,6 +99,23 @@ impl<'a, T: Element, E: From<Error> + Send> Stream<'a, T, E> {
     }
 
     /// As [`apply_shifts`](super::apply_shifts), with each chunk of results handed to `write`.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device, Error};
+    /// # use gridwave_imaging::motion::{MotionOptions, Stream};
+    /// # let cpu = Device::cpu();
+    /// let mut stream = Stream::new([4, 8, 8], &cpu, |_first, pixels: &mut [u8]| {
+    ///     pixels.fill(7);
+    ///     Ok::<(), Error>(())
+    /// });
+    /// let (shifts, mut written) = (Array::full(&[4, 1, 1, 2], 1.0, &cpu)?, Vec::new());
+    /// stream.apply_shifts(&shifts, &MotionOptions::new(), |chunk| {
+    ///     written.extend_from_slice(chunk.frames);
+    ///     Ok(())
+    /// })?;
+    /// assert_eq!(written, [7.0; 4 * 64]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn apply_shifts(
         &mut self,
         shifts: &Array<f32>,

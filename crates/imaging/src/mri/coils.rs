@@ -13,6 +13,21 @@ use crate::checks::{during, invalid};
 /// A blurred image is the adjoint of `weights * samples * exp(-(|k| / radius)^2)`. The `radius` is
 /// in cycles per pixel, and the scan should be fully sampled out to it; 0.04 is typical. The maps
 /// take on the smooth part of the image's phase. Each frame gets its own.
+///
+/// ```
+/// # use gridwave::nufft::NufftOptions;
+/// # use gridwave::{Array, Device};
+/// # use gridwave_imaging::mri::{Trajectory, coil_maps};
+/// # let cpu = Device::cpu();
+/// let k = Array::<f32>::arange(-0.5, 0.5, 1.0 / 16.0, &cpu)?;
+/// let trajectory = Trajectory::new([&k], &[16], &NufftOptions::new())?;
+/// // Two coils see a point in the middle, with gains of 3 and 4.
+/// let gains = Array::from_slice(&[3.0_f32, 4.0], &[2, 1], &cpu)?.broadcast_to(&[2, 16])?;
+/// let samples = gains.expr().cast().eval()?;
+/// let maps = coil_maps(&trajectory, &samples, &trajectory.density_weights(10)?, 0.04)?;
+/// assert!((maps.to_vec()?[8] - 0.6).norm() < 1e-4);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn coil_maps<T: Real>(
     trajectory: &Trajectory<T>,
     samples: &Array<Complex<T>>,

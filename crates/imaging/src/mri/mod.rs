@@ -28,7 +28,7 @@
 //! let k = Array::from_slice(&k, &[40], &cpu)?;
 //! let samples = Array::from_slice(seen.as_flattened(), &[2, 40], &cpu)?;
 //!
-//! let trajectory = Trajectory::new(&[&k], &[16], &NufftOptions::new())?;
+//! let trajectory = Trajectory::new([&k], &[16], &NufftOptions::new())?;
 //! let weights = trajectory.density_weights(10)?;
 //! let maps = coil_maps(&trajectory, &samples, &weights, 0.04)?;
 //! let sense = Sense::new(&trajectory, &maps)?.with_weights(&weights)?;

@@ -12,7 +12,28 @@ use crate::checks::during;
 ///
 /// The image that minimises `sum W |A x - y|^2` solves `normal(x) = adjoint(y)`. Maps and weights
 /// are applied as the transforms load their input and as the coils are summed, so they cost no pass
-/// of their own. It is cheap to clone. The [module's page](super) has an example.
+/// of their own. It is cheap to clone.
+///
+/// ```
+/// # use gridwave::nufft::NufftOptions;
+/// # use gridwave::{Array, Complex, Device};
+/// # use gridwave_imaging::mri::{Sense, Trajectory};
+/// # let cpu = Device::cpu();
+/// // One even coil, and a full Cartesian line.
+/// let k = Array::<f32>::arange(-0.5, 0.5, 1.0 / 16.0, &cpu)?;
+/// let trajectory = Trajectory::new([&k], &[16], &NufftOptions::new())?;
+/// let maps = Array::full(&[1, 16], Complex::ONE, &cpu)?;
+/// let weights = Array::full(&[16], 1.0 / 16.0, &cpu)?;
+/// let sense = Sense::new(&trajectory, &maps)?.with_weights(&weights)?;
+///
+/// let image = Array::<f32>::linspace(0.0, 1.0, 16, &cpu)?.expr().cast().eval()?;
+/// let samples = sense.forward(&image)?;
+/// let convolved = sense.toeplitz()?.normal(&image)?;
+/// for again in [sense.adjoint(&samples)?, sense.normal(&image)?, convolved] {
+///     assert!((again - &image).norm(..)?.item()? < 1e-4);
+/// }
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Sense<T: Real> {
     trajectory: Trajectory<T>,

@@ -6,6 +6,20 @@ use super::reciprocal_or_zero;
 use crate::checks::{during, invalid, require_same_device};
 
 /// The options of [`conjugate_gradients`].
+///
+/// ```
+/// # use gridwave::{Array, Complex, Device};
+/// # use gridwave_imaging::mri::{CgOptions, conjugate_gradients};
+/// # let cpu = Device::cpu();
+/// // Two separate problems, (1 + 1) x = 8 and (3 + 1) x = 8, need only one step each.
+/// let factors = Array::from_slice(&[1.0_f32, 3.0], &[2], &cpu)?;
+/// let right_side = Array::full(&[2], Complex::new(8.0, 0.0), &cpu)?;
+/// let options =
+///     CgOptions::new().steps(1).batch_axes(1).tikhonov(1.0).tolerance(1e-6).start(&right_side);
+/// let x = conjugate_gradients(|x| (x * &factors).eval(), &right_side, &options)?.to_vec()?;
+/// assert!((x[0] - 4.0).norm() + (x[1] - 2.0).norm() < 1e-5);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct CgOptions<T: Real> {

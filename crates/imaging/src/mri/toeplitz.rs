@@ -21,7 +21,7 @@ use crate::checks::during;
 /// # let k = Array::from_slice(&[-0.3, 0.1, 0.45], &[3], &cpu)?;
 /// # let maps = Array::from_slice(&[Complex::<f64>::I; 8], &[2, 4], &cpu)?;
 /// # let image = Array::from_slice(&[Complex::ONE; 4], &[4], &cpu)?;
-/// let sense = Sense::new(&Trajectory::new(&[&k], &[4], &NufftOptions::new())?, &maps)?;
+/// let sense = Sense::new(&Trajectory::new([&k], &[4], &NufftOptions::new())?, &maps)?;
 /// let difference = sense.toeplitz()?.normal(&image)? - sense.normal(&image)?;
 /// assert!(difference.abs().sum(..)?.item()? < 1e-4);
 /// # gridwave::Result::<()>::Ok(())

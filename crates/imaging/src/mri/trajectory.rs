@@ -13,6 +13,21 @@ const DENSITY_TOLERANCE: f64 = 1e-5;
 const DENSITY_LEAST_PIXELS: usize = 8;
 
 /// The places in k-space at which images of one shape are sampled. It is cheap to clone.
+///
+/// ```
+/// # use gridwave::nufft::NufftOptions;
+/// # use gridwave::{Array, Device};
+/// # use gridwave_imaging::mri::Trajectory;
+/// # let cpu = Device::cpu();
+/// let k = Array::<f32>::arange(-0.5, 0.5, 1.0 / 16.0, &cpu)?;
+/// let trajectory = Trajectory::new([&k], &[16], &NufftOptions::new())?;
+/// assert_eq!((trajectory.image_shape(), trajectory.sample_count()), (&[16][..], 16));
+/// assert_eq!(trajectory.device(), &cpu);
+///
+/// let shares = trajectory.density_weights(10)?.to_vec()?;
+/// assert!(shares.iter().all(|share| (16.0 * share - 1.0).abs() < 0.1));
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Trajectory<T: Real> {
     coordinates: Vec<Array<T>>,
@@ -28,13 +43,13 @@ impl<T: Real> Trajectory<T> {
     /// `options` sets the tolerance and determinism of the transforms. Its period and mode order
     /// are replaced by this module's conventions.
     pub fn new(
-        coordinates: &[&Array<T>],
+        coordinates: impl IntoIterator<Item: AsRef<Array<T>>>,
         image_shape: &[usize],
         options: &NufftOptions,
     ) -> Result<Self> {
         during("mri.trajectory", || {
-            let coordinates = Vec::from_iter(coordinates.iter().copied().cloned());
-            let options = options.clone().period(1.0).mode_order(ModeOrder::Centred);
+            let coordinates = Vec::from_iter(coordinates.into_iter().map(|k| k.as_ref().clone()));
+            let options = options.clone().period(&[1.0]).mode_order(ModeOrder::Centred);
             let shapes = Vec::from_iter(coordinates.iter().map(Array::shape));
             if shapes.iter().any(|shape| shape != &shapes[0]) {
                 return Err(invalid(format!(
@@ -70,7 +85,7 @@ impl<T: Real> Trajectory<T> {
             }
             let cells = Vec::from_iter(image.iter().map(|pixels| 2 * pixels));
             let options = self.options.clone().tolerance(DENSITY_TOLERANCE).batch(2 * iterations);
-            let plan = GriddingPlan::new(&Vec::from_iter(&self.coordinates), &cells, &options)?;
+            let plan = GriddingPlan::new(&self.coordinates, &cells, &options)?;
 
             // A point's kernel adds up to 1, so this is the weight in a unit of k-space.
             let per_volume = Expr::scalar(T::from_f64(cells.iter().map(|&n| n as f64).product()));
@@ -130,5 +145,5 @@ fn plan_for_coils<T: Real>(
     options: &NufftOptions,
 ) -> Result<NufftPlan<T>> {
     let points = coordinates.iter().map(for_coils).collect::<Result<Vec<_>>>()?;
-    NufftPlan::new(&Vec::from_iter(&points), modes, options)
+    NufftPlan::new(points, modes, options)
 }

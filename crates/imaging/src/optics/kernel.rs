@@ -34,6 +34,12 @@ pub enum Kernel {
 }
 
 /// The Fresnel number of a pixel, `pixel^2 / (wavelength * distance)`, for lengths in any one unit.
+///
+/// ```
+/// # use gridwave_imaging::optics::fresnel_number;
+/// assert!((fresnel_number(2e-6, 500e-9, 1e-3)? - 0.008).abs() < 1e-15);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn fresnel_number(pixel: f64, wavelength: f64, distance: f64) -> Result<f64> {
     check_lengths(pixel, wavelength, distance)
         .map_err(|error| error.during("optics.fresnel_number"))?;

@@ -8,6 +8,15 @@ use super::{Particles, View};
 use crate::checks::{during, invalid};
 
 /// A checked [`View`], cut into the cells of a projection, a slice or a volume.
+///
+/// ```
+/// # use gridwave_imaging::sph::{Grid, View};
+/// let view = View::of_box([1.0; 3]);
+/// assert_eq!(Grid::projection([64, 32], &view)?.shape(), [64, 32]);
+/// assert_eq!(Grid::slice([64, 32], 0.5, &view)?.shape(), [64, 32]);
+/// assert_eq!(Grid::volume([64, 32, 16], &view)?.shape(), [64, 32, 16]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Grid {
     /// A slice's depth is its layer here.

@@ -75,6 +75,19 @@ pub fn weighted_projection<P: Real, T: Real>(
 
 /// The density in a layer about the view's plane at `z`. It is a pixel thick, unless the view has a
 /// [`slice_thickness`](View::slice_thickness).
+///
+/// ```
+/// # use gridwave::{Array, Device};
+/// # use gridwave_imaging::sph::{Particles, Size, View, slice};
+/// # let cpu = Device::cpu();
+/// let middle = Array::full(&[1, 3], 0.5_f32, &cpu)?;
+/// let particle = Particles::from_rows(&middle, Size::support_radii(0.2))?;
+/// let view = View::of_box([1.0; 3]);
+/// let through = slice(&particle, 1.0_f32, [8, 8], 0.5, &view)?.expr().max(..)?.item()?;
+/// let beside = slice(&particle, 1.0_f32, [8, 8], 0.0, &view)?.expr().max(..)?.item()?;
+/// assert!(through > 10.0 && beside == 0.0);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn slice<P: Real, T: Real>(
     particles: &Particles<P>,
     masses: impl IntoExpr<Element = T>,
@@ -86,6 +99,17 @@ pub fn slice<P: Real, T: Real>(
 }
 
 /// The density in each voxel of the view's region and [`depth`](View::depth).
+///
+/// ```
+/// # use gridwave::{Array, Device};
+/// # use gridwave_imaging::sph::{Particles, Size, View, volume};
+/// # let cpu = Device::cpu();
+/// let middle = Array::full(&[1, 3], 0.5_f32, &cpu)?;
+/// let particle = Particles::from_rows(&middle, Size::support_radii(0.2))?;
+/// let octants = volume(&particle, 1.0_f32, [2, 2, 2], &View::of_box([1.0; 3]))?;
+/// assert!(octants.to_vec()?.iter().all(|density| (density - 1.0).abs() < 1e-3));
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 pub fn volume<P: Real, T: Real>(
     particles: &Particles<P>,
     masses: impl IntoExpr<Element = T>,

@@ -35,6 +35,19 @@ impl Kernel {
 }
 
 /// How wide particles are, in the unit of their positions: one value for each, or one for all.
+///
+/// ```
+/// # use gridwave::{Array, Device};
+/// # use gridwave_imaging::sph::{Particles, Size, View, projection};
+/// # let cpu = Device::cpu();
+/// let middle = Array::full(&[1, 3], 0.5_f32, &cpu)?;
+/// let draw = |size| {
+///     projection(&Particles::from_rows(&middle, size)?, 1.0_f32, [8, 8], &View::of_box([1.0; 3]))
+/// };
+/// let difference = draw(Size::smoothing_lengths(0.1))? - draw(Size::support_radii(0.1897367))?;
+/// assert!(difference.norm(..)?.item()? < 1e-3);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Size<P> {
     lengths: Expr<P>,
@@ -60,6 +73,21 @@ impl<P: Real> Size<P> {
 }
 
 /// The positions and sizes of some particles on one device. Making them copies nothing.
+///
+/// ```
+/// # use gridwave::{Array, Device};
+/// # use gridwave_imaging::sph::{Particles, Size, View, projection};
+/// # let cpu = Device::cpu();
+/// let positions = Array::from_slice(&[0.1_f32, 0.2, 0.3, 0.7, 0.8, 0.9], &[2, 3], &cpu)?;
+/// let [x, y, z] = [0, 1, 2].map(|axis| positions.index_axis(1, axis));
+/// let size = Size::support_radii(0.05);
+/// let by_axes = Particles::new([&x?, &y?, &z?], size.clone())?;
+/// for two in [by_axes, Particles::from_rows(&positions, size)?] {
+///     let mass = projection(&two, 1.0_f32, [1, 1], &View::of_box([1.0; 3]))?.item()?;
+///     assert!((mass - 2.0).abs() < 1e-3);
+/// }
+/// # gridwave::Result::<()>::Ok(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Particles<P: Real> {
     pub(super) positions: [Array<P>; 3],

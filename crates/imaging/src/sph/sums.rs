@@ -66,6 +66,21 @@ impl<T: Real> Density<T> {
     }
 
     /// Adds the [`sums`](Self::sums) of other particles on the same grid.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # use gridwave_imaging::sph::{Density, Grid, Particles, Size, View};
+    /// # let cpu = Device::cpu();
+    /// # let middle = Array::full(&[1, 3], 0.5_f32, &cpu)?;
+    /// # let particle = Particles::from_rows(&middle, Size::support_radii(0.2))?;
+    /// let grid = Grid::projection([1, 1], &View::of_box([1.0; 3]))?;
+    /// let (mut here, mut there) = (Density::new(&grid, &cpu)?, Density::new(&grid, &cpu)?);
+    /// here.add(&particle, 1.0_f32)?;
+    /// there.add(&particle, 2.0)?;
+    /// here.add_sums(&there.sums()?)?;
+    /// assert!((here.image()?.item()? - 3.0).abs() < 1e-3);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn add_sums(&mut self, sums: &Array<T>) -> Result<()> {
         self.0.add_sums(sums)
     }
@@ -132,6 +147,21 @@ impl<T: Real> Average<T> {
     }
 
     /// Adds the [`sums`](Self::sums) of other particles on the same grid.
+    ///
+    /// ```
+    /// # use gridwave::{Array, Device};
+    /// # use gridwave_imaging::sph::{Average, Grid, Particles, Size, View};
+    /// # let cpu = Device::cpu();
+    /// # let middle = Array::full(&[1, 3], 0.5_f32, &cpu)?;
+    /// # let particle = Particles::from_rows(&middle, Size::support_radii(0.2))?;
+    /// let grid = Grid::projection([1, 1], &View::of_box([1.0; 3]))?;
+    /// let (mut here, mut there) = (Average::new(&grid, &cpu)?, Average::new(&grid, &cpu)?);
+    /// here.add(&particle, 3.0_f32, 10.0)?;
+    /// there.add(&particle, 1.0, 50.0)?;
+    /// here.add_sums(&there.sums()?)?;
+    /// assert!((here.image(0.0)?.item()? - 20.0).abs() < 1e-3);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn add_sums(&mut self, sums: &Array<T>) -> Result<()> {
         self.sums.add_sums(sums)
     }

@@ -20,12 +20,21 @@ const ROUNDED_ZERO: f64 = 1e-12;
 /// coordinates, whose z axis is the line of sight. A view is checked when it is used.
 ///
 /// ```
-/// use gridwave_imaging::sph::View;
-///
+/// # use gridwave_imaging::sph::{Grid, Kernel, View};
 /// // A galaxy near the edge of a periodic box, face on.
 /// let (centre, spin) = ([99.9, 40.0, 12.0], [0.3, -0.8, 0.5]);
 /// let [x, y, z] = centre.map(|middle| (middle - 0.2, middle + 0.2));
-/// let view = View::new([x, y]).depth(z).looking_along(spin, centre).periodic_box([100.0; 3]);
+/// let face_on = View::new([x, y]).depth(z).looking_along(spin, centre).periodic_box([100.0; 3]);
+/// assert!(Grid::projection([512, 512], &face_on).is_ok());
+///
+/// // A thick slice of the whole box, seen along x.
+/// let along_x = [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [1.0, 0.0, 0.0]];
+/// let slab = View::of_box([100.0; 3])
+///     .rotation(along_x, [50.0; 3])
+///     .slice_thickness(5.0)
+///     .kernel(Kernel::CubicSpline)
+///     .deterministic(true);
+/// assert!(Grid::slice([512, 512], 50.0, &slab).is_ok());
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]

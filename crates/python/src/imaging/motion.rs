@@ -58,7 +58,7 @@ pub fn correct_motion(
         let done = dispatch!(frames.array.dtype(), T: Pixel => {
             Ok(motion::correct(&frames.of::<T>()?, &options)?)
         })?;
-        let (before, after) = (done.summary.mean_before, done.summary.mean_after);
+        let (before, after) = (done.mean_before, done.mean_after);
         Ok([done.frames, done.shifts, done.template, done.correlations, before, after]
             .map(Tensor::from))
     })

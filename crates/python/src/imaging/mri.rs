@@ -27,7 +27,7 @@ impl Trajectory {
         job::run(py, || {
             Ok(Self(in_precision!(is_double, T => {
                 let axes = points.iter().map(Tensor::of::<T>).collect::<Result<Vec<_>>>()?;
-                mri::Trajectory::new(&Vec::from_iter(&axes), &shape, &options)?
+                mri::Trajectory::new(&axes, &shape, &options)?
             })))
         })
     }

@@ -31,7 +31,7 @@ use crate::{Array, ArrayMut, Complex, Device, IntoExpr, Real, Result, Sign};
 /// let cpu = Device::cpu();
 /// let x = Array::from_slice(&[-1.0, 1.0], &[2], &cpu)?;
 /// let t = Array::from_slice(&[0.25, 100.5], &[2], &cpu)?;
-/// let plan = Type3Plan::new(&[&x], &[&t], &NufftOptions::new())?;
+/// let plan = Type3Plan::new([&x], [&t], &NufftOptions::new())?;
 /// let halves = Array::from_slice(&[Complex::new(0.5, 0.0); 2], &[2], &cpu)?;
 /// let cosines = plan.type3(&halves, Sign::Plus)?.to_vec()?;
 /// assert!((cosines[1] - 100.5_f64.cos()).norm() < 1e-5);
@@ -52,8 +52,8 @@ impl<T: Real> Type3Plan<T> {
     ///
     /// It is an error if the grid would not fit the device and the direct sum has over 2^33 terms.
     pub fn new<P: Real, F: Real>(
-        points: &[&Array<P>],
-        frequencies: &[&Array<F>],
+        points: impl IntoIterator<Item: AsRef<Array<P>>>,
+        frequencies: impl IntoIterator<Item: AsRef<Array<F>>>,
         options: &NufftOptions,
     ) -> Result<Self> {
         during("nufft.type3_plan", || {
@@ -64,10 +64,21 @@ impl<T: Real> Type3Plan<T> {
     /// Replaces the points and the frequencies, as [`NufftPlan::set_points`] does.
     ///
     /// [`NufftPlan::set_points`]: super::NufftPlan::set_points
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, Type3Plan};
+    /// # use gridwave::{Array, Device, Sign};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::<f64>::linspace(0.0, 1.0, 10, &cpu)?;
+    /// let mut plan = Type3Plan::<f64>::new([&x], [&x], &NufftOptions::new())?;
+    /// plan.set_points([x.slice(0, ..4)?], [&x])?;
+    /// assert_eq!(plan.type3(Array::zeros(&[4], plan.device())?, Sign::Plus)?.shape(), [10]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn set_points<P: Real, F: Real>(
         &mut self,
-        points: &[&Array<P>],
-        frequencies: &[&Array<F>],
+        points: impl IntoIterator<Item: AsRef<Array<P>>>,
+        frequencies: impl IntoIterator<Item: AsRef<Array<F>>>,
     ) -> Result<()> {
         *self = during("nufft.set_points", || {
             let sides = [Points::new(points)?, Points::new(frequencies)?];
@@ -79,6 +90,19 @@ impl<T: Real> Type3Plan<T> {
 
     /// The plan with the points and the frequencies exchanged, at no cost. With the other sign, its
     /// transform is the adjoint of this one's.
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, Type3Plan};
+    /// # use gridwave::{Array, Complex, Device, Sign};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[0.5_f64], &[1], &cpu)?;
+    /// let t = Array::from_slice(&[3.0_f64], &[1], &cpu)?;
+    /// let plan = Type3Plan::<f64>::new([&x], [&t], &NufftOptions::new())?;
+    /// let one = Array::full(&[1], Complex::ONE, &cpu)?;
+    /// let back = plan.transposed().type3(plan.type3(&one, Sign::Plus)?, Sign::Minus)?;
+    /// assert!((back.item()? - 1.0).norm() < 2.0 * plan.tolerance());
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn transposed(&self) -> Self {
         Self { input: 1 - self.input, ..self.clone() }
     }
@@ -94,6 +118,20 @@ impl<T: Real> Type3Plan<T> {
     }
 
     /// [`type3`](Self::type3) into `output`, a `&mut Array` or an [`ArrayMut`].
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, Type3Plan};
+    /// # use gridwave::{Array, Complex, Device, Sign};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[0.5_f64], &[1], &cpu)?;
+    /// let t = Array::from_slice(&[3.0_f64], &[1], &cpu)?;
+    /// let plan = Type3Plan::<f64>::new([&x], [&t], &NufftOptions::new())?;
+    /// let one = Array::full(&[1], Complex::ONE, &cpu)?;
+    /// let mut wave = Array::zeros(&[1], &cpu)?;
+    /// plan.type3_into(&one, Sign::Plus, &mut wave)?;
+    /// assert!((wave.item()? - Complex::cis(1.5)).norm() < 1e-5);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn type3_into<'a>(
         &self,
         values: impl IntoExpr<Element = Complex<T>>,
@@ -105,33 +143,61 @@ impl<T: Real> Type3Plan<T> {
     }
 
     /// [`type3`](Self::type3) for a `batch` of this shape, ready to take callbacks.
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, Type3Plan};
+    /// # use gridwave::{Array, Complex, Device, Sign};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[0.5_f64], &[1], &cpu)?;
+    /// let t = Array::from_slice(&[3.0_f64], &[1], &cpu)?;
+    /// let plan = Type3Plan::<f64>::new([&x], [&t], &NufftOptions::new())?;
+    /// let one = Array::full(&[1], Complex::ONE, &cpu)?;
+    /// let phases = plan.type3_operator(&[], Sign::Plus)?.store(|sum, _at| sum.arg())?;
+    /// assert!((phases.run(&one)?.item()? - 1.5).abs() < 1e-5);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
     pub fn type3_operator(&self, batch: &[usize], sign: Sign) -> Result<NufftOperator<T>> {
         during("nufft.type3_operator", || NufftOperator::new(self.mapping(sign), batch))
     }
 
     /// The gradient of `Re sum conj(cotangent) * type3(values, sign)` with respect to the points:
     /// for each axis, an array of the coordinates' shape. Items that share a set of points add up.
-    pub fn point_gradients(
+    ///
+    /// ```
+    /// # use gridwave::nufft::{NufftOptions, Type3Plan};
+    /// # use gridwave::{Array, Complex, Device, Sign};
+    /// # let cpu = Device::cpu();
+    /// let x = Array::from_slice(&[0.5_f64], &[1], &cpu)?;
+    /// let t = Array::from_slice(&[3.0_f64], &[1], &cpu)?;
+    /// let plan = Type3Plan::<f64>::new([&x], [&t], &NufftOptions::new())?;
+    /// let one = Array::full(&[1], Complex::ONE, &cpu)?;
+    /// // The real part of the result is cos(t x).
+    /// let by_x = plan.type3_point_gradients(&one, &one, Sign::Plus)?[0].item()?;
+    /// let by_t = plan.type3_frequency_gradients(&one, &one, Sign::Plus)?[0].item()?;
+    /// assert!((by_x + 3.0 * 1.5_f64.sin()).abs() + (by_t + 0.5 * 1.5_f64.sin()).abs() < 1e-5);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
+    pub fn type3_point_gradients(
         &self,
         values: impl IntoExpr<Element = Complex<T>>,
         cotangent: impl IntoExpr<Element = Complex<T>>,
         sign: Sign,
     ) -> Result<Vec<Array<T>>> {
         let (values, cotangent) = (values.into_expr().term, cotangent.into_expr().term);
-        during("nufft.point_gradients", || {
+        during("nufft.type3_point_gradients", || {
             self.transposed().output_gradients(Role::Inputs, &values, &cotangent, sign)
         })
     }
 
-    /// As [`point_gradients`](Self::point_gradients), with respect to the frequencies.
-    pub fn frequency_gradients(
+    /// As [`type3_point_gradients`](Self::type3_point_gradients), with respect to the frequencies.
+    pub fn type3_frequency_gradients(
         &self,
         values: impl IntoExpr<Element = Complex<T>>,
         cotangent: impl IntoExpr<Element = Complex<T>>,
         sign: Sign,
     ) -> Result<Vec<Array<T>>> {
         let (values, cotangent) = (values.into_expr().term, cotangent.into_expr().term);
-        during("nufft.frequency_gradients", || {
+        during("nufft.type3_frequency_gradients", || {
             self.output_gradients(Role::Outputs, &values, &cotangent, sign)
         })
     }
