@@ -125,6 +125,14 @@ pub fn words_of(bits: Int) -> Vec<Int> {
     (0..bits.ty().size() / 4).map(|word| (bits >> (32 * word)).cast(Type::U32)).collect()
 }
 
+/// The unsigned integer with these one or two [`words_of`].
+pub fn joined(words: &[Int]) -> Int {
+    match *words {
+        [low, high] => high.cast(Type::U64) << 32 | low.cast(Type::U64),
+        _ => words[0],
+    }
+}
+
 /// The two's complement.
 pub fn negated<const N: usize>(words: [Int; N]) -> [Int; N] {
     let mut borrows = Bool::FALSE;

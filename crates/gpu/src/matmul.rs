@@ -85,7 +85,7 @@ impl Multiply {
     fn multiply<T: Traced + Into<Datum>>(&self, typed: fn(Datum) -> T, add: fn(T, T, T) -> T) {
         let Tiling { rows, width, tiles, depth } = self.tiling;
         let [row_count, inner, column_count] = self.lengths;
-        let zero = typed(Datum::Int(0.into()).cast(self.dtype));
+        let zero = typed(Datum::zero(self.dtype));
         let (slot, lane) = ((thread() / width).min(tiles - 1), thread() % width);
         let tile = group().cast(self.batch.count.ty()) * tiles + slot;
         let column = tile % self.grid[1] * width + lane;

@@ -3,9 +3,8 @@
 use gridwave_hal::DType;
 
 use crate::builder::{Bool, Int, Type, select};
-use crate::exact::{word, words_of};
+use crate::exact::{joined, word, words_of};
 use crate::hooks::Datum;
-use crate::wide::joined;
 
 /// The [`order_key`]s of one type, each as a single integer.
 #[derive(Clone, Copy, Hash)]
@@ -25,10 +24,7 @@ impl Order {
     }
 
     pub fn key(self, value: Datum) -> Int {
-        match order_key(&value.words(), self.dtype, self.is_reversed)[..] {
-            [low, high] => joined([low, high]),
-            ref word => word[0],
-        }
+        joined(&order_key(&value.words(), self.dtype, self.is_reversed))
     }
 
     pub fn value(self, key: Int) -> Datum {

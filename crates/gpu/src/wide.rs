@@ -3,7 +3,7 @@
 use gridwave_hal::Buffer;
 
 use crate::builder::{Arguments, Int, Memory, Real, Type, select, when};
-use crate::exact::{flag, negated, word};
+use crate::exact::{flag, joined, negated, word};
 
 /// One more than a word holds.
 pub const WORD: f64 = (1u64 << 32) as f64;
@@ -41,7 +41,7 @@ impl Wide {
 
     pub fn store(self, index: Int, [low, high]: [Int; 2]) {
         match self {
-            Self::Whole(sums) => sums.store(index, joined([low, high])),
+            Self::Whole(sums) => sums.store(index, joined(&[low, high])),
             Self::Split(words) => {
                 words.store(index * 2, low);
                 words.store(index * 2 + 1, high);
@@ -51,7 +51,7 @@ impl Wide {
 
     pub fn add(self, index: Int, [low, high]: [Int; 2]) {
         match self {
-            Self::Whole(sums) => _ = sums.fetch_add(index, joined([low, high])),
+            Self::Whole(sums) => _ = sums.fetch_add(index, joined(&[low, high])),
             Self::Split(words) => {
                 let high = high + flag((words.fetch_add(index * 2, low) + low).lt(low));
                 when(!high.eq(0), || _ = words.fetch_add(index * 2 + 1, high));
@@ -80,11 +80,6 @@ impl Wide {
     pub fn clear(self, index: Int) {
         self.store(index, [word(0); 2]);
     }
-}
-
-/// The `U64` with these words.
-pub fn joined([low, high]: [Int; 2]) -> Int {
-    high.cast(Type::U64) << 32 | low.cast(Type::U64)
 }
 
 /// The value of a number in two's complement, whose lowest word counts ones.

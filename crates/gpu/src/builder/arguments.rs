@@ -51,6 +51,11 @@ impl<'a> Arguments<'a> {
         Int::from_lanes(&[self.parameter(ty, &value.to_le_bytes()[..ty.size()])])
     }
 
+    /// The two words of `bits`, the lower first, which need no 64-bit type on the device.
+    pub fn words(&mut self, bits: u64) -> [Int; 2] {
+        [0, 32].map(|bit| self.integer(Type::U32, (bits >> bit) as i64))
+    }
+
     pub fn real(&mut self, precision: Precision, value: f64) -> Real {
         Real(match precision {
             Precision::Single => self.parameter(Type::F32, &(value as f32).to_le_bytes()),

@@ -1,6 +1,7 @@
 //! Threads, variables and control flow.
 
 use std::marker::PhantomData;
+use std::ops::Add;
 
 use smallvec::SmallVec;
 
@@ -52,7 +53,7 @@ pub fn when(condition: Bool, body: impl FnOnce()) {
     match condition.known() {
         Some(true) => body(),
         Some(false) => {}
-        None => emit(Statement::If(condition.0, block(body).0)),
+        None => emit(Statement::If(condition.0, block(body))),
     }
 }
 
@@ -71,7 +72,7 @@ pub fn guarded<T: Traced>(condition: Bool, otherwise: T, body: impl FnOnce() -> 
 
 /// Runs `body` for as long as `condition` gives true.
 fn repeat_while(condition: impl FnOnce() -> Bool, body: impl FnOnce()) {
-    let (statements, ()) = block(|| {
+    let statements = block(|| {
         emit(Statement::BreakUnless(condition().0));
         body();
     });
@@ -90,6 +91,19 @@ pub fn for_each(start: impl Into<Int>, end: impl Into<Int>, step: usize, body: i
             counter.set(index + step);
         },
     );
+}
+
+/// The sum of `count` terms in their order, by a run-time loop unless it `is_unrolled`.
+pub fn sum_of<T>(count: usize, is_unrolled: bool, zero: T, term: impl Fn(Int) -> T) -> T
+where
+    T: Traced + Add<Output = T>,
+{
+    if is_unrolled {
+        return (0..count).fold(zero, |total, step| total + term(step.into()));
+    }
+    let total = Var::new(zero);
+    for_each(0, count, 1, |step| total.add(term(step)));
+    total.get()
 }
 
 /// A mutable value in registers. It keeps the type of its first value.
@@ -122,7 +136,7 @@ impl<T: Traced> Var<T> {
 
     pub fn add(&self, amount: T)
     where
-        T: std::ops::Add<Output = T>,
+        T: Add<Output = T>,
     {
         self.set(self.get() + amount);
     }

@@ -231,7 +231,7 @@ impl Module {
 }
 
 impl Expression {
-    pub fn has_effect(self) -> bool {
+    fn has_effect(self) -> bool {
         matches!(self, Self::Atomic(..))
     }
 

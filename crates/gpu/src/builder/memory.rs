@@ -168,13 +168,12 @@ pub enum Accumulator {
 
 impl Accumulator {
     pub fn add(self, index: Int, amount: Complex) {
-        let parts = || [(index * 2, amount.re), (index * 2 + 1, amount.im)];
         match self {
             Self::Vectors(sums) => {
                 emit(Statement::AtomicAddVector(sums.space, index.value, amount.lanes()));
             }
             Self::Parts(sums) => {
-                for (index, part) in parts() {
+                for (index, part) in [(index * 2, amount.re), (index * 2 + 1, amount.im)] {
                     sums.accumulate(index, part);
                 }
             }

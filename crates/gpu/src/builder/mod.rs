@@ -38,7 +38,7 @@ pub use arguments::Arguments;
 pub use boolean::Bool;
 pub use complex::Complex;
 pub use control::{
-    Var, barrier, for_each, global_thread, group, guarded, pick, select, thread, when,
+    Var, barrier, for_each, global_thread, group, guarded, pick, select, sum_of, thread, when,
 };
 pub use int::Int;
 pub use ir::Type;

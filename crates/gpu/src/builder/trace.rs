@@ -79,7 +79,7 @@ pub fn trace<K: Kernel>(kernel: &K, arguments: &Arguments<'_>) -> Result<Module>
     };
     let capabilities = Rc::new(device.clone());
     RECORDER.set(Some(Recorder { module, capabilities, scopes: Vec::new(), registers: 0 }));
-    let (mut body, ()) = block(|| kernel.build());
+    let mut body = block(|| kernel.build());
     let Recorder { module, .. } = RECORDER.take().expect("the recorder was set above");
     ir::prune(&mut body, &mut HashSet::new());
 
@@ -136,10 +136,10 @@ pub(super) fn pure(ty: Type, expression: Expression) -> Value {
 }
 
 /// The statements that `body` records. The registers that it assigns end with the block.
-pub(super) fn block<R>(body: impl FnOnce() -> R) -> (Vec<Statement>, R) {
+pub(super) fn block(body: impl FnOnce()) -> Vec<Statement> {
     with(|recorder| recorder.scopes.push(Scope::default()));
-    let result = body();
-    (with(|recorder| recorder.scopes.pop()).unwrap_or_default().statements, result)
+    body();
+    with(|recorder| recorder.scopes.pop()).unwrap_or_default().statements
 }
 
 impl Recorder {

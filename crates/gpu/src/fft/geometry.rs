@@ -8,7 +8,7 @@ use crate::Capabilities;
 
 /// A butterfly's cost for each element grows with its radix, and beyond this prime is about that
 /// of Bluestein's algorithm.
-pub const LARGEST_PRIME: usize = 31;
+const LARGEST_PRIME: usize = 31;
 
 /// The registers of a multiprocessor, in bytes. A tile may fill half.
 const REGISTER_FILE: usize = 256 << 10;

@@ -93,7 +93,7 @@ impl Pass {
     }
 
     /// `wanted`, unless its neighbouring threads are far apart in memory.
-    pub fn coalesced(&self, wanted: Distribution, across: bool) -> Distribution {
+    fn coalesced(&self, wanted: Distribution, across: bool) -> Distribution {
         let inner: usize = self.geometry.extents[wanted.dimension + 1..].iter().product();
         let run = wanted.span * inner * self.geometry.precision.complex().size();
         let suits = wanted.across == across && (across || run >= COALESCED_BYTES);

@@ -3,8 +3,7 @@
 use gridwave_hal::{BinaryOp, DType, UnaryOp};
 
 use crate::builder::{Bool, Complex, Int, Real, Type, select};
-use crate::exact::{Decoded, words_of};
-use crate::wide::joined;
+use crate::exact::{Decoded, joined, words_of};
 
 /// The type that holds an element, or each of its parts, in registers.
 pub fn register_type(dtype: DType) -> Type {
@@ -47,6 +46,10 @@ impl From<Complex> for Datum {
 }
 
 impl Datum {
+    pub fn zero(dtype: DType) -> Self {
+        Self::Int(0.into()).cast(dtype)
+    }
+
     /// An integer, or a bool as 0 or 1.
     pub fn int(self) -> Int {
         match self {
@@ -83,8 +86,7 @@ impl Datum {
 
     /// The value of the type `dtype` with these [`Self::words`].
     pub fn from_words(words: &[Int], dtype: DType) -> Self {
-        let bits = if let [low, high] = *words { joined([low, high]) } else { words[0] };
-        let ty = register_type(dtype);
+        let (bits, ty) = (joined(words), register_type(dtype));
         if ty.is_real() { Real::from_bits(bits).into() } else { bits.cast(ty).into() }
     }
 

@@ -18,7 +18,7 @@ pub use pieces::{Cuts, in_pieces};
 pub use place::{Coordinates, Flat, Place, layouts};
 use storage::Storage;
 
-use crate::builder::{Arguments, Bool, Complex, Int, Type, when};
+use crate::builder::{Arguments, Bool, Complex, Int, when};
 
 #[derive(Clone, Debug, Hash)]
 enum Input {
@@ -97,9 +97,9 @@ pub fn scalar(arguments: &mut Arguments<'_>, scalar: Scalar, dtype: DType) -> Da
         Scalar::Complex(re, im) => (re as i64, re, im),
     };
     match dtype.precision() {
-        _ if dtype == DType::F64 && !arguments.capabilities().f64 => Datum::Words(
-            [0, 32].map(|bit| arguments.integer(Type::U32, (re.to_bits() >> bit) as i64)),
-        ),
+        _ if dtype == DType::F64 && !arguments.capabilities().f64 => {
+            Datum::Words(arguments.words(re.to_bits()))
+        }
         Some(precision) if dtype.is_complex() => {
             let [re, im] = [re, im].map(|part| arguments.real(precision, part));
             Complex::new(re, im).into()

@@ -78,11 +78,9 @@ impl Fold {
             _ => (((1u128 << 116) - 1) / u128::from(mantissa)) as u64,
         };
         let width = grid.kernel.width();
-        let mut words =
-            |long: u64| [0, 32].map(|bit| arguments.integer(Type::U32, (long >> bit) as i64));
         Self {
-            origin: words(turn_on_host(origin, rate, shift)),
-            rate: words(rate),
+            origin: arguments.words(turn_on_host(origin, rate, shift)),
+            rate: arguments.words(rate),
             shift: arguments.integer(Type::I32, shift),
             cells: arguments.index(cells),
             lead: arguments.index((spec.origin_cell(axis) + cells + 1 - width.div_ceil(2)) % cells),

@@ -9,7 +9,7 @@ use super::items::{Batch, Items, Teams};
 use super::points::{Points, Sorted};
 use crate::Gpu;
 use crate::builder::{
-    Complex, Int, Kernel, Memory, Real, THREADS, Type, Var, for_each, group, pick, thread, when,
+    Complex, Int, Kernel, Memory, Real, THREADS, Type, for_each, group, pick, sum_of, thread, when,
 };
 use crate::hooks::{Outlet, layouts};
 
@@ -79,13 +79,8 @@ impl Interpolate {
             let cells = self.sum(inner, base + (*first + step).wrap(*length) * *stride);
             cells * pick(step, weights, weights[0])
         };
-        let zero = Complex::zero(self.points.precision);
-        if weights.len().pow(footprints.len() as u32) <= UNROLLED_LOADS {
-            return (0..weights.len()).fold(zero, |total, step| total + term(step.into()));
-        }
-        let total = Var::new(zero);
-        for_each(0, weights.len(), 1, |step| total.add(term(step)));
-        total.get()
+        let is_unrolled = weights.len().pow(footprints.len() as u32) <= UNROLLED_LOADS;
+        sum_of(weights.len(), is_unrolled, Complex::zero(self.points.precision), term)
     }
 }
 

@@ -25,7 +25,6 @@ const MODE_BINDINGS: usize = 3;
 impl Plan {
     pub fn run(&self, gpu: &Gpu, call: &NufftCall, source: &Formula, sink: &Sink) -> Result<()> {
         let device = gpu.capabilities();
-        // The pool may give a block an eighth larger than asked, which must still be bound whole.
         let room = SCRATCH_BYTES.min(device.scratch_bytes());
         let is_fixed = FixedPoint::is_used(device, self.spec.precision, self.spec.deterministic);
         for region in regions(&call.sets.shape, room / self.bytes_per_item()) {

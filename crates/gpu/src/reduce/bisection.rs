@@ -3,7 +3,7 @@
 
 use gridwave_hal::Result;
 
-use super::rules::Middle;
+use super::middle::Middle;
 use super::space::{Job, Space, Team};
 use crate::Gpu;
 use crate::builder::{

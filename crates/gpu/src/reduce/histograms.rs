@@ -3,16 +3,15 @@
 
 use gridwave_hal::{DType, Formula, Result, Scalar};
 
-use super::rules::Middle;
+use super::middle::Middle;
 use super::space::{Job, Space};
 use crate::builder::{
     Int, Kernel, Memory, THREADS, Type, Var, barrier, for_each, global_thread, group, select,
     thread, when,
 };
-use crate::exact::{flag, word, words_of};
+use crate::exact::{flag, joined, word, words_of};
 use crate::hooks::{Outlet, in_pieces};
 use crate::order::Order;
-use crate::wide::joined;
 use crate::{Gpu, map};
 
 /// One for each value of a byte, and for each thread of a workgroup.
@@ -45,7 +44,7 @@ impl Pass {
     fn prefixes(&self, record: Int) -> [Int; 2] {
         [0, 1].map(|side| {
             let words = [0, 1].map(|part| self.records.load(record + PREFIXES + 2 * side + part));
-            if self.order.key_type() == Type::U64 { joined(words) } else { words[0] }
+            joined(&words[..self.order.key_type().size() / 4])
         })
     }
 }
@@ -157,7 +156,7 @@ fn passes(gpu: &Gpu, job: Job<'_>, skips_nan: bool) -> Result<()> {
     let records = map::zeros(gpu, DType::U32, &[job.outputs(), RECORD])?.buffer;
     // Choosing a byte reads no term, so it need not bind them.
     let unread = Formula::constant(&job.source.shape, Scalar::Int(0), order.dtype);
-    let is_reduced = |axis: usize| job.sink.callback.shape[axis] == 1;
+    let is_reduced = |axis| !job.is_kept(axis);
     for byte in (0..order.dtype.size()).rev() {
         let bind = |source: &Formula| {
             let mut arguments = gpu.arguments();

@@ -4,6 +4,7 @@
 mod bisection;
 mod histograms;
 mod long;
+mod middle;
 mod rules;
 mod space;
 mod tree;
@@ -16,11 +17,12 @@ use crate::hooks::{in_compact_pieces, in_pieces, is_too_wide};
 
 /// [`gridwave_hal::Backend::reduce`]
 pub fn reduce(gpu: &Gpu, reduction: Reduction, source: &Formula, sink: &Sink) -> Result<()> {
-    let is_kept = |axis: usize| sink.callback.shape[axis] != 1;
+    let whole = Job { source, sink };
+    let is_kept = |axis| whole.is_kept(axis);
     if is_too_wide(gpu.capabilities(), &[source], None, &is_kept) {
         let again = |source: &[Formula], sink: &Sink| reduce(gpu, reduction, &source[0], sink);
         return in_compact_pieces(gpu, &[source], sink, &is_kept, &again)
-            .unwrap_or_else(|| long::reduce_each(gpu, reduction, Job { source, sink }));
+            .unwrap_or_else(|| long::reduce_each(gpu, reduction, whole));
     }
     in_pieces(gpu.capabilities(), &[source], Some(sink), is_kept, |cuts| {
         let job = Job { source: &cuts.formula(source), sink: &cuts.sink(sink) };

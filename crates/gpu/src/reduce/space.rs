@@ -44,7 +44,8 @@ impl Job<'_> {
         })
     }
 
-    fn is_kept(self, axis: usize) -> bool {
+    /// Whether the outputs differ along `axis`.
+    pub fn is_kept(self, axis: usize) -> bool {
         self.sink.callback.shape[axis] != 1
     }
 }

@@ -7,6 +7,7 @@ use super::entries::Entries;
 use super::finish::{Tallies, finish};
 use super::partition::partition;
 use super::rule::{Rule, Store};
+use super::strays::Strays;
 use super::tally::{Pass, tally};
 use crate::builder::{Arguments, Type};
 use crate::wide::Wide;
@@ -23,18 +24,12 @@ pub struct Combiner<'a> {
     spec: ScatterSpec,
     /// Whether entries are partitioned before they are tallied.
     pub partitions: bool,
-    strays: Option<Buffer>,
+    strays: &'a Strays,
 }
 
 impl<'a> Combiner<'a> {
-    pub fn new(gpu: &'a Gpu, spec: ScatterSpec, reports_strays: bool) -> Result<Self> {
-        let strays = reports_strays.then(|| map::zeros(gpu, DType::U32, &[1])).transpose()?;
-        Ok(Self { gpu, spec, partitions: false, strays: strays.map(|flag| flag.buffer) })
-    }
-
-    /// Waits for the device, if strays are reported.
-    pub fn found_no_strays(self) -> Result<bool> {
-        self.strays.map_or(Ok(true), |flag| Ok(self.gpu.read_words(&flag, 1)? == [0]))
+    pub fn new(gpu: &'a Gpu, spec: ScatterSpec, strays: &'a Strays) -> Self {
+        Self { gpu, spec, partitions: false, strays }
     }
 
     /// Combines the entries of `pieces` into `target`, whose bins their keys number in C order.
@@ -83,11 +78,11 @@ impl<'a> Combiner<'a> {
     }
 
     fn passes(&self, mut pieces: Vec<Entries>, bins: usize) -> Result<Passes<'_>> {
-        let (gpu, strays) = (self.gpu, self.strays.as_ref());
+        let (gpu, strays) = (self.gpu, self.strays);
         // One piece's partition is kept for every pass. Those of several would take too much memory.
         if let ([piece], true) = (&mut pieces[..], self.partitions) {
             *piece = partition(gpu, piece, bins, strays)?;
-            return Ok(Passes { gpu, pieces, bins, partitions: false, strays: None });
+            return Ok(Passes { gpu, pieces, bins, partitions: false, strays: &Strays::IGNORED });
         }
         Ok(Passes { gpu, pieces, bins, partitions: self.partitions, strays })
     }
@@ -99,7 +94,7 @@ struct Passes<'a> {
     pieces: Vec<Entries>,
     bins: usize,
     partitions: bool,
-    strays: Option<&'a Buffer>,
+    strays: &'a Strays,
 }
 
 impl Passes<'_> {

@@ -55,7 +55,7 @@ impl Kernel for Finish {
         let bin = global_thread(self.bins.count);
         when(bin.lt(self.bins.count), || {
             let at = self.bins.coordinates(bin);
-            let zero = Datum::Int(0.into()).cast(self.dtype);
+            let zero = Datum::zero(self.dtype);
             let old = self.old.as_ref().map(|old| old.read(&at));
             let count = self.counts.map(|counts| counts.load(bin)[0]);
             let (is_new, value) = match &self.tallies {

@@ -1,13 +1,13 @@
 //! Picks entries along an axis by an index.
 
-use gridwave_hal::scatter::{Bins, OutOfRange};
-use gridwave_hal::{Buffer, DType, Formula, Layout, Result, Shape, Sink, View};
+use gridwave_hal::scatter::Bins;
+use gridwave_hal::{DType, Formula, Layout, Result, Shape, Sink, View};
 
-use super::index::Picker;
-use crate::builder::{Arguments, Bool, Int, Kernel, Memory, THREADS, Type, group, thread, when};
-use crate::exact::word;
+use super::picker::Picker;
+use super::strays::{StrayFlag, Strays};
+use crate::Gpu;
+use crate::builder::{Arguments, Bool, Kernel, THREADS, Type, group, thread};
 use crate::hooks::{Datum, Flat, Hook, Outlet, in_compact_pieces, in_pieces, is_too_wide, layouts};
-use crate::{Gpu, map};
 
 /// The entries that a thread has in flight.
 const UNROLL: usize = 4;
@@ -24,7 +24,7 @@ struct Gather {
     target: Outlet,
     /// The type of the zero that an index with no bin gives. Without it the target stays as it is.
     filler: Option<DType>,
-    strays: Option<Memory<Int>>,
+    strays: StrayFlag,
 }
 
 impl Kernel for Gather {
@@ -43,35 +43,31 @@ impl Kernel for Gather {
                 self.source.read(&Vec::from_iter(others.map(|(_, &other)| other).chain([bin])));
             match self.filler {
                 Some(dtype) => {
-                    let value = Datum::Bool(exists).select(value, Datum::Int(0.into()).cast(dtype));
+                    let value = Datum::Bool(exists).select(value, Datum::zero(dtype));
                     self.target.prepare(position.lt(count), &at, value)
                 }
                 None => self.target.prepare(position.lt(count) & exists, &at, value),
             }
         });
         self.target.commit(results.collect::<Vec<_>>());
-        if let Some(strays) = self.strays {
-            when(any_stray, || strays.raise(0, word(1)));
-        }
+        self.strays.raise_if(any_stray);
     }
 }
 
 /// [`gridwave_hal::Backend::gather`]
 pub fn gather(gpu: &Gpu, bins: &Bins, source: &Formula, target: &View) -> Result<bool> {
-    let reports = bins.out_of_range == OutOfRange::Report;
-    let strays =
-        reports.then(|| map::zeros(gpu, DType::U32, &[1]).map(|flag| flag.buffer)).transpose()?;
-    pick(gpu, bins, source, target, (Some(target.dtype), strays.as_ref()))?;
-    strays.map_or(Ok(true), |flag| Ok(gpu.read_words(&flag, 1)? == [0]))
+    let strays = Strays::new(gpu, bins.out_of_range)?;
+    pick(gpu, bins, source, target, (Some(target.dtype), &strays))?;
+    strays.are_absent(gpu)
 }
 
 /// A gather that leaves the target as it is wherever the index picks nothing.
 pub fn replace(gpu: &Gpu, bins: &Bins, source: &Formula, target: &View) -> Result<()> {
-    pick(gpu, bins, source, target, (None, None))
+    pick(gpu, bins, source, target, (None, &Strays::IGNORED))
 }
 
-/// [`Gather::filler`], and the word for [`Gather::strays`].
-type Misses<'a> = (Option<DType>, Option<&'a Buffer>);
+/// [`Gather::filler`], and where misses are reported.
+type Misses<'a> = (Option<DType>, &'a Strays);
 
 fn pick(gpu: &Gpu, bins: &Bins, source: &Formula, target: &View, misses: Misses<'_>) -> Result<()> {
     let (device, axis, sink) = (gpu.capabilities(), bins.axis, Sink::array(target.clone()));
@@ -120,7 +116,7 @@ fn launch(
         source: Hook::bind(&mut arguments, source, &source_axes),
         target: Outlet::bind(&mut arguments, sink, &axes),
         filler,
-        strays: strays.map(|flag| arguments.write(flag, Type::U32)),
+        strays: strays.bind(&mut arguments),
     };
     gpu.launch(&kernel, arguments, count.div_ceil(THREADS * UNROLL))
 }

@@ -11,7 +11,9 @@ use gridwave_hal::{
 use super::combine::{Combiner, part_bins};
 use super::entries::{Entries, Entry, Records, no_key};
 use super::gather;
-use crate::builder::{Arguments, Bool, Int, Type, select};
+use super::picker::Picker;
+use super::strays::Strays;
+use crate::builder::{Arguments, Int, Type, select};
 use crate::hooks::{Flat, Hook, in_pieces, layouts};
 use crate::{Gpu, map};
 
@@ -19,41 +21,6 @@ use crate::{Gpu, map};
 const CACHED_BINS: usize = 4 << 20;
 /// Entries for so many neighbouring bins already come together, and need no partition.
 const RUN: usize = 8;
-
-/// An index, and the number of bins that it is checked against.
-#[derive(Hash)]
-pub struct Picker {
-    index: Hook,
-    /// In a type that also holds every index.
-    size: Int,
-    wraps: bool,
-}
-
-impl Picker {
-    pub fn bind(arguments: &mut Arguments<'_>, bins: &Bins, size: usize, axes: &[usize]) -> Self {
-        let ty = match bins.index.dtype() {
-            DType::I32 if i32::try_from(size).is_ok() => Type::I32,
-            DType::U32 if i32::try_from(size).is_ok() => Type::U32,
-            _ => Type::I64,
-        };
-        let index = Hook::bind(arguments, &bins.index, axes);
-        Self {
-            index,
-            size: arguments.integer(ty, size as i64),
-            wraps: bins.out_of_range == OutOfRange::Wrap,
-        }
-    }
-
-    /// Whether the index picks a bin, and that bin or else 0, in the type `ty`.
-    pub fn pick(&self, at: &[Int], ty: Type) -> (Bool, Int) {
-        let index = self.index.read(at).int().cast(self.size.ty());
-        if self.wraps {
-            return (Bool::TRUE, index.modulo(self.size).cast(ty));
-        }
-        let exists = index.is_below(self.size);
-        (exists, select(exists, index.cast(ty), Int::constant(ty, 0)))
-    }
-}
 
 /// The entries of a scatter that may fall in one part of its target.
 #[derive(Clone)]
@@ -162,7 +129,8 @@ pub fn scatter(
         bins.index.insert_axis(values.shape.len(), 2);
         return scatter(gpu, spec, &bins, &as_parts(values.clone()), &target.as_parts());
     }
-    let mut combiner = Combiner::new(gpu, *spec, bins.out_of_range == OutOfRange::Report)?;
+    let strays = Strays::new(gpu, bins.out_of_range)?;
+    let mut combiner = Combiner::new(gpu, *spec, &strays);
     for region in regions(&target.layout.shape, part_bins(gpu.capabilities())) {
         let (part, mut whole_lines) = (target.restricted(&region), region.clone());
         whole_lines[bins.axis] = 0..length;
@@ -189,7 +157,7 @@ pub fn scatter(
             combiner.combine(pieces, &part)?;
         }
     }
-    combiner.found_no_strays()
+    strays.are_absent(gpu)
 }
 
 /// The entries for the `region` of `target`, from the `lines` of the index that pass through it.

@@ -15,9 +15,12 @@ mod finish;
 mod gather;
 mod index;
 mod partition;
+mod picker;
 mod placement;
 mod rule;
 mod sph;
+mod strays;
+mod survey;
 mod tally;
 mod windows;
 
@@ -27,6 +30,7 @@ use gridwave_hal::{Formula, Result, View};
 use self::cloud::Cloud;
 pub use self::gather::gather;
 pub use self::index::scatter;
+use self::survey::Survey;
 pub use self::windows::sample;
 use crate::Gpu;
 
@@ -38,7 +42,7 @@ pub fn deposit(
     target: &View,
 ) -> Result<()> {
     let cloud = Cloud::new(particles, Some(weights));
-    let survey = cloud.survey(gpu)?;
+    let survey = Survey::of(gpu, &cloud)?;
     match particles.footprint {
         Footprint::Window(window) => windows::deposit(gpu, spec, (&cloud, window), target),
         Footprint::Sph(kernel, _) => sph::deposit(gpu, spec, (&cloud, kernel), &survey, target),

@@ -3,10 +3,11 @@
 //! An atomic operation that misses the cache costs a read and a write of a whole sector. Copying the
 //! entries once, into buckets whose bins fit the cache, costs a fraction of that.
 
-use gridwave_hal::{Buffer, Result};
+use gridwave_hal::Result;
 
 use super::entries::{Entries, Entry, Reader, Records};
 use super::rule::{Rule, Store};
+use super::strays::Strays;
 use super::tally::{Pass, bucket, tally};
 use crate::Gpu;
 use crate::builder::{
@@ -17,7 +18,7 @@ use crate::sort::scan;
 use crate::wide::Wide;
 
 /// A bucket has `2^this` bins. Smaller ones make the runs that are written shorter.
-pub const BUCKET_BITS: usize = 20;
+const BUCKET_BITS: usize = 20;
 /// The most entries of each thread. More make the runs longer, and take shared memory.
 const MOST_UNROLL: usize = 16;
 
@@ -79,12 +80,7 @@ impl Kernel for Partition {
 }
 
 /// The same `entries`, for `bins` bins, in the order of their buckets. There are under [`THREADS`].
-pub fn partition(
-    gpu: &Gpu,
-    entries: &Entries,
-    bins: usize,
-    strays: Option<&Buffer>,
-) -> Result<Entries> {
+pub fn partition(gpu: &Gpu, entries: &Entries, bins: usize, strays: &Strays) -> Result<Entries> {
     let (count, dtype, buckets) =
         (entries.len(), entries.dtype(), bins.div_ceil(1 << BUCKET_BITS) + 1);
     // The higher word of each count stays zero, so the words can be scanned as they are.

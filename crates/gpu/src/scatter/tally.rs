@@ -4,10 +4,11 @@
 //! and each sampled bin bids for a slot. A busy bin has many samples, and nearly always wins. Entries
 //! of the winners meet in their slots, and only the others go to device memory one by one.
 
-use gridwave_hal::{Buffer, DType, Result};
+use gridwave_hal::{DType, Result};
 
 use super::entries::{Entries, Entry, Reader, no_key};
 use super::rule::{Rule, Store};
+use super::strays::{StrayFlag, Strays};
 use crate::Gpu;
 use crate::builder::{
     Arguments, Bool, Int, Kernel, Memory, Real, THREADS, Type, Var, barrier, for_each, group,
@@ -39,8 +40,7 @@ pub struct Pass<'a> {
     pub bins: usize,
     /// Tallies buckets instead: those of `2^this` keys, and a last one for entries with no key.
     pub bucket_bits: Option<usize>,
-    /// A word that becomes 1 if an index is out of range.
-    pub strays: Option<&'a Buffer>,
+    pub strays: &'a Strays,
 }
 
 #[derive(Hash)]
@@ -60,7 +60,7 @@ struct Tally {
     spacing: Int,
     /// [`Pass::bucket_bits`], and the last bucket.
     buckets: Option<(usize, Int)>,
-    strays: Option<Memory<Int>>,
+    strays: StrayFlag,
 }
 
 impl Kernel for Tally {
@@ -115,10 +115,7 @@ impl Tally {
             (self.buckets.map_or(entry.key, bucketed), self.rule.share(entry, self.entries.dtype))
         };
         let shares = entries.iter().map(keyed).collect();
-        if let Some(strays) = self.strays {
-            let any = entries.iter().fold(Bool::FALSE, |any, (_, entry)| any | entry.is_stray);
-            when(any, || strays.raise(0, word(1)));
-        }
+        self.strays.raise_if(entries.iter().fold(Bool::FALSE, |any, (_, e)| any | e.is_stray));
         shares
     }
 
@@ -214,7 +211,7 @@ pub fn tally(gpu: &Gpu, entries: &Entries, pass: &Pass<'_>) -> Result<()> {
         // An odd spacing does not keep step with rows.
         spacing: arguments.index((tile_len / (samples * THREADS)).saturating_sub(1) | 1),
         buckets: pass.bucket_bits.map(|bits| (bits, arguments.index(pass.bins - 1))),
-        strays: pass.strays.map(|flag| arguments.write(flag, Type::U32)),
+        strays: pass.strays.bind(&mut arguments),
     };
     gpu.launch(&kernel, arguments, entries.len().div_ceil(tile_len))
 }

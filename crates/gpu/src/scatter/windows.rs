@@ -7,9 +7,11 @@ use super::cloud::{Cloud, CloudReader};
 use super::combine::{Combiner, part_bins};
 use super::entries::{Entries, Entry, no_key};
 use super::placement::Placement;
+use super::strays::Strays;
+use super::survey::Survey;
 use crate::Gpu;
 use crate::builder::{
-    Arguments, Bool, Int, Kernel, Real, Type, Var, for_each, global_thread, pick, select, when,
+    Arguments, Bool, Int, Kernel, Real, Type, for_each, global_thread, pick, select, sum_of, when,
 };
 use crate::hooks::{Datum, Hook, Outlet};
 
@@ -125,8 +127,8 @@ pub fn deposit(
     target: &View,
 ) -> Result<()> {
     let DepositSpec { is_fresh, deterministic } = *spec;
-    let combiner =
-        Combiner::new(gpu, ScatterSpec { combine: Combine::Add, is_fresh, deterministic }, false)?;
+    let spec = ScatterSpec { combine: Combine::Add, is_fresh, deterministic };
+    let combiner = Combiner::new(gpu, spec, &Strays::IGNORED);
     for region in regions(&target.layout.shape, part_bins(gpu.capabilities())) {
         let all = Taps {
             cloud: cloud.with_channels(region[0].clone()),
@@ -181,12 +183,7 @@ impl Sample {
                 zero,
             )
         };
-        if at.len() == touches.len() {
-            return (0..weights.len()).fold(zero, |total, step| total + term(step.into()));
-        }
-        let total = Var::new(zero);
-        for_each(0, weights.len(), 1, |step| total.add(term(step)));
-        total.get()
+        sum_of(weights.len(), at.len() == touches.len(), zero, term)
     }
 }
 
@@ -196,7 +193,7 @@ pub fn sample(gpu: &Gpu, particles: &Particles, grid: &View, target: &View) -> R
         unreachable!("only windows have a gather")
     };
     let (cloud, shape) = (Cloud::new(particles, None), &grid.layout.shape);
-    cloud.survey(gpu)?;
+    Survey::of(gpu, &cloud)?;
     let whole: Region = shape[1..].iter().map(|&cells| 0..cells).collect();
     for piece in cloud.pieces(gpu.capabilities(), gpu.capabilities().max_binding_bytes / 16) {
         let sink = Sink::array(target.restricted(&[0..shape[0], piece.range.clone()]));

@@ -9,11 +9,12 @@ mod gather;
 mod sample;
 mod tabulate;
 
+use std::sync::Arc;
+
 use gridwave_hal::fft::{FftAxis, FftKind, Sign};
 use gridwave_hal::nufft::{FineGrid, MAX_WIDTH};
 use gridwave_hal::{BinaryOp, Buffer, DType, Formula, Op, Precision, Result, Sink, View};
 use smallvec::smallvec;
-use std::sync::Arc;
 
 use self::gather::Gather;
 use self::sample::Sample;

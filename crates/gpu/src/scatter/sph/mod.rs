@@ -17,7 +17,8 @@ use gridwave_hal::scatter::{DepositSpec, LEAST_SAMPLES, Level, Levels, SphKernel
 use gridwave_hal::{DType, Region, Result, View, regions};
 
 use self::draw::{Band, Drawing};
-use super::cloud::{Cloud, Survey};
+use super::cloud::Cloud;
+use super::survey::Survey;
 use crate::{Gpu, map};
 
 /// The channels that are drawn together.

@@ -4,7 +4,7 @@ use gridwave_hal::scatter::{GridAxis, Level};
 use gridwave_hal::{Backend, Formula, Region, Result, Sink, View};
 
 use crate::Gpu;
-use crate::builder::{Int, Kernel, Memory, Real, Type, Var, for_each, global_thread, when};
+use crate::builder::{Int, Kernel, Memory, Real, Type, global_thread, sum_of, when};
 use crate::hooks::{Hook, Outlet};
 
 /// The coarse cells that give to a fine one, on each axis.
@@ -51,13 +51,7 @@ impl Refine {
             self.sum(at, &[from, &[self.cells.load(entry)]].concat(), next)
                 * self.shares.load(entry)
         };
-        let zero = Real::constant(self.ty, 0.0);
-        if at.len() - from.len() < 3 {
-            return (0..TAPS).fold(zero, |total, tap| total + term(tap.into()));
-        }
-        let total = Var::new(zero);
-        for_each(0, TAPS, 1, |tap| total.add(term(tap)));
-        total.get()
+        sum_of(TAPS, at.len() - from.len() < 3, Real::constant(self.ty, 0.0), term)
     }
 }
 
