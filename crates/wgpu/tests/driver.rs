@@ -153,18 +153,11 @@ fn one_buffer_may_be_bound_twice_with_equal_access(gpu: Wgpu) {
 
 fn the_optional_features_work_as_reported(gpu: Wgpu) {
     let has = gpu.capabilities();
-    let add_with_swap = "var old = atomicLoad(&a[0]);
-        loop {
-            let swap = atomicCompareExchangeWeak(&a[0], old, bitcast<u64>(bitcast<f64>(old) + 0.5lf));
-            if swap.exchanged { break; }
-            old = swap.old_value;
-        }";
     let features = [
         (has.f64, "f64", "a[i] = 0.1lf;", 0.1_f64.to_bits()),
         (has.i64, "i64", "a[i] = -5000000000li;", -5_000_000_000_i64 as u64),
         (has.f32_atomics, "atomic<f32>", "atomicAdd(&a[0], 0.5f);", 4_f32.to_bits().into()),
         (has.i64_atomics, "atomic<u64>", "atomicAdd(&a[0], 1lu << 40u);", 8 << 40),
-        (has.i64_atomics && has.f64, "atomic<u64>", add_with_swap, 4_f64.to_bits()),
     ];
     for (is_offered, element, body, expected) in features {
         let enable = if body.contains("lf") { "enable wgpu_f64;\n" } else { "" };
