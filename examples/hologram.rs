@@ -6,42 +6,32 @@
 //!
 //! The propagation itself is in `src/hologram.rs`, which the tests share.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use gridwave::Device;
 use gridwave_workspace::Result;
-use gridwave_workspace::files::write_png;
+use gridwave_workspace::example::{self, Common};
 use gridwave_workspace::hologram::{self, Model, SIMULATED_DISTANCE};
 use ndarray::{Array2, ArrayRef2, Axis, concatenate};
 
-/// Finds the focus of an in-line hologram.
+/// Finds the focus of an in-line hologram. The real one is holo_normalised.npy.
 #[derive(Parser)]
 struct Arguments {
-    /// Where to compute: cpu, cuda, cuda:N, wgpu or wgpu:N.
-    #[arg(long, default_value = "cpu")]
-    device: String,
-    /// A folder with holo_normalised.npy. Without it, a hologram is simulated.
-    #[arg(long)]
-    data: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
     /// The model of propagation.
     #[arg(long, default_value = "fresnel")]
     kernel: Model,
-    /// The picture to write.
-    #[arg(long, default_value = "hologram.png")]
-    output: PathBuf,
 }
 
 fn main() -> ExitCode {
-    gridwave_workspace::exit_code(run(&Arguments::parse()))
+    example::main(run)
 }
 
 fn run(arguments: &Arguments) -> Result {
-    let device = Device::open(&arguments.device)?;
-    println!("device: {device} ({})", device.product());
-    let intensity = match &arguments.data {
+    let device = arguments.common.open_device()?;
+    let intensity = match &arguments.common.data {
         Some(folder) => hologram::read(folder, &device)?,
         None => {
             println!("simulated: three particles at {SIMULATED_DISTANCE} um");
@@ -56,9 +46,7 @@ fn run(arguments: &Arguments) -> Result {
 
     let left = full_contrast(&intensity.to_ndarray()?.into_dimensionality()?);
     let right = full_contrast(&focus.amplitude);
-    write_png(&arguments.output, &concatenate![Axis(1), left, right])?;
-    println!("picture: {}", arguments.output.display());
-    Ok(())
+    arguments.common.write_picture("hologram.png", &concatenate![Axis(1), left, right])
 }
 
 /// The image stretched to run from 0 to 1.

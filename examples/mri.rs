@@ -8,15 +8,16 @@
 //! The reconstruction itself is in `src/mri.rs`, on `gridwave_imaging::mri`.
 
 use std::f64::consts::{PI, TAU};
-use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
 use gridwave::{Array, Complex, Device};
 use gridwave_imaging::mri::Sense;
+use gridwave_workspace::example::{self, Common};
 use gridwave_workspace::measure::relative_error;
 use gridwave_workspace::mri::{self, Normal, Scan};
-use gridwave_workspace::{Number, Result, Wide, files};
+use gridwave_workspace::{Number, Result, Wide};
 use ndarray::{Array2, Array3};
 
 const SIZE: usize = 256;
@@ -35,30 +36,25 @@ const ELLIPSES: [(f64, [f64; 2], [f64; 2], f64); 8] = [
     (0.4, [0.52, 0.12], [0.02, 0.02], 0.0),
 ];
 
-/// Reconstructs a radial MRI scan by CG-SENSE.
+/// Reconstructs a radial MRI scan by CG-SENSE. The real one is a cardiac scan.
 #[derive(Parser)]
 struct Arguments {
-    /// Where the reconstruction runs: cpu, cuda, cuda:1, wgpu and so on.
-    #[arg(long, default_value = "cpu")]
-    device: String,
-    /// The folder of the cardiac scan's npy files. Without it, a scan is simulated.
-    #[arg(long)]
-    data: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
     /// How the normal operator is applied.
     #[arg(long, default_value = "nufft")]
     normal: Normal,
-    /// The picture to write.
-    #[arg(long, default_value = "mri.png")]
-    output: PathBuf,
 }
 
-fn main() -> Result {
-    let arguments = Arguments::parse();
-    let device = Device::open(&arguments.device)?;
-    let scan = arguments.data.as_deref().map_or_else(simulate, Scan::cardiac)?;
+fn main() -> ExitCode {
+    example::main(run)
+}
+
+fn run(arguments: &Arguments) -> Result {
+    let device = arguments.common.open_device()?;
+    let scan = arguments.common.data.as_deref().map_or_else(simulate, Scan::cardiac)?;
     let (coils, spokes, samples) = scan.samples.dim();
     println!("scan: {coils} coils, {spokes} spokes of {samples} samples");
-    println!("device: {device} ({})", device.product());
 
     let timed = || -> Result<_> {
         let start = Instant::now();
@@ -70,15 +66,13 @@ fn main() -> Result {
     println!("time: {again:.1?} ({first:.1?} the first time)");
 
     let magnitude: Array2<f64> = image.mapv(|z| z.widen().norm());
-    if arguments.data.is_some() {
+    if arguments.common.data.is_some() {
         println!("difference: {:.3e}", relative_error(&image, &scan.expected));
     } else {
         // Coil maps that are estimated from the scan take the image's phase with them.
         println!("error: {:.3e}", relative_error(&magnitude, &scan.expected));
     }
-    files::write_png(&arguments.output, &clip_highlights(magnitude))?;
-    println!("wrote {}", arguments.output.display());
-    Ok(())
+    arguments.common.write_picture("mri.png", &clip_highlights(magnitude))
 }
 
 /// Clips the brightest pixels. Fat beside a coil would otherwise leave the organs nearly black.

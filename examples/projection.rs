@@ -7,15 +7,13 @@
 //!
 //! The particles come from `src/halo.rs`, which the tests share.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use gridwave::Device;
 use gridwave_imaging::sph::{self, View};
 use gridwave_workspace::Result;
-use gridwave_workspace::files::write_png;
+use gridwave_workspace::example::{self, Common};
 use gridwave_workspace::halo::Snapshot;
 use ndarray::{Ix2, s};
 
@@ -23,38 +21,30 @@ const SIMULATED_PARTICLES: usize = 1 << 20;
 /// Black is at most this far below white.
 const CONTRAST: f64 = 1e5;
 
-/// Projects the particles of a periodic unit box.
+/// Projects the particles of a periodic unit box. The real ones are a dark-matter halo.
 #[derive(Parser)]
 struct Arguments {
-    /// Where to compute: cpu, cuda, cuda:N, wgpu or wgpu:N.
-    #[arg(long, default_value = "cpu")]
-    device: String,
-    /// A folder with the halo's npy files. Without it, a clustered box is simulated.
-    #[arg(long)]
-    data: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
     /// The pixels on each side of the picture.
     #[arg(long, default_value_t = 1024)]
-    pixels: usize,
+    resolution: usize,
     /// The box's side over that of the cube that is seen, about its middle.
     #[arg(long, default_value_t = 1.0)]
     zoom: f64,
     /// The line of sight, as X,Y,Z.
     #[arg(long, value_delimiter = ',', allow_hyphen_values = true, default_value = "0,0,1")]
     along: Vec<f64>,
-    /// The picture to write.
-    #[arg(long, default_value = "projection.png")]
-    output: PathBuf,
 }
 
 fn main() -> ExitCode {
-    gridwave_workspace::exit_code(run(&Arguments::parse()))
+    example::main(run)
 }
 
 fn run(arguments: &Arguments) -> Result {
     let direction = arguments.along[..].try_into().map_err(|_| "--along takes three numbers")?;
-    let device = Device::open(&arguments.device)?;
-    println!("device: {device} ({})", device.product());
-    let snapshot = match &arguments.data {
+    let device = arguments.common.open_device()?;
+    let snapshot = match &arguments.common.data {
         Some(folder) => Snapshot::read(folder)?,
         None => Snapshot::simulate(SIMULATED_PARTICLES),
     };
@@ -66,7 +56,7 @@ fn run(arguments: &Arguments) -> Result {
     let view =
         View::new([span; 2]).depth(span).looking_along(direction, [0.5; 3]).periodic_box([1.0; 3]);
     let start = Instant::now();
-    let image = sph::projection(&particles, 1.0_f32, [arguments.pixels; 2], &view)?;
+    let image = sph::projection(&particles, 1.0_f32, [arguments.resolution; 2], &view)?;
     let image = image.to_ndarray()?.into_dimensionality::<Ix2>()?.mapv(f64::from);
     println!("time: {:.2?}", start.elapsed());
     println!("mass in view: {:.1}", image.sum() * side * side / image.len() as f64);
@@ -74,7 +64,5 @@ fn run(arguments: &Arguments) -> Result {
     let faintest = image.fold(0.0, |most: f64, &density| most.max(density)) / CONTRAST;
     let logarithm = image.mapv(|density| density.max(faintest).log10());
     // The image is indexed [x, y], and the picture has x to the right and y upwards.
-    write_png(&arguments.output, &logarithm.t().slice(s![..;-1, ..]))?;
-    println!("picture: {}", arguments.output.display());
-    Ok(())
+    arguments.common.write_picture("projection.png", &logarithm.t().slice(s![..;-1, ..]))
 }
