@@ -7,8 +7,8 @@ use gridwave_hal::Result;
 
 use super::input::{Input, blocks};
 use super::tiling::{LONGEST_SIDE, Placed, Tiling};
-use crate::element::Element;
 use crate::eval::{BLOCK, vectorise};
+use crate::lanes::Real;
 use crate::memory::Scratch;
 use crate::scatter::Shared;
 use crate::scatter::buckets::{Buckets, distribute};
@@ -22,9 +22,7 @@ const NANOSECONDS: usize = 10;
 const FRACTION_BITS: u32 = u32::BITS - LONGEST_SIDE.ilog2();
 
 /// The type of the weights, and of the grid.
-pub(super) trait Word: Element + Into<f64> {
-    /// The nearest value.
-    fn of(value: f64) -> Self;
+pub(super) trait Word: Real + Into<f64> {
     /// Packs an anchor from 0 to under [`LONGEST_SIDE`]. It stays in its cell.
     fn from_anchor(anchor: f64) -> Self;
     /// The cell of a packed anchor, and the fraction.
@@ -36,10 +34,6 @@ pub(super) trait Word: Element + Into<f64> {
 
 /// The bits are a fixed-point number, which is as exact at the end of a tile as at its start.
 impl Word for f32 {
-    #[inline(always)]
-    fn of(value: f64) -> Self {
-        value as f32
-    }
     #[inline(always)]
     fn from_anchor(anchor: f64) -> Self {
         // Adding 2^52 leaves an integer in the low bits, and vectorises better than a cast.
@@ -62,10 +56,6 @@ impl Word for f32 {
 }
 
 impl Word for f64 {
-    #[inline(always)]
-    fn of(value: f64) -> Self {
-        value
-    }
     #[inline(always)]
     fn from_anchor(anchor: f64) -> Self {
         anchor
