@@ -44,7 +44,7 @@ pub enum Channels {
 }
 
 pub struct Movie {
-    path: PathBuf,
+    pub path: PathBuf,
     input: Input,
     contents: Contents,
     channel: usize,

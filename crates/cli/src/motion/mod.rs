@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments, device: &Device, console: Console) -> Result<(
     let mut corrected = StackWriter::new(outputs.create(output)?, &shape, output_sample)?;
     let preview = outputs.create(&beside(arguments, &arguments.save_preview, "preview.png"))?;
 
-    let mut passes = Passes { movie, path: input, device, console };
+    let mut passes = Passes { movie, device, console };
     let mut report =
         vec![("frames", format!("{frames} of {rows} x {columns} {sample}, on {device}"))];
     let means = if let Some(path) = apply_shifts {
@@ -60,7 +60,7 @@ fn estimate(
 ) -> Result<(Summary, f64)> {
     let (flags, mut options) = (&arguments.estimation, arguments.options());
     let [frames, rows, columns] = passes.movie.shape();
-    let centres = options.patch_centres([rows, columns]).in_file(passes.path)?;
+    let centres = options.patch_centres([rows, columns]).in_file(&passes.movie.path)?;
     let path = beside(arguments, &flags.save_shifts, "shifts.csv");
     let mut shifts = ShiftsWriter::new(outputs.create(&path)?, &centres)?;
 

@@ -1,7 +1,5 @@
 //! The passes over a movie, each of which sends the pixels to the device at their stored width.
 
-use std::path::Path;
-
 use bytemuck::cast_slice_mut;
 use gridwave::{Array, Device};
 use gridwave_imaging::motion::{Chunk, MotionOptions, Stream, Summary};
@@ -14,7 +12,6 @@ use crate::interrupt;
 
 pub struct Passes<'a> {
     pub movie: Movie,
-    pub path: &'a Path,
     pub device: &'a Device,
     pub console: Console,
 }
@@ -54,7 +51,7 @@ macro_rules! with_stream {
             _ => of_type!(f32, Movie::read_f32),
         };
         outcome.map_err(|stop| match stop {
-            Stop::Library(error) => Error(format!("{}: {error}", $passes.path.display())),
+            Stop::Library(error) => Error(format!("{}: {error}", $passes.movie.path.display())),
             Stop::File(error) => error,
         })
     }};

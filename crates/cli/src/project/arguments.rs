@@ -20,7 +20,7 @@ pub struct Arguments {
     pub output: PathBuf,
 
     /// Pixels along the longer side, or along x and y
-    #[arg(long, value_name = "N[,N]", default_value = "1024", value_parser = resolution)]
+    #[arg(long, value_name = "N|NX,NY", default_value = "1024", value_parser = resolution)]
     pub resolution: Resolution,
     /// The line of sight. The image's x and y are the other two axes, in order
     #[arg(long, value_enum, default_value_t = Axis::Z)]
