@@ -23,7 +23,7 @@ pub fn all() -> Vec<Trial> {
         the_picture_is_logarithmic_with_y_up,
         unusable_snapshots_are_refused_with_the_cause,
     ];
-    let has_data = std::env::var_os("GRIDWAVE_DATA").is_some();
+    let has_data = std::env::var_os("GRIDWAVE_DATA").is_some_and(|folder| !folder.is_empty());
     let real = trials![a_real_glass_is_uniform];
     trials.extend(real.into_iter().map(|trial| trial.with_ignored_flag(!has_data)));
     trials
