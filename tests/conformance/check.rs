@@ -2,7 +2,7 @@
 
 use gridwave::{Array, Device, Element, ErrorKind, Real};
 use gridwave_workspace::measure::{norm, relative_error};
-use gridwave_workspace::{Number, Random, Result, Wide, widen};
+use gridwave_workspace::{Number, Random, Result, Wide, narrow, widen};
 use ndarray::{ArrayD, ArrayRef, Dimension};
 
 /// A real type, with the accuracy that Gridwave promises in it.
@@ -49,6 +49,11 @@ pub fn draw<T: Element + Number>(
 /// An array of one axis.
 pub fn vector<T: Element>(values: &[T], device: &Device) -> Result<Array<T>> {
     Ok(Array::from_slice(values, &[values.len()], device)?)
+}
+
+/// The nearest values of type `T`, on the device.
+pub fn upload<T: Element + Number>(host: &ArrayD<Wide>, device: &Device) -> Result<Array<T>> {
+    Ok(Array::from_ndarray(&narrow(host), device)?)
 }
 
 /// The values of an array, on the host.

@@ -84,11 +84,15 @@ fn a_large_array_is_transferred(from: &Device, to: &Device) -> Result {
     Ok(())
 }
 
+/// Checks that a call was refused for mixing these two devices.
+fn mismatch_check<'a>(one: &'a Device, other: &'a Device) -> impl Fn(gridwave::Result<()>) {
+    let words = [one.name(), other.name(), "to_device"];
+    move |outcome| assert_refused(outcome, ErrorKind::DeviceMismatch, &words)
+}
+
 fn mixed_devices_are_refused_naming_both(one: &Device, other: &Device) -> Result {
     assert_ne!(one.name(), other.name());
-    let names = [one.name(), other.name(), "to_device"];
-    let refused =
-        |outcome: gridwave::Result<()>| assert_refused(outcome, ErrorKind::DeviceMismatch, &names);
+    let refused = mismatch_check(one, other);
     let host = Random::new(1).values::<f32>(8);
     let (mut x, y) = (vector(&host, one)?, vector(&host, other)?);
     refused((x.expr() + &y).eval().map(drop));
@@ -119,9 +123,7 @@ fn mixed_devices_are_refused_naming_both(one: &Device, other: &Device) -> Result
 
 /// The plans have no points, so that they compile nothing.
 fn nufft_plans_refuse_other_devices(one: &Device, other: &Device) -> Result {
-    let names = [one.name(), other.name(), "to_device"];
-    let refused =
-        |outcome: gridwave::Result<()>| assert_refused(outcome, ErrorKind::DeviceMismatch, &names);
+    let refused = mismatch_check(one, other);
     let (x, y) = (Array::<f32>::zeros(&[0], one)?, Array::<f32>::zeros(&[0], other)?);
     let complex = |length, device| vector(&vec![Complex::<f32>::ONE; length], device);
     let (own_values, mut values) = (complex(0, one)?, complex(0, other)?);
@@ -160,9 +162,7 @@ fn nufft_plans_refuse_other_devices(one: &Device, other: &Device) -> Result {
 
 /// There are no entries or particles, so that nothing is compiled.
 fn scatters_refuse_other_devices(one: &Device, other: &Device) -> Result {
-    let names = [one.name(), other.name(), "to_device"];
-    let refused =
-        |outcome: gridwave::Result<()>| assert_refused(outcome, ErrorKind::DeviceMismatch, &names);
+    let refused = mismatch_check(one, other);
     let (x, y) = (Array::<f32>::zeros(&[0], one)?, Array::<f32>::zeros(&[0], other)?);
     let (mut own_bins, mut bins) = (vector(&[1.0f32; 4], one)?, vector(&[1.0f32; 4], other)?);
 

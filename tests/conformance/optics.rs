@@ -5,10 +5,12 @@ use std::f64::consts::{PI, TAU};
 use gridwave::{__testing, Array, Complex, Device, ErrorKind};
 use gridwave_imaging::optics::{Kernel, Propagator, fresnel_number, propagate};
 use gridwave_workspace::hologram::{self, Model, SIMULATED_DISTANCE};
-use gridwave_workspace::{Random, Result, Wide, narrow};
+use gridwave_workspace::{Random, Result, Wide};
 use ndarray::{Array2, ArrayD};
 
-use crate::check::{Precision, assert_close, assert_invalid, assert_refused, download, draw};
+use crate::check::{
+    Precision, assert_close, assert_invalid, assert_refused, download, draw, upload,
+};
 use crate::harness::{Cases, Need, case, data_folder};
 
 pub fn cases() -> Vec<Cases> {
@@ -24,10 +26,6 @@ pub fn cases() -> Vec<Cases> {
         case!(a_simulated_hologram_focuses_where_it_was_made).needing(Need::Speed),
         case!(the_real_hologram_focuses_with_both_kernels).needing(Need::Speed).needing(Need::Data),
     ]
-}
-
-fn upload<T: Precision>(field: &ArrayD<Wide>, device: &Device) -> Result<Array<Complex<T>>> {
-    Ok(Array::from_ndarray(&narrow(field), device)?)
 }
 
 /// A forward and an inverse FFT, and the rounding of `f64` phases of up to `radians`.
@@ -61,7 +59,7 @@ fn a_gaussian_beam_spreads_as_its_closed_form<T: Precision>(device: &Device) -> 
         let value = |(y, x)| (-radius(y, x).powi(2) / spread).exp() / spread;
         Array2::from_shape_fn((120, 128), value).into_dyn()
     };
-    let focus = upload::<T>(&beam(Wide::ONE), device)?;
+    let focus = upload::<Complex<T>>(&beam(Wide::ONE), device)?;
     for fresnel_number in [0.01, -0.02] {
         let exact = beam(Wide::new(1.0, 1.0 / (PI * waist.powi(2) * fresnel_number)));
         let actual = propagate(&focus, Kernel::Fresnel { fresnel_number })?;
@@ -78,7 +76,7 @@ fn each_plane_wave_gains_its_phase_or_decays<T: Precision>(device: &Device) -> R
         (Wide::I * axial_phase * (cosine - 1.0)).exp()
     };
     for plane in [[6, 5], [5, 8], [1, 2]] {
-        let field = upload::<T>(&superposition(plane, |_| Wide::ONE), device)?;
+        let field = upload::<Complex<T>>(&superposition(plane, |_| Wide::ONE), device)?;
         let kernel = |distance| Kernel::AngularSpectrum { pixel, wavelength, distance };
         let propagator = Propagator::new(plane, kernel(distance), device)?;
         let (ahead, behind) =
@@ -100,7 +98,7 @@ fn large_fresnel_phases_keep_their_digits<T: Precision>(device: &Device) -> Resu
     let inverse = 20_001.0;
     // Frequencies are sixteenths, so the number of turns is exact.
     let exact = superposition([16, 16], |f| Wide::cis(-TAU * (f * inverse / 2.0).fract()));
-    let field = upload::<T>(&superposition([16, 16], |_| Wide::ONE), device)?;
+    let field = upload::<Complex<T>>(&superposition([16, 16], |_| Wide::ONE), device)?;
     let actual = propagate(&field, Kernel::Fresnel { fresnel_number: 1.0 / inverse })?;
     assert_close("3e4 rad", &actual, &exact, bound::<T>(PI / 2.0 * inverse))
 }
@@ -109,7 +107,7 @@ fn a_large_angular_spectrum_phase_keeps_its_digits<T: Precision>(device: &Device
     // The sine is 3/5 and the cosine 4/5, so the wave lags by 20000.25 turns.
     let (wave, distance) = (plane_wave([4, 20], [0, -3]), 4.0 * 100_001.25);
     let kernel = Kernel::AngularSpectrum { pixel: 1.0, wavelength: 4.0, distance };
-    let actual = propagate(&upload::<T>(&wave, device)?, kernel)?;
+    let actual = propagate(&upload::<Complex<T>>(&wave, device)?, kernel)?;
     assert_close("1e5 rad", &actual, &(wave * -Wide::I), bound::<T>(TAU * 20_000.0))
 }
 
@@ -192,8 +190,7 @@ fn a_simulated_hologram_focuses_where_it_was_made(device: &Device) -> Result {
 }
 
 fn the_real_hologram_focuses_with_both_kernels(device: &Device) -> Result {
-    let measured =
-        hologram::read(&data_folder().ok_or("no data folder")?.join("hologram"), device)?;
+    let measured = hologram::read(&data_folder("hologram")?, device)?;
     for (model, expected) in
         [(Model::Fresnel, (18.5, (284, 257))), (Model::AngularSpectrum, (17.25, (285, 257)))]
     {

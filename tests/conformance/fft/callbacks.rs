@@ -9,7 +9,7 @@ use ndarray::{ArrayD, Dimension};
 use super::transform::{Kind, Transform};
 use super::{Job, frequency, job};
 use crate::array::Sample;
-use crate::check::{Precision, assert_close, assert_equal, assert_invalid, draw};
+use crate::check::{Precision, assert_close, assert_equal, assert_invalid, draw, upload};
 use crate::harness::{BASELINE, Cases, FULL, Need, case};
 
 /// Each algorithm visits the elements in an order of its own, and must still tell them their place.
@@ -159,7 +159,7 @@ fn a_store_to_a_narrow_type_keeps_passes_apart(device: &Device, job: Job) -> Res
     let spectrum = Transform::complex(job.shape, job.axes).exact(&widen(&bytes.mapv(f32::from)));
     let plan = FftPlan::<f32>::ifftn(job.shape, device, &transform.options())?
         .store(|value, _| (value.re() + 0.5).cast::<u8>())?;
-    let x = Array::from_ndarray(&gridwave_workspace::narrow::<Complex<f32>, _>(&spectrum), device)?;
+    let x = upload::<Complex<f32>>(&spectrum, device)?;
     assert_equal("the bytes", &plan.run(&x)?, &bytes)
 }
 

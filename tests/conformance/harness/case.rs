@@ -71,11 +71,6 @@ impl Cases {
         self
     }
 
-    /// The same cases, of which a software renderer runs only one, and only in this `profile`.
-    pub fn sampling_one(self, chosen: usize, profile: Backend) -> Self {
-        self.sampling(&[chosen]).needing(Need::SpeedUnless(profile))
-    }
-
     /// The same cases, of which a software renderer runs those at the positions `full` in that
     /// profile, and those at the positions `baseline` in the other.
     pub fn sampling_apart(mut self, full: &[usize], baseline: &[usize]) -> Self {
@@ -85,6 +80,14 @@ impl Cases {
         }
         self
     }
+}
+
+/// The `slow` cases, which a software renderer leaves out, and then the `sampled` ones.
+pub fn slow_and_sampled(
+    slow: impl IntoIterator<Item = Cases>,
+    sampled: impl IntoIterator<Item = Cases>,
+) -> Vec<Cases> {
+    slow.into_iter().map(|cases| cases.needing(Need::Speed)).chain(sampled).collect()
 }
 
 /// The words and numbers in a parameter's debug form, without the name of its struct.

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 pub use backend::{Backend, Requirements};
 pub(crate) use case::case;
-pub use case::{BASELINE, Case, Cases, FULL, Need, label};
+pub use case::{BASELINE, Case, Cases, FULL, Need, label, slow_and_sampled};
 use gridwave::{Array, Device, ErrorKind};
 use libtest_mimic::{Completion, Failed, Trial};
 
@@ -36,9 +36,10 @@ pub fn trial(name: String, body: impl FnOnce() -> Outcome + Send + 'static) -> T
     })
 }
 
-/// The folder of real data, for cases with [`Need::Data`].
-pub fn data_folder() -> Option<PathBuf> {
-    std::env::var_os("GRIDWAVE_DATA").filter(|folder| !folder.is_empty()).map(PathBuf::from)
+/// The folder of a `topic`'s real data, for cases with [`Need::Data`].
+pub fn data_folder(topic: &str) -> Result<PathBuf, &'static str> {
+    let root = std::env::var_os("GRIDWAVE_DATA").filter(|folder| !folder.is_empty());
+    Ok(PathBuf::from(root.ok_or("GRIDWAVE_DATA is not set")?).join(topic))
 }
 
 /// What the person who runs the suite asked for.
@@ -65,7 +66,7 @@ impl Settings {
             let lack = match need {
                 Need::F64 => backend.may_lack("f64", device.supports_f64())?,
                 Need::I64 => backend.may_lack("i64", device.supports_i64())?,
-                Need::Data => data_folder().is_none().then(|| "GRIDWAVE_DATA is not set".into()),
+                Need::Data => data_folder("").err().map(String::from),
                 Need::SpeedUnless(profile) if profile == backend => None,
                 Need::Speed | Need::SpeedUnless(_) => (!self.patient
                     && device.product().contains("llvmpipe"))

@@ -131,8 +131,7 @@ fn a_burst_stays_out_of_the_template(device: &Device) -> Result {
 }
 
 fn shifts_added_to_the_mouse_movie_are_recovered(device: &Device) -> Result {
-    let folder = data_folder().ok_or("there is no data")?;
-    let mouse: Array3<i16> = read_npy(&folder.join("calcium/thunder_mouse.npy"))?;
+    let mouse: Array3<i16> = read_npy(&data_folder("calcium")?.join("thunder_mouse.npy"))?;
     let (count, margin) = (mouse.len_of(Axis(0)), 4);
     let drift = Array2::from_shape_vec((count, 2), Random::new(1).uniform(2 * count, -3.0..3.0))?;
     // The margin holds what moves into view.

@@ -17,7 +17,7 @@ pub fn cases() -> Vec<Cases> {
 }
 
 fn cg_sense_gives_the_expected_image(device: &Device, normal: Normal) -> Result {
-    let scan = Scan::cardiac(&data_folder().ok_or("no data folder")?.join("mri"))?;
+    let scan = Scan::cardiac(&data_folder("mri")?)?;
     let image = mri::reconstruct(&scan, normal, device)?;
     assert_close("the image", &image, &widen(&scan.expected).into_dyn(), 2e-4)
 }

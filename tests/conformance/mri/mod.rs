@@ -6,11 +6,11 @@ mod operators;
 mod scan;
 mod solver;
 
-use crate::harness::{Cases, Need};
+use crate::harness::{Cases, slow_and_sampled};
 
 /// These are compositions of operations that other topics cover, and would compile hundreds of
 /// kernels. A software renderer runs only the whole job.
 pub fn cases() -> Vec<Cases> {
     let parts = [operators::cases(), calibration::cases(), solver::cases()].into_iter().flatten();
-    parts.map(|cases| cases.needing(Need::Speed)).chain(cardiac::cases()).collect()
+    slow_and_sampled(parts, cardiac::cases())
 }

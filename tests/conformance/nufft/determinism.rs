@@ -2,14 +2,14 @@
 
 use gridwave::{Array, Complex, Device};
 use gridwave_workspace::measure::norm;
-use gridwave_workspace::{Random, Result, Wide, narrow};
+use gridwave_workspace::{Random, Result, Wide};
 use ndarray::{ArrayD, Axis};
 
 use super::plan::Way;
 use super::problem::Problem;
 use super::subject::Subject::{self, Dense, Gridding, Sparse, Staged};
-use crate::check::{Precision, assert_equal, assert_host_close, download, draw};
-use crate::harness::{Backend, Cases, Need, case};
+use crate::check::{Precision, assert_equal, assert_host_close, download, draw, upload};
+use crate::harness::{Cases, case, slow_and_sampled};
 
 pub fn cases() -> Vec<Cases> {
     let crowded = [Dense(1), Dense(2), Dense(3), Staged(1), Gridding(2)];
@@ -21,14 +21,13 @@ pub fn cases() -> Vec<Cases> {
         case!(the_floor_is_reached<f32, f64>, Subject::ALL),
     ];
     let sampled = [
-        case!(uniform_points_give_the_same_bits<f32, f64>, Subject::ALL)
-            .sampling_one(0, Backend::WgpuBaseline),
+        case!(uniform_points_give_the_same_bits<f32, f64>, Subject::ALL).sampling_apart(&[], &[0]),
         case!(each_item_keeps_the_tolerance_at_any_scale<f32, f64>, Subject::ALL)
-            .sampling_one(0, Backend::WgpuBaseline),
+            .sampling_apart(&[], &[0]),
         case!(a_value_that_is_not_finite_spoils_only_its_own_item, Subject::ALL)
-            .sampling_one(0, Backend::WgpuBaseline),
+            .sampling_apart(&[], &[0]),
     ];
-    slow.into_iter().map(|cases| cases.needing(Need::Speed)).chain(sampled).collect()
+    slow_and_sampled(slow, sampled)
 }
 
 fn bits(values: ArrayD<Wide>) -> Vec<[u64; 2]> {
@@ -133,7 +132,7 @@ fn a_value_that_is_not_finite_spoils_only_its_own_item(
         let mut run_with = |value: f64| {
             let middle = host.len() / 2;
             host.as_slice_mut().ok_or("not in C order")?[middle] = value.into();
-            let input = Array::from_ndarray(&narrow::<Complex<f32>, _>(&host), device)?;
+            let input = upload::<Complex<f32>>(&host, device)?;
             download(&plan.run(problem.signed(way), input)?)
         };
         let clean = run_with(0.0)?;

@@ -18,7 +18,7 @@ use super::plan::Way;
 use super::problem::{Problem, Target};
 use super::subject::Subject::{self, Dense, Direct, Sparse, Staged};
 use crate::check::{Precision, assert_equal, assert_host_close, assert_invalid, download, draw};
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{Cases, FULL, Need, case, slow_and_sampled};
 
 pub fn cases() -> Vec<Cases> {
     let slow = [
@@ -34,10 +34,10 @@ pub fn cases() -> Vec<Cases> {
         case!(empty_sums_give_zero_gradients),
     ];
     let sampled = [
-        case!(two_items_share_their_points).sampling_one(0, Backend::Wgpu),
-        case!(arrays_of_the_wrong_shape_are_refused).sampling_one(0, Backend::Wgpu),
+        case!(two_items_share_their_points).needing(FULL),
+        case!(arrays_of_the_wrong_shape_are_refused).needing(FULL),
     ];
-    slow.into_iter().map(|cases| cases.needing(Need::Speed)).chain(sampled).collect()
+    slow_and_sampled(slow, sampled)
 }
 
 /// The wavenumber on `axis` of each mode or frequency.

@@ -5,15 +5,15 @@ use std::f64::consts::{PI, TAU};
 use gridwave::nufft::{GriddingPlan, ModeOrder, NufftOptions};
 use gridwave::{Array, Complex, Device, Sign};
 use gridwave_workspace::measure::{inner_product, norm};
-use gridwave_workspace::{Random, Result, Wide, narrow};
+use gridwave_workspace::{Random, Result, Wide};
 use ndarray::{Array1, ArrayD, Axis};
 
 use super::exact::mode;
 use super::problem::{Problem, Target, usual};
 use super::promise::{Accuracy, accuracies};
 use super::subject::CELLS;
-use crate::check::{Precision, assert_close, assert_invalid, download, draw, vector};
-use crate::harness::{Backend, Cases, Need, case};
+use crate::check::{Precision, assert_close, assert_invalid, download, draw, upload, vector};
+use crate::harness::{BASELINE, Cases, case, slow_and_sampled};
 
 pub fn cases() -> Vec<Cases> {
     let slow = [
@@ -30,11 +30,11 @@ pub fn cases() -> Vec<Cases> {
     ];
     let sampled = [
         case!(a_dft_completes_the_nufft<f32>, accuracies(&[1, 2, 3, 4, 5, 7]))
-            .sampling_one(10, Backend::WgpuBaseline),
-        case!(mass_is_conserved<f32, f64>, 1..=3).sampling_one(2, Backend::WgpuBaseline),
-        case!(bad_grids_and_inputs_are_refused).sampling_one(0, Backend::WgpuBaseline),
+            .sampling_apart(&[], &[10]),
+        case!(mass_is_conserved<f32, f64>, 1..=3).sampling_apart(&[], &[2]),
+        case!(bad_grids_and_inputs_are_refused).needing(BASELINE),
     ];
-    slow.into_iter().map(|cases| cases.needing(Need::Speed)).chain(sampled).collect()
+    slow_and_sampled(slow, sampled)
 }
 
 fn uniform(cells: &[usize], tolerance: f64) -> Problem {
@@ -71,7 +71,7 @@ fn the_fewest_cells_will_do<T: Precision>(device: &Device, dimensions: usize) ->
 fn mass_is_conserved<T: Precision>(device: &Device, dimensions: usize) -> Result {
     let (cells, tolerance) = (CELLS[dimensions - 1], usual::<T>());
     let plan = uniform(cells, tolerance).gridding_plan::<T>(device)?;
-    let upload = |host: &ArrayD<Wide>| Array::from_ndarray(&narrow::<Complex<T>, _>(host), device);
+    let upload = |host: &ArrayD<Wide>| upload::<Complex<T>>(host, device);
     let masses = Random::new(1).array::<Wide>(&[1500]) + Wide::new(2.0, -3.0);
     let (total, due) = (download(&plan.spread(upload(&masses)?)?)?.sum(), masses.sum());
     assert!((total - due).norm() <= tolerance * due.norm(), "the grid holds {total} of {due}");
@@ -99,7 +99,7 @@ fn a_wave_is_damped_by_the_spectrum<T: Precision>(device: &Device, accuracy: Acc
         let spectra = numbers.iter().zip(cells).map(|(k, &n)| plan.kernel_spectrum(k / n as f64));
         let damping = spectra.product::<gridwave::Result<f64>>()?;
         let exact = Array1::from_shape_fn(1500, |j| damping * wave(&|axis| points[axis][j]));
-        let grid = Array::from_ndarray(&narrow::<Complex<T>, _>(&grid), device)?;
+        let grid = upload::<Complex<T>>(&grid, device)?;
         let what = format!("{problem}: the wave {numbers:?}");
         assert_close(&what, &plan.interpolate(grid)?, &exact.into_dyn(), problem.promise::<T>())?;
     }

@@ -12,7 +12,7 @@ use super::subject::Subject::{self, Dense, Direct, Sparse, Staged};
 use crate::array::Sample;
 use crate::check::{Precision, assert_close, assert_host_close, assert_invalid, download, draw};
 use crate::fft::callbacks::marker;
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{Cases, FULL, Need, case, slow_and_sampled};
 
 #[derive(Clone, Copy, Debug)]
 struct Crowd {
@@ -43,15 +43,14 @@ pub fn cases() -> Vec<Cases> {
     ];
     let sampled = [
         case!(callbacks_see_indices_frequencies_and_other_arrays<f32, f64>, Subject::transforms())
-            .sampling_one(6, Backend::Wgpu),
+            .sampling_apart(&[6], &[]),
         // Five arrays, on one axis with the deterministic option and on sparse points without.
         case!(callbacks_may_read_more_arrays_than_a_device_can_bind, crowds)
-            .sampling(&[3, 10])
-            .needing(Need::SpeedUnless(Backend::WgpuBaseline)),
-        case!(the_store_runs_with_no_points, [Sparse, Direct(1)]).sampling_one(0, Backend::Wgpu),
-        case!(bad_callbacks_and_inputs_are_refused).sampling_one(0, Backend::Wgpu),
+            .sampling_apart(&[], &[3, 10]),
+        case!(the_store_runs_with_no_points, [Sparse, Direct(1)]).sampling_apart(&[0], &[]),
+        case!(bad_callbacks_and_inputs_are_refused).needing(FULL),
     ];
-    slow.into_iter().map(|cases| cases.needing(Need::Speed)).chain(sampled).collect()
+    slow_and_sampled(slow, sampled)
 }
 
 /// [`marker`] over the input of `way`.

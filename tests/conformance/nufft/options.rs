@@ -8,10 +8,10 @@ use gridwave_workspace::{Result, Wide};
 use ndarray::array;
 
 use super::coordinates::Width;
-use super::problem::{Problem, usual};
+use super::problem::Problem;
 use super::subject::Subject::{self, Dense, Sparse};
 use crate::check::{Precision, assert_close, assert_invalid, vector};
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{Cases, case, slow_and_sampled};
 
 pub fn cases() -> Vec<Cases> {
     let slow = [
@@ -30,12 +30,11 @@ pub fn cases() -> Vec<Cases> {
     ];
     let sampled = [
         case!(fft_order_keeps_the_tolerance<f32, f64>, Subject::periodic())
-            .sampling_one(2, Backend::Wgpu),
-        case!(periods_keep_the_tolerance<f32, f64>, Subject::periodic())
-            .sampling_one(0, Backend::WgpuBaseline),
+            .sampling_apart(&[2], &[]),
+        case!(periods_keep_the_tolerance<f32, f64>, Subject::periodic()).sampling_apart(&[], &[0]),
         case!(bad_periods_are_refused),
     ];
-    slow.into_iter().map(|cases| cases.needing(Need::Speed)).chain(sampled).collect()
+    slow_and_sampled(slow, sampled)
 }
 
 /// The same problem in other units, with points up to `reach` half periods from zero.
@@ -83,7 +82,7 @@ fn tiny_and_huge_periods_keep_the_tolerance<T: Precision>(
     device: &Device,
     subject: Subject,
 ) -> Result {
-    let problem = subject.with_sets::<T>(device, [&[], &[]], usual::<T>())?;
+    let problem = subject.problem::<T>(device)?;
     let (single, double) = ([1e-37, 1e-30, 1e30, 1e38], [f64::MIN_POSITIVE, 1e-300, 1e300, 1e308]);
     for (width, periods) in [(Width::Single, single), (Width::Double, double)] {
         for period in periods {

@@ -13,7 +13,7 @@ use super::subject::Subject::{self, Dense, Direct, Gridding, Sparse, Staged};
 use crate::check::{
     assert_close, assert_equal, assert_host_close, assert_invalid, download, draw, vector,
 };
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{Cases, FULL, case, slow_and_sampled};
 use crate::storage::Storage;
 
 pub fn cases() -> Vec<Cases> {
@@ -28,13 +28,12 @@ pub fn cases() -> Vec<Cases> {
         case!(no_points_clear_the_output),
     ];
     let sampled = [
-        case!(clones_and_failures_keep_the_old_points).sampling_one(0, Backend::Wgpu),
-        case!(results_go_into_a_slice_and_nowhere_else, Subject::ALL)
-            .sampling_one(3, Backend::WgpuBaseline),
+        case!(clones_and_failures_keep_the_old_points).needing(FULL),
+        case!(results_go_into_a_slice_and_nowhere_else, Subject::ALL).sampling_apart(&[], &[3]),
         case!(an_output_of_the_wrong_shape_is_refused, [Sparse, Direct(1), Gridding(2)])
-            .sampling_one(0, Backend::WgpuBaseline),
+            .sampling_apart(&[], &[0]),
     ];
-    slow.into_iter().map(|cases| cases.needing(Need::Speed)).chain(sampled).collect()
+    slow_and_sampled(slow, sampled)
 }
 
 fn new_points_keep_the_modes_and_the_options(device: &Device) -> Result {

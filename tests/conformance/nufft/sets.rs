@@ -9,7 +9,7 @@ use super::plan::Way;
 use super::problem::{Problem, usual};
 use super::subject::Subject::{self, Dense, Direct, Gridding, Sparse, Staged};
 use crate::check::{Precision, assert_invalid};
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{Cases, FULL, case, slow_and_sampled};
 use crate::storage::Storage;
 
 pub fn cases() -> Vec<Cases> {
@@ -27,12 +27,11 @@ pub fn cases() -> Vec<Cases> {
         case!(shapes_that_do_not_broadcast_are_refused),
     ];
     let sampled = [
-        case!(each_item_has_its_own_set<f32, f64>, Subject::ALL)
-            .sampling_one(0, Backend::WgpuBaseline),
-        case!(the_coils_of_a_frame_share_a_set, Subject::ALL).sampling_one(3, Backend::Wgpu),
-        case!(a_bad_point_is_refused_with_its_set).sampling_one(0, Backend::Wgpu),
+        case!(each_item_has_its_own_set<f32, f64>, Subject::ALL).sampling_apart(&[], &[0]),
+        case!(the_coils_of_a_frame_share_a_set, Subject::ALL).sampling_apart(&[3], &[]),
+        case!(a_bad_point_is_refused_with_its_set).needing(FULL),
     ];
-    slow.into_iter().map(|cases| cases.needing(Need::Speed)).chain(sampled).collect()
+    slow_and_sampled(slow, sampled)
 }
 
 fn check<T: Precision>(

@@ -9,7 +9,7 @@ use super::problem::{Problem, usual};
 use super::promise::{Accuracy, accuracies};
 use super::subject::Subject;
 use crate::check::Precision;
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{Cases, case, slow_and_sampled};
 
 /// The centres of the points and of the frequencies, as powers of ten or none.
 #[derive(Clone, Copy, Debug)]
@@ -41,13 +41,12 @@ pub fn cases() -> Vec<Cases> {
     ];
     let sampled = [
         case!(the_grid_keeps_the_tolerance<f32>, accuracies(&[1, 2, 3, 4, 5, 7]))
-            .sampling_one(10, Backend::Wgpu),
-        case!(far_centres_keep_the_tolerance_on_a_grid<f32>, CENTRES)
-            .sampling_one(0, Backend::WgpuBaseline),
+            .sampling_apart(&[10], &[]),
+        case!(far_centres_keep_the_tolerance_on_a_grid<f32>, CENTRES).sampling_apart(&[], &[0]),
         case!(far_centres_keep_the_tolerance_in_a_direct_sum<f32>, CENTRES)
-            .sampling_one(0, Backend::WgpuBaseline),
+            .sampling_apart(&[], &[0]),
     ];
-    slow.into_iter().map(|cases| cases.needing(Need::Speed)).chain(sampled).collect()
+    slow_and_sampled(slow, sampled)
 }
 
 /// A centre and a half-width.

@@ -13,7 +13,7 @@ use super::type3::{check_direct, check_staged, doubled, within};
 use crate::check::{
     Precision, assert_close, assert_equal, assert_invalid, assert_refused, download, draw, vector,
 };
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{Cases, FULL, Need, case, slow_and_sampled};
 
 pub fn cases() -> Vec<Cases> {
     let slow = [
@@ -29,13 +29,13 @@ pub fn cases() -> Vec<Cases> {
     let sampled = [
         case!(too_large_a_grid_and_sum_are_refused_before_allocating)
             .needing(Need::OwnDevice)
-            .sampling_one(0, Backend::Wgpu),
+            .needing(FULL),
         case!(a_coordinate_that_is_not_finite_is_refused_with_its_index<f32, f64>)
-            .sampling_one(0, Backend::Wgpu),
-        case!(empty_sides_give_zeros_or_an_empty_array).sampling_one(0, Backend::Wgpu),
-        case!(bad_plans_and_inputs_are_refused).sampling_one(0, Backend::Wgpu),
+            .sampling_apart(&[0], &[]),
+        case!(empty_sides_give_zeros_or_an_empty_array).needing(FULL),
+        case!(bad_plans_and_inputs_are_refused).needing(FULL),
     ];
-    slow.into_iter().map(|cases| cases.needing(Need::Speed)).chain(sampled).collect()
+    slow_and_sampled(slow, sampled)
 }
 
 fn one_point_gives_its_wave<T: Precision>(device: &Device) -> Result {

@@ -10,7 +10,7 @@ use crate::array::Sample;
 use crate::check::{
     Precision, assert_close, assert_equal, assert_host_close, download, draw, vector,
 };
-use crate::harness::{Backend, Cases, FULL, Need, case};
+use crate::harness::{Cases, FULL, Need, case};
 
 pub fn cases() -> Vec<Cases> {
     vec![
@@ -20,7 +20,7 @@ pub fn cases() -> Vec<Cases> {
         case!(long_integer_sums_wrap).needing(Need::I64),
         case!(a_hundred_million_single_values_sum_accurately).needing(FULL),
         case!(a_hundred_million_single_values_have_accurate_means_and_norms).needing(Need::Speed),
-        case!(complex_values_have_means_and_norms<f32, f64>).sampling_one(0, Backend::Wgpu),
+        case!(complex_values_have_means_and_norms<f32, f64>).sampling_apart(&[0], &[]),
         case!(a_sum_gives_the_same_bits_each_time),
     ]
 }

@@ -9,36 +9,35 @@ use super::job::{COMBINES, Job, entries};
 use super::value::Value;
 use crate::array::{Sample, for_each_element};
 use crate::check::{Precision, assert_invalid, vector};
-use crate::harness::{BASELINE, Backend, Cases, FULL, Need, case};
+use crate::harness::{BASELINE, Cases, FULL, Need, case};
 
 use Combine::{Add, Assign, Max, Mean, Min};
 
 pub fn cases() -> Vec<Cases> {
-    let (full, baseline) = (Backend::Wgpu, Backend::WgpuBaseline);
     vec![
         case!(values_combine<f32>, [Add]),
-        case!(values_combine<f32>, [Min, Max, Mean, Assign]).sampling_one(1, baseline),
-        case!(values_combine<f64>, COMBINES).sampling_one(1, full),
-        case!(values_combine<i32, u32>, COMBINES).sampling_one(6, baseline),
+        case!(values_combine<f32>, [Min, Max, Mean, Assign]).sampling_apart(&[], &[1]),
+        case!(values_combine<f64>, COMBINES).sampling_apart(&[1], &[]),
+        case!(values_combine<i32, u32>, COMBINES).sampling_apart(&[], &[6]),
         case!(values_combine<i64>, COMBINES).needing(Need::Speed),
-        case!(complex_values_combine<f32, f64>, [Add, Mean, Assign]).sampling_one(2, full),
+        case!(complex_values_combine<f32, f64>, [Add, Mean, Assign]).sampling_apart(&[2], &[]),
         case!(complex_values_have_no_order),
         case!(the_last_source_wins).needing(BASELINE),
         case!(the_maximum_of_negative_values_is_negative).needing(BASELINE),
-        case!(a_bin_that_holds_nan_keeps_it<f32, f64>, [Max, Min, Add]).sampling_one(0, baseline),
+        case!(a_bin_that_holds_nan_keeps_it<f32, f64>, [Max, Min, Add]).sampling_apart(&[], &[0]),
         case!(values_that_are_not_finite_spoil_only_their_bin<f32>, COMBINES)
-            .sampling(&[0, 2])
-            .needing(BASELINE),
-        case!(values_that_are_not_finite_spoil_only_their_bin<f64>, COMBINES).sampling_one(1, full),
+            .sampling_apart(&[], &[0, 2]),
+        case!(values_that_are_not_finite_spoil_only_their_bin<f64>, COMBINES)
+            .sampling_apart(&[1], &[]),
         case!(complex_values_that_are_not_finite_spoil_only_their_bin).needing(Need::Speed),
-        case!(integer_extremes_combine<i32, u32>, COMBINES).sampling_one(6, baseline),
-        case!(integer_extremes_combine<i64>, COMBINES).sampling_one(2, full),
-        case!(neighbouring_doubles_are_told_apart<f64>, [Min, Max]).sampling_one(0, full),
+        case!(integer_extremes_combine<i32, u32>, COMBINES).sampling_apart(&[], &[6]),
+        case!(integer_extremes_combine<i64>, COMBINES).sampling_apart(&[2], &[]),
+        case!(neighbouring_doubles_are_told_apart<f64>, [Min, Max]).sampling_apart(&[0], &[]),
         case!(a_mean_of_integers_is_rounded_down).needing(BASELINE),
         case!(bins_are_counted).needing(FULL),
         case!(every_element_type_is_gathered).needing(Need::Speed),
         case!(narrow_elements_are_gathered).needing(BASELINE),
-        case!(a_gather_is_the_transpose_of_a_sum<f32, f64>).sampling_one(0, baseline),
+        case!(a_gather_is_the_transpose_of_a_sum<f32, f64>).sampling_apart(&[], &[0]),
     ]
 }
 

@@ -6,22 +6,22 @@ use gridwave_workspace::{Random, Result};
 
 use super::scene::{KERNELS, Scene, assert_conserved, assert_near, download, in_each_rank};
 use crate::check::{Precision, vector};
-use crate::harness::{BASELINE, Backend, Cases, FULL, Need, case};
+use crate::harness::{BASELINE, Cases, Need, case};
 
 use Window::{CubicSpline, WendlandC2};
 
 pub fn cases() -> Vec<Cases> {
-    let (baseline, all) = (Backend::WgpuBaseline, in_each_rank(&KERNELS));
+    let all = in_each_rank(&KERNELS);
     vec![
-        case!(a_periodic_grid_keeps_all_weight<f32>, all.clone()).sampling_one(1, baseline),
+        case!(a_periodic_grid_keeps_all_weight<f32>, all.clone()).sampling_apart(&[], &[1]),
         case!(a_periodic_grid_keeps_all_weight<f64>, [(WendlandC2, 2), (CubicSpline, 3)])
             .needing(Need::Speed),
         case!(any_periodic_grid_keeps_all_weight, all.clone()).needing(Need::Speed),
-        case!(an_open_grid_keeps_a_kernel_that_just_fits, all.clone()).sampling_one(1, baseline),
-        case!(an_open_grid_drops_what_falls_outside, all).sampling_one(1, baseline),
-        case!(far_and_huge_particles_are_folded_or_dropped<f32, f64>).sampling_one(0, baseline),
+        case!(an_open_grid_keeps_a_kernel_that_just_fits, all.clone()).sampling_apart(&[], &[1]),
+        case!(an_open_grid_drops_what_falls_outside, all).sampling_apart(&[], &[1]),
+        case!(far_and_huge_particles_are_folded_or_dropped<f32, f64>).sampling_apart(&[], &[0]),
         case!(a_tiny_particle_outside_is_wrapped_or_dropped).needing(BASELINE),
-        case!(a_particle_on_a_corner_is_shared_evenly, KERNELS).sampling(&[1]).needing(FULL),
+        case!(a_particle_on_a_corner_is_shared_evenly, KERNELS).sampling_apart(&[1], &[]),
         case!(radius_zero_fills_one_cell_and_a_huge_one_all).needing(BASELINE),
         case!(each_particle_is_kept_at_its_own_scale, [false, true]).needing(BASELINE),
         case!(each_channel_keeps_its_own_particle).needing(Need::Speed),

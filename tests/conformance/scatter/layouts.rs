@@ -10,7 +10,7 @@ use ndarray::{ArrayD, s};
 use super::job::{Job, entries, samples};
 use crate::array::Sample;
 use crate::check::{assert_equal, assert_invalid, vector};
-use crate::harness::{BASELINE, Backend, Cases, FULL, Need, case};
+use crate::harness::{BASELINE, Cases, FULL, Need, case};
 use crate::storage::Storage;
 
 use Combine::{Add, Assign, Max, Mean};
@@ -18,9 +18,8 @@ use Combine::{Add, Assign, Max, Mean};
 const SHAPE: [usize; 3] = [6, 37, 70];
 
 pub fn cases() -> Vec<Cases> {
-    let (full, baseline) = (Backend::Wgpu, Backend::WgpuBaseline);
     vec![
-        case!(one_index_serves_every_line, [0, 1, 2]).sampling_one(1, full),
+        case!(one_index_serves_every_line, [0, 1, 2]).sampling_apart(&[1], &[]),
         case!(each_line_may_have_its_own_index, [0, 1, 2]).needing(Need::Speed),
         case!(other_combines_follow_the_axis, [Max, Mean, Assign]).needing(Need::Speed),
         case!(an_index_and_its_values_broadcast).needing(Need::Speed),
@@ -31,7 +30,7 @@ pub fn cases() -> Vec<Cases> {
         case!(a_write_does_not_show_through_another_handle).needing(BASELINE),
         case!(the_values_may_read_the_destination).needing(BASELINE),
         case!(the_index_may_read_the_destination).needing(Need::Speed),
-        case!(expressions_may_read_many_arrays, [(2, 3), (1, 5), (6, 6)]).sampling_one(0, baseline),
+        case!(expressions_may_read_many_arrays, [(2, 3), (1, 5), (6, 6)]).sampling_apart(&[], &[0]),
         case!(shapes_that_do_not_fit_are_refused),
     ]
 }

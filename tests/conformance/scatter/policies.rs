@@ -10,7 +10,7 @@ use gridwave_workspace::Result;
 
 use super::job::{COMBINES, Job, entries};
 use crate::check::{assert_invalid, vector};
-use crate::harness::{BASELINE, Backend, Cases, Need, case};
+use crate::harness::{BASELINE, Cases, Need, case};
 
 use Combine::{Add, Assign, Max, Mean};
 
@@ -18,15 +18,14 @@ use Combine::{Add, Assign, Max, Mean};
 const SIZE: usize = 37;
 
 pub fn cases() -> Vec<Cases> {
-    let (full, baseline) = (Backend::Wgpu, Backend::WgpuBaseline);
     vec![
         case!(strays_are_dropped_or_wrapped<i32, u32>, [OutOfRange::Drop, OutOfRange::Wrap])
-            .sampling_one(0, baseline),
+            .sampling_apart(&[], &[0]),
         case!(strays_are_dropped_or_wrapped<i64>, [OutOfRange::Drop, OutOfRange::Wrap])
-            .sampling_one(1, full),
+            .sampling_apart(&[1], &[]),
         case!(a_dropped_value_has_no_effect, [Max, Mean, Assign]).needing(Need::Speed),
         case!(a_stray_is_refused_with_its_position_and_value<i32, u32, i64>)
-            .sampling_one(0, baseline),
+            .sampling_apart(&[], &[0]),
         case!(the_first_stray_of_a_long_index_is_found).needing(Need::Speed),
         case!(a_stray_has_a_position_on_each_axis).needing(Need::Speed),
         case!(no_values_change_nothing),

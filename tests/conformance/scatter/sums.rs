@@ -8,7 +8,7 @@ use super::assert_repeats;
 use super::job::{Job, entries};
 use super::value::Value;
 use crate::check::{Precision, vector};
-use crate::harness::{BASELINE, Backend, Cases, FULL, Need, case};
+use crate::harness::{BASELINE, Cases, FULL, Need, case};
 
 use Combine::{Add, Assign, Max, Mean};
 use Spread::{Runs, Skewed, Uniform};
@@ -27,18 +27,17 @@ const SPREADS: [Spread; 6] =
     [Uniform(1), Uniform(256), Uniform(5000), Uniform(1 << 20), Skewed(1 << 20), Runs(30_000)];
 
 pub fn cases() -> Vec<Cases> {
-    let (full, baseline) = (Backend::Wgpu, Backend::WgpuBaseline);
     vec![
-        case!(any_spread_is_summed, SPREADS).sampling_one(4, baseline),
+        case!(any_spread_is_summed, SPREADS).sampling_apart(&[], &[4]),
         case!(any_spread_is_summed, [Skewed(1 << 24)]).needing(FULL),
         case!(a_large_target_serves_each_method).needing(Need::Speed),
-        case!(any_spread_gives_the_same_bits, SPREADS).sampling_one(2, baseline),
+        case!(any_spread_gives_the_same_bits, SPREADS).sampling_apart(&[], &[2]),
         case!(any_spread_serves_other_combines, [Uniform(256), Skewed(1 << 20)])
             .needing(Need::Speed),
         case!(any_spread_serves_other_types, [Uniform(256), Skewed(1 << 20)]).needing(Need::Speed),
         case!(other_sums_give_the_same_bits<f32, f64>).needing(Need::Speed),
         case!(each_bin_is_accurate_at_its_own_scale<f32>, [false, true]).needing(BASELINE),
-        case!(each_bin_is_accurate_at_its_own_scale<f64>, [false, true]).sampling_one(1, full),
+        case!(each_bin_is_accurate_at_its_own_scale<f64>, [false, true]).sampling_apart(&[1], &[]),
         case!(tiny_values_count_beside_a_large_one, [false, true]).needing(Need::Speed),
         case!(a_hundred_million_values_may_share_a_bin, [1, 5000, 1 << 24]).needing(Need::Speed),
         case!(a_crowd_is_added_to_a_large_destination).needing(BASELINE),

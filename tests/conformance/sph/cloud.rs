@@ -84,6 +84,11 @@ impl Cloud {
     }
 }
 
+/// The view of the unit square.
+pub fn unit() -> View {
+    View::new([(0.0, 1.0); 2])
+}
+
 /// How far two ways to one image may differ: where rounding gives a kernel other samples, its
 /// mass may change by the deposit's 1e-4.
 pub const SAME: f64 = 1e-4;

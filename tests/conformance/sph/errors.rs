@@ -4,7 +4,7 @@ use gridwave::{__testing, Array, Device, ErrorKind};
 use gridwave_imaging::sph::{self, Average, Density, Grid, Particles, Size, View};
 use gridwave_workspace::Result;
 
-use super::cloud::{Cloud, Particle};
+use super::cloud::{Cloud, Particle, unit};
 use crate::check::{assert_close, assert_invalid, assert_refused, download};
 use crate::harness::{Cases, Need, case};
 
@@ -15,10 +15,6 @@ pub fn cases() -> Vec<Cases> {
         case!(a_bad_particle_is_named_and_its_chunk_adds_nothing).needing(Need::Speed),
         case!(views_beyond_the_types_or_of_too_many_boxes_are_refused).needing(Need::Speed),
     ]
-}
-
-fn unit() -> View {
-    View::new([(0.0, 1.0); 2])
 }
 
 fn bad_views_are_refused(device: &Device) -> Result {

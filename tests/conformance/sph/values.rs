@@ -11,9 +11,9 @@ use gridwave_workspace::reference::{GridAxis, Profile, kernel_shares};
 use gridwave_workspace::{Result, Wide};
 use ndarray::{Array2, ArrayD};
 
-use super::cloud::{Cloud, Particle, Picture, SAME};
+use super::cloud::{Cloud, Particle, Picture, SAME, unit};
 use crate::check::{Precision, assert_close, assert_host_close, download, vector};
-use crate::harness::{Cases, Need, case, data_folder};
+use crate::harness::{Cases, Need, case, data_folder, slow_and_sampled};
 
 pub fn cases() -> Vec<Cases> {
     let slow = [
@@ -28,12 +28,11 @@ pub fn cases() -> Vec<Cases> {
         case!(wide_positions_resolve_a_far_zoom_with_narrow_masses).needing(Need::F64),
     ];
     let halo = case!(the_real_halo_is_within_a_percent_of_its_reference<f32, f64>);
-    let slow = slow.map(|cases| cases.needing(Need::Speed));
-    slow.into_iter().chain([halo.needing(Need::Data).sampling(&[0])]).collect()
+    slow_and_sampled(slow, [halo.needing(Need::Data).sampling(&[0])])
 }
 
 fn the_real_halo_is_within_a_percent_of_its_reference<P: Precision>(device: &Device) -> Result {
-    let folder = data_folder().ok_or("no data folder")?.join("sph");
+    let folder = data_folder("sph")?;
     let exact: Array2<f32> = read_npy(&folder.join("dm_halo_512_swiftsimio.npy"))?;
     let particles = Snapshot::read(&folder)?.upload::<P>(device)?;
     let image =
@@ -147,10 +146,6 @@ fn a_weighted_projection_is_the_mean_where_weight_lands<T: Precision>(device: &D
     let heights = cloud.field::<T>(height, device)?;
     let means = sph::weighted_projection(&particles, &masses, &heights, [16; 2], &unit())?;
     assert_close("the mean height", &means, &(above? / below?), SAME)
-}
-
-fn unit() -> View {
-    View::new([(0.0, 1.0); 2])
 }
 
 fn chunks_and_their_sums_add_up_to_the_whole<T: Precision>(device: &Device) -> Result {

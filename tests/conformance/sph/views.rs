@@ -9,9 +9,9 @@ use gridwave_imaging::sph::View;
 use gridwave_workspace::Result;
 use ndarray::{Axis, s};
 
-use super::cloud::{Cloud, Particle, Picture, SAME};
+use super::cloud::{Cloud, Particle, Picture, SAME, unit};
 use crate::check::{Precision, assert_host_close};
-use crate::harness::{Backend, Cases, Need, case};
+use crate::harness::{Cases, case, slow_and_sampled};
 
 const SIDES: [f64; 3] = [1.0, 1.5, 0.75];
 const PICTURES: [Picture; 3] =
@@ -28,8 +28,7 @@ pub fn cases() -> Vec<Cases> {
         case!(the_direction_looked_along_becomes_the_line_of_sight),
     ];
     let tilted = case!(a_tilted_view_of_a_box_sees_every_image<f32, f64>, PICTURES);
-    let slow = slow.map(|cases| cases.needing(Need::Speed));
-    slow.into_iter().chain([tilted.sampling_one(0, Backend::WgpuBaseline)]).collect()
+    slow_and_sampled(slow, [tilted.sampling_apart(&[], &[0])])
 }
 
 /// A rotation with rational entries, none of them zero.
@@ -73,7 +72,7 @@ fn a_quarter_turn_permutes_the_axes<T: Precision>(device: &Device) -> Result {
     assert_host_close("the volume", &actual, &exact, SAME);
 
     // The line of sight is still along an axis of the box, so it needs no depth.
-    let view = View::new([(0.0, 1.0); 2]).rotation(turn, [0.5; 3]).periodic_box([1.0; 3]);
+    let view = unit().rotation(turn, [0.5; 3]).periodic_box([1.0; 3]);
     let swapped = cloud.moved(|[x, y, z]| [x, 1.0 - z, y]);
     let picture = Picture::Projection([8, 12]);
     let exact = swapped.draw::<T>(picture, &whole, device)?;
@@ -90,7 +89,7 @@ fn a_rotation_is_that_of_the_particles<T: Precision>(device: &Device, picture: P
 
 fn a_region_is_a_crop_of_the_whole<T: Precision>(device: &Device) -> Result {
     let cloud = Cloud::random(80, [1.0; 3], 0.3);
-    let (whole, part) = (View::new([(0.0, 1.0); 2]), View::new([(0.25, 0.75), (0.0, 0.375)]));
+    let (whole, part) = (unit(), View::new([(0.25, 0.75), (0.0, 0.375)]));
     for periods in [None, Some([1.0; 3])] {
         let draw = |picture, view: &View| {
             let view = periods.into_iter().fold(view.clone(), View::periodic_box);
