@@ -74,6 +74,10 @@ class Array(Producer, Reductions, Operators):
     >>> x[0] *= 2
     >>> abs(x).sum(axis=1).numpy()
     array([6., 7.], dtype=float32)
+    >>> x.transpose().reshape(-1).astype("int32").to_device("cpu")
+    Array([ 2,  3, -4, -4], dtype='int32', device='cpu')
+    >>> (x.copy() * 1j).conj().imag.max().item()
+    4.0
     """
 
     __module__ = "gridwave"

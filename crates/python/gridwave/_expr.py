@@ -22,6 +22,8 @@ class Expr(Operators):
 
     >>> gw.fft.fft([1.0, 2.0], store=lambda value, at: gw.where(value.real > 0, abs(value), 0))
     array([3., 0.])
+    >>> gw.fft.fft([1j], store=lambda value, at: value.conj().imag.astype("int32"))
+    array([-1], dtype=int32)
     """
 
     __module__ = "gridwave"
@@ -58,6 +60,8 @@ class Position:
 
     >>> gw.fft.fft(np.zeros(4), store=lambda value, at: at.frequency(0))
     array([ 0.  ,  0.25, -0.5 , -0.25])
+    >>> gw.fft.fft(np.zeros(4), store=lambda value, at: at.shape[0] - at.index(0))
+    array([4, 3, 2, 1], dtype=int32)
     """
 
     __module__ = "gridwave"

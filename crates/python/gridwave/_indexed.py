@@ -167,6 +167,10 @@ def assign(
     )
 
 
+def _wide(counts: Tensor) -> Tensor:
+    return evaluated(cast(counts, "int64")) if counts.device.supports_int64 else counts
+
+
 def bincount(
     index: AnyArray, size: int, *, axis: int = -1, out_of_range: OutOfRange = "error"
 ) -> AnyArray:
@@ -177,8 +181,7 @@ def bincount(
     """
     with Call(index) as call:
         options = _options(axis, out_of_range, False)
-        counts = _core.bincount(_index(call, index), count("size", size), options)
-        return call.give(evaluated(cast(counts, "int64") if call.device.supports_int64 else counts))
+        return call.give(_wide(_core.bincount(_index(call, index), count("size", size), options)))
 
 
 def gather(
@@ -199,9 +202,13 @@ class Plan:
 
     Its methods are the functions of the same names.
 
-    >>> groups = gw.scatter.Plan([0, 1, 0], 2)
-    >>> groups.gather(groups.mean([1.0, 5.0, 3.0]))
+    >>> groups, values = gw.scatter.Plan([0, 1, 0], 2), [1.0, 5.0, 3.0]
+    >>> groups.gather(groups.mean(values))
     array([2., 5., 2.])
+    >>> groups.add(values), groups.bincount()
+    (array([4., 5.]), array([2, 1]))
+    >>> groups.min(values), groups.max(values), groups.assign(values)
+    (array([1., 5.]), array([3., 5.]), array([3., 5.]))
     """
 
     __module__ = "gridwave.scatter"
@@ -244,6 +251,11 @@ class Plan:
     def assign(self, values: AnyArray, *, into: AnyArray = None) -> AnyArray:
         """The last of each bin's values."""
         return self._scatter("assign", values, into)
+
+    def bincount(self) -> AnyArray:
+        """How often the index names each bin."""
+        with Call(home=self._home) as call:
+            return call.give(_wide(self._plan.bincount()))
 
     def gather(self, source: AnyArray) -> AnyArray:
         """The entries of `source` that the index picks."""

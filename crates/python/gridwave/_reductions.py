@@ -55,49 +55,97 @@ class Reductions:
         return self._of(result)
 
     def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The sum. That of integers is int64."""
+        """The sum. That of integers is int64.
+
+        >>> gw.Array([1, 2]).sum().item()
+        3
+        """
         return self._reduced("sum", axis, keepdims)
 
     def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The mean. That of integers is float64."""
+        """The mean. That of integers is float64.
+
+        >>> gw.Array([1, 2]).mean().item()
+        1.5
+        """
         return self._reduced("mean", axis, keepdims)
 
     def median(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The median."""
+        """The median.
+
+        >>> gw.Array([1.0, 9.0, 2.0]).median().item()
+        2.0
+        """
         return self._reduced("median", axis, keepdims)
 
     def nanmean(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The mean of the values that are not NaN."""
+        """The mean of the values that are not NaN.
+
+        >>> gw.Array([1.0, np.nan, 2.0]).nanmean().item()
+        1.5
+        """
         return self._reduced("nanmean", axis, keepdims)
 
     def nanmedian(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The median of the values that are not NaN."""
+        """The median of the values that are not NaN.
+
+        >>> gw.Array([1.0, np.nan, 9.0, 2.0]).nanmedian().item()
+        2.0
+        """
         return self._reduced("nanmedian", axis, keepdims)
 
     def norm(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The root of the sum of squared magnitudes. No square overflows."""
+        """The root of the sum of squared magnitudes. No square overflows.
+
+        >>> gw.Array([3.0, 4j]).norm().item()
+        5.0
+        """
         return self._reduced("norm", axis, keepdims)
 
     def min(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The least value, or NaN if there is one."""
+        """The least value, or NaN if there is one.
+
+        >>> gw.Array([2, 1]).min().item()
+        1
+        """
         return self._reduced("min", axis, keepdims)
 
     def max(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The greatest value, or NaN if there is one."""
+        """The greatest value, or NaN if there is one.
+
+        >>> gw.Array([2, 1]).max().item()
+        2
+        """
         return self._reduced("max", axis, keepdims)
 
     def argmin(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The place of the first least value, counted in C order."""
+        """The place of the first least value, counted in C order.
+
+        >>> gw.Array([2, 1, 1]).argmin().item()
+        1
+        """
         return self._reduced("argmin", axis, keepdims)
 
     def argmax(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The place of the first greatest value, counted in C order."""
+        """The place of the first greatest value, counted in C order.
+
+        >>> gw.Array([2, 1, 2]).argmax().item()
+        0
+        """
         return self._reduced("argmax", axis, keepdims)
 
     def any(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """Whether some value is not zero."""
+        """Whether some value is not zero.
+
+        >>> gw.Array([0, 2]).any().item()
+        True
+        """
         return self._reduced("any", axis, keepdims)
 
     def all(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """Whether no value is zero."""
+        """Whether no value is zero.
+
+        >>> gw.Array([0, 2]).all().item()
+        False
+        """
         return self._reduced("all", axis, keepdims)

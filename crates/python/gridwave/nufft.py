@@ -17,6 +17,7 @@ broadcast against them. The values set the precision, and the points may have ei
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from gridwave import _planning
@@ -197,6 +198,8 @@ class GriddingPlan(_Periodic):
     >>> plan = gw.nufft.GriddingPlan(([0.3],), 64)
     >>> round(plan.spread([2.0]).sum().real.item(), 4)
     2.0
+    >>> round(plan.interpolate(np.ones(64)).real.item(), 4), round(plan.kernel_spectrum(0), 4)
+    (1.0, 1.0)
     """
 
     _IS_GRIDDING = True
@@ -238,9 +241,11 @@ class Type3Plan(Planned):
     """Type 3 for points and frequencies that serve many calls. The options are a Plan's.
 
     >>> plan = gw.nufft.Type3Plan(np.zeros((2, 100)), np.ones((2, 7)))
-    >>> plan.type3(np.ones(100)).shape, plan.transposed(np.ones(7)).shape
+    >>> plan.type3(np.ones(100)).shape, plan.transposed().type3(np.ones(7)).shape
     ((7,), (100,))
     """
+
+    _from_points = True
 
     def __init__(
         self,
@@ -269,8 +274,13 @@ class Type3Plan(Planned):
 
     def type3(self, values: AnyArray, *, sign: int = +1, out: AnyArray = None) -> AnyArray:
         """From (..., M) at the points to (..., K) at the frequencies."""
-        return self._run(True, values, is_plus(sign), out)
+        return self._run(self._from_points, values, is_plus(sign), out)
 
-    def transposed(self, values: AnyArray, *, sign: int = -1, out: AnyArray = None) -> AnyArray:
-        """From the frequencies to the points. With the other sign, this is the adjoint."""
-        return self._run(False, values, is_plus(sign), out)
+    def transposed(self) -> Type3Plan:
+        """The plan with the points and frequencies exchanged, which shares this one's tables.
+
+        With the other sign, its transform is the adjoint.
+        """
+        other = copy.copy(self)
+        other._from_points = not self._from_points
+        return other

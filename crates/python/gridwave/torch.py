@@ -152,7 +152,7 @@ class Plan:
 
     >>> import torch
     >>> plan = gw.torch.Plan(torch.zeros(2, 100), (8, 6))
-    >>> plan.type2(torch.ones(8, 6, requires_grad=True)).requires_grad
+    >>> plan.type1(plan.type2(torch.ones(8, 6, requires_grad=True))).requires_grad
     True
     """
 

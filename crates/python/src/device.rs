@@ -22,8 +22,15 @@ fn kept() -> MutexGuard<'static, Vec<gridwave::Device>> {
 /// Making one loads that GPU's libraries, and raises UnavailableError with a remedy if it cannot.
 /// Wherever a device is asked for, its name will do.
 ///
-/// >>> gw.Device("cpu") == "cpu"
-/// True
+/// >>> device = gw.Device("cpu")
+/// >>> device == "cpu", device.supports_float64
+/// (True, True)
+/// >>> device.synchronize()
+/// >>> device.limit_pool(1 << 30)
+/// >>> device.clear_caches()
+/// >>> device.memory_usage()["pooled"]
+/// 0
+/// >>> device.release()
 #[pyclass(frozen, from_py_object, module = "gridwave")]
 #[derive(Clone)]
 pub struct Device(pub gridwave::Device);

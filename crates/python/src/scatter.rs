@@ -110,6 +110,10 @@ impl ScatterPlan {
         })
     }
 
+    fn bincount(&self, py: Python<'_>) -> Result<Tensor> {
+        job::run(py, || Ok(self.0.bincount()?.into()))
+    }
+
     fn gather(&self, py: Python<'_>, source: Value) -> Result<Tensor> {
         job::run(
             py,

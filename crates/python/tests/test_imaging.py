@@ -125,7 +125,7 @@ def test_a_view_turns_the_particles():
 def test_a_slice_is_a_layer_of_the_volume_and_a_quantity_is_averaged():
     points, view = np.full((3, 1), 0.5), sph.View.of_box(1, slice_thickness=1 / 16)
     cube = sph.volume(points, 2, 16, view, radius=0.3)
-    assert_close(sph.slice(points, 2, 16, view, 8.5 / 16, radius=0.3), cube[..., 8], 0.02)
+    assert_close(sph.slice(points, 2, 16, 8.5 / 16, view, radius=0.3), cube[..., 8], 0.02)
     mean = sph.volume(points, 2, 16, view, radius=0.3, quantity=[7])
     assert_same(np.isnan(mean), cube == 0)
     assert_close(mean[cube > 0], np.full(np.count_nonzero(cube), 7), 1e-5)

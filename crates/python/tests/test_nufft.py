@@ -74,7 +74,10 @@ def test_a_plan_reports_its_modes_device_and_reach():
 def test_the_transposed_type_3_is_the_adjoint():
     points, frequencies, values = angles(2, 50), angles(2, 9, seed=2), noise(9, complex)
     plan = gw.nufft.Type3Plan(points, frequencies, tolerance=1e-11)
-    assert_close(plan.transposed(values), direct_sum(frequencies, values, points, -1), 3e-11)
+    back = plan.transposed().type3(values, sign=-1)
+    assert_close(back, direct_sum(frequencies, values, points, -1), 3e-11)
+    twice = plan.transposed().transposed().type3(back)
+    assert_close(twice, direct_sum(points, back, frequencies, +1), 3e-11)
 
 
 def test_gridding_completes_to_a_type_1():

@@ -41,6 +41,11 @@ def test_each_combination_matches_numpy(name, dtype):
         assert found.dtype == dtype
 
 
+def test_a_plan_counts_the_entries_that_it_keeps():
+    plan = gw.scatter.Plan(np.array([2, -1, 0, 2, 4]), 4, out_of_range="drop")
+    assert_same(plan.bincount(), np.array([1, 0, 2, 0]))
+
+
 def test_the_axis_is_chosen_and_one_value_serves_all():
     values = noise((40, 3), complex)
     expected = np.zeros((8, 3), complex)

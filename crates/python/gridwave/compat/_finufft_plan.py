@@ -40,6 +40,8 @@ class Plan:
     >>> plan.setpts(np.zeros(100), np.zeros(100))
     >>> plan.execute(np.ones((3, 100), complex)).shape
     (3, 8, 6)
+    >>> plan.execute_adjoint(np.ones((3, 8, 6), complex)).shape
+    (3, 100)
     """
 
     __module__ = "gridwave.compat.finufft"

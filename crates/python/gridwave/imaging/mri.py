@@ -88,8 +88,11 @@ class Sense:
 
     >>> trajectory = gw.imaging.mri.Trajectory(np.zeros((2, 5)), (8, 8))
     >>> sense = gw.imaging.mri.Sense(trajectory, np.ones((4, 8, 8)))
-    >>> sense.forward(np.ones((8, 8))).shape
+    >>> image = np.ones((8, 8))
+    >>> sense.forward(image).shape
     (4, 5)
+    >>> np.allclose(sense.adjoint(sense.forward(image)), sense.normal(image))
+    True
     """
 
     def __init__(

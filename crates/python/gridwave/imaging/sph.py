@@ -143,8 +143,8 @@ def slice(
     points: Points,
     weights: AnyArray,
     shape: Shape,
-    view: View,
     z: float,
+    view: View,
     *,
     smoothing_length: AnyArray = None,
     radius: AnyArray = None,
@@ -153,7 +153,7 @@ def slice(
     """The weight per volume, in a layer about the plane at `z`.
 
     >>> from gridwave.imaging import sph
-    >>> sph.slice(np.zeros((3, 1)), 8.0, 32, sph.View.of_box(2.0), 1.0, radius=0.5).max().item()
+    >>> sph.slice(np.zeros((3, 1)), 8.0, 32, 1.0, sph.View.of_box(2.0), radius=0.5).max().item()
     0.0
     """
     picture = view._picture(shape, 2, real("z", z))
