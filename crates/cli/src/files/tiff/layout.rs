@@ -40,7 +40,7 @@ impl Layout {
     pub fn header(&self) -> Vec<u8> {
         let mut bytes = Vec::from(if cfg!(target_endian = "big") { b"MM" } else { b"II" });
         let version: &[u16] = if self.is_big { &[43, 8, 0] } else { &[42] };
-        bytes.extend(bytemuck::cast_slice(version));
+        bytes.extend_from_slice(bytemuck::cast_slice(version));
         push(&mut bytes, self.directory_start(0), self.word());
         bytes.resize(DESCRIPTION_START as usize, 0);
         bytes.extend(self.description().bytes());
