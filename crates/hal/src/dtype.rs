@@ -101,3 +101,14 @@ pub enum Scalar {
     /// The real and imaginary parts.
     Complex(f64, f64),
 }
+
+impl Scalar {
+    /// The value as an integer, and as a real and an imaginary part.
+    pub fn parts(self) -> (i64, f64, f64) {
+        match self {
+            Self::Int(value) => (value, value as f64, 0.0),
+            Self::Real(value) => (value as i64, value, 0.0),
+            Self::Complex(re, im) => (re as i64, re, im),
+        }
+    }
+}

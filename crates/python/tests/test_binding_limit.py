@@ -54,6 +54,16 @@ DIVISIBLE = {
     "gather of rows": lambda x: x[:, :9][beside(x, np.int32([511, 0, 300]))],
     "type 3 of strided points": lambda x: gw.nufft.type3((x[:, 0],), x[:, 1], (x[:, 2],)),
     "deposit": lambda x: gw.scatter.deposit((x[:, 0], x[:, 1]), x[:, 2], (5, 6)),
+    "deposit of channels": lambda x: gw.scatter.deposit((x[0, :9],), x[::511, :9], 5),
+    "sample": lambda x: gw.scatter.sample(
+        (x[0, :9999] * SHAPE[0], x[1, :9999] * SHAPE[1]),
+        x,
+        window="pcs",
+        extent=[(0, cells) for cells in SHAPE],
+        periodic=True,
+    ),
+    "sample of columns": lambda x: gw.scatter.sample(x[:2, :999], x[:, :9].T),
+    "sample of channels": lambda x: gw.scatter.sample((x[0, :9],), x[::511, :9]),
     "type 1 of a batch": lambda x: gw.nufft.type1(beside(x, angles(1, 50, "f")), x[:, :50], 8),
     "type 2 of strided points": lambda x: gw.nufft.type2((x[:, 0],), x[:3, :8]),
 }
@@ -69,6 +79,31 @@ def test_a_transform_writes_to_columns(host, x):
     expected, target = np.fft.fft(host[:, :33_000] * 1j, axis=0)[:, ::999], x[:, :33_000] * 1j
     gw.fft.fft(target, axis=0, out=target)
     assert_close(target[:, ::999].numpy(), expected)
+
+
+@pytest.mark.parametrize(
+    ("shape", "radius"),
+    [((2, 256, 66_000), 0.03), ((1, 1 << 26), 2e-7)],
+    ids=["the channels", "the coarser grid"],
+)
+def test_an_sph_deposit_fills_a_grid_of_which_even_parts_are_too_large(x, shape, radius):
+    # One particle is where a halved axis is cut, and one wraps around.
+    points = np.float32([[0.5, 0.0]] * (len(shape) - 1))
+    weights = np.float32([[1, 2], [3, 4]])[: shape[0]]
+    found, expected = (
+        gw.scatter.deposit(points, given, shape[1:], radius=radius, periodic=True)
+        for points, given in [(beside(x, points), beside(x, weights)), (points, weights)]
+    )
+    assert_close(found.numpy(), expected, 1e-3)
+
+
+def test_a_deposit_adds_to_columns(host, x):
+    target, points = x.copy(), np.float32([[0.1, 0.99], [0.5, 0.5]])
+    placing = gw._deposit._placing(2, "cic", None, False, False)
+    axes = [beside(x, axis)._value for axis in points]
+    gw._core.deposit(axes, None, axes[0], target[:, :3]._value, placing)
+    expected = gw.scatter.deposit(points, points[0], into=host[:, :3].copy())
+    assert_close(target[:, :4].numpy(), np.c_[expected, host[:, 3]])
 
 
 def test_a_nufft_writes_to_columns(host, x):

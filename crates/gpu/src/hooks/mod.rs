@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 pub use compact::{bindable, in_compact_pieces, is_too_wide};
 pub use datum::Datum;
-pub use pieces::{Cuts, in_pieces};
+pub use pieces::{Cuts, can_bind, can_bind_all, in_pieces};
 pub use place::{Coordinates, Flat, Place, layouts};
 use storage::Storage;
 
@@ -91,11 +91,7 @@ impl Hook {
 
 /// A launch argument of the type `dtype`, as it is held in registers.
 pub fn scalar(arguments: &mut Arguments<'_>, scalar: Scalar, dtype: DType) -> Datum {
-    let (integer, re, im) = match scalar {
-        Scalar::Int(value) => (value, value as f64, 0.0),
-        Scalar::Real(value) => (value as i64, value, 0.0),
-        Scalar::Complex(re, im) => (re as i64, re, im),
-    };
+    let (integer, re, im) = scalar.parts();
     match dtype.precision() {
         _ if dtype == DType::F64 && !arguments.capabilities().f64 => {
             Datum::Words(arguments.words(re.to_bits()))

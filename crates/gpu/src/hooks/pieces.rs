@@ -38,7 +38,8 @@ impl Cuts {
         }
     }
 
-    fn region(&self, shape: &[usize]) -> Region {
+    /// The piece's part of the index space `shape`.
+    pub fn region(&self, shape: &[usize]) -> Region {
         let mut region: Region = shape.iter().map(|&length| 0..length).collect();
         for (axis, range) in &self.0 {
             region[*axis] = range.clone();
@@ -71,6 +72,11 @@ fn binding_limit(device: &Capabilities) -> usize {
 
 pub fn can_bind(device: &Capabilities, layout: &Layout, dtype: DType) -> bool {
     layout.span().len() * dtype.size() <= binding_limit(device)
+}
+
+/// Whether every array of these formulas can be bound whole.
+pub fn can_bind_all(device: &Capabilities, formulas: &[&Formula]) -> bool {
+    arrays(formulas, None).all(|(layout, dtype)| can_bind(device, layout, dtype))
 }
 
 /// Calls `launch` on pieces that cover the operation, cut along the axes that are `free`.

@@ -8,10 +8,20 @@ use smallvec::SmallVec;
 
 use crate::Capabilities;
 use crate::builder::{Arguments, Int, Real};
-use crate::hooks::Hook;
+use crate::hooks::{Hook, can_bind_all};
 
 /// The particles of one launch. More would leave too few bits for a fixed-point sum of them all.
 const MOST_PARTICLES: usize = 1 << 24;
+
+/// The channels that go together: all, unless they are too far apart in `arrays` to be bound.
+pub fn channel_groups(
+    device: &Capabilities,
+    arrays: &[&Formula],
+) -> impl Iterator<Item = Range<usize>> + use<> {
+    let channels = arrays[0].shape[0];
+    let size = if can_bind_all(device, arrays) { channels.max(1) } else { 1 };
+    (0..channels.max(1)).step_by(size).map(move |first| first..channels.min(first + size))
+}
 
 #[derive(Clone)]
 pub struct Cloud {

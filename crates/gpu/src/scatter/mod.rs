@@ -18,7 +18,9 @@ mod partition;
 mod picker;
 mod placement;
 mod rule;
+mod sample;
 mod sph;
+mod stencil;
 mod strays;
 mod survey;
 mod tally;
@@ -27,12 +29,13 @@ mod windows;
 use gridwave_hal::scatter::{DepositSpec, Footprint, Particles};
 use gridwave_hal::{Formula, Result, View};
 
-use self::cloud::Cloud;
+use self::cloud::{Cloud, channel_groups};
 pub use self::gather::gather;
 pub use self::index::scatter;
+pub use self::sample::sample;
 use self::survey::Survey;
-pub use self::windows::sample;
-use crate::Gpu;
+use crate::hooks::{bindable, can_bind};
+use crate::{Gpu, map};
 
 pub fn deposit(
     gpu: &Gpu,
@@ -41,10 +44,23 @@ pub fn deposit(
     weights: &Formula,
     target: &View,
 ) -> Result<()> {
-    let cloud = Cloud::new(particles, Some(weights));
-    let survey = Survey::of(gpu, &cloud)?;
-    match particles.footprint {
-        Footprint::Window(window) => windows::deposit(gpu, spec, (&cloud, window), target),
-        Footprint::Sph(kernel, _) => sph::deposit(gpu, spec, (&cloud, kernel), &survey, target),
+    let device = gpu.capabilities();
+    // A part of a few cells can span too much of a strided grid.
+    if !target.layout.is_contiguous() && !can_bind(device, &target.layout, target.dtype) {
+        let grid = bindable(gpu, target.clone())?;
+        deposit(gpu, spec, particles, weights, &grid)?;
+        return map::map(gpu, &Formula::array(grid), target);
     }
+    let all = Cloud::new(particles, Some(weights));
+    // Every channel is checked before the first is written.
+    let groups = channel_groups(device, &[weights, &Formula::array(target.clone())])
+        .map(|channels| {
+            let cloud = all.with_channels(channels.clone());
+            Ok((Survey::of(gpu, &cloud)?, cloud, target.restricted(&[channels])))
+        })
+        .collect::<Result<Vec<_>>>()?;
+    groups.iter().try_for_each(|(survey, cloud, target)| match particles.footprint {
+        Footprint::Window(window) => windows::deposit(gpu, spec, (cloud, window), target),
+        Footprint::Sph(kernel, _) => sph::deposit(gpu, spec, (cloud, kernel), survey, target),
+    })
 }

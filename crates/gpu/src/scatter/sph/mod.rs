@@ -125,8 +125,9 @@ impl Job<'_> {
         is_fresh: bool,
     ) -> Result<()> {
         let (gpu, channels) = (self.gpu, self.cloud.channels());
-        let parts =
-            || regions(&grid.layout.shape[1..], gpu.capabilities().scratch_bytes() / 8 / channels);
+        let device = gpu.capabilities();
+        let most = (device.scratch_bytes() / 8 / channels).min(refine::most_cells(device, level));
+        let parts = || regions(&grid.layout.shape[1..], most);
         let of_part = |part: &Region| {
             grid.restricted(&Region::from_iter(std::iter::once(0..channels).chain(part.clone())))
         };

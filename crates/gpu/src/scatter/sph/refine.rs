@@ -3,9 +3,9 @@
 use gridwave_hal::scatter::{GridAxis, Level};
 use gridwave_hal::{Backend, Formula, Region, Result, Sink, View};
 
-use crate::Gpu;
 use crate::builder::{Int, Kernel, Memory, Real, Type, global_thread, sum_of, when};
-use crate::hooks::{Hook, Outlet};
+use crate::hooks::{Hook, Outlet, in_pieces};
+use crate::{Capabilities, Gpu};
 
 /// The coarse cells that give to a fine one, on each axis.
 const TAPS: usize = 3;
@@ -63,13 +63,45 @@ pub fn refine(
     (finer, part, target): (&Level, &Region, &View),
     is_fresh: bool,
 ) -> Result<()> {
-    let taps = (0..grid.len()).flat_map(|axis| {
-        let (coarser, finer, is_periodic) =
-            (coarser.axes[axis], finer.axes[axis], grid[axis].is_periodic);
-        part[axis].clone().flat_map(move |cell| coarser.taps(&finer, is_periodic, cell))
-    });
-    let (cells, shares): (Vec<u32>, Vec<f64>) =
-        taps.map(|(cell, share)| (cell as u32, share)).unzip();
+    let (values, mut is_fresh) = (Formula::array(values.clone()), is_fresh);
+    in_pieces(
+        gpu.capabilities(),
+        &[&values],
+        None,
+        |axis| axis > 0,
+        |cuts| {
+            let (piece, mut taps) = (cuts.region(&values.shape), Vec::new());
+            for (axis, held) in piece[1..].iter().enumerate() {
+                let (coarser, finer, is_periodic) =
+                    (coarser.axes[axis], finer.axes[axis], grid[axis].is_periodic);
+                let all =
+                    part[axis].clone().flat_map(|cell| coarser.taps(&finer, is_periodic, cell));
+                let first = taps.len();
+                taps.extend(all.map(|(cell, share)| {
+                    held.contains(&cell).then(|| ((cell - held.start) as u32, share))
+                }));
+                if taps[first..].iter().all(Option::is_none) {
+                    return Ok(());
+                }
+            }
+            let taps = taps.into_iter().map(Option::unwrap_or_default).unzip();
+            add(gpu, (&cuts.formula(&values), taps), target, std::mem::take(&mut is_fresh))
+        },
+    )
+}
+
+/// The most cells of a part of `level` whose table of taps can be bound.
+pub fn most_cells(device: &Capabilities, level: &Level) -> usize {
+    let most = device.scratch_bytes() / (TAPS * size_of::<f64>());
+    if level.axes.iter().any(|axis| axis.cells > most) { most } else { usize::MAX }
+}
+
+fn add(
+    gpu: &Gpu,
+    (coarse, (cells, shares)): (&Formula, (Vec<u32>, Vec<f64>)),
+    target: &View,
+    is_fresh: bool,
+) -> Result<()> {
     let precision = target.dtype.precision().expect("a grid is real");
     let table = gpu.buffer(size_of_val(&cells[..]))?;
     gpu.upload(&table, 0, bytemuck::cast_slice(&cells))?;
@@ -79,10 +111,10 @@ pub fn refine(
     let kernel = Refine {
         ty: precision.into(),
         count: arguments.index(count),
-        lengths: part.iter().map(|range| arguments.index(range.len())).collect(),
+        lengths: target.layout.shape[1..].iter().map(|&length| arguments.index(length)).collect(),
         cells: arguments.read(&table, Type::I32),
         shares: arguments.read(&gpu.table(precision, &shares)?, precision),
-        coarse: Hook::bind(&mut arguments, &Formula::array(values.clone()), &axes),
+        coarse: Hook::bind(&mut arguments, coarse, &axes),
         old: (!is_fresh)
             .then(|| Hook::bind(&mut arguments, &Formula::array(target.clone()), &axes)),
         fine: Outlet::bind(&mut arguments, &Sink::array(target.clone()), &axes),

@@ -1,0 +1,47 @@
+//! The cells that a window touches, and their weights.
+
+use gridwave_hal::scatter::Window;
+
+use super::cloud::{Cloud, CloudReader};
+use super::placement::Placement;
+use crate::builder::{Arguments, Int, Real, Type, select};
+
+/// A window over a part of a grid.
+#[derive(Hash)]
+pub struct Stencil {
+    pub window: Window,
+    pub cloud: CloudReader,
+    pub axes: Vec<Placement>,
+}
+
+impl Stencil {
+    pub fn bind(
+        arguments: &mut Arguments<'_>,
+        (cloud, window): (&Cloud, Window),
+        part: &[std::ops::Range<usize>],
+    ) -> Self {
+        let axes = cloud.axes.iter().zip(part);
+        let axes = axes
+            .map(|(axis, part)| Placement::bind(arguments, cloud.position_type(), (axis, 0), part))
+            .collect();
+        Self { window, cloud: cloud.bind(arguments), axes }
+    }
+
+    /// The first cell that `particle` touches on `axis`, and the weights of all, in the type `ty`.
+    pub fn touch(&self, particle: Int, axis: usize, ty: Type) -> (Int, Vec<Real>) {
+        let (cell, fraction) = self.axes[axis].locate(self.cloud.position(particle, axis));
+        let (mut first, mut fraction) = (cell - (self.window.width() - 1) / 2, fraction.cast(ty));
+        if self.window.width().is_multiple_of(2) {
+            let is_early = fraction.lt(fraction.like(0.5));
+            (first, fraction) = (
+                select(is_early, first - 1, first),
+                select(is_early, fraction + 0.5, fraction - 0.5),
+            );
+        }
+        let zero = fraction.like(0.0);
+        let weight = |terms: &[f64; 4]| {
+            terms.iter().rev().fold(zero, |sum, &term| sum * fraction + term).max(zero)
+        };
+        (first, self.window.polynomials().iter().map(weight).collect())
+    }
+}
