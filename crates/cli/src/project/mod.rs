@@ -34,6 +34,11 @@ pub fn run(arguments: &Arguments, device: &Device, console: Console) -> Result<(
         "{}: the name does not say which format to write; end it in .npy or .png",
         path.display()
     );
+    require!(
+        is_picture || arguments.range.is_none(),
+        "{}: --range sets a picture's greys; leave it out, or write a .png",
+        path.display()
+    );
 
     let widest = if device.supports_f64() { Precision::F64 } else { Precision::F32 };
     let bar = console.progress("Projecting", "particles", Some(particles));

@@ -146,6 +146,7 @@ fn unusable_snapshots_are_refused_with_the_cause(folder: &Folder) {
         folder.fails(&format!("project {name} out.npy {flags}"), &[name, cause]);
     }
     folder.fails("project old.hdf5 out.png --region 10,11,10,11", &["no pixel is positive"]);
+    folder.fails("project new.hdf5 out.npy --range 2,8", &["out.npy", "--range"]);
 }
 
 fn a_real_glass_is_uniform(folder: &Folder) {
