@@ -15,11 +15,7 @@ pub(super) struct Constant {
 
 impl Constant {
     fn new(scalar: Scalar, dtype: DType) -> Self {
-        let (integer, re, im) = match scalar {
-            Scalar::Int(value) => (value, value as f64, 0.0),
-            Scalar::Real(value) => (value as i64, value, 0.0),
-            Scalar::Complex(re, im) => (re as i64, re, im),
-        };
+        let (integer, re, im) = scalar.parts();
         let bits = match dtype {
             DType::Bool | DType::U8 => bytemuck::cast([integer as u8; 16]),
             DType::I16 | DType::U16 => bytemuck::cast([integer as u16; 8]),

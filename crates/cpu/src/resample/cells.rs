@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
+use gridwave_hal::View;
 use gridwave_hal::resample::{Extension, Interpolation, MAX_RESAMPLED_AXES, Resampling};
-use gridwave_hal::{Scalar, View};
 use num_complex::Complex;
 use smallvec::SmallVec;
 
@@ -37,11 +37,10 @@ impl<'a, T: Real> Cells<'a, T> {
             length: layout.shape[axis] as isize,
             stride: layout.strides[axis] * parts as isize,
         };
-        let outside = spec.outside.map(|value| match value {
-            Scalar::Complex(re, im) => Complex::new(T::of(re), T::of(im)),
-            Scalar::Real(re) => T::of(re).into(),
-            Scalar::Int(re) => T::of(re as f64).into(),
-        });
+        let outside = spec
+            .outside
+            .map(|value| value.parts())
+            .map(|(_, re, im)| Complex::new(T::of(re), T::of(im)));
         Self {
             start: memory::start(&source.buffer, layout.span(), size).cast(),
             end: layout.span().end * parts as isize,
