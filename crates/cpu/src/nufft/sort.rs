@@ -26,6 +26,9 @@ use crate::{Cpu, threads};
 const RUN: usize = 256;
 /// The points whose jobs a thread takes at a time.
 const TASK: usize = 1 << 13;
+/// The parts of a job that count its bins apart. Neighbouring points often share a bin, and would
+/// wait for each other at one counter.
+const STREAMS: usize = 4;
 
 /// The caller's finite coordinates on the axes of a tiling.
 pub(super) struct Coordinates<'a> {
@@ -168,13 +171,13 @@ impl Coordinates<'_> {
             #[inline(always)]
             move || bins.iter_mut().zip(cells).for_each(|(bin, &cell)| *bin = tiling.bin_of(cell)),
         );
-        let mut next = [0; MAX_BINS];
-        places.iter().for_each(|&bin| next[bin as usize] += 1);
-        next.iter_mut().fold(0, |start, count| start + replace(count, start));
-        for place in places {
-            let next = &mut next[*place as usize];
+        let mut next = [[0; STREAMS]; MAX_BINS];
+        interleave(places, |stream, bin| next[*bin as usize % MAX_BINS][stream] += 1);
+        next.iter_mut().flatten().fold(0, |start, count| start + replace(count, start));
+        interleave(places, |stream, place| {
+            let next = &mut next[*place as usize % MAX_BINS][stream];
             *place = replace(next, *next + 1);
-        }
+        });
     }
 
     /// Folds a `run` of the set that starts at the point `first`. Folding twice is cheaper than
@@ -201,6 +204,16 @@ impl Coordinates<'_> {
             );
         }
     }
+}
+
+/// Visits the entries of [`STREAMS`] consecutive parts in turns, each with the number of its part.
+#[inline(always)]
+fn interleave(entries: &mut [u32], mut visit: impl FnMut(usize, &mut u32)) {
+    let len = entries.len() / STREAMS;
+    for at in 0..len {
+        (0..STREAMS).for_each(|stream| visit(stream, &mut entries[stream * len + at]));
+    }
+    entries[STREAMS * len..].iter_mut().for_each(|entry| visit(STREAMS - 1, entry));
 }
 
 /// Copies a run of `coordinates`, and prefetches the next.
