@@ -35,13 +35,12 @@ impl Options {
     }
 }
 
-/// Calls `body` with `axes` as the slice of references to arrays of one real type that plans take.
+/// Calls `body` with `axes` as arrays of one real type.
 macro_rules! with_axes {
     ($tensors:expr, |$axes:ident| $body:expr) => {{
         let first = $tensors.first().ok_or_else(|| wrong_value("there are no coordinate arrays"))?;
         dispatch!(first.array.dtype(), P: Real => {
-            let arrays = $tensors.iter().map(Tensor::of::<P>).collect::<Result<Vec<_>>>()?;
-            let $axes = &Vec::from_iter(&arrays)[..];
+            let $axes = $tensors.iter().map(Tensor::of::<P>).collect::<Result<Vec<_>>>()?;
             $body
         })
     }};

@@ -68,11 +68,11 @@ macro_rules! with_arrays {
     ($coordinates:expr, $real:ty, $device:expr, |$arrays:ident| $body:expr) => {
         if $coordinates.are_double::<$real>() {
             let owned = $coordinates.upload::<f64>($device)?;
-            let $arrays = &Vec::from_iter(&owned);
+            let $arrays = &owned;
             $body
         } else {
             let owned = $coordinates.upload::<f32>($device)?;
-            let $arrays = &Vec::from_iter(&owned);
+            let $arrays = &owned;
             $body
         }
     };
