@@ -16,6 +16,7 @@ mod promise;
 mod reuse;
 mod scratch;
 mod sets;
+mod shuffled;
 pub mod subject;
 mod type3;
 mod type3_edges;
@@ -31,6 +32,7 @@ pub fn cases() -> Vec<Cases> {
         options::cases(),
         reuse::cases(),
         sets::cases(),
+        shuffled::cases(),
         operators::cases(),
         gridding::cases(),
         gradients::cases(),

@@ -37,7 +37,7 @@ const STRIP_WEIGHT: f64 = 0.12;
 /// Stages of unlike radices leave threads idle, which shows where memory is not the limit.
 const MIXED_RADICES: f64 = 1.2;
 /// Sorting a point, and clearing and scanning a bin.
-const SORTED_POINT: f64 = 150.0;
+const SORTED_POINT: f64 = 70.0;
 const BIN: f64 = 6.0;
 /// One term of a direct sum, on one axis.
 const TERM: f64 = 5.0;

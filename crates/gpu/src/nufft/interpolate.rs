@@ -9,7 +9,8 @@ use super::items::{Batch, Items, Teams};
 use super::points::{Points, Sorted};
 use crate::Gpu;
 use crate::builder::{
-    Complex, Int, Kernel, Memory, Real, THREADS, Type, for_each, group, pick, sum_of, thread, when,
+    Complex, Int, Kernel, Memory, Real, THREADS, Type, for_each, group, guarded, pick, sum_of,
+    thread, when,
 };
 use crate::hooks::{Outlet, layouts};
 
@@ -61,7 +62,7 @@ impl Kernel for Interpolate {
             let footprints: Vec<_> = (0..lengths.len()).map(footprint).collect();
             let index = self.order.load(point) - first_point;
             for_each(first_item, first_item + members, 1, |item| {
-                let value = self.sum(&footprints, self.grids.first_cell(item));
+                let value = self.value(&footprints, self.grids.first_cell(item));
                 self.values.write(&self.items.at(item, index), value);
             });
         });
@@ -69,19 +70,40 @@ impl Kernel for Interpolate {
 }
 
 impl Interpolate {
-    /// The weighted sum over the remaining axes, in the part of the grid that starts at `base`.
-    fn sum(&self, footprints: &[Footprint], base: Int) -> Complex {
+    /// The weighted sum in the grid that starts at `base`.
+    ///
+    /// A loop over rows has a second form for those that do not wrap, whose loads share an address.
+    /// A second copy of an unrolled plane costs more than it saves.
+    fn value(&self, footprints: &[Footprint], base: Int) -> Complex {
+        let ([_, row], false) = (footprints, is_unrolled(footprints)) else {
+            return self.sum(footprints, base, true);
+        };
+        let wraps = row.length.lt(row.first + row.weights.len());
+        let zero = Complex::zero(self.points.precision);
+        let plain = guarded(!wraps, zero, || self.sum(footprints, base, false));
+        guarded(wraps, plain, || self.sum(footprints, base, true))
+    }
+
+    /// The same over the remaining axes, of which the last is taken to wrap only if it `may_wrap`.
+    fn sum(&self, footprints: &[Footprint], base: Int, may_wrap: bool) -> Complex {
         let Some((Footprint { first, length, stride, weights }, inner)) = footprints.split_first()
         else {
             return self.grid.load(base);
         };
         let term = |step: Int| {
-            let cells = self.sum(inner, base + (*first + step).wrap(*length) * *stride);
-            cells * pick(step, weights, weights[0])
+            let next = match may_wrap || !inner.is_empty() {
+                true => base + (*first + step).wrap(*length) * *stride,
+                false => base + *first + step,
+            };
+            self.sum(inner, next, may_wrap) * pick(step, weights, weights[0])
         };
-        let is_unrolled = weights.len().pow(footprints.len() as u32) <= UNROLLED_LOADS;
-        sum_of(weights.len(), is_unrolled, Complex::zero(self.points.precision), term)
+        sum_of(weights.len(), is_unrolled(footprints), Complex::zero(self.points.precision), term)
     }
+}
+
+/// Whether the first of these axes is unrolled.
+fn is_unrolled(footprints: &[Footprint]) -> bool {
+    footprints.iter().map(|axis| axis.weights.len()).product::<usize>() <= UNROLLED_LOADS
 }
 
 /// Writes the values of the C-ordered `grid` at the points.

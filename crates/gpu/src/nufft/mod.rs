@@ -13,6 +13,7 @@
 
 mod bounds;
 mod choice;
+mod chunks;
 mod deconvolution;
 mod fixed;
 mod fold;
@@ -94,7 +95,8 @@ impl Plan {
             }
         }
         let pencils = Pencils::new(spec.precision, &grid);
-        let (points, _) = sort::sort(gpu, spec, axes, &pencils.bins(&grid), grid)?;
+        let (points, _) =
+            sort::sort(gpu, spec, axes, &pencils.bins_for(&grid, count, problem.sets), grid)?;
         Ok((points, Method::Grid(pencils)))
     }
 }

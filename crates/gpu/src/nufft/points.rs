@@ -9,6 +9,15 @@ use super::weights::Weights;
 use crate::builder::{Arguments, Int, Memory, Real, Type};
 use crate::hooks::Coordinates;
 
+/// What the sorted points and their scratch may take: so much for each point, or in all.
+const POINT_BYTES: usize = 48;
+const TOTAL_BYTES: usize = 640 << 20;
+
+/// Whether a plan may hold so many bytes for `each` of `count` points.
+pub fn can_spare(count: usize, each: usize) -> bool {
+    each <= POINT_BYTES || count * each <= TOTAL_BYTES
+}
+
 #[derive(Clone)]
 pub struct Points {
     pub grid: FineGrid,
@@ -25,8 +34,8 @@ pub struct Points {
     pub order: Buffer,
     /// The most points in one bin.
     pub fullest_bin: usize,
-    /// Whether the points are many, and in a random order.
-    pub wants_relay: bool,
+    /// Whether the points are in a random order, and too many for the cache to hide that.
+    pub is_shuffled: bool,
     pub largest_coordinate: f64,
 }
 

@@ -4,20 +4,15 @@
 //! go, in short runs, to the chunk of a scratch array that their index lies in. A second kernel
 //! then shuffles one chunk after the other, within the cache.
 
-use gridwave_hal::{Buffer, DType, Precision, Result};
+use gridwave_hal::{Buffer, DType, Result};
 
-use super::points::Points;
+use super::points::{Points, can_spare};
 use crate::builder::{Int, Kernel, Memory, Type, global_thread, when};
 use crate::sort::take_ticket;
 use crate::{Gpu, map};
 
 /// The results that one chunk holds. Smaller chunks make shorter runs.
 const CHUNK_BYTES: usize = 8 << 20;
-/// Up to this size, the cache merges scattered writes by itself.
-const CACHED_BYTES: usize = 24 << 20;
-/// What the sorted points, the relay and its scratch may take: so much for each point, or in all.
-const POINT_BYTES: usize = 48;
-const TOTAL_BYTES: usize = 640 << 20;
 
 pub struct Relay {
     /// Where each sorted point's result waits.
@@ -27,11 +22,11 @@ pub struct Relay {
 }
 
 impl Relay {
-    /// Whether one set of `count` points would gain from a relay if their order is random.
-    pub fn suits(precision: Precision, rank: usize, count: usize) -> bool {
-        let (real, complex) = (precision.real().size(), precision.complex().size());
-        let each = rank * (4 + real) + 3 * 4 + complex;
-        count * complex > CACHED_BYTES && (each <= POINT_BYTES || count * each <= TOTAL_BYTES)
+    /// Whether these `points` gain from a relay, and their plan has room for it and its scratch.
+    pub fn suits(points: &Points) -> bool {
+        let (real, complex) = (points.precision.real().size(), points.precision.complex().size());
+        let each = points.grid.cells.len() * (4 + real) + 3 * 4 + complex;
+        points.is_shuffled && can_spare(points.count, each)
     }
 
     pub fn new(gpu: &Gpu, points: &Points) -> Result<Self> {

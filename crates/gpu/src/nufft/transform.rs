@@ -121,7 +121,7 @@ impl Part<'_> {
         match &plan.method {
             Method::Grid(pencils) => {
                 // Reading a second array in a random order costs more than a pass over both.
-                let values = match plan.points.wants_relay && values.arrays() > 1 {
+                let values = match Relay::suits(&plan.points) && values.arrays() > 1 {
                     true => Formula::array(map::evaluate(gpu, &values)?),
                     false => self.load(POINT_BINDINGS + if is_fixed { 2 } else { 0 }, values)?,
                 };
@@ -151,7 +151,7 @@ impl Part<'_> {
                 interpolate::interpolate(gpu, points, partial, (batch, values))
             }
         };
-        if !plan.points.wants_relay {
+        if !Relay::suits(&plan.points) {
             return interpolate(&plan.points, values);
         }
         let relay = match plan.relay.get() {

@@ -10,17 +10,13 @@ use super::rule::{Rule, Store};
 use super::strays::Strays;
 use super::tally::{Pass, bucket, tally};
 use crate::Gpu;
-use crate::builder::{
-    Arguments, Bool, Int, Kernel, Memory, THREADS, Type, Var, barrier, for_each, group, guarded,
-    thread, when,
-};
+use crate::builder::{Arguments, Int, Kernel, Memory, THREADS, Type, group, thread, when};
+use crate::sort::runs::{self, Runs};
 use crate::sort::scan;
 use crate::wide::Wide;
 
 /// A bucket has `2^this` bins. Smaller ones make the runs that are written shorter.
 const BUCKET_BITS: usize = 20;
-/// The most entries of each thread. More make the runs longer, and take shared memory.
-const MOST_UNROLL: usize = 16;
 
 /// A workgroup sorts its tile in shared memory, and reserves a run in each bucket to copy it to.
 #[derive(Hash)]
@@ -37,43 +33,25 @@ impl Kernel for Partition {
     const NAME: &str = "partition_entries";
 
     fn build(&self) {
-        let (count, zero, first) =
-            (self.entries.count, Int::from(0), group() * (self.unroll * THREADS));
+        let (count, first) = (self.entries.count, group() * (self.unroll * THREADS));
         let bucket = |entry: &Entry| bucket(entry.key, BUCKET_BITS, self.last_bucket);
-        // Of each bucket: its entries, where they start in the tile, and how far they move from there.
-        let [tallies, starts, moves] = [(); 3].map(|()| Memory::<Int>::shared(Type::I32, THREADS));
         let tile = self.records.shared(self.unroll * THREADS);
         let places = || {
             (0..self.unroll)
                 .map(|step| thread() + step * THREADS)
                 .map(|at| (at, (first + at).lt(count)))
         };
-        tallies.store(thread(), zero);
-        barrier();
-        let entries = Vec::from_iter(
-            places().map(|(at, exists)| (exists, self.entries.read(first + at, count))),
+        let entries = Vec::from_iter(places().map(|(at, _)| self.entries.read(first + at, count)));
+        let items = places().zip(&entries).map(|((_, exists), entry)| (exists, bucket(entry)));
+        let runs = Runs::arrange(
+            &Vec::from_iter(items),
+            |len| self.next.fetch_add(thread() * 2, len),
+            |item, at| tile.store(at, &entries[item]),
         );
-        let take_rank = |(exists, entry): &(Bool, Entry)| {
-            guarded(*exists, zero, || tallies.fetch_add(bucket(entry), 1))
-        };
-        let ranks = Vec::from_iter(entries.iter().map(take_rank));
-        barrier();
-        when(zero.lt(tallies.load(thread())), || {
-            let (run, start) =
-                (self.next.fetch_add(thread() * 2, tallies.load(thread())), Var::new(zero));
-            for_each(0, thread(), 1, |earlier| start.add(tallies.load(earlier)));
-            starts.store(thread(), start.get());
-            moves.store(thread(), run - start.get());
-        });
-        barrier();
-        for ((exists, entry), rank) in entries.iter().zip(ranks) {
-            when(*exists, || tile.store(starts.load(bucket(entry)) + rank, entry));
-        }
-        barrier();
         for (at, exists) in places() {
             when(exists, || {
                 let entry = tile.load(at);
-                self.records.store(moves.load(bucket(&entry)) + at, &entry);
+                self.records.store(runs.destination(bucket(&entry), at), &entry);
             });
         }
     }
@@ -100,8 +78,7 @@ pub fn partition(gpu: &Gpu, entries: &Entries, bins: usize, strays: &Strays) -> 
 
     let buffer = gpu.buffer(count * Records::size(dtype))?;
     let mut arguments = gpu.arguments();
-    let room = gpu.capabilities().shared_bytes.min(48 << 10) / THREADS - 3 * size_of::<i32>();
-    let unroll = (room / Records::size(dtype)).min(MOST_UNROLL);
+    let unroll = runs::unroll(gpu.capabilities(), Records::size(dtype));
     let kernel = Partition {
         unroll,
         entries: entries.bind(&mut arguments),

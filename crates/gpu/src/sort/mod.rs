@@ -5,6 +5,7 @@
 //! [`radix`] sort if the order within a bin must be the items' own.
 
 mod radix;
+pub mod runs;
 pub mod scan;
 mod tickets;
 
@@ -57,42 +58,79 @@ impl Sorter {
         }
     }
 
-    /// Once every item has been entered, adds to a `counter` how many of [`THREADS`] samples are
-    /// followed by an item that lies far away in the order. There must be more items than that.
-    pub fn sample_jumps(&self, gpu: &Gpu, counters: &Buffer, counter: usize) -> Result<()> {
+    /// Whether most items are followed by one that lies far away in the order, by a sample. Every
+    /// item must have been entered, and there must be more than [`THREADS`]. Waits for the device.
+    pub fn is_shuffled(&self, gpu: &Gpu) -> Result<bool> {
+        let jumps = map::zeros(gpu, DType::U32, &[1])?.buffer;
         let mut arguments = gpu.arguments();
         let kernel = SampleJumps {
             // An odd spacing does not keep step with the ends of a trajectory's lines.
             spacing: arguments.index((self.count / THREADS - 1) | 1),
             far: arguments.index(self.bins / 32),
             entries: arguments.read(&self.entries, Type::I32),
-            counters: arguments.write(counters, Type::U32),
-            counter,
+            jumps: arguments.write(&jumps, Type::U32),
         };
-        gpu.launch(&kernel, arguments, 1)
+        gpu.launch(&kernel, arguments, 1)?;
+        Ok(gpu.read_words(&jumps, 1)?[0] as usize > THREADS / 2)
     }
 
     /// The result, once every item has been entered.
     pub fn finish(self, gpu: &Gpu) -> Result<Bucketed> {
-        let Self { count, bins, is_stable, counts, entries } = self;
-        scan::exclusive(gpu, &counts)?;
-        let entries = if is_stable { radix::sort(gpu, entries, count, bins)? } else { entries };
-        let order = gpu.scratch(DType::I32, &[count])?;
-        if is_stable {
+        let count = self.count;
+        if self.is_stable {
+            scan::exclusive(gpu, &self.counts)?;
+            let buffer = radix::sort(gpu, self.entries, count, self.bins)?;
             let layout = Layout { offset: 1, ..Layout::contiguous(&[count, 2]).select(&[0]) };
-            let numbers = View { buffer: entries, dtype: DType::I32, layout };
-            map::map(gpu, &Formula::array(numbers), &order)?;
-        } else {
-            let mut arguments = gpu.arguments();
-            let kernel = Order {
-                count: arguments.index(count),
-                starts: arguments.read(&counts.buffer, Type::I32),
-                entries: arguments.read(&entries, Type::I32),
-                order: arguments.write(&order.buffer, Type::I32),
-            };
-            gpu.launch_threads(&kernel, arguments, count)?;
+            let numbers = Formula::array(View { buffer, dtype: DType::I32, layout });
+            let order = map::evaluate(gpu, &numbers)?.buffer;
+            return Ok(Bucketed { order, starts: self.counts.buffer });
         }
-        Ok(Bucketed { order: order.buffer, starts: counts.buffer })
+        let (places, order) = (self.places(gpu)?, gpu.scratch(DType::I32, &[count])?.buffer);
+        let mut arguments = gpu.arguments();
+        let kernel = Order {
+            count: arguments.index(count),
+            places: places.bind(&mut arguments),
+            order: arguments.write(&order, Type::I32),
+        };
+        gpu.launch_threads(&kernel, arguments, count)?;
+        Ok(Bucketed { order, starts: places.starts })
+    }
+
+    /// The other form of the result, for a sort that is not stable.
+    pub fn places(self, gpu: &Gpu) -> Result<Places> {
+        assert!(!self.is_stable, "a stable sort keeps no tickets");
+        scan::exclusive(gpu, &self.counts)?;
+        Ok(Places { starts: self.counts.buffer, entries: self.entries })
+    }
+}
+
+/// Where each item belongs in the order of the bins.
+pub struct Places {
+    /// As in [`Bucketed`].
+    pub starts: Buffer,
+    entries: Buffer,
+}
+
+impl Places {
+    pub fn bind(&self, arguments: &mut Arguments<'_>) -> PlaceReader {
+        PlaceReader {
+            starts: arguments.read(&self.starts, Type::I32),
+            entries: arguments.read(&self.entries, Type::I32),
+        }
+    }
+}
+
+/// The same in a kernel.
+#[derive(Hash)]
+pub struct PlaceReader {
+    starts: Memory<Int>,
+    entries: Memory<[Int; 2]>,
+}
+
+impl PlaceReader {
+    pub fn of(&self, item: Int) -> Int {
+        let [bin, ticket] = self.entries.load(item);
+        self.starts.load(bin) + ticket
     }
 }
 
@@ -120,8 +158,7 @@ struct SampleJumps {
     spacing: Int,
     far: Int,
     entries: Memory<[Int; 2]>,
-    counters: Memory<Int>,
-    counter: usize,
+    jumps: Memory<Int>,
 }
 
 impl Kernel for SampleJumps {
@@ -130,7 +167,7 @@ impl Kernel for SampleJumps {
     fn build(&self) {
         let [bin, next] = [0, 1].map(|step| self.entries.load(thread() * self.spacing + step)[0]);
         let is_far = self.far.lt((bin - next).max(next - bin));
-        when(is_far, || _ = self.counters.fetch_add(self.counter, 1));
+        when(is_far, || _ = self.jumps.fetch_add(0, 1));
     }
 }
 
@@ -138,8 +175,7 @@ impl Kernel for SampleJumps {
 #[derive(Hash)]
 struct Order {
     count: Int,
-    starts: Memory<Int>,
-    entries: Memory<[Int; 2]>,
+    places: PlaceReader,
     order: Memory<Int>,
 }
 
@@ -148,9 +184,6 @@ impl Kernel for Order {
 
     fn build(&self) {
         let item = global_thread(self.count);
-        when(item.lt(self.count), || {
-            let [bin, ticket] = self.entries.load(item);
-            self.order.store(self.starts.load(bin) + ticket, item);
-        });
+        when(item.lt(self.count), || self.order.store(self.places.of(item), item));
     }
 }

@@ -36,6 +36,12 @@ const BUSY_POINTS: usize = 2048;
 /// work in all.
 const LEAST_WIDTH: usize = 6;
 
+/// A part of a bin has about so many cells and points, or more.
+const PART_CELLS: usize = 4;
+const PART_POINTS: usize = 4;
+/// The parts of all bins, whose counters must stay in the cache.
+const MOST_PARTS: usize = 4 << 20;
+
 /// The shape of the window.
 #[derive(Clone, Debug, Hash)]
 pub struct Pencils {
@@ -68,7 +74,21 @@ impl Pencils {
         Bins {
             widths: std::iter::repeat_n(1, along).chain(across).collect(),
             nesting: (along..rank).chain(0..along).collect(),
+            parts: 1,
         }
+    }
+
+    /// The bins for `sets` of `count` points. Where each point has a thread to interpolate it, full
+    /// bins are parted, so that neighbouring threads load cells in different banks of the cache.
+    pub fn bins_for(&self, grid: &FineGrid, count: usize, sets: usize) -> Bins {
+        let bins = self.bins(grid);
+        if self.interpolates() {
+            return bins;
+        }
+        let (_, number) = bins.strides(grid);
+        let parts = (count / PART_POINTS).min(MOST_PARTS / sets) / number;
+        let most = bins.widths[grid.cells.len() - 1].div_ceil(PART_CELLS);
+        Bins { parts: parts.clamp(1, most), ..bins }
     }
 
     /// Whether the window serves interpolation too, if the points are dense.
