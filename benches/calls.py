@@ -123,7 +123,8 @@ def drop_in(device: gw.Device) -> Iterator[Line]:
                 times.append(time_ms(call, torch.cuda.synchronize, math.inf))
                 results.append(call())
                 torch.cuda.synchronize()
-            difference = (results[0] - results[1]).norm() / results[1].norm()
+            # It is read here, on the stream that computes it.
+            difference = float((results[0] - results[1]).norm() / results[1].norm())
         if not difference < 1e-4:
             sys.exit(f"FAILED: the results differ by {difference:.1e}")
         ours, peer = times
