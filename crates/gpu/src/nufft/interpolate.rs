@@ -46,6 +46,11 @@ struct Footprint {
 impl Kernel for Interpolate {
     const NAME: &str = "interpolate_grid";
 
+    /// The compiler would otherwise keep the addresses of both forms of a row in registers.
+    fn residents(&self) -> usize {
+        if self.has_two_forms() { 2 } else { 1 }
+    }
+
     fn build(&self) {
         let (first_item, members) = self.teams.locate(group() / self.blocks);
         let first_point = self.items.set(first_item) * self.points.count;
@@ -70,14 +75,23 @@ impl Kernel for Interpolate {
 }
 
 impl Interpolate {
+    /// A plane's loop over rows has a second form for those that do not wrap, whose loads share an
+    /// address. A second copy of an unrolled plane costs more than it saves.
+    fn has_two_forms(&self) -> bool {
+        self.points.lengths.len() == 2 && !self.is_unrolled(2)
+    }
+
+    /// Whether the first of the last so many `axes` is unrolled.
+    fn is_unrolled(&self, axes: usize) -> bool {
+        self.points.width().pow(axes as u32) <= UNROLLED_LOADS
+    }
+
     /// The weighted sum in the grid that starts at `base`.
-    ///
-    /// A loop over rows has a second form for those that do not wrap, whose loads share an address.
-    /// A second copy of an unrolled plane costs more than it saves.
     fn value(&self, footprints: &[Footprint], base: Int) -> Complex {
-        let ([_, row], false) = (footprints, is_unrolled(footprints)) else {
+        if !self.has_two_forms() {
             return self.sum(footprints, base, true);
-        };
+        }
+        let row = &footprints[1];
         let wraps = row.length.lt(row.first + row.weights.len());
         let zero = Complex::zero(self.points.precision);
         let plain = guarded(!wraps, zero, || self.sum(footprints, base, false));
@@ -97,13 +111,9 @@ impl Interpolate {
             };
             self.sum(inner, next, may_wrap) * pick(step, weights, weights[0])
         };
-        sum_of(weights.len(), is_unrolled(footprints), Complex::zero(self.points.precision), term)
+        let is_unrolled = self.is_unrolled(footprints.len());
+        sum_of(weights.len(), is_unrolled, Complex::zero(self.points.precision), term)
     }
-}
-
-/// Whether the first of these axes is unrolled.
-fn is_unrolled(footprints: &[Footprint]) -> bool {
-    footprints.iter().map(|axis| axis.weights.len()).product::<usize>() <= UNROLLED_LOADS
 }
 
 /// Writes the values of the C-ordered `grid` at the points.
