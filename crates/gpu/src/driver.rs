@@ -53,9 +53,14 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
-    /// The most bytes for one array of scratch.
+    /// Whether a new array of so many `bytes` can be bound whole, in a block from the pool that may
+    /// be an eighth larger.
+    pub(crate) fn binds_whole(&self, bytes: f64) -> bool {
+        bytes * 1.125 <= self.max_binding_bytes as f64
+    }
+
+    /// The most bytes for one array of scratch, which [`Self::binds_whole`].
     pub(crate) fn scratch_bytes(&self) -> usize {
-        // The pool may give a block an eighth larger than asked, which must still be bound whole.
         (self.max_binding_bytes / 4 * 3).min(self.memory_bytes / 8).min(1 << 30)
     }
 

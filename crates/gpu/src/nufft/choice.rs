@@ -109,8 +109,7 @@ impl Problem<'_> {
     /// Whether the device can hold one item's `grid`, the FFT's arrays beside it, and the points.
     pub fn holds(&self, grid: &FineGrid) -> bool {
         let bytes = cells(grid) * self.spec.precision.complex().size() as f64;
-        // The pool may give a block an eighth larger than asked, which must still be bound whole.
-        bytes * 1.125 <= self.device.max_binding_bytes as f64
+        self.device.binds_whole(bytes)
             && bytes * 3.0 <= self.device.memory_bytes as f64
             && self.count <= MAX_COUNT
     }

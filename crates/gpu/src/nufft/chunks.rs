@@ -38,7 +38,7 @@ impl Chunks {
         let (count, rank) = (axes[0].layout.len(), axes.len());
         let record = 4 * PACKET * packets(rank, axes[0].dtype.size() / 4);
         can_spare(count, record + 4 + rank * (4 + precision.real().size()))
-            && count * record / 8 * 9 <= device.max_binding_bytes
+            && device.binds_whole((count * record) as f64)
             && BINDINGS + rank <= device.max_bindings
     }
 
