@@ -17,13 +17,14 @@ install_system_packages() {
     "${as_root[@]}" apt-get install -qq --no-install-recommends "${packages[@]}"
 }
 
-# Gridwave finds NVRTC in the active environment. NumPy is there for its type stubs.
+# NVIDIA's wheel has ptxas. NumPy is there for its type stubs.
 install_python_packages() {
     python3 -m venv "$scratch/venv"
     # shellcheck source=/dev/null
     source "$scratch/venv/bin/activate"
     pip install --quiet --disable-pip-version-check --no-compile \
-        'nvidia-cuda-nvrtc-cu12==12.9.*' 'ruff==0.17.*' 'mypy==2.5.*' 'numpy==2.*' uv
+        'nvidia-cuda-nvcc-cu12==12.9.*' 'ruff==0.17.*' 'mypy==2.5.*' 'numpy==2.*' uv
+    PATH+=:$(echo "$scratch"/venv/lib/python*/site-packages/nvidia/cuda_nvcc/bin)
 }
 
 # The tests' profile shares nearly all of their build.
@@ -44,11 +45,10 @@ test_wheel() {
     run_pytest "$@"
 }
 
-# The environment is not activated, so the package must find its own NVRTC. Some tests mostly sleep,
-# so there are more workers than cores.
+# Some tests mostly sleep, so there are more workers than cores.
 run_pytest() (
     local wheels=("$scratch"/wheel/*.whl) python="$scratch/fresh/bin/python"
-    uv pip install --quiet --python "$python" --group test "${wheels[0]}[cuda,dask]"
+    uv pip install --quiet --python "$python" --group test "${wheels[0]}[dask]"
     cp -rT crates/python/tests "$scratch/tests"
     cd "$scratch/tests"
     deactivate
@@ -59,7 +59,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export CARGO_INCREMENTAL=0
 export GRIDWAVE_CACHE_DIR="$scratch/cache"
-export GRIDWAVE_REQUIRE=cpu,wgpu,wgpu-baseline,nvrtc
+export GRIDWAVE_REQUIRE=cpu,wgpu,wgpu-baseline,ptxas
 # Software Vulkan spends far longer on compiling the kernels than on running them.
 export GALLIVM_PERF=nopt
 # Mesa complains at every start without this folder.

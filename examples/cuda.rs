@@ -10,7 +10,8 @@ use gridwave::{Array, Complex, Device, fft};
 const SHAPE: [usize; 3] = [200, 320, 320];
 const BINS: [usize; 3] = [200, 320, 161];
 
-/// Keeps only the phase of each bin, which leaves the edges of an image.
+/// Keeps only the phase of each bin, which leaves the edges of an image. NVRTC compiles it, so this
+/// program needs that library, which Gridwave does not.
 const WHITEN: &str = r#"
 extern "C" __global__ void whiten(float2* bins, unsigned count) {
     unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -20,7 +21,7 @@ extern "C" __global__ void whiten(float2* bins, unsigned count) {
 }"#;
 
 fn main() -> gridwave_support::Result {
-    // With no driver or no NVRTC, this is an error that says what to install.
+    // With no driver, this is an error that says what to install.
     println!("working on {}", Device::open("cuda")?.product());
     let context = CudaContext::new(0)?;
     let stream = context.new_stream()?;

@@ -3,10 +3,10 @@
 //! A trial is named `backend::topic::case`, so `cargo test --test conformance -- wgpu::nufft` picks
 //! a part. What this machine cannot run shows as ignored, with the reason.
 //!
-//! - `GRIDWAVE_REQUIRE` lists those of `cpu`, `cuda`, `wgpu`, `wgpu-baseline` and `nvrtc` whose
+//! - `GRIDWAVE_REQUIRE` lists those of `cpu`, `cuda`, `wgpu`, `wgpu-baseline` and `ptxas` whose
 //!   absence is a failure, with commas between them.
 //! - `GRIDWAVE_DATA` is the folder of real data.
-//! - `--include-ignored` runs the long sweeps on the CPU, software Vulkan and NVRTC too.
+//! - `--include-ignored` runs the long sweeps on the CPU, software Vulkan and ptxas too.
 //!
 //! The binary needs no other file, so it can be copied to a machine with a GPU.
 
@@ -24,10 +24,10 @@ mod memory;
 mod motion;
 mod mri;
 mod nufft;
-mod nvrtc;
 mod optics;
 mod prepared;
 mod process;
+mod ptxas;
 mod reduce;
 mod resample;
 mod scatter;
@@ -86,6 +86,6 @@ fn trials(settings: Settings) -> Vec<Trial> {
     for backend in Backend::RUNNING {
         trials.extend(cases.iter().map(|case| settings.trial(backend, case)));
     }
-    trials.extend(flatten(nvrtc::cases()).flat_map(|case| nvrtc::trials(settings, &case)));
+    trials.extend(flatten(ptxas::cases()).flat_map(|case| ptxas::trials(settings, &case)));
     trials
 }

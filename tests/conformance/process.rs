@@ -15,8 +15,7 @@ use crate::nufft::problem::Problem;
 const JOB: &str = "GRIDWAVE_CONFORMANCE_CHILD";
 const MAPS: &str = "/proc/self/maps";
 /// Parts of the file names of GPU drivers, loaders and compilers.
-const GPU_LIBRARIES: [&str; 7] =
-    ["libcuda", "libnvrtc", "libnvidia", "libvulkan", "libGL", "libEGL", "libdrm"];
+const GPU_LIBRARIES: [&str; 6] = ["libcuda", "libnvidia", "libvulkan", "libGL", "libEGL", "libdrm"];
 
 pub fn trials() -> Vec<Trial> {
     type Body = fn() -> Outcome;

@@ -1,7 +1,6 @@
 //! The driver's functions, all resolved before any is called, and their failures as errors.
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
-use std::path::Path;
 use std::ptr;
 use std::sync::LazyLock;
 
@@ -99,6 +98,12 @@ functions! {
     free_host = cuMemFreeHost(*mut c_void);
     upload = cuMemcpyHtoDAsync_v2(CUdeviceptr, *const c_void, usize, Object);
     download = cuMemcpyDtoHAsync_v2(*mut c_void, CUdeviceptr, usize, Object);
+    start_link = cuLinkCreate_v2(c_uint, *mut c_uint, *mut *mut c_void, *mut Object);
+    add_to_link = cuLinkAddData_v2(
+        Object, c_uint, *mut c_void, usize, *const c_char, c_uint, *mut c_uint, *mut *mut c_void
+    );
+    finish_link = cuLinkComplete(Object, *mut *mut c_void, *mut usize);
+    destroy_link = cuLinkDestroy(Object);
     load_module = cuModuleLoadData(*mut Object, *const c_void);
     unload_module = cuModuleUnload(Object);
     function = cuModuleGetFunction(*mut Object, Object, *const c_char);
@@ -123,21 +128,21 @@ impl Api {
     }
 
     fn load() -> std::result::Result<Self, String> {
-        let library =
-            library::load(Path::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" }))?;
+        let library = library::load(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" })?;
         let api = Self::resolve(library)?;
-        match api.major_version() {
+        match api.cuda_version().0 {
             OLDEST_MAJOR.. => Ok(api),
             major => Err(format!("it is for CUDA {major}")),
         }
     }
 
-    /// The newest major version of CUDA that the driver runs.
-    pub(crate) fn major_version(&self) -> u32 {
+    /// The newest version of CUDA that the driver runs: major and minor.
+    pub(crate) fn cuda_version(&self) -> (u32, u32) {
         let mut version = 0;
         // SAFETY: The pointer is valid. A failure leaves a version that is refused.
         let _ = unsafe { (self.version)(&mut version) };
-        version.max(0).cast_unsigned() / 1000
+        let version = version.max(0).cast_unsigned();
+        (version / 1000, version % 1000 / 10)
     }
 
     /// The visible devices, by index.

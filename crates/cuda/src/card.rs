@@ -1,13 +1,17 @@
 //! The capabilities of CUDA devices.
 
-use gridwave_gpu::{Capabilities, Language};
+use gridwave_gpu::{Capabilities, Language, PtxTarget};
 
-use crate::compiler::Compiler;
 use crate::kernel::MAX_BINDINGS;
+
+/// The architectures that PTX is written for. A card takes the newest that is not newer than itself.
+const TARGETS: [u32; 8] = [50, 60, 70, 75, 80, 86, 89, 90];
 
 /// What differs between cards.
 pub(crate) struct Card {
     pub(crate) product: String,
+    /// Such as 90 for `sm_90`.
+    pub(crate) architecture: u32,
     pub(crate) memory_bytes: usize,
     pub(crate) processors: usize,
     pub(crate) shared_bytes: usize,
@@ -26,17 +30,23 @@ impl Card {
             _ => return None,
         };
         Some(Self {
-            product: format!("NVRTC for sm_{architecture}"),
+            product: format!("ptxas for sm_{architecture}"),
+            architecture,
             memory_bytes: usize::saturating_mul(gibibytes, 1 << 30),
             processors,
             shared_bytes: shared_kibibytes << 10,
         })
     }
 
-    pub(crate) fn capabilities(self, compiler: &Compiler) -> Capabilities {
+    /// Those under a driver for this version of `cuda`.
+    pub(crate) fn capabilities(self, cuda: (u32, u32)) -> Capabilities {
+        let known = TARGETS.into_iter().rfind(|&known| known <= self.architecture);
+        // CUDA 12.0 reads PTX 8.0, and 12.1 brought the version with atomics on vectors.
+        let version = (8, u32::from(cuda >= (12, 1)));
+        let target = PtxTarget { version, architecture: known.unwrap_or(TARGETS[0]) };
         Capabilities {
             product: self.product,
-            language: Language::Cuda,
+            language: Language::Ptx(target),
             memory_bytes: self.memory_bytes,
             processors: self.processors,
             max_threads: 1024,
@@ -50,9 +60,27 @@ impl Card {
             f64: true,
             i64: true,
             f32_atomics: true,
-            f64_atomics: compiler.target.architecture >= 60,
+            f64_atomics: target.architecture >= 60,
             i64_atomics: true,
-            vector_atomics: compiler.has_vector_atomics(),
+            vector_atomics: target.architecture >= 90 && version >= (8, 1),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_card_gets_ptx_that_it_and_its_driver_can_take() {
+        let target = |architecture, cuda| {
+            let device = Card { architecture, ..Card::typical(90).unwrap() }.capabilities(cuda);
+            let Language::Ptx(target) = device.language else { unreachable!() };
+            (target.architecture, target.version, device.vector_atomics)
+        };
+        assert_eq!(target(61, (12, 4)), (60, (8, 1), false));
+        assert_eq!(target(87, (12, 6)), (86, (8, 1), false));
+        assert_eq!(target(90, (12, 0)), (90, (8, 0), false));
+        assert_eq!(target(120, (13, 0)), (90, (8, 1), true));
     }
 }

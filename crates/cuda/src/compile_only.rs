@@ -1,17 +1,18 @@
 //! A driver with no GPU, so that any machine can check that the kernels compile.
 
+use std::process::Command;
+
 use gridwave_gpu::{Binding, Capabilities, Driver, Mark, Source, Stream};
-use gridwave_hal::{Error, Handle, Queue, Result};
+use gridwave_hal::{Error, ErrorKind, Handle, Queue, Result};
 
 use crate::card::Card;
-use crate::compiler::Compiler;
 use crate::kernel::Signature;
 use crate::memory::check_range;
 
-/// Compiles each kernel to machine code and checks each launch, but runs nothing: every download
-/// gives zeros. A buffer's handle holds only its size.
+/// Has the `ptxas` on the `PATH` assemble each kernel, and checks each launch, but runs nothing: every
+/// download gives zeros. A buffer's handle holds only its size.
 pub struct CompileOnly {
-    compiler: Compiler,
+    architecture: u32,
     capabilities: Capabilities,
 }
 
@@ -20,9 +21,19 @@ impl CompileOnly {
     pub fn new(architecture: u32) -> Result<Self> {
         let unknown = || Error::unsupported(format!("cannot compile for sm_{architecture}"));
         let card = Card::typical(architecture).ok_or_else(unknown)?;
-        let compiler = Compiler::find(architecture, u32::MAX)?;
-        Ok(Self { capabilities: card.capabilities(&compiler), compiler })
+        ptxas(Command::new("ptxas").arg("--version"))?;
+        Ok(Self { capabilities: card.capabilities((12, 1)), architecture })
     }
+}
+
+/// What NVIDIA's assembler reports, if it succeeds.
+fn ptxas(command: &mut Command) -> Result<String> {
+    let output = command.output().map_err(|cause| {
+        let remedy = "it comes with a CUDA toolkit, and in the wheel nvidia-cuda-nvcc-cu12";
+        Error::new(ErrorKind::Unavailable, format!("cannot run ptxas ({cause}); {remedy}"))
+    })?;
+    let report = String::from_utf8_lossy(&output.stderr).into_owned();
+    if output.status.success() { Ok(report) } else { Err(Error::new(ErrorKind::Device, report)) }
 }
 
 impl Driver for CompileOnly {
@@ -45,7 +56,15 @@ impl Driver for CompileOnly {
 
     unsafe fn compile(&self, source: &Source) -> Result<Handle> {
         source.check_limits(&self.capabilities)?;
-        self.compiler.compile(source, None)?;
+        let dumped = source.dump("ptx");
+        let written = tempfile::tempdir().and_then(|folder| {
+            std::fs::write(folder.path().join("kernel.ptx"), &source.text).map(|()| folder)
+        });
+        let folder = written.map_err(|cause| Error::new(ErrorKind::Device, cause.to_string()))?;
+        let target = format!("sm_{}", self.architecture);
+        let arguments = ["--verbose", "--gpu-name", &target, "kernel.ptx"];
+        let report = ptxas(Command::new("ptxas").current_dir(&folder).args(arguments))?;
+        dumped.map(|path| std::fs::write(path.with_extension(format!("{target}.txt")), report));
         Ok(Handle::new(Signature::of(source)))
     }
 }

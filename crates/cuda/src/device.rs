@@ -10,7 +10,6 @@ use gridwave_hal::{
 };
 
 use crate::api::Api;
-use crate::cache::DiskCache;
 use crate::card::Card;
 use crate::compiler::Compiler;
 use crate::context::Context;
@@ -40,7 +39,6 @@ pub struct Cuda {
     /// Made by the first check that a graph captures.
     alarm: OnceLock<Arc<Pinned>>,
     compiler: Compiler,
-    cache: Option<DiskCache>,
     capabilities: Capabilities,
 }
 
@@ -60,21 +58,20 @@ impl Cuda {
         let architecture = 10 * attribute(MAJOR)? + attribute(MINOR)?;
         let card = Card {
             product: api.product(device)?,
+            architecture,
             memory_bytes: api.memory_bytes(device)?,
             processors: attribute(PROCESSORS)? as usize,
             shared_bytes: attribute(SHARED_BYTES_ON_REQUEST)?.max(attribute(SHARED_BYTES)?)
                 as usize,
         };
-        let compiler = Compiler::find(architecture, api.major_version())?;
         let context = Arc::new(Context::open(api, device)?);
         Ok(Self {
             own: Stream::open(&context, None)?,
             others: Mutex::default(),
             alarm: OnceLock::new(),
             context,
-            capabilities: card.capabilities(&compiler),
-            compiler,
-            cache: DiskCache::of_user(),
+            capabilities: card.capabilities(api.cuda_version()),
+            compiler: Compiler::new(architecture, api.cuda_version()),
         })
     }
 
@@ -159,7 +156,7 @@ impl Driver for Cuda {
     unsafe fn compile(&self, source: &Source) -> Result<Handle> {
         self.context.check_process()?;
         source.check_limits(&self.capabilities)?;
-        let code = self.compiler.compile(source, self.cache.as_ref())?;
+        let code = self.compiler.compile(&self.context, source)?;
         Kernel::load(&self.context, source, &code).map(Handle::new)
     }
 }

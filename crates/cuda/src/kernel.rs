@@ -56,7 +56,7 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
-    /// Loads `image`, NVRTC's output for a `source` that is within the device's limits.
+    /// Loads `image`, the machine code of a `source` that is within the device's limits.
     pub(crate) fn load(context: &Arc<Context>, source: &Source, image: &[u8]) -> Result<Self> {
         let doing = format!("loading the kernel {}", source.name);
         let (mut module, image) = (ptr::null_mut(), image.as_ptr().cast());

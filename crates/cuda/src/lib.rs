@@ -2,7 +2,7 @@
 //!
 //! Decisions, with their reasons:
 //!
-//! - **The driver and NVRTC load at run time, when a device is first opened or listed.** The build
+//! - **The driver loads at run time, when a device is first opened or listed.** The build
 //!   needs no toolkit, and a missing or broken library is an error with a remedy.
 //! - **Every call to the driver pushes the device's primary context and pops it again.** Any thread
 //!   may then use or drop any object, beside any other CUDA library.
@@ -10,8 +10,8 @@
 //!   the device, and a free on the host, which the pool above makes rare. Reads do not wait for reads.
 //! - **Nothing waits for the whole context, and every call relaxes the thread's capture mode.** So no
 //!   call and no drop spoils anybody's CUDA graph.
-//! - **Kernels compile to machine code.** A driver refuses PTX from a newer NVRTC, and PTX hides a
-//!   kernel that needs too many registers.
+//! - **Kernels arrive as PTX, which the driver assembles.** So it is all that a user needs, every
+//!   later card is served, and no time goes to a C++ compiler.
 
 mod api;
 mod cache;
@@ -25,13 +25,10 @@ mod graph;
 mod kernel;
 mod library;
 mod memory;
-mod nvrtc;
 mod order;
 mod pinned;
-mod search;
 mod stream;
 mod sys;
 
 pub use compile_only::CompileOnly;
 pub use device::Cuda;
-pub use search::set_package_folders;

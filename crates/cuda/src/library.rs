@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use libloading::Library;
 
 /// Loads a library for the life of the process, as its functions may be called from any drop.
-pub(crate) fn load(path: &Path) -> Result<&'static Library, String> {
-    check_whole(path)?;
-    // SAFETY: This runs the library's initialisers. It is NVIDIA's, or one that the user named.
-    let library = unsafe { Library::new(path) }.map_err(|error| describe(&error))?;
+pub(crate) fn load(name: &str) -> Result<&'static Library, String> {
+    check_whole(name)?;
+    // SAFETY: This runs the library's initialisers. It is NVIDIA's.
+    let library = unsafe { Library::new(name) }.map_err(|error| describe(&error))?;
     Ok(Box::leak(Box::new(library)))
 }
 
@@ -25,12 +25,9 @@ pub(crate) unsafe fn function<F: Copy>(library: &'static Library, name: &str) ->
     symbol.map(|symbol| *symbol).map_err(|_| format!("it lacks the function {name}"))
 }
 
-/// Refuses a truncated ELF file, on which the loader would die of a bus error. A bare name is
-/// looked up in the loader's usual folders.
-pub(crate) fn check_whole(path: &Path) -> Result<(), String> {
-    let is_bare = path.components().count() == 1;
-    let folders = if is_bare { loader_folders() } else { vec![PathBuf::new()] };
-    match folders.iter().map(|folder| folder.join(path)).find(|path| path.is_file()) {
+/// Refuses a truncated ELF file in the loader's usual folders, on which it would die of a bus error.
+fn check_whole(name: &str) -> Result<(), String> {
+    match loader_folders().iter().map(|folder| folder.join(name)).find(|path| path.is_file()) {
         Some(path) if is_truncated(&path) == Some(true) => {
             Err(format!("{} is truncated", path.display()))
         }
@@ -38,16 +35,14 @@ pub(crate) fn check_whole(path: &Path) -> Result<(), String> {
     }
 }
 
-/// The entries of a variable such as `PATH`.
-pub(crate) fn folders_in(variable: &str) -> Vec<PathBuf> {
-    let value = std::env::var_os(variable).unwrap_or_default();
-    std::env::split_paths(&value).filter(|folder| !folder.as_os_str().is_empty()).collect()
-}
-
 fn loader_folders() -> Vec<PathBuf> {
     let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
     let system = [&multiarch, "/usr/lib64", "/usr/lib"].map(PathBuf::from);
-    folders_in("LD_LIBRARY_PATH").into_iter().chain(system).collect()
+    let chosen = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    std::env::split_paths(&chosen)
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .chain(system)
+        .collect()
 }
 
 /// Whether a 64-bit ELF file ends before its section table does. `None` for any other file.

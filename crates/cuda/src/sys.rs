@@ -7,7 +7,7 @@ use std::ffi::{c_int, c_uint, c_void};
 
 pub(crate) type CUdevice = c_int;
 pub(crate) type CUdeviceptr = u64;
-/// A context, stream, event, module, function, graph or user object.
+/// A context, stream, event, linker, module, function, graph or user object.
 pub(crate) type Object = *mut c_void;
 pub(crate) type Destructor = Option<unsafe extern "C" fn(*mut c_void)>;
 
@@ -41,6 +41,8 @@ constants! {
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
         CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
     }
+    CUjit_option::{ CU_JIT_ERROR_LOG_BUFFER = 5, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6, }
+    CUjitInputType::{ CU_JIT_INPUT_PTX = 1, }
     CUfunction_attribute::{ CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8, }
     CUstream_flags::{ CU_STREAM_NON_BLOCKING = 1, }
     CUstreamCaptureMode::{ CU_STREAM_CAPTURE_MODE_RELAXED = 2, }

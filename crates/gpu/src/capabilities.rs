@@ -5,10 +5,19 @@ use gridwave_hal::Precision;
 /// The language that a driver compiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
-    /// CUDA C with no headers, for NVRTC.
-    Cuda,
+    /// NVIDIA's virtual instruction set.
+    Ptx(PtxTarget),
     /// WGSL with wgpu's extensions.
     Wgsl,
+}
+
+/// What a module of PTX declares that it needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PtxTarget {
+    /// Of the language: major and minor.
+    pub version: (u32, u32),
+    /// Such as 90 for `sm_90`. Every later card runs it too.
+    pub architecture: u32,
 }
 
 /// The limits and optional features that select kernel variants.
@@ -51,6 +60,11 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
+    /// Whether arithmetic is done as it is written, and rounds as IEEE 754 says.
+    pub(crate) fn rounds_exactly(&self) -> bool {
+        self.language != Language::Wgsl
+    }
+
     /// Whether a new array of so many `bytes` can be bound whole, in a block from the pool that may
     /// be an eighth larger.
     pub(crate) fn binds_whole(&self, bytes: f64) -> bool {

@@ -22,7 +22,7 @@ pub type Turn = [Int; 2];
 /// A real number, as `mantissa * 2^(exponent - 63)` with a sign.
 #[derive(Clone, Copy)]
 pub struct Decoded {
-    mantissa: [Int; 2],
+    pub mantissa: [Int; 2],
     pub exponent: Int,
     pub is_negative: Bool,
     pub is_finite: Bool,

@@ -3,7 +3,7 @@
 //!
 //! Decisions, with their reasons:
 //!
-//! - **Kernels are Rust, recorded by a typed builder** (`builder`) and printed as CUDA C or WGSL
+//! - **Kernels are Rust, recorded by a typed builder** (`builder`) and printed as PTX or WGSL
 //!   (`render`). One algorithm then serves both, and no text is pasted together.
 //! - **A kernel's recipe is its cache key.** Whatever shapes the code is a field of the recipe, and
 //!   whatever does not is an argument, so a stale kernel cannot be picked and values never recompile.
@@ -24,6 +24,7 @@ mod compact;
 mod context;
 mod device;
 mod driver;
+mod elementary;
 mod exact;
 mod fft;
 mod hooks;
@@ -45,7 +46,7 @@ mod source;
 mod void;
 mod wide;
 
-pub use capabilities::{Capabilities, Language};
+pub use capabilities::{Capabilities, Language, PtxTarget};
 use context::Gpu;
 pub use device::Device;
 pub use driver::{Binding, Driver, Fetch, Mark, REPORT_WORDS, Report, Stream};

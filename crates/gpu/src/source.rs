@@ -11,7 +11,7 @@ use crate::Capabilities;
 ///
 /// The entry point is called `name`, and workgroups are one-dimensional.
 ///
-/// - **CUDA:** the `extern "C"` function takes one pointer for each binding, then one struct that
+/// - **PTX:** the entry takes one pointer for each binding, then one array of bytes that
 ///   holds the parameter block. Its shared memory is dynamic.
 /// - **WGSL:** binding `i` is the storage buffer `@group(0) @binding(i)`, and the parameter block is
 ///   the uniform buffer that follows them. The kernel takes `workgroup_id.x + workgroup_id.y *

@@ -41,7 +41,6 @@ def limit_threads(threads: int) -> Iterator[None]:
 
 
 def install() -> None:
-    _core.set_package_folders([folder for folder in sys.path if os.path.isabs(folder)])
     if sys.platform != "win32":
         os.register_at_fork(
             before=_core.before_fork,

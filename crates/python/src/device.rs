@@ -1,6 +1,5 @@
 //! Devices, which stay open once Python has used them.
 
-use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gridwave::dynamic;
@@ -172,9 +171,4 @@ pub fn list_devices(py: Python<'_>) -> Result<Vec<String>> {
 #[pyfunction]
 pub fn hardware_gpus(py: Python<'_>, family: &str) -> Result<Vec<String>> {
     job::run(py, || Ok(dynamic::hardware_gpus(family)))
-}
-
-#[pyfunction]
-pub fn set_package_folders(folders: Vec<PathBuf>) {
-    dynamic::set_package_folders(folders);
 }

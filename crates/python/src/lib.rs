@@ -41,7 +41,7 @@ mod _core {
     #[pymodule_export]
     use crate::command;
     #[pymodule_export]
-    use crate::device::{Device, hardware_gpus, list_devices, set_package_folders};
+    use crate::device::{Device, hardware_gpus, list_devices};
     #[pymodule_export]
     use crate::dlpack::{Loan, from_capsule, to_capsule};
     #[pymodule_export]

@@ -7,14 +7,12 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::job;
 
-/// A further logical device with its own memory. "wgpu-baseline" has no optional feature, and
-/// "nvrtc" only compiles.
+/// A further logical device with its own memory. "wgpu-baseline" has no optional feature.
 #[pyfunction]
 pub fn open_separate(py: Python<'_>, name: &str) -> Result<Device> {
     job::run(py, || {
         Ok(Device(match name {
             "wgpu-baseline" => testing::open_wgpu_baseline(0),
-            "nvrtc" => testing::open_cuda_compiler(90),
             _ => testing::open_separate(name),
         }?))
     })

@@ -21,13 +21,13 @@ pub enum Backend {
     /// wgpu with default limits and no optional feature, as on Metal or DX12.
     WgpuBaseline,
     /// Compiles CUDA kernels and runs none.
-    Nvrtc,
+    Ptxas,
 }
 
 impl Backend {
     /// Those that compute results.
     pub const RUNNING: [Self; 4] = [Self::Cpu, Self::Cuda, Self::Wgpu, Self::WgpuBaseline];
-    const NAMES: [&str; 5] = ["cpu", "cuda", "wgpu", "wgpu-baseline", "nvrtc"];
+    const NAMES: [&str; 5] = ["cpu", "cuda", "wgpu", "wgpu-baseline", "ptxas"];
 
     /// The device that the cases on this backend share. It is opened on first use.
     pub fn shared(self, required: Requirements) -> Outcome<Device> {

@@ -27,8 +27,6 @@ pub mod types;
 mod views;
 
 pub use destination::Destination;
-#[cfg(feature = "cuda")]
-pub use gridwave_cuda::set_package_folders;
 pub use gridwave_hal as hal;
 pub use gridwave_hal::{DType, Precision, Scalar};
 pub use input::Values;

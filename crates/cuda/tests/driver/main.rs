@@ -1,4 +1,4 @@
-//! The driver's contract: with NVRTC alone, against a mock of NVIDIA's driver, and on a real GPU.
+//! The driver's contract: with ptxas alone, against a mock of NVIDIA's driver, and on a real GPU.
 
 #[cfg(target_os = "linux")]
 mod mocked;
@@ -22,16 +22,16 @@ fn main() -> ExitCode {
     if mocked::run_if_child() {
         return ExitCode::SUCCESS;
     }
-    let no_nvrtc = absence("nvrtc", CompileOnly::new(90).is_ok());
+    let no_ptxas = absence("ptxas", CompileOnly::new(90).is_ok());
     let no_gpu = absence("cuda", Cuda::open(0).is_ok());
-    let compiled = cases![
-        kernels_compile_within_their_architectures_limits,
-        a_kernel_that_needs_too_many_registers_is_refused,
-    ];
-    let mut trials: Vec<_> = compiled.map(|(name, case)| trial(name, no_nvrtc, case)).into();
-    trials.extend(cases![a_real_gpu_runs_a_kernel].map(|(name, case)| trial(name, no_gpu, case)));
+    let compiled = cases![kernels_compile_within_their_architectures_limits];
+    let mut trials: Vec<_> = compiled.map(|(name, case)| trial(name, no_ptxas, case)).into();
+    trials.extend(
+        cases![a_real_gpu_runs_a_kernel, a_real_gpu_explains_a_bad_kernel]
+            .map(|(name, case)| trial(name, no_gpu, case)),
+    );
     #[cfg(target_os = "linux")]
-    trials.extend(mocked::trials(no_nvrtc));
+    trials.extend(mocked::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
@@ -53,13 +53,21 @@ fn trial(name: &str, missing: Option<&str>, case: impl FnOnce() + Send + 'static
 /// Copies its parameters to its second buffer, through the end of its shared memory.
 fn copy_kernel(shared_bytes: usize) -> Source {
     let text = format!(
-        r#"extern "C" __global__ void copy(const uint4* unused, uint4* target, uint4 value) {{
-            extern __shared__ uint4 shared[];
-            if (threadIdx.x == 31) shared[{last}] = value;
-            __syncthreads();
-            if (threadIdx.x == 0) *target = shared[{last}];
-        }}"#,
-        last = shared_bytes / 16 - 1
+        r".version 8.0
+.target sm_50
+.address_size 64
+.extern .shared .align 16 .b8 shared[];
+.visible .entry copy(.param .u64 unused, .param .u64 target, .param .align 16 .b8 value[16]) {{
+    .reg .b64 low, high, address;
+    ld.param.v2.b64 {{low, high}}, [value];
+    st.volatile.shared.v2.b64 [shared+{last}], {{low, high}};
+    bar.sync 0;
+    ld.volatile.shared.v2.b64 {{low, high}}, [shared+{last}];
+    ld.param.u64 address, [target];
+    st.v2.b64 [address], {{low, high}};
+    ret;
+}}",
+        last = shared_bytes - 16
     );
     let writable = vec![false, true];
     Source { name: "copy", text, threads: 32, shared_bytes, writable, parameter_bytes: 16 }
@@ -103,22 +111,18 @@ fn kernels_compile_within_their_architectures_limits() {
     assert_eq!(compile(&turing, &copy_kernel(65 << 10)).unwrap_err().kind, ErrorKind::Unsupported);
     let wide = Source { threads: 1025, ..copy_kernel(16) };
     assert_eq!(compile(&hopper, &wide).unwrap_err().kind, ErrorKind::Unsupported);
-    // Only the assembler can refuse an instruction.
-    let text = r#"extern "C" __global__ void copy() { asm volatile("nonsense;"); }"#.to_owned();
-    let error = compile(&hopper, &Source { text, ..copy_kernel(16) }).unwrap_err();
+    assert_explains_a_bad_kernel(&hopper);
+}
+
+/// Only the assembler can refuse an instruction.
+fn assert_explains_a_bad_kernel(driver: &impl Driver) {
+    let text = copy_kernel(16).text.replace("bar.sync", "nonsense");
+    let error = compile(driver, &Source { text, ..copy_kernel(16) }).unwrap_err();
     assert!(error.message.contains("nonsense"), "{error}");
 }
 
-fn a_kernel_that_needs_too_many_registers_is_refused() {
-    let text = r#"extern "C" __global__ void copy(volatile float* a) {
-        float v[100];
-        _Pragma("unroll") for (int i = 0; i < 100; i++) v[i] = a[i];
-        _Pragma("unroll") for (int i = 0; i < 100; i++) a[i] = v[99 - i];
-    }"#;
-    let source = |threads| Source { text: text.to_owned(), threads, ..copy_kernel(16) };
-    let driver = CompileOnly::new(90).unwrap();
-    compile(&driver, &source(256)).unwrap();
-    assert!(compile(&driver, &source(1024)).unwrap_err().message.contains("registers"));
+fn a_real_gpu_explains_a_bad_kernel() {
+    assert_explains_a_bad_kernel(&Cuda::open(0).unwrap());
 }
 
 fn a_real_gpu_runs_a_kernel() {

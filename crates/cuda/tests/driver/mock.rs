@@ -133,6 +133,17 @@ export! {
         with_device(stream, |device| device.is_busy = true);
         target.copy_from(source, bytes);
     }
+    fn cuLinkCreate_v2(_: u32, _: usize, _: usize, linker: &mut usize) {
+        *linker = current();
+        with_device(*linker, |device| device.modules += 1);
+    }
+    fn cuLinkAddData_v2(linker: usize, kind: u32, text: *const c_char, bytes: usize) {
+        with_device(linker, |_| assert_eq!((kind, CStr::from_ptr(text).count_bytes() + 1), (1, bytes)))
+    }
+    fn cuLinkComplete(linker: usize, image: &mut &[u8; 4], bytes: &mut usize) {
+        (*image, *bytes) = with_device(linker, |_| (b"\x7fELF", 4))
+    }
+    fn cuLinkDestroy(linker: usize) { with_device(linker, |device| device.modules -= 1) }
     fn cuModuleLoadData(module: &mut usize, image: &[u8; 4]) {
         assert_eq!(image, b"\x7fELF");
         *module = current();
@@ -155,12 +166,6 @@ export! {
         *count = DEVICES.lock().unwrap().iter().map(|device| device.retained + device.modules).sum();
         *count += BUFFERS.lock().unwrap().len();
     }
-}
-
-#[cfg(incomplete)]
-export! {
-    // This library also stands in for an NVRTC that is too old.
-    fn nvrtcVersion(major: &mut i32, minor: &mut i32) { (*major, *minor) = (11, 8) }
 }
 
 #[cfg(not(incomplete))]

@@ -19,17 +19,13 @@ use crate::{EXERCISED, cases, compile, copy_kernel, exercise, trial};
 const CHILD: &str = "MOCK_CASE";
 
 /// Each fault that keeps a device from opening, and words from the error that it must give.
-const FAULTS: [(&str, &str); 10] = [
+const FAULTS: [(&str, &str); 6] = [
     ("old", "it is for CUDA 11); install"),
     ("incomplete", "lacks the function cuLaunchKernel); install"),
     ("truncated", "libcuda.so.1 is truncated); install"),
     ("no device", "no CUDA device is visible; check"),
     ("unknown status", "(error 123456: unknown); check"),
     ("full", "out of memory); drop"),
-    ("missing NVRTC", "pip install nvidia-cuda-nvrtc-cu12"),
-    ("old NVRTC", "it is version 11.8"),
-    ("incomplete NVRTC", "lacks the function nvrtcVersion"),
-    ("truncated NVRTC", "is truncated); install it"),
 ];
 
 const CASES: [(&str, fn()); 7] = cases![
@@ -55,9 +51,9 @@ static LIBRARIES: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
     })
 });
 
-pub fn trials(no_nvrtc: Option<&'static str>) -> Vec<Trial> {
+pub fn trials() -> Vec<Trial> {
     let has_rustc = Command::new("rustc").arg("--version").output().is_ok();
-    let missing = no_nvrtc.or((!has_rustc).then_some("rustc"));
+    let missing = (!has_rustc).then_some("rustc");
     let faults =
         FAULTS.map(|(fault, _)| (format!("opening_explains::{}", fault.replace(' ', "_")), fault));
     let cases = CASES.map(|(name, _)| (name.to_owned(), name));
@@ -67,10 +63,6 @@ pub fn trials(no_nvrtc: Option<&'static str>) -> Vec<Trial> {
 
 fn spawn(case: &str) {
     let folder = tempfile::tempdir().unwrap();
-    let install = |name: &str, bytes: &[u8]| {
-        fs::write(folder.path().join(name), bytes).unwrap();
-        folder.path().join(name)
-    };
     let [complete, incomplete] = &*LIBRARIES;
     let truncated = &complete[..complete.len() / 2];
     let driver = match case {
@@ -78,20 +70,12 @@ fn spawn(case: &str) {
         "truncated" => truncated,
         _ => complete,
     };
-    install("libcuda.so.1", driver);
-    let nvrtc = match case {
-        "missing NVRTC" => Some(folder.path().join("absent")),
-        "old NVRTC" => Some(install("nvrtc", incomplete)),
-        "incomplete NVRTC" => Some(install("nvrtc", complete)),
-        "truncated NVRTC" => Some(install("nvrtc", truncated)),
-        _ => None,
-    };
+    fs::write(folder.path().join("libcuda.so.1"), driver).unwrap();
     let inherited = env::var("LD_LIBRARY_PATH").unwrap_or_default();
     let child = Command::new(env::current_exe().unwrap())
         .envs([(CHILD, case), ("MOCK_FAULT", case)])
         .env("LD_LIBRARY_PATH", format!("{}:{inherited}", folder.path().display()))
         .env("GRIDWAVE_CACHE_DIR", folder.path())
-        .envs(nvrtc.map(|path| ("GRIDWAVE_NVRTC", path)))
         .env_remove("GRIDWAVE_DUMP_KERNELS")
         .output()
         .unwrap();

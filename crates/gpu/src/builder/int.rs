@@ -185,10 +185,10 @@ impl Int {
             return Self::constant(ty, fold(op, ty, a, b));
         }
         if let Some(simple) = simplify(op, a, b) {
-            return simple;
+            return simple.within(bounds.or(simple.bounds));
         }
         // Unsigned division is cheaper, and the operands are not negative.
-        let working = if matches!(op, Binary::Div | Binary::Rem) { ty.unsigned() } else { ty };
+        let working = if op == Binary::Div { ty.unsigned() } else { ty };
         let is_shift = matches!(op, Binary::ShiftLeft | Binary::ShiftRight);
         let (a, b) = (a.cast(working), b.cast(if is_shift { Type::U32 } else { working }));
         let result = pure(working, Expression::Binary(op, a.value, b.value));
@@ -203,7 +203,6 @@ fn fold(op: Binary, ty: Type, a: i64, b: i64) -> i64 {
         Binary::Mul => a.wrapping_mul(b),
         Binary::MulHigh => ((a as u64 * b as u64) >> 32) as i64,
         Binary::Div => a / b,
-        Binary::Rem => a % b,
         Binary::Min => a.min(b),
         Binary::Max => a.max(b),
         Binary::And => a & b,
@@ -212,13 +211,12 @@ fn fold(op: Binary, ty: Type, a: i64, b: i64) -> i64 {
         Binary::ShiftRight if ty == Type::U64 => (a as u64 >> b) as i64,
         Binary::ShiftRight => a >> b,
         Binary::Less | Binary::LessEqual | Binary::Equal => unreachable!("these give a Bool"),
-        Binary::Quotient | Binary::Pow | Binary::Atan2 => unreachable!("these take real numbers"),
     }
 }
 
 /// A cheaper form of `a op b`, where there is one.
 fn simplify(op: Binary, a: Int, b: Int) -> Option<Int> {
-    use Binary::{Add, And, Div, Max, Min, Mul, MulHigh, Or, Rem, ShiftLeft, ShiftRight, Sub};
+    use Binary::{Add, And, Div, Max, Min, Mul, MulHigh, Or, ShiftLeft, ShiftRight, Sub};
     let zero = Int::constant(a.ty(), 0);
     let order = a.bounds.zip(b.bounds).map(|(a, b)| a.most.cmp(&b.least));
     let (is_less, is_at_most) =
@@ -226,24 +224,30 @@ fn simplify(op: Binary, a: Int, b: Int) -> Option<Int> {
     Some(match (op, a.known(), b.known()) {
         (Add | Sub | Or | ShiftLeft | ShiftRight, _, Some(0)) | (Mul | Div, _, Some(1)) => a,
         (Add | Or, Some(0), _) | (Mul, Some(1), _) => b,
-        (Mul | MulHigh | And, _, Some(0)) | (Rem, _, Some(1)) => zero,
-        (Mul | MulHigh | And | Div | Rem | ShiftLeft | ShiftRight, Some(0), _) => zero,
+        (Mul | MulHigh | And, _, Some(0)) => zero,
+        (Mul | MulHigh | And | Div | ShiftLeft | ShiftRight, Some(0), _) => zero,
         (Div, ..) if is_less => zero,
-        (Rem, ..) if is_less => a,
         (Min, ..) if is_at_most => a,
         (Max, ..) if is_at_most => b,
         (Div, _, Some(n)) if n.count_ones() == 1 => a >> n.trailing_zeros() as usize,
-        (Rem, _, Some(n)) if n.count_ones() == 1 => a & (n - 1) as usize,
+        (Div, _, Some(n)) => return small_quotient(a, n),
         _ => return None,
     })
 }
 
+/// `a / divisor` as a product and a shift, if `a` is small enough for that to be exact in 32 bits.
+fn small_quotient(a: Int, divisor: i64) -> Option<Int> {
+    let most = a.bounds.filter(|bounds| a.ty() == Type::I32 && bounds.least >= 0)?.most;
+    let factor = |shift: usize| (1 << shift) / divisor + 1;
+    let shift =
+        (0..31).find(|&shift| (factor(shift) * divisor - (1 << shift)) * most < 1 << shift)?;
+    (factor(shift) * most <= i32::MAX.into()).then(|| (a * factor(shift) as usize) >> shift)
+}
+
 fn result_bounds(op: Binary, a: Option<Bounds>, b: Option<Bounds>) -> Option<Bounds> {
     let b = b?;
-    match op {
-        Binary::Rem => return Some(Bounds { least: 0, most: b.most - 1 }),
-        Binary::And if b.least >= 0 => return Some(Bounds { least: 0, most: b.most }),
-        _ => {}
+    if op == Binary::And && b.least >= 0 {
+        return Some(Bounds { least: 0, most: b.most });
     }
     let a = a?;
     let is_b_positive = b.least > 0;
@@ -301,6 +305,26 @@ macro_rules! operators {
 }
 
 operators! {
-    Add add Add, Sub sub Sub, Mul mul Mul, Div div Div, Rem rem Rem,
+    Add add Add, Sub sub Sub, Mul mul Mul, Div div Div,
     BitAnd bitand And, BitOr bitor Or, Shl shl ShiftLeft, Shr shr ShiftRight,
+}
+
+impl<T: Into<Int>> Rem<T> for Int {
+    type Output = Int;
+
+    /// It shares the work of the quotient.
+    fn rem(self, other: T) -> Int {
+        let (a, b) = self.unify(other.into());
+        match (a.known(), b.known()) {
+            (Some(a_known), Some(b_known)) => Self::constant(a.ty(), a_known % b_known),
+            _ if a.bounds.zip(b.bounds).is_some_and(|(a, b)| a.most < b.least) => a,
+            (_, Some(n)) if n.count_ones() == 1 => a & (n - 1) as usize,
+            _ => {
+                let rest = (a - a / b * b).cast(a.ty());
+                let bounds = b.bounds.filter(|_| a.ty().is_signed());
+                Self::from_lanes(&[rest.value])
+                    .within(bounds.map(|b| Bounds { least: 0, most: b.most - 1 }))
+            }
+        }
+    }
 }

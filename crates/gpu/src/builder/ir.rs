@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use gridwave_hal::Precision;
 use smallvec::SmallVec;
 
-/// The type of a scalar. `U8` and `U16` exist only in CUDA, and only to be stored.
+/// The type of a scalar. `U8` and `U16` exist only in PTX, and only to be stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Bool,
@@ -97,14 +97,6 @@ pub enum Unary {
     Floor,
     /// To the even one of two.
     Round,
-    Exp,
-    ExpM1,
-    Ln,
-    Ln1p,
-    Log2,
-    Log10,
-    Sin,
-    Cos,
     /// Of a `U32`, in that type.
     CountOnes,
     /// A conversion to the result's type. A real argument must be within its range.
@@ -121,13 +113,8 @@ pub enum Binary {
     /// The upper half of the product of two `U32`.
     MulHigh,
     Div,
-    /// A division of reals that is accurate for a divisor of any size.
-    Quotient,
-    Rem,
     Min,
     Max,
-    Pow,
-    Atan2,
     And,
     Or,
     ShiftLeft,
@@ -156,10 +143,14 @@ pub enum Space {
 pub enum Expression {
     Unary(Unary, Value),
     Binary(Binary, Value, Value),
+    /// `a * b + c`, with one rounding where the device can.
+    MulAdd(Value, Value, Value),
     Select(Value, Value, Value),
+    /// The routine with this number. Several results are a vector.
+    Call(usize, Value, Value),
     /// A whole element, which may be a vector.
     Load(Space, Value),
-    /// One scalar of a loaded vector.
+    /// One scalar of a vector.
     Lane(Value, usize),
     /// The present value of a variable.
     Read(Register),
@@ -204,6 +195,17 @@ impl Shared {
     }
 }
 
+/// A function of two real numbers, which touches no memory.
+#[derive(Debug)]
+pub struct Routine {
+    pub name: &'static str,
+    /// Whether it seldom runs.
+    pub is_rare: bool,
+    pub inputs: [Value; 2],
+    pub body: Vec<Statement>,
+    pub results: Lanes,
+}
+
 /// A whole kernel.
 #[derive(Debug, Default)]
 pub struct Module {
@@ -218,6 +220,8 @@ pub struct Module {
     pub types: HashSet<Type>,
     /// The arrays that atomic operations touch.
     pub atomic: HashSet<Space>,
+    /// Each calls only earlier ones.
+    pub routines: Vec<Routine>,
     pub body: Vec<Statement>,
 }
 
@@ -239,8 +243,10 @@ impl Expression {
         match self {
             Self::Read(_) => Lanes::new(),
             Self::Unary(_, a) | Self::Load(_, a) | Self::Lane(a, _) => [a][..].into(),
-            Self::Binary(_, a, b) | Self::Atomic(_, _, a, b) => [a, b][..].into(),
-            Self::Select(a, b, c) => [a, b, c][..].into(),
+            Self::Binary(_, a, b) | Self::Call(_, a, b) | Self::Atomic(_, _, a, b) => {
+                [a, b][..].into()
+            }
+            Self::Select(a, b, c) | Self::MulAdd(a, b, c) => [a, b, c][..].into(),
         }
     }
 }

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 
 use gridwave_hal::Precision;
 
-use super::ir::{Atomic, Element, Expression, Lanes, Shared, Space, Statement, Type, Value};
-use super::recorder::{emit, fresh, module, pure};
+use super::ir::{Atomic, Element, Expression, Shared, Space, Statement, Type, Value};
+use super::recorder::{emit, fresh, lanes_of, module, pure};
 use super::{Complex, Int, Real, Traced, pick, when};
 
 /// An array of `T`, each of which is one aligned vector. Indices are not checked.
@@ -42,12 +42,7 @@ impl<T: Traced> Memory<T> {
             Space::Shared(_) => false,
         };
         let (ty, load) = (self.ty(), Expression::Load(self.space, index.into().value));
-        let element = if is_constant { pure(ty, load) } else { fresh(ty, load) };
-        if T::LANES == 1 {
-            return T::from_lanes(&[element]);
-        }
-        let lanes = (0..T::LANES).map(|lane| pure(ty, Expression::Lane(element, lane)));
-        T::from_lanes(&lanes.collect::<Lanes>())
+        lanes_of(if is_constant { pure(ty, load) } else { fresh(ty, load) })
     }
 
     pub fn store(self, index: impl Into<Int>, value: T) {

@@ -37,6 +37,7 @@ mod kernel;
 mod memory;
 mod real;
 mod recorder;
+mod routine;
 mod variable;
 
 pub use arguments::Arguments;
@@ -50,4 +51,5 @@ pub use kernel::{Kernel, THREADS, trace};
 pub use memory::{Accumulator, Memory, Packets};
 pub use real::Real;
 pub use recorder::{Traced, capabilities};
+pub use routine::{rare_routine, routine};
 pub use variable::Var;

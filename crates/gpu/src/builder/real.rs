@@ -140,49 +140,10 @@ impl Real {
         self.apply(Binary::Max, other)
     }
 
-    pub fn exp(self) -> Self {
-        self.function(Unary::Exp, f64::exp)
-    }
-
-    pub fn exp_m1(self) -> Self {
-        self.function(Unary::ExpM1, f64::exp_m1)
-    }
-
-    pub fn ln(self) -> Self {
-        self.function(Unary::Ln, f64::ln)
-    }
-
-    pub fn ln_1p(self) -> Self {
-        self.function(Unary::Ln1p, f64::ln_1p)
-    }
-
-    pub fn log2(self) -> Self {
-        self.function(Unary::Log2, f64::log2)
-    }
-
-    pub fn log10(self) -> Self {
-        self.function(Unary::Log10, f64::log10)
-    }
-
-    /// As `/`, also where the divisor is near the limits of its type.
-    pub fn over(self, divisor: Self) -> Self {
-        self.apply(Binary::Quotient, divisor)
-    }
-
-    pub fn pow(self, exponent: Self) -> Self {
-        self.apply(Binary::Pow, exponent)
-    }
-
-    pub fn atan2(self, x: Self) -> Self {
-        self.apply(Binary::Atan2, x)
-    }
-
-    pub fn sin(self) -> Self {
-        self.function(Unary::Sin, f64::sin)
-    }
-
-    pub fn cos(self) -> Self {
-        self.function(Unary::Cos, f64::cos)
+    /// `self * factor + term`, with one rounding on a device that [rounds
+    /// exactly](crate::Capabilities::rounds_exactly).
+    pub fn mul_add(self, factor: Self, term: Self) -> Self {
+        Self(pure(self.ty(), Expression::MulAdd(self.0, factor.0, term.0)))
     }
 
     fn function(self, op: Unary, on_host: fn(f64) -> f64) -> Self {

@@ -117,6 +117,21 @@ pub(super) fn block(body: impl FnOnce()) -> Vec<Statement> {
     with(|recorder| recorder.scopes.pop()).unwrap_or_default().statements
 }
 
+/// The same for a `body` that sees nothing of the open blocks.
+pub(super) fn apart(body: impl FnOnce()) -> Vec<Statement> {
+    let open = with(|recorder| std::mem::take(&mut recorder.scopes));
+    let statements = block(body);
+    with(|recorder| recorder.scopes = open);
+    statements
+}
+
+/// The stand-in for `vector`, which may be a single scalar.
+pub(super) fn lanes_of<T: Traced>(vector: Value) -> T {
+    let lane =
+        |lane| if T::LANES == 1 { vector } else { pure(vector.ty, Expression::Lane(vector, lane)) };
+    T::from_lanes(&(0..T::LANES).map(lane).collect::<Lanes>())
+}
+
 impl Recorder {
     fn innermost(&mut self) -> &mut Scope {
         self.scopes.last_mut().expect("the kernel's body is open")

@@ -3,6 +3,7 @@
 use gridwave_hal::{BinaryOp, DType, UnaryOp};
 
 use crate::builder::{Bool, Complex, Int, Real, Type, select};
+use crate::elementary;
 use crate::exact::{Decoded, joined, words_of};
 
 /// The type that holds an element, or each of its parts, in registers.
@@ -98,23 +99,23 @@ impl Datum {
             (UnaryOp::Neg, Self::Real(a)) => (-a).into(),
             (UnaryOp::Abs, Self::Real(a)) => a.abs().into(),
             (UnaryOp::Sqrt, Self::Real(a)) => a.sqrt().into(),
-            (UnaryOp::Exp, Self::Real(a)) => a.exp().into(),
-            (UnaryOp::ExpM1, Self::Real(a)) => a.exp_m1().into(),
-            (UnaryOp::Ln, Self::Real(a)) => a.ln().into(),
-            (UnaryOp::Ln1p, Self::Real(a)) => a.ln_1p().into(),
-            (UnaryOp::Log2, Self::Real(a)) => a.log2().into(),
-            (UnaryOp::Log10, Self::Real(a)) => a.log10().into(),
+            (UnaryOp::Exp, Self::Real(a)) => elementary::exp(a).into(),
+            (UnaryOp::ExpM1, Self::Real(a)) => elementary::exp_m1(a).into(),
+            (UnaryOp::Ln, Self::Real(a)) => elementary::ln(a).into(),
+            (UnaryOp::Ln1p, Self::Real(a)) => elementary::ln_1p(a).into(),
+            (UnaryOp::Log2, Self::Real(a)) => elementary::log2(a).into(),
+            (UnaryOp::Log10, Self::Real(a)) => elementary::log10(a).into(),
             (UnaryOp::Floor, Self::Real(a)) => a.floor().into(),
-            (UnaryOp::Round, Self::Real(a)) => a.round().into(),
-            (UnaryOp::Sin, Self::Real(a)) => a.sin().into(),
-            (UnaryOp::Cos, Self::Real(a)) => a.cos().into(),
+            (UnaryOp::Round, Self::Real(a)) => elementary::round(a).into(),
+            (UnaryOp::Sin, Self::Real(a)) => elementary::cos_sin(a).im.into(),
+            (UnaryOp::Cos, Self::Real(a)) => elementary::cos_sin(a).re.into(),
             (UnaryOp::Neg, Self::Complex(a)) => (-a).into(),
             (UnaryOp::Abs, Self::Complex(a)) => modulus(a).into(),
             (UnaryOp::Conj, Self::Complex(a)) => a.conj().into(),
             (UnaryOp::Re, Self::Complex(a)) => a.re.into(),
             (UnaryOp::Im, Self::Complex(a)) => a.im.into(),
             (UnaryOp::Exp, Self::Complex(a)) => {
-                let power = Complex::new(a.im.cos(), a.im.sin()) * a.re.exp();
+                let power = elementary::cos_sin(a.im) * elementary::exp(a.re);
                 // An infinite modulus times a zero sine would be NaN.
                 Complex::new(power.re, select(a.im.is_zero(), a.im, power.im)).into()
             }
@@ -142,19 +143,19 @@ impl Datum {
             (Add, Self::Real(a), Self::Real(b)) => (a + b).into(),
             (Sub, Self::Real(a), Self::Real(b)) => (a - b).into(),
             (Mul, Self::Real(a), Self::Real(b)) => (a * b).into(),
-            (Div, Self::Real(a), Self::Real(b)) => a.over(b).into(),
+            (Div, Self::Real(a), Self::Real(b)) => elementary::quotient(a, b).into(),
             (Min, Self::Real(a), Self::Real(b)) => nan_or(a, b, a.min(b)).into(),
             (Max, Self::Real(a), Self::Real(b)) => nan_or(a, b, a.max(b)).into(),
             (BinaryOp::CopySign, Self::Real(a), Self::Real(b)) => a.copysign(b).into(),
-            (BinaryOp::Pow, Self::Real(a), Self::Real(b)) => a.pow(b).into(),
-            (BinaryOp::Atan2, Self::Real(a), Self::Real(b)) => a.atan2(b).into(),
+            (BinaryOp::Pow, Self::Real(a), Self::Real(b)) => elementary::pow(a, b).into(),
+            (BinaryOp::Atan2, Self::Real(a), Self::Real(b)) => elementary::atan2(a, b).into(),
             (BinaryOp::Complex, Self::Real(a), Self::Real(b)) => Complex::new(a, b).into(),
             (Less, Self::Real(a), Self::Real(b)) => Self::Bool(ordered(a, b) & a.lt(b)),
             (LessEqual, Self::Real(a), Self::Real(b)) => Self::Bool(ordered(a, b) & a.le(b)),
             (Equal, Self::Real(a), Self::Real(b)) => Self::Bool(equal(a, b)),
             (Mul, Self::Complex(a), Self::Real(b)) => (a * b).into(),
             (Div, Self::Complex(a), Self::Real(b)) => {
-                Complex::new(a.re.over(b), a.im.over(b)).into()
+                Complex::new(elementary::quotient(a.re, b), elementary::quotient(a.im, b)).into()
             }
             (Add, Self::Complex(a), Self::Complex(b)) => (a + b).into(),
             (Sub, Self::Complex(a), Self::Complex(b)) => (a - b).into(),
@@ -204,7 +205,7 @@ impl Datum {
     }
 }
 
-/// Signed overflow is undefined in CUDA C, so a user's arithmetic is done unsigned.
+/// The builder takes signed integers never to overflow, so a user's arithmetic is done unsigned.
 fn wrapping(a: Int, b: Int, op: impl Fn(Int, Int) -> Int) -> Int {
     let bits = a.ty().unsigned();
     op(a.cast(bits), b.cast(bits)).cast(a.ty())
@@ -239,7 +240,7 @@ fn by_magnitude(a: Complex) -> (Real, Real, Bool) {
 /// Zero if both are. The comparison, unlike a test of the bits, reads subnormal numbers as the
 /// division does.
 fn ratio_of_parts(smaller: Real, larger: Real) -> Real {
-    select(larger.eq(larger.like(0.0)), larger, smaller.over(larger))
+    select(larger.eq(larger.like(0.0)), larger, elementary::quotient(smaller, larger))
 }
 
 /// `|a|`, without squaring a large or small part.
@@ -259,5 +260,8 @@ fn quotient(a: Complex, b: Complex) -> Complex {
     let one = ratio.like(1.0);
     let numerator = a * select(is_wide, Complex::new(one, -ratio), Complex::new(ratio, -one));
     let denominator = larger + smaller * ratio;
-    Complex::new(numerator.re.over(denominator), numerator.im.over(denominator))
+    Complex::new(
+        elementary::quotient(numerator.re, denominator),
+        elementary::quotient(numerator.im, denominator),
+    )
 }

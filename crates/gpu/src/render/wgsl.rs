@@ -1,123 +1,40 @@
-//! WGSL, with wgpu's extensions where a kernel needs them.
+//! WGSL, with wgpu's extensions where a kernel needs them. Every operand is a name or a literal, so
+//! none needs brackets.
 
-use super::dialect::{Dialect, array, scalar_name};
-use crate::builder::ir::{Element, Module, Space, Type, Unary};
+use crate::builder::ir::{
+    Atomic, Binary, Element, Expression, Module, Origin, Routine, Space, Statement, Type, Unary,
+    Value,
+};
 
-// WGSL promises its `sin` and `cos` only to 2^-11, and has no such functions for `f64`.
-const MUL_HIGH: &str = include_str!("wgsl/mul_high.wgsl");
-const TURNS: &str = include_str!("wgsl/turns.wgsl");
-const ELEMENTARY: &str = concat!(
-    include_str!("wgsl/elementary.wgsl"),
-    include_str!("wgsl/logarithms.wgsl"),
-    include_str!("wgsl/angles.wgsl"),
-);
-const FORMATS: [(&str, &str); 2] =
-    [("f32", include_str!("wgsl/f32.wgsl")), ("f64", include_str!("wgsl/f64.wgsl"))];
+const MUL_HIGH: &str = include_str!("mul_high.wgsl");
+const LANES: [&str; 4] = ["x", "y", "z", "w"];
 
-pub struct Wgsl;
-
-impl Dialect for Wgsl {
-    const LET: &str = "let";
-    const VAR: &str = "var";
-    const LOOP: &str = "loop";
-    const BARRIER: &str = "workgroupBarrier();";
-
-    fn type_name(Element { ty, lanes }: Element) -> String {
-        let scalar = format!("{ty:?}").to_lowercase();
-        if lanes == 1 { scalar } else { format!("vec{lanes}<{scalar}>") }
+pub fn text(module: &Module) -> String {
+    let mut code = String::new();
+    for (number, routine) in module.routines.iter().enumerate() {
+        function(module, number, routine, &mut code);
     }
-
-    fn integer(ty: Type, value: i64) -> String {
-        match ty {
-            Type::I32 if value >= 0 => format!("{value}i"),
-            Type::U32 => format!("{value}u"),
-            Type::U64 => format!("{}lu", value as u64),
-            // The most negative number has no literal.
-            _ if value == i64::MIN => format!("i64({} - 1)", value + 1),
-            _ => format!("{}({value})", scalar_name::<Self>(ty)),
-        }
-    }
-
-    fn real_suffix(ty: Type) -> &'static str {
-        if ty == Type::F32 { "f" } else { "lf" }
-    }
-
-    fn function(op: Unary, _from: Type, to: Type, a: &str) -> String {
-        let ty = scalar_name::<Self>(to);
-        match op {
-            Unary::Abs => format!("abs({a})"),
-            Unary::Sqrt => format!("sqrt({a})"),
-            Unary::InverseSqrt => format!("inverseSqrt({a})"),
-            Unary::Floor => format!("floor({a})"),
-            Unary::Exp => format!("own_{ty}_exp({a})"),
-            Unary::Round if to == Type::F64 => format!("own_f64_round({a})"),
-            Unary::Round => format!("round({a})"),
-            Unary::ExpM1 => format!("own_{ty}_exp_m1({a})"),
-            Unary::Ln => format!("own_{ty}_ln({a})"),
-            Unary::Ln1p => format!("own_{ty}_ln_1p({a})"),
-            Unary::Log2 => format!("own_{ty}_log2({a})"),
-            Unary::Log10 => format!("own_{ty}_log10({a})"),
-            Unary::Cos => format!("own_{ty}_cos_sin({a}).x"),
-            Unary::Sin => format!("own_{ty}_cos_sin({a}).y"),
-            Unary::CountOnes => format!("countOneBits({a})"),
-            Unary::Bitcast => format!("bitcast<{ty}>({a})"),
-            _ => format!("{ty}({a})"),
-        }
-    }
-
-    fn library_function(name: &str, ty: Type) -> String {
-        format!("own_{}_{name}", scalar_name::<Self>(ty))
-    }
-
-    fn mul_high(a: &str, b: &str) -> String {
-        format!("mul_high({a}, {b})")
-    }
-
-    fn quotient(ty: Type, a: &str, b: &str) -> String {
-        format!("{}({a}, {b})", Self::library_function("quotient", ty))
-    }
-
-    fn select(condition: &str, if_true: &str, if_false: &str) -> String {
-        format!("select({if_false}, {if_true}, {condition})")
-    }
-
-    fn vector(element: Element, lanes: &str) -> String {
-        format!("{}({lanes})", Self::type_name(element))
-    }
-
-    fn load(place: &str, is_atomic: bool) -> String {
-        if is_atomic { format!("atomicLoad(&{place})") } else { place.into() }
-    }
-
-    fn store(place: &str, value: &str, is_atomic: bool) -> String {
-        match is_atomic {
-            true => format!("atomicStore(&{place}, {value});"),
-            false => format!("{place} = {value};"),
-        }
-    }
-
-    fn module(module: &Module, body: &str) -> String {
-        let mut text = declarations(module) + &library(body);
-        text += &format!(
-            "@compute @workgroup_size({})\nfn {}(@builtin(local_invocation_index) local: u32, \
-             @builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>) {{\n",
-            module.threads, module.name,
-        );
-        text += "  if (id.x + id.y * grid.x >= u32(parameters.p0)) { return; }\n";
-        text += "  let thread = i32(local);\n  let group = i32(id.x + id.y * grid.x);\n";
-        text = text + body + "}\n";
-        if module.types.contains(&Type::F64) { format!("enable wgpu_f64;\n{text}") } else { text }
-    }
+    code += &format!(
+        "@compute @workgroup_size({})\nfn {}(@builtin(local_invocation_index) local: u32, \
+         @builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>) {{\n",
+        module.threads, module.name,
+    );
+    code += "  if (id.x + id.y * grid.x >= u32(parameters.p0)) { return; }\n";
+    code += "  let thread = i32(local);\n  let group = i32(id.x + id.y * grid.x);\n";
+    block(module, &module.body, 1, &mut code);
+    let extension = if module.types.contains(&Type::F64) { "enable wgpu_f64;\n" } else { "" };
+    let library = if code.contains("mul_high(") { MUL_HIGH } else { "" };
+    [extension, &declarations(module), library, &code, "}\n"].concat()
 }
 
 fn declarations(module: &Module) -> String {
     let element = |space: Space| {
-        let name = Wgsl::type_name(module.element(space));
+        let name = type_name(module.element(space));
         if module.atomic.contains(&space) { format!("atomic<{name}>") } else { name }
     };
     let mut text = String::from("struct Parameters {");
     for (slot, &ty) in module.parameters.iter().enumerate() {
-        text += &format!(" p{slot}: {},", scalar_name::<Wgsl>(ty));
+        text += &format!(" p{slot}: {},", scalar_name(ty));
     }
     text += " }\n";
     for (slot, global) in module.globals.iter().enumerate() {
@@ -135,17 +52,167 @@ fn declarations(module: &Module) -> String {
     text
 }
 
-/// The functions of our own that `body` calls.
-fn library(body: &str) -> String {
-    let mut text = String::new();
-    for (ty, format) in FORMATS.into_iter().filter(|(ty, _)| body.contains(&format!("own_{ty}_"))) {
-        text = text + format + &ELEMENTARY.replace("REAL", ty);
+fn function(module: &Module, number: usize, routine: &Routine, out: &mut String) {
+    let [a, b] = routine.inputs.map(|input| format!("{}: {}", value(input), scalar_name(input.ty)));
+    let result = Element { ty: routine.results[0].ty, lanes: routine.results.len() };
+    *out += &format!("fn {}{number}({a}, {b}) -> {} {{\n", routine.name, type_name(result));
+    block(module, &routine.body, 1, out);
+    *out += &format!("  return {};\n}}\n", whole(&routine.results));
+}
+
+fn block(module: &Module, statements: &[Statement], depth: usize, out: &mut String) {
+    let indent = "  ".repeat(depth);
+    for statement in statements {
+        out.extend([&indent, &line(module, statement), "\n"]);
+        if let Statement::If(_, body) | Statement::Loop(body) = statement {
+            block(module, body, depth + 1, out);
+            out.extend([&indent, "}\n"]);
+        }
     }
-    if !text.is_empty() {
-        text += TURNS;
+}
+
+/// A statement, or the line that opens its block.
+fn line(module: &Module, statement: &Statement) -> String {
+    match *statement {
+        Statement::Let(register, ty, computed) => {
+            format!("let v{register} = {};", expression(module, ty, computed))
+        }
+        Statement::Declare(register, a) => format!("var v{register} = {};", value(a)),
+        Statement::Assign(register, a) => format!("v{register} = {};", value(a)),
+        Statement::Store(space, index, ref lanes) if module.atomic.contains(&space) => {
+            format!("atomicStore(&{}, {});", place(space, index), whole(lanes))
+        }
+        Statement::Store(space, index, ref lanes) => {
+            format!("{} = {};", place(space, index), whole(lanes))
+        }
+        Statement::AtomicAddVector(..) => unreachable!("WGSL has no atomics on vectors"),
+        Statement::If(condition, _) => format!("if ({}) {{", value(condition)),
+        Statement::Loop(_) => "loop {".into(),
+        Statement::BreakUnless(condition) => format!("if (!{}) {{ break; }}", value(condition)),
+        Statement::Barrier => "workgroupBarrier();".into(),
     }
-    if !text.is_empty() || body.contains("mul_high(") {
-        text += MUL_HIGH;
+}
+
+fn expression(module: &Module, ty: Type, expression: Expression) -> String {
+    match expression {
+        Expression::Unary(op, a) => unary(op, ty, &value(a)),
+        Expression::Binary(op, a, b) => binary(op, a.ty, &value(a), &value(b)),
+        Expression::MulAdd(a, b, c) => format!("fma({})", list(&[a, b, c])),
+        Expression::Select(condition, a, b) => format!("select({})", list(&[b, a, condition])),
+        Expression::Call(number, a, b) => {
+            format!("{}{number}({})", module.routines[number].name, list(&[a, b]))
+        }
+        Expression::Load(space, index) if module.atomic.contains(&space) => {
+            format!("atomicLoad(&{})", place(space, index))
+        }
+        Expression::Load(space, index) => place(space, index),
+        Expression::Lane(vector, lane) => format!("{}.{}", value(vector), LANES[lane]),
+        Expression::Read(register) => format!("v{register}"),
+        Expression::Atomic(op, space, index, a) => {
+            let function = match op {
+                Atomic::Add => "atomicAdd",
+                Atomic::Max => "atomicMax",
+                Atomic::And => "atomicAnd",
+                Atomic::Or => "atomicOr",
+            };
+            format!("{function}(&{}, {})", place(space, index), value(a))
+        }
     }
-    text
+}
+
+fn unary(op: Unary, to: Type, a: &str) -> String {
+    let function = match op {
+        Unary::Neg => return format!("-{a}"),
+        Unary::Not => return format!("!{a}"),
+        Unary::Cast => &scalar_name(to),
+        Unary::Bitcast => &format!("bitcast<{}>", scalar_name(to)),
+        Unary::Abs => "abs",
+        Unary::Sqrt => "sqrt",
+        Unary::InverseSqrt => "inverseSqrt",
+        Unary::Floor => "floor",
+        Unary::Round => "round",
+        Unary::CountOnes => "countOneBits",
+    };
+    format!("{function}({a})")
+}
+
+fn binary(op: Binary, ty: Type, a: &str, b: &str) -> String {
+    let symbol = match op {
+        Binary::MulHigh => return format!("mul_high({a}, {b})"),
+        Binary::Min => return format!("min({a}, {b})"),
+        Binary::Max => return format!("max({a}, {b})"),
+        Binary::Add => "+",
+        Binary::Sub => "-",
+        Binary::Mul => "*",
+        Binary::Div => "/",
+        Binary::And if ty == Type::Bool => "&&",
+        Binary::Or if ty == Type::Bool => "||",
+        Binary::And => "&",
+        Binary::Or => "|",
+        Binary::ShiftLeft => "<<",
+        Binary::ShiftRight => ">>",
+        Binary::Less => "<",
+        Binary::LessEqual => "<=",
+        Binary::Equal => "==",
+    };
+    format!("{a} {symbol} {b}")
+}
+
+fn value(Value { ty, origin }: Value) -> String {
+    let constant = match origin {
+        Origin::Register(register) => return format!("v{register}"),
+        Origin::Parameter(slot) => return format!("parameters.p{slot}"),
+        Origin::Thread => return "thread".into(),
+        Origin::Group => return "group".into(),
+        Origin::Constant(constant) => constant,
+    };
+    let real = f64::from_bits(constant as u64);
+    let signed = |digits| if real.is_sign_negative() { format!("({digits})") } else { digits };
+    match ty {
+        Type::Bool => (constant != 0).to_string(),
+        // The shortest digits that give this very number of the type.
+        Type::F32 => signed(format!("{:?}f", real as f32)),
+        Type::F64 => signed(format!("{real:?}lf")),
+        Type::I32 if constant >= 0 => format!("{constant}i"),
+        Type::U32 => format!("{constant}u"),
+        Type::U64 => format!("{}lu", constant as u64),
+        // The most negative number has no literal.
+        _ if constant == i64::MIN => format!("i64({} - 1)", constant + 1),
+        _ => format!("{}({constant})", scalar_name(ty)),
+    }
+}
+
+fn list(values: &[Value]) -> String {
+    Vec::from_iter(values.iter().copied().map(value)).join(", ")
+}
+
+/// A scalar, or the vector of several.
+fn whole(lanes: &[Value]) -> String {
+    match *lanes {
+        [scalar] => value(scalar),
+        _ => format!(
+            "{}({})",
+            type_name(Element { ty: lanes[0].ty, lanes: lanes.len() }),
+            list(lanes)
+        ),
+    }
+}
+
+fn place(space: Space, index: Value) -> String {
+    format!("{}[{}]", array(space), value(index))
+}
+
+fn array(space: Space) -> String {
+    match space {
+        Space::Binding(slot) => format!("global{slot}"),
+        Space::Shared(slot) => format!("shared{slot}"),
+    }
+}
+
+fn scalar_name(ty: Type) -> String {
+    format!("{ty:?}").to_lowercase()
+}
+
+fn type_name(Element { ty, lanes }: Element) -> String {
+    if lanes == 1 { scalar_name(ty) } else { format!("vec{lanes}<{}>", scalar_name(ty)) }
 }

@@ -79,12 +79,12 @@ pub fn trials(settings: Settings, case: &Case) -> [Trial; 2] {
     let is_slow = case.needs.contains(&Need::Speed);
     ARCHITECTURES.map(|architecture| {
         let (name, body) = (
-            case.name.replacen("nvrtc", &format!("nvrtc::sm_{architecture}"), 1),
+            case.name.replacen("ptxas", &format!("ptxas::sm_{architecture}"), 1),
             case.body.clone(),
         );
         trial(name, move || {
             let device = testing::open_cuda_compiler(architecture)
-                .map_err(|error| settings.required.judge(Backend::Nvrtc, &error))?;
+                .map_err(|error| settings.required.judge(Backend::Ptxas, &error))?;
             if let Some(reason) = settings.defers(is_slow) {
                 return Err(Stop::Ignored(reason));
             }
