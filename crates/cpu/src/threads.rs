@@ -122,10 +122,10 @@ fn together(threads: usize, share: &(dyn Fn() + Sync)) {
     let Some(Workers { pool, .. }) = (threads > 1).then(workers).flatten() else { return share() };
     let helpers = job::Helpers::of_this_thread();
     let part = &|| helpers.run(|| alone(share));
-    match pool {
+    job::deferring(false, || match pool {
         Some(pool) => pool.in_place_scope(|scope| fan_out(scope, threads, part, share)),
         None => rayon::in_place_scope(|scope| fan_out(scope, threads, part, share)),
-    }
+    });
 }
 
 /// Has the other `threads` do their `part`, and this one its `own`.

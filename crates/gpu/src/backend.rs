@@ -11,7 +11,7 @@ use gridwave_hal::{
 
 use crate::memory::{Allocation, Origin, bytes_of, memory_of};
 use crate::prepared::{self, ScaledFft};
-use crate::{Device, Driver, Gpu, check, fft, nufft};
+use crate::{Device, Driver, Gpu, backlog, check, fft, nufft};
 
 /// The bindings that a kernel may need beside the user's arrays: its input, tables and output.
 const OWN_BINDINGS: usize = 3;
@@ -101,6 +101,7 @@ impl Backend for Device {
 
     fn synchronize(&self, queue: &Queue) -> Result<()> {
         let stream = self.waitable(queue, "waiting for the device")?;
+        backlog::flush()?;
         stream.wait_if_watched()?;
         stream.synchronize()?;
         check::heed(self.driver.take_alarm())
@@ -114,7 +115,7 @@ impl Backend for Device {
 
     fn bounds(&self, queue: &Queue, points: &[View]) -> Result<Vec<[f64; 2]>> {
         self.waitable(queue, SORTING)?;
-        nufft::bounds(&Gpu::on(self, queue), points)
+        backlog::gather(|| nufft::bounds(&Gpu::on(self, queue), points))
     }
 
     fn estimate_nufft(&self, spec: &NufftSpec, points: usize) -> Option<f64> {
@@ -123,13 +124,20 @@ impl Backend for Device {
 
     fn plan_nufft(&self, queue: &Queue, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan> {
         self.waitable(queue, SORTING)?;
-        let plan = nufft::Plan::new(&Gpu::on(self, queue), spec, points)?;
+        let plan = backlog::gather(|| nufft::Plan::new(&Gpu::on(self, queue), spec, points))?;
         Ok(NufftPlan { largest_coordinate: plan.largest_coordinate(), handle: Handle::new(plan) })
     }
 
     fn prepare(&self, description: &Description) -> Result<Prepared> {
         let prepared = prepared::Prepared::new(self, description)?;
         Ok(Prepared { bytes: prepared.bytes(), handle: Handle::new(prepared) })
+    }
+
+    fn compile_together(&self, work: &mut dyn FnMut()) -> Result<()> {
+        backlog::gather(|| {
+            work();
+            Ok(())
+        })
     }
 
     fn run(&self, queue: &Queue, prepared: &Handle, arguments: &Arguments) -> Result<()> {

@@ -11,9 +11,9 @@ use gridwave_hal::{Buffer, DType, Error, Handle, Precision, Queue, Result, View,
 use crate::builder::{Arguments, Kernel};
 use crate::check::{self, Check};
 use crate::kernels::{self, Key};
-use crate::memory::memory_of;
-use crate::recording::Recording;
-use crate::{Capabilities, Device, Report, Stream};
+use crate::memory::{Allocation, memory_of};
+use crate::recording::{Recording, Step};
+use crate::{Capabilities, Device, Report, Stream, backlog};
 
 static OWN_QUEUE: LazyLock<Queue> = LazyLock::new(Queue::default);
 
@@ -75,23 +75,23 @@ impl<'a> Gpu<'a> {
         groups: usize,
     ) -> Result<()> {
         arguments.check(groups)?;
+        let kernel = kernels::find(self.device, kernel, &arguments)?;
+        let (launch, driver, none) =
+            (arguments.finish(groups), &self.device.driver, Default::default());
         match &self.mode {
             Mode::Recording(recording) => {
-                let Recording { launches, missing, .. } = &mut *recording.borrow_mut();
-                let found = kernels::find(self.device, kernel, &arguments, missing)?;
-                launches.push((found, arguments.finish(groups)));
+                // Recording goes on meanwhile.
+                backlog::compile(&kernel)?;
+                recording.borrow_mut().steps.push(Step { kernel, launch });
                 Ok(())
             }
             Mode::Launching(queue) => {
-                let (stream, mut missing) = (self.device.driver.stream(queue), Vec::new());
-                let found = kernels::find(self.device, kernel, &arguments, &mut missing)?;
-                let kernel = found.among(&kernels::compile(self.device, &missing)?);
-                let (launch, none) = (arguments.finish(groups), Default::default());
+                let stream = driver.stream(queue);
                 if stream.is_capturing()? {
                     launch.keep_with_graph(stream, &kernel, &none)?;
-                    return launch.submit(stream, &kernel, &none);
+                    return launch.submit(driver, queue, &kernel, &none);
                 }
-                launch.submit(stream, &kernel, &none).and(stream.finish())
+                launch.submit(driver, queue, &kernel, &none).and(stream.finish())
             }
         }
     }
@@ -133,12 +133,15 @@ impl<'a> Gpu<'a> {
 
     /// [`gridwave_hal::Backend::upload`]
     pub fn upload(&self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
-        self.host_stream("a copy to the device")?.upload(memory_of(buffer), offset, bytes)
+        let stream = self.host_stream("a copy to the device")?;
+        backlog::flush_users_of(&buffer.get::<Allocation>().block)?;
+        stream.upload(memory_of(buffer), offset, bytes)
     }
 
     /// Waits for queued work, then fills `bytes` from the byte `offset` of `buffer`.
     pub fn download(&self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
         let stream = self.host_stream("reading a result")?;
+        backlog::flush()?;
         stream.wait_if_watched()?;
         stream.download(memory_of(buffer), offset, bytes)?;
         check::heed(self.device.driver.take_alarm())

@@ -5,14 +5,19 @@ use std::sync::Arc;
 
 use gridwave_hal::idle::IdleClock;
 use gridwave_hal::{
-    Block, Buffer, Cache, Error, Foreign, Handle, Pool, Properties, Queue, Result, Reuse,
+    Block, Buffer, Cache, Error, ErrorKind, Foreign, Handle, Pool, Properties, Queue, Result,
+    Reuse, job,
 };
 
+use crate::compilation::Compilation;
 use crate::memory::{Allocation, Origin, memory_of};
-use crate::{Capabilities, Driver, Stream};
+use crate::{Capabilities, Driver, Stream, backlog};
 
 const KERNEL_CACHE_BYTES: usize = 64 << 20;
 const TABLE_CACHE_BYTES: usize = 512 << 20;
+/// Launches that wait for their kernels hold at most one part in so many of the device's memory.
+const BACKLOG_SHARE: usize = 128;
+
 /// Memory comes in multiples of this, so that kernels may bind it in whole packets.
 pub const GRANULE: usize = 256;
 
@@ -21,7 +26,7 @@ pub struct Device {
     pub(crate) driver: Arc<dyn Driver>,
     pub(crate) properties: Properties,
     pub(crate) pool: Pool<Handle>,
-    pub(crate) kernels: Cache<Vec<u8>, Handle>,
+    pub(crate) kernels: Cache<Vec<u8>, Arc<Compilation>>,
     /// Whatever depends on sizes alone, such as twiddle factors.
     pub(crate) tables: Cache<Vec<u8>, Handle>,
 }
@@ -72,6 +77,16 @@ impl Device {
 
     /// Memory for the later work of `queue`, from its allocator or else from the pool.
     pub(crate) fn buffer(&self, queue: &Queue, bytes: usize) -> Result<Buffer> {
+        backlog::make_room(bytes, self.capabilities().memory_bytes / BACKLOG_SHARE)?;
+        match self.new_buffer(queue, bytes) {
+            Err(error) if error.kind == ErrorKind::OutOfMemory && job::defers() => {
+                backlog::flush().and_then(|()| self.new_buffer(queue, bytes))
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn new_buffer(&self, queue: &Queue, bytes: usize) -> Result<Buffer> {
         let stream = self.driver.stream(queue);
         let Some(allocator) = &queue.allocator else {
             let suits = |memory: &Handle| stream.is_ready_for(memory);
@@ -112,6 +127,7 @@ impl Device {
     /// Puts the later work of `queue` after every use of `memory` so far, and before every later one.
     pub(crate) fn acquire(&self, queue: &Queue, memory: &Handle) -> Result<()> {
         let stream = self.driver.stream(queue);
+        backlog::flush()?;
         stream.acquire(memory)?;
         if stream.is_capturing()? { Ok(()) } else { stream.finish() }
     }

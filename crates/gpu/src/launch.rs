@@ -1,12 +1,17 @@
 //! One launch of a kernel as plain data, and its submission with the arguments of a run.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use gridwave_hal::{Arguments, Buffer, DType, Handle, Precision, Result, Scalar, job};
+use gridwave_hal::{
+    Arguments, Block, Buffer, DType, Handle, Precision, Queue, Result, Scalar, job,
+};
 use smallvec::SmallVec;
 
-use crate::memory::{Allocation, memory_of};
-use crate::{Binding, Stream};
+use crate::backlog::{self, Waiting};
+use crate::compilation::Compilation;
+use crate::memory::Allocation;
+use crate::{Binding, Driver, Stream};
 
 /// A range of a buffer, which may be a slot.
 #[derive(Clone)]
@@ -34,42 +39,72 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Queues `kernel`, which was compiled for this launch's recipe.
+    /// Queues `kernel`, which was written for this launch's recipe, on a driver's `queue`, or
+    /// leaves that to the backlog.
     pub fn submit(
         &self,
-        stream: &dyn Stream,
-        kernel: &Handle,
+        driver: &Arc<dyn Driver>,
+        queue: &Queue,
+        kernel: &Arc<Compilation>,
         arguments: &Arguments,
     ) -> Result<()> {
         job::proceed()?;
-        let bindings = self.buffers.iter().map(|bound| {
-            let (buffer, offset) = resolve(&bound.buffer, arguments);
-            let bytes = offset + bound.bytes.start..offset + bound.bytes.end;
-            Binding { memory: memory_of(buffer), bytes }
-        });
-        let bindings: SmallVec<[_; 8]> = bindings.collect();
         let mut parameters = SmallVec::<[u8; 256]>::from_slice(&self.parameters);
         for Blank { bytes, slot, dtype } in &self.blanks {
             let value = encoded(arguments.scalars[*slot], *dtype);
             parameters[bytes.clone()].copy_from_slice(&value[..bytes.len()]);
         }
-        // SAFETY: The builder's kernels reach memory only through the layouts and lengths that were
-        // bound with it, and the driver checks each binding against its buffer. No scalar of a run
-        // decides an address without being bounded, as no element of an array does.
-        unsafe { stream.launch(kernel, self.groups, &bindings, &parameters) }
+        let ranges = self.buffers.iter().map(|bound| {
+            let (buffer, offset) = resolve(&bound.buffer, arguments);
+            (
+                &buffer.get::<Allocation>().block,
+                offset + bound.bytes.start..offset + bound.bytes.end,
+            )
+        });
+        if !backlog::is_blocked(kernel) {
+            return queue_kernel(driver.stream(queue), kernel, self.groups, ranges, &parameters);
+        }
+        let (memory, ranges): (Vec<_>, Vec<_>) =
+            ranges.map(|(block, bytes)| (Arc::clone(block), bytes)).unzip();
+        let (driver, queue, own, blocks, groups) =
+            (Arc::clone(driver), queue.clone(), Arc::clone(kernel), memory.clone(), self.groups);
+        let submit = Box::new(move || {
+            let stream = driver.stream(&queue);
+            queue_kernel(stream, &own, groups, blocks.iter().zip(ranges), &parameters)
+                .and(stream.finish())
+        });
+        backlog::defer(kernel, Waiting { memory, submit })
     }
 
     /// Has the graph that `stream` is capturing keep the launch's kernel and memory.
     pub fn keep_with_graph(
         &self,
         stream: &dyn Stream,
-        kernel: &Handle,
+        kernel: &Compilation,
         arguments: &Arguments,
     ) -> Result<()> {
+        // A launch that waited could miss the capture.
+        backlog::flush()?;
         let buffers = self.buffers.iter().map(|bound| resolve(&bound.buffer, arguments).0);
         let memory = Vec::from_iter(buffers.filter_map(|one| one.get::<Allocation>().for_graph()));
-        stream.keep_with_graph(Box::new((kernel.clone(), memory)))
+        stream.keep_with_graph(Box::new((kernel.finish()?.clone(), memory)))
     }
+}
+
+/// Queues a [`Launch`] whose slots and blanks are filled.
+fn queue_kernel<'a>(
+    stream: &dyn Stream,
+    kernel: &Compilation,
+    groups: usize,
+    ranges: impl Iterator<Item = (&'a Arc<Block<Handle>>, Range<usize>)>,
+    parameters: &[u8],
+) -> Result<()> {
+    let bindings: SmallVec<[_; 8]> =
+        ranges.map(|(memory, bytes)| Binding { memory, bytes }).collect();
+    // SAFETY: The builder's kernels reach memory only through the layouts and lengths that were bound
+    // with it, and the driver checks each binding against its buffer. No scalar of a run decides an
+    // address without being bounded, as no element of an array does.
+    unsafe { stream.launch(kernel.finish()?, groups, &bindings, parameters) }
 }
 
 /// The memory that `buffer` is or stands for, and the byte at which it starts there.

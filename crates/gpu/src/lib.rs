@@ -14,13 +14,17 @@
 //! - **Preparing an operation runs its host code once, on slots in place of memory.** The launches
 //!   are recorded (`recording`), their kernels compile together, and a run only replays them. So
 //!   each algorithm is written as plain calls, and none needs a second form.
+//! - **A launch may wait on the host while its kernel compiles** (`backlog`), so that the kernels of
+//!   a whole job compile side by side. No other kernel stands in for it, which would change the bits.
 //! - **A [`Driver`] only allocates, copies, compiles and launches.** The pool and caches are here.
 
 mod backend;
+mod backlog;
 mod builder;
 mod capabilities;
 mod check;
 mod compact;
+mod compilation;
 mod context;
 mod device;
 mod driver;

@@ -12,7 +12,7 @@ use crate::memory::memory_of;
 use crate::recording::{Checkpoint, Step, Steps};
 use crate::void::void_if_failed;
 use crate::{
-    Device, Fetch, Gpu, Stream, check, fft, map, matmul, nufft, reduce, resample, scatter,
+    Device, Fetch, Gpu, backlog, check, fft, map, matmul, nufft, reduce, resample, scatter,
 };
 
 /// What [`Operation::Fft`] refers to.
@@ -31,7 +31,7 @@ pub struct Prepared {
 impl Prepared {
     pub fn new(device: &Device, description: &Description) -> Result<Self> {
         let record = |gpu: &Gpu| issue(gpu, description.operation());
-        let recording = Gpu::record(device, description.slots().len(), record)?;
+        let recording = backlog::gather(|| Gpu::record(device, description.slots().len(), record))?;
         let steps = recording.map(|recording| recording.finish(device)).transpose()?;
         Ok(Self { description: description.clone(), steps })
     }
@@ -45,7 +45,9 @@ impl Prepared {
         check::heed(device.driver.take_alarm())?;
         let Some(steps) = &self.steps else {
             device.waitable(queue, "choosing the steps for this data")?;
-            return issue(&Gpu::on(device, queue), &self.description.bind(arguments));
+            return backlog::gather(|| {
+                issue(&Gpu::on(device, queue), &self.description.bind(arguments))
+            });
         };
         let mut all;
         let arguments = if steps.blocks.is_empty() {
@@ -64,7 +66,8 @@ impl Prepared {
             return capture(device, queue, steps, arguments, &target);
         }
         let mut reports = SmallVec::new();
-        let queued = launch(stream, steps, arguments, operation.protects_target(), &mut reports);
+        let queued =
+            launch(device, queue, steps, arguments, operation.protects_target(), &mut reports);
         queued.and(stream.finish())?;
         reports
             .iter()
@@ -87,17 +90,19 @@ impl Prepared {
 /// Queues the steps, and adds the `reports` that are still to be judged. If the target `is_protected`,
 /// each is judged before the steps behind it.
 fn launch<'a>(
-    stream: &'a dyn Stream,
+    device: &'a Device,
+    queue: &'a Queue,
     steps: &'a Steps,
     arguments: &Arguments,
     is_protected: bool,
     reports: &mut SmallVec<[(&'a Checkpoint, Fetch<'a>); 1]>,
 ) -> Result<()> {
     for (Step { kernel, launch }, done) in steps.steps.iter().zip(1..) {
-        launch.submit(stream, kernel, arguments)?;
+        launch.submit(&device.driver, queue, kernel, arguments)?;
         for checkpoint in steps.checkpoints.iter().filter(|checkpoint| checkpoint.after == done) {
             let (memory, _) = resolve(&checkpoint.check.report, arguments);
-            let report = stream.fetch(memory_of(memory), checkpoint.offset)?;
+            backlog::flush()?;
+            let report = device.driver.stream(queue).fetch(memory_of(memory), checkpoint.offset)?;
             match is_protected {
                 true => checkpoint.check.judge(&wait_for(report)?)?,
                 false => reports.push((checkpoint, report)),
@@ -118,7 +123,7 @@ fn capture(
     let stream = device.driver.stream(queue);
     for Step { kernel, launch } in &steps.steps {
         launch.keep_with_graph(stream, kernel, arguments)?;
-        launch.submit(stream, kernel, arguments)?;
+        launch.submit(&device.driver, queue, kernel, arguments)?;
     }
     steps.checkpoints.iter().try_for_each(|Checkpoint { check, offset, .. }| {
         let (memory, _) = resolve(&check.report, arguments);

@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use gridwave_hal::{Buffer, Error, Handle, Result, Slot};
+use gridwave_hal::{Buffer, Error, Result, Slot};
 
 use crate::Device;
 use crate::check::Check;
+use crate::compilation::Compilation;
 use crate::device::GRANULE;
-use crate::kernels::{self, Found, Written};
 use crate::launch::Launch;
 use crate::memory::bytes_of;
 
@@ -19,8 +20,7 @@ pub struct Recording {
     arguments: usize,
     /// The bytes of each array of scratch.
     scratch: Vec<usize>,
-    pub launches: Vec<(Found, Launch)>,
-    pub missing: Vec<Written>,
+    pub steps: Vec<Step>,
     pub checks: Vec<Check>,
     /// Whether the host code has asked for data, so that its steps cannot be known in advance.
     pub needs_data: bool,
@@ -28,7 +28,7 @@ pub struct Recording {
 
 /// One launch of a prepared operation.
 pub struct Step {
-    pub kernel: Handle,
+    pub kernel: Arc<Compilation>,
     pub launch: Launch,
 }
 
@@ -71,15 +71,15 @@ impl Recording {
         Ok(Buffer::Slot(Slot { number: self.arguments + self.scratch.len() - 1, bytes }))
     }
 
-    /// Lays out the scratch, and compiles the kernels.
+    /// Lays out the scratch.
     pub fn finish(self, device: &Device) -> Result<Steps> {
-        let Self { arguments, scratch, launches, missing, checks, .. } = self;
+        let Self { arguments, scratch, mut steps, checks, .. } = self;
         let array_of = |buffer: &Buffer| match buffer {
             Buffer::Slot(slot) => slot.number.checked_sub(arguments),
             _ => None,
         };
         let mut lives: Vec<Life> = vec![None; scratch.len()];
-        for (step, (_, launch)) in launches.iter().enumerate() {
+        for (step, Step { launch, .. }) in steps.iter().enumerate() {
             for array in launch.buffers.iter().filter_map(|bound| array_of(&bound.buffer)) {
                 let first = lives[array].as_ref().map_or(step, |life| *life.start());
                 lives[array] = Some(first..=step);
@@ -90,7 +90,7 @@ impl Recording {
         for check in checks {
             let array = array_of(&check.report).expect("a report is scratch");
             let (first, last) = lives[array].take().expect("a kernel writes it").into_inner();
-            lives[array] = Some(first..=launches.len());
+            lives[array] = Some(first..=steps.len());
             reports.push((check, array, last + 1));
         }
         let (mut places, mut blocks) = share_blocks(&scratch, &lives);
@@ -106,23 +106,18 @@ impl Recording {
             Buffer::Slot(Slot { number: arguments + block, bytes: blocks[block] })
         };
 
-        let compiled = kernels::compile(device, &missing)?;
-        let steps = launches.into_iter().map(|(found, mut launch)| {
-            for bound in &mut launch.buffers {
-                let Some(place) = array_of(&bound.buffer).map(|array| places[array]) else {
-                    continue;
-                };
+        for bound in steps.iter_mut().flat_map(|step| &mut step.launch.buffers) {
+            if let Some(place) = array_of(&bound.buffer).map(|array| places[array]) {
                 bound.buffer = slot_of(place);
                 bound.bytes = bound.bytes.start + place.offset..bound.bytes.end + place.offset;
             }
-            Step { kernel: found.among(&compiled), launch }
-        });
+        }
         let checkpoints = reports.into_iter().map(|(check, array, after)| Checkpoint {
             check: Check { report: slot_of(places[array]), ..check },
             offset: places[array].offset,
             after,
         });
-        Ok(Steps { steps: steps.collect(), checkpoints: checkpoints.collect(), blocks })
+        Ok(Steps { steps, checkpoints: checkpoints.collect(), blocks })
     }
 }
 

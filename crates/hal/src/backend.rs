@@ -126,6 +126,14 @@ pub trait Backend: Any + Send + Sync {
     /// Decides the steps and the scratch of an operation, and compiles all of its kernels.
     fn prepare(&self, description: &Description) -> Result<Prepared>;
 
+    /// Runs `work`, whose operations need not wait for their kernels to compile: their launches wait
+    /// instead, until the host needs a result. So the kernels of many compile side by side. Nothing
+    /// that `work` computes may reach another thread or library before this returns.
+    fn compile_together(&self, work: &mut dyn FnMut()) -> Result<()> {
+        work();
+        Ok(())
+    }
+
     /// Queues an operation that this device has `prepared`. It waits at most for a check of the data.
     fn run(&self, queue: &Queue, prepared: &Handle, arguments: &Arguments) -> Result<()>;
 

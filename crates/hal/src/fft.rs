@@ -105,6 +105,8 @@ pub struct FftSpec {
     pub axes: SmallVec<[FftAxis; 3]>,
     /// Multiplies each result before the sink sees it.
     pub scale: f64,
+    /// Whether the user has asked for a plan. Only then may a small transform take long to prepare.
+    pub is_planned: bool,
 }
 
 impl FftSpec {
@@ -143,8 +145,8 @@ impl FftSpec {
         self.axes.last().filter(|_| !matches!(self.kind, FftKind::Complex(_) | FftKind::Filter))
     }
 
-    fn bits(&self) -> (FftKind, Precision, &[usize], &[FftAxis], u64) {
-        (self.kind, self.precision, &self.shape, &self.axes, self.scale.to_bits())
+    fn bits(&self) -> (FftKind, Precision, &[usize], &[FftAxis], u64, bool) {
+        (self.kind, self.precision, &self.shape, &self.axes, self.scale.to_bits(), self.is_planned)
     }
 
     fn shape_with(&self, length: impl Fn(&FftAxis) -> usize) -> Shape {
@@ -176,8 +178,9 @@ impl Hash for FftSpec {
 /// unit in the last place, and quarter turns are exact.
 pub fn unit_root(numerator: usize, denominator: usize) -> (f64, f64) {
     let (numerator, denominator) = ((numerator % denominator) as i128, denominator as i128);
-    let quarters = (8 * numerator + denominator) / (2 * denominator);
-    let rest = (4 * numerator - quarters * denominator) as f64 / denominator as f64;
+    let quarters = [1, 3, 5, 7].iter().filter(|&&odd| 8 * numerator >= odd * denominator).count();
+    let rest =
+        (4 * numerator - quarters as i128 * denominator) as i64 as f64 / denominator as u64 as f64;
     let (sin, cos) = (rest * FRAC_PI_2).sin_cos();
     match quarters % 4 {
         0 => (cos, sin),

@@ -14,6 +14,7 @@ const WAITING_STEP: Duration = Duration::from_millis(1);
 
 thread_local! {
     static THREAD_LIMIT: Cell<usize> = const { Cell::new(usize::MAX) };
+    static DEFERS: Cell<bool> = const { Cell::new(false) };
     static WATCH: RefCell<Option<Watch>> = const { RefCell::new(None) };
 }
 
@@ -103,6 +104,24 @@ fn under<R>(watch: Option<Watch>, job: impl FnOnce() -> R) -> R {
 
     let _earlier = Restore(WATCH.replace(watch));
     job()
+}
+
+/// Whether this thread is inside [`crate::Backend::compile_together`].
+#[inline]
+pub fn defers() -> bool {
+    DEFERS.get()
+}
+
+/// Runs `work` with [`defers`] set. A thread that may take up others' tasks while it waits clears it.
+pub fn deferring<R>(defers: bool, work: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            DEFERS.set(self.0);
+        }
+    }
+    let _earlier = Restore(DEFERS.replace(defers));
+    work()
 }
 
 /// The most CPU threads that a call from this thread may use.

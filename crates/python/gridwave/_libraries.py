@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,11 @@ from gridwave._types import KIND, WIDER, evaluated
 
 #: Data without a device or a precision of its own, which takes those of the other arguments.
 PLAIN = (int, float, complex, np.generic, list, tuple, range)
+
+#: The types of a usual call's arrays, which the compiled part knows by their numbers.
+_USUAL = ("float32", "float64", "complex64", "complex128")
+#: An array's address, shape and type, its CUDA device or else -1, and the current stream there.
+Location: TypeAlias = tuple[int, tuple[int, ...], int, int, int]
 
 
 class Library:
@@ -39,6 +44,14 @@ class Library:
     def give(self, tensor: Tensor) -> Any:
         # Only a protocol is known of this library, so the result is Gridwave's own.
         return BY_NAME["gridwave"].give(tensor)
+
+    def locate(self, array: Any) -> Location | None:
+        """Where an array lies, if it is in C order and is nothing but its memory."""
+        return None
+
+    def empty(self, like: Any, shape: tuple[int, ...], kind: int) -> tuple[Any, int] | None:
+        """A C-ordered array beside one that was located, and its address, if there is room."""
+        raise NotImplementedError
 
     def stream(self, device: Device) -> int | None:
         """The CUDA stream that the library now queues on, unless DLPack orders its work."""
@@ -105,6 +118,41 @@ class _Torch(Library):
             "_cuda_getCurrentRawStream",
             lambda i: torch.cuda.current_stream(i).cuda_stream,
         )
+        self._types = [getattr(torch, name) for name in _USUAL]
+        self._kinds = {dtype: kind for kind, dtype in enumerate(self._types)}
+        self._forward_ad = vars(torch.autograd.forward_ad)
+        self._is_tracing = getattr(torch._C, "_is_tracing", torch.jit.is_tracing)
+
+    def locate(self, array: Any) -> Location | None:
+        kind = self._kinds.get(array.dtype)
+        if (
+            kind is None
+            or type(array) is not self._torch.Tensor
+            or (array.requires_grad and self._torch.is_grad_enabled())
+            or self._forward_ad.get("_current_level") != -1
+            or self._is_tracing()
+            or array.is_conj()
+            or array.is_neg()
+        ):
+            return None
+        try:
+            if array.is_contiguous():
+                if array.is_cuda:
+                    index = array.get_device()
+                    return array.data_ptr(), array.shape, kind, index, self._raw_stream(index)
+                if array.is_cpu:
+                    return array.data_ptr(), array.shape, kind, -1, 0
+        except RuntimeError:
+            # It has no memory of its own, or no single shape.
+            pass
+        return None
+
+    def empty(self, like: Any, shape: tuple[int, ...], kind: int) -> tuple[Any, int] | None:
+        try:
+            array = like.new_empty(shape, dtype=self._types[kind])
+            return (array, array.data_ptr()) if type(array) is self._torch.Tensor else None
+        except RuntimeError:
+            return None
 
     def borrow(self, array: Any, is_brief: bool) -> Tensor:
         check_tensor(self._torch, array, "the tensor")
@@ -155,6 +203,23 @@ class _CuPy(Library):
         import cupy
 
         self._cupy = cupy
+        self._types = [np.dtype(name) for name in _USUAL]
+        self._kinds = {dtype: kind for kind, dtype in enumerate(self._types)}
+
+    def locate(self, array: Any) -> Location | None:
+        cuda, kind, memory = self._cupy.cuda, self._kinds.get(array.dtype), array.data
+        is_usual = type(array) is self._cupy.ndarray and array.flags.c_contiguous
+        if kind is None or not is_usual or memory.device_id != cuda.runtime.getDevice():
+            return None
+        stream = cuda.get_current_stream(memory.device_id).ptr
+        return memory.ptr, array.shape, kind, memory.device_id, stream
+
+    def empty(self, like: Any, shape: tuple[int, ...], kind: int) -> tuple[Any, int] | None:
+        try:
+            array = self._cupy.ndarray(shape, self._types[kind])
+        except self._cupy.cuda.memory.OutOfMemoryError:
+            return None
+        return array, array.data.ptr
 
     def borrow(self, array: Any, is_brief: bool) -> Tensor:
         return _core.from_capsule(array.__dlpack__(stream=-1), is_brief, False)

@@ -11,6 +11,7 @@ from gridwave._arguments import Shape, count, length_of, optional, real, several
 from gridwave._call import Call
 from gridwave._core import NufftPlan, Tensor
 from gridwave._described import Described, stored
+from gridwave._libraries import BY_TYPE
 from gridwave._points import Points, coordinates
 from gridwave._promotion import as_complex, inexact
 from gridwave._types import PRECISION, AnyArray, Value, precision_of
@@ -123,6 +124,11 @@ class Planned(Described):
         return self._plans[precision]
 
     def _run(self, from_points: bool, values: AnyArray, plus: bool, out: AnyArray) -> AnyArray:
+        if out is None:
+            library = BY_TYPE.get(type(values))
+            for plan in list(self._plans.values()):
+                if (result := plan.run_directly(from_points, library, values, plus)) is not None:
+                    return result
         with Call(values, out, home=self._home) as call:
             value = complex_input(call, values, self._precision)
             return run(call, self._plan(value.dtype), from_points, value, plus, out)

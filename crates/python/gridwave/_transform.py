@@ -10,8 +10,9 @@ import numpy as np
 from gridwave import _writes
 from gridwave._arguments import Axes, axes_of, count, integer, several
 from gridwave._call import Call
-from gridwave._core import FftPlan, Tensor
+from gridwave._core import FftPlan, Tensor, fft_directly
 from gridwave._expr import Callback, Trace
+from gridwave._libraries import BY_TYPE
 from gridwave._promotion import check_precisions, coerce, convert, unify
 from gridwave._types import COMPLEX, COMPLEX_OF, KIND, PRECISION, AnyArray, Value
 
@@ -49,7 +50,7 @@ def resolve(request: Request, shape: tuple[int, ...]) -> tuple[list[int] | None,
     return several(count, "the length", whole), axes, norm
 
 
-def _bare_plan(request: Request, like: Tensor, dtype: str) -> FftPlan:
+def _bare_plan(request: Request, like: Tensor, dtype: str, lasts: bool) -> FftPlan:
     """For values of `dtype`, and without callbacks."""
     function, is_complex, shape = request.function, KIND[dtype] == COMPLEX, like.shape
     if is_complex and function in _FROM_REAL:
@@ -57,7 +58,7 @@ def _bare_plan(request: Request, like: Tensor, dtype: str) -> FftPlan:
     if function == "filter" and not is_complex and request.hermitian in (None, True):
         function = "real_filter"
     is_double = PRECISION.get(dtype) != "float32"
-    return FftPlan(function, is_double, shape, like.device, resolve(request, shape))
+    return FftPlan(function, is_double, shape, like.device, resolve(request, shape), lasts)
 
 
 def _reads_whole_spectrum(trace: Trace, request: Request, shape: tuple[int, ...]) -> bool:
@@ -108,15 +109,15 @@ class Planner:
     def _traced(self, request: Request) -> FftPlan:
         like, dtype = self._like, self._like.dtype
         if request.load is None:
-            plan = _bare_plan(request, like, dtype)
+            plan = _bare_plan(request, like, dtype, self._lasts)
         else:
             # Only the callback's result says which plan is needed. Every device has this one.
-            any_plan = _bare_plan(request, like, "float32")
+            any_plan = _bare_plan(request, like, "float32", False)
             trace = self._trace(any_plan, "load", dtype, PRECISION.get(dtype, "float64"))
             (loaded,) = unify(trace.scope, [trace.run(request.load, "load")])
             check_precisions(dtype, loaded.dtype)
             dtype = loaded.dtype if loaded.dtype in PRECISION else trace.real
-            plan = _bare_plan(request, like, dtype)
+            plan = _bare_plan(request, like, dtype, self._lasts)
             plan = plan.with_callback(trace.site, coerce(loaded, plan.input_dtype, "load's result"))
         real = PRECISION.get(dtype, "float64")
         if request.function == "filter":
@@ -158,7 +159,25 @@ def transform(request: Request, x: AnyArray, out: AnyArray) -> AnyArray:
     with Call(x, out) as call:
         tensor = call.take(x)
         if request.load is None and request.store is None and request.function != "filter":
-            plan = _bare_plan(request, tensor, tensor.dtype)
+            plan = _bare_plan(request, tensor, tensor.dtype, False)
         else:
             plan = Planner(call, tensor, lasts=False).plan(request)
         return run(call, plan, coerce(tensor, plan.input_dtype, "the input"), out)
+
+
+def apply(
+    function: str,
+    x: AnyArray,
+    s: Sequence[int] | None,
+    axes: Axes,
+    norm: str | None,
+    out: AnyArray = None,
+    load: Callback | None = None,
+    store: Callback | None = None,
+) -> AnyArray:
+    """One of NumPy's functions."""
+    if out is None and load is None and store is None:
+        result = fft_directly(function, BY_TYPE.get(type(x)), x, s, axes, norm)
+        if result is not None:
+            return result
+    return transform(Request(function, s, axes, norm, load, store), x, out)

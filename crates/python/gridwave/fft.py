@@ -22,7 +22,7 @@ from gridwave._call import Call
 from gridwave._expr import Callback
 from gridwave._fft_plan import Plan
 from gridwave._promotion import Role, unify
-from gridwave._transform import Norm, Request, transform
+from gridwave._transform import Norm, Request, apply, transform
 from gridwave._types import REAL, AnyArray, name_of
 
 __all__ = [
@@ -52,10 +52,6 @@ __all__ = [
 ]
 
 
-def _one(n: int | None) -> tuple[int] | None:
-    return None if n is None else (n,)
-
-
 def fft(
     x: AnyArray,
     n: int | None = None,
@@ -71,7 +67,7 @@ def fft(
     >>> gw.fft.fft([1, 0, 0, 0]).real
     array([1., 1., 1., 1.])
     """
-    return transform(Request("fftn", _one(n), (axis,), norm, load, store), x, out)
+    return apply("fftn", x, None if n is None else (n,), (axis,), norm, out, load, store)
 
 
 def ifft(
@@ -89,7 +85,7 @@ def ifft(
     >>> gw.fft.ifft([4, 0, 0, 0]).real
     array([1., 1., 1., 1.])
     """
-    return transform(Request("ifftn", _one(n), (axis,), norm, load, store), x, out)
+    return apply("ifftn", x, None if n is None else (n,), (axis,), norm, out, load, store)
 
 
 def rfft(
@@ -107,7 +103,7 @@ def rfft(
     >>> gw.fft.rfft(np.ones(4, np.float32)).real
     array([4., 0., 0.], dtype=float32)
     """
-    return transform(Request("rfftn", _one(n), (axis,), norm, load, store), x, out)
+    return apply("rfftn", x, None if n is None else (n,), (axis,), norm, out, load, store)
 
 
 def irfft(
@@ -125,7 +121,7 @@ def irfft(
     >>> gw.fft.irfft([4, 0, 0])
     array([1., 1., 1., 1.])
     """
-    return transform(Request("irfftn", _one(n), (axis,), norm, load, store), x, out)
+    return apply("irfftn", x, None if n is None else (n,), (axis,), norm, out, load, store)
 
 
 def hfft(
@@ -143,7 +139,7 @@ def hfft(
     >>> gw.fft.hfft([1, 0, 0])
     array([1., 1., 1., 1.])
     """
-    return transform(Request("hfftn", _one(n), (axis,), norm, load, store), x, out)
+    return apply("hfftn", x, None if n is None else (n,), (axis,), norm, out, load, store)
 
 
 def ihfft(
@@ -161,7 +157,7 @@ def ihfft(
     >>> gw.fft.ihfft([1, 1, 1, 1]).real
     array([1., 0., 0.])
     """
-    return transform(Request("ihfftn", _one(n), (axis,), norm, load, store), x, out)
+    return apply("ihfftn", x, None if n is None else (n,), (axis,), norm, out, load, store)
 
 
 def fft2(
@@ -179,7 +175,7 @@ def fft2(
     >>> gw.fft.fft2(np.ones((5, 3, 4)))[0, 0, 0].item()
     (12+0j)
     """
-    return transform(Request("fftn", s, axes, norm, load, store), x, out)
+    return apply("fftn", x, s, axes, norm, out, load, store)
 
 
 def ifft2(
@@ -197,7 +193,7 @@ def ifft2(
     >>> gw.fft.ifft2(np.ones((5, 2, 4)))[0, 0, 0].item()
     (1+0j)
     """
-    return transform(Request("ifftn", s, axes, norm, load, store), x, out)
+    return apply("ifftn", x, s, axes, norm, out, load, store)
 
 
 def rfft2(
@@ -215,7 +211,7 @@ def rfft2(
     >>> gw.fft.rfft2(np.ones((5, 3, 4))).shape
     (5, 3, 3)
     """
-    return transform(Request("rfftn", s, axes, norm, load, store), x, out)
+    return apply("rfftn", x, s, axes, norm, out, load, store)
 
 
 def irfft2(
@@ -233,7 +229,7 @@ def irfft2(
     >>> gw.fft.irfft2(np.ones((5, 3, 3))).shape
     (5, 3, 4)
     """
-    return transform(Request("irfftn", s, axes, norm, load, store), x, out)
+    return apply("irfftn", x, s, axes, norm, out, load, store)
 
 
 def fftn(
@@ -251,7 +247,7 @@ def fftn(
     >>> gw.fft.fftn(np.ones((2, 2)), store=lambda value, at: abs(value) ** 2).ravel()
     array([16.,  0.,  0.,  0.])
     """
-    return transform(Request("fftn", s, axes, norm, load, store), x, out)
+    return apply("fftn", x, s, axes, norm, out, load, store)
 
 
 def ifftn(
@@ -269,7 +265,7 @@ def ifftn(
     >>> gw.fft.ifftn(np.ones((2, 2))).real.ravel()
     array([1., 0., 0., 0.])
     """
-    return transform(Request("ifftn", s, axes, norm, load, store), x, out)
+    return apply("ifftn", x, s, axes, norm, out, load, store)
 
 
 def rfftn(
@@ -287,7 +283,7 @@ def rfftn(
     >>> gw.fft.rfftn(np.ones((8, 8), np.uint16), load=lambda n, at: n.astype("float32")).dtype
     dtype('complex64')
     """
-    return transform(Request("rfftn", s, axes, norm, load, store), x, out)
+    return apply("rfftn", x, s, axes, norm, out, load, store)
 
 
 def irfftn(
@@ -305,7 +301,7 @@ def irfftn(
     >>> gw.fft.irfftn(np.ones((4, 3)), (4, 5)).shape
     (4, 5)
     """
-    return transform(Request("irfftn", s, axes, norm, load, store), x, out)
+    return apply("irfftn", x, s, axes, norm, out, load, store)
 
 
 def filter(

@@ -3,9 +3,11 @@
 use gridwave::dynamic::fft::{self as dynamic, Function, Stage};
 use gridwave::fft::{self, ConvolveMode, FftOptions, Norm};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyInt, PyList, PyTuple};
+use smallvec::SmallVec;
 
 use crate::device::Device;
+use crate::direct::Input;
 use crate::error::{Result, choose, dtype_named};
 use crate::job;
 use crate::types;
@@ -47,6 +49,7 @@ impl FftPlan {
         shape: Vec<usize>,
         device: Device,
         options: Options,
+        lasts: bool,
     ) -> Result<Self> {
         let (function, precision) =
             (choose("the function", function, &FUNCTIONS)?, types::precision(is_double));
@@ -55,7 +58,8 @@ impl FftPlan {
         let options = FftOptions::new().norm(norm);
         let options = lengths.iter().fold(options, |options, lengths| options.lengths(lengths));
         let options = axes.iter().fold(options, |options, axes| options.axes(axes));
-        let plan = || named(dynamic::Plan::new(function, precision, &shape, &device.0, &options));
+        let new = if lasts { dynamic::Plan::new } else { dynamic::Plan::for_call };
+        let plan = || named(new(function, precision, &shape, &device.0, &options));
         Ok(Self { plan: job::run(py, plan)?, norm })
     }
 
@@ -105,6 +109,54 @@ impl FftPlan {
         // SAFETY: That was the check.
         job::run(py, || named(unsafe { self.plan.run_through(input.values(), &output.array) }))
     }
+}
+
+/// A plain function of an array, if the call is a [usual](crate::direct) one.
+#[pyfunction]
+pub fn fft_directly<'py>(
+    function: &str,
+    library: &Bound<'py, PyAny>,
+    array: &Bound<'py, PyAny>,
+    lengths: &Bound<'py, PyAny>,
+    axes: &Bound<'py, PyAny>,
+    norm: &Bound<'py, PyAny>,
+) -> Result<Option<Bound<'py, PyAny>>> {
+    let function = choose("the function", function, &FUNCTIONS)?;
+    let Some(options) = usual_options(lengths, axes, norm) else { return Ok(None) };
+    let Some(input) = Input::new(library, array)? else { return Ok(None) };
+    let Ok(call) = dynamic::Call::new(function, &input.tensor, &options) else { return Ok(None) };
+    let (dtype, shape) = call.output();
+    input.result(dtype, &shape, |output| call.run_into(output).map_err(|error| error.during("fft")))
+}
+
+/// NumPy's `s`, `axes` and `norm`, if they are of Python's own types and mean what they do in Rust.
+fn usual_options(
+    lengths: &Bound<'_, PyAny>,
+    axes: &Bound<'_, PyAny>,
+    norm: &Bound<'_, PyAny>,
+) -> Option<FftOptions> {
+    fn integers<T: TryFrom<i64>>(given: &Bound<'_, PyAny>) -> Option<SmallVec<[T; 4]>> {
+        let exact = |item: &Bound<'_, PyAny>| {
+            item.cast_exact::<PyInt>().ok()?.extract::<i64>().ok()?.try_into().ok()
+        };
+        match (given.cast_exact::<PyTuple>(), given.cast_exact::<PyList>()) {
+            (Ok(tuple), _) => tuple.iter_borrowed().map(|item| exact(&item)).collect(),
+            (_, Ok(list)) => list.iter().map(|item| exact(&item)).collect(),
+            _ => Some([exact(given)?].into_iter().collect()),
+        }
+    }
+    let mut options = FftOptions::new();
+    if !lengths.is_none() {
+        options = options.lengths(&integers(lengths)?);
+    }
+    if !axes.is_none() {
+        options = options.axes(&integers::<isize>(axes)?[..]);
+    }
+    if !norm.is_none() {
+        let name = norm.extract::<&str>().ok()?;
+        options = options.norm(NORMS.iter().find(|known| known.0 == name)?.1);
+    }
+    Some(options)
 }
 
 #[pyclass(frozen, module = "gridwave._core")]

@@ -4,11 +4,13 @@
 //!
 //! - **This part converts nothing.** It takes [`values::Tensor`]s and [`values::Term`]s of exact types
 //!   to the dynamic layer, which checks them. Python does what NumPy would, and talks to the other libraries, as that is its own language.
+//! - **The usual call is the exception** ([`direct`]), as Python's part would be most of its time.
 //! - **Every call that reaches a device goes through [`job::run`],** which releases the GIL, obeys
 //!   Ctrl-C and keeps `fork` away from held locks.
 //! - **A callback is traced in Python between two calls,** so no Python code runs under our locks.
 
 mod device;
+mod direct;
 mod dlpack;
 mod error;
 mod fft;
@@ -47,7 +49,7 @@ mod _core {
     #[pymodule_export]
     use crate::error::{DeviceError, DeviceMismatchError, UnavailableError, UnsupportedError};
     #[pymodule_export]
-    use crate::fft::{FftPlan, Site, convolve, fftfreq, fftshift, next_fast_len};
+    use crate::fft::{FftPlan, Site, convolve, fft_directly, fftfreq, fftshift, next_fast_len};
     #[pymodule_export]
     use crate::imaging::motion::{
         apply_shifts, correct_motion, crispness, motion_template, patch_centres, template_sample,

@@ -1,11 +1,12 @@
 //! Every kind of NUFFT plan, as a map between its points and some other side.
 
 use gridwave::Sign;
-use gridwave::dynamic::Values;
 use gridwave::dynamic::nufft::{Direction, Plan};
+use gridwave::dynamic::{Destination, Values};
 use gridwave::nufft::{ModeOrder, NufftOptions};
 use pyo3::prelude::*;
 
+use crate::direct::Input;
 use crate::error::{Result, choose};
 use crate::values::{Tensor, Value, arrays};
 use crate::{job, types};
@@ -89,6 +90,26 @@ impl NufftPlan {
         job::run(py, || {
             Ok(self.0.run(direction(from_points), sign(is_plus), input.values())?.into())
         })
+    }
+
+    /// The same for an array, if the call is a [usual](crate::direct) one that suits this plan.
+    fn run_directly<'py>(
+        &self,
+        from_points: bool,
+        library: &Bound<'py, PyAny>,
+        array: &Bound<'py, PyAny>,
+        is_plus: bool,
+    ) -> Result<Option<Bound<'py, PyAny>>> {
+        let Some(input) = Input::new(library, array)? else { return Ok(None) };
+        let (direction, sign, values) =
+            (direction(from_points), sign(is_plus), Values::Tensor(&input.tensor));
+        let operator = self.0.operator_for(direction, sign, values);
+        let Some(operator) = operator.filter(|operator| operator.dtypes()[0] == values.dtype())
+        else {
+            return Ok(None);
+        };
+        let fill = |output: Destination<'_>| self.0.run_into(direction, sign, values, output);
+        input.result(operator.dtypes()[1], operator.output_shape(), fill)
     }
 
     fn run_into(

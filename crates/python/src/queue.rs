@@ -38,7 +38,7 @@ pub fn live_stream(handle: usize) -> ForeignStream {
 
 /// Where a call's work goes, between `enter` and `leave` on one thread.
 #[pyclass(frozen, module = "gridwave._core")]
-pub struct Queue(gridwave::Queue);
+pub struct Queue(pub gridwave::Queue);
 
 #[pymethods]
 impl Queue {

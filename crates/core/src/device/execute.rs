@@ -108,6 +108,20 @@ impl Device {
         })?)
     }
 
+    /// Runs `work`, whose kernels compile side by side. Nothing that it computes may reach another
+    /// thread or library before it ends.
+    #[doc(hidden)]
+    pub fn compiling_together<T, E: From<crate::Error>>(
+        &self,
+        work: impl FnOnce() -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E> {
+        let (mut work, mut outcome) = (Some(work), None);
+        let queued =
+            self.backend().compile_together(&mut || outcome = work.take().map(|work| work()));
+        queued.map_err(crate::Error::from)?;
+        outcome.expect("the work has run")
+    }
+
     /// Whether this thread's work on the device goes into a CUDA graph.
     pub(crate) fn is_capturing(&self) -> Result<bool> {
         Ok(self.on_queue(|backend, queue| backend.is_capturing(queue))?)

@@ -60,7 +60,7 @@ impl Tensor {
     /// The elements must be valid while the result or anything that reads it lives, and writable
     /// with nothing else using them if it is written.
     #[inline]
-    pub(crate) unsafe fn borrowed(first: *const u8, dtype: DType, mut layout: Layout) -> Self {
+    pub unsafe fn borrowed(first: *const u8, dtype: DType, mut layout: Layout) -> Self {
         let (span, size) = (layout.span(), dtype.size() as isize);
         let [start, end] = [span.start, span.end]
             .map(|at| first.expose_provenance().wrapping_add_signed(at * size));

@@ -147,7 +147,7 @@ pub fn filter<T: Inexact>(
     let function = if T::DTYPE.is_complex() { Function::Filter } else { Function::RealFilter };
     let filtered = input.lend(|input| {
         let source = input.to_source()?;
-        let plan = Plan::new(
+        let plan = Plan::for_call(
             function,
             T::Real::PRECISION,
             &source.formula.shape,

@@ -52,8 +52,14 @@ impl Random {
     /// A spec that transforms `axes` of an array whose slots have the shape `slots`.
     fn spec(&mut self, kind: FftKind, slots: &[usize], axes: &[usize]) -> FftSpec {
         let precision = [Precision::Single, Precision::Double][self.below(2)];
-        let mut spec =
-            FftSpec { kind, precision, shape: slots.into(), axes: [][..].into(), scale: 0.25 };
+        let mut spec = FftSpec {
+            kind,
+            precision,
+            shape: slots.into(),
+            axes: [][..].into(),
+            scale: 0.25,
+            is_planned: false,
+        };
         for &axis in axes {
             let (length, is_last) = (slots[axis], Some(&axis) == axes.last());
             let mut side =

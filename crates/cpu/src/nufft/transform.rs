@@ -165,6 +165,7 @@ impl<T: Real> Plan<T> {
             shape: shape.into(),
             axes,
             scale: 1.0,
+            is_planned: self.spec.batch.is_none(),
         };
         for axis in &fft.axes {
             fft.shape[axis.axis] = axis.input.len;

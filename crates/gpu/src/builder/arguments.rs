@@ -23,12 +23,15 @@ pub struct Arguments<'a> {
     types: SmallVec<[Type; 32]>,
     block: SmallVec<[u8; 256]>,
     blanks: SmallVec<[Blank; 2]>,
+    /// Whether every stride is an argument, so that one kernel serves all layouts.
+    pub is_general: bool,
 }
 
 impl<'a> Arguments<'a> {
     pub fn new(capabilities: &'a Capabilities) -> Self {
         let (globals, buffers, types, block, blanks) = Default::default();
-        let mut arguments = Self { capabilities, globals, buffers, types, block, blanks };
+        let mut arguments =
+            Self { capabilities, globals, buffers, types, block, blanks, is_general: false };
         // The number of workgroups, which `finish` fills in.
         arguments.integer(Type::I32, 0);
         arguments

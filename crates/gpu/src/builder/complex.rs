@@ -31,6 +31,11 @@ impl Complex {
         if sign == Sign::Plus { self } else { self.conj() }
     }
 
+    /// The same for a `sign` of -1 or 1 that may be known only at run time.
+    pub fn with_real_sign(self, sign: Real) -> Self {
+        Self::new(self.re, self.im * sign)
+    }
+
     pub fn is_zero(self) -> Bool {
         (self.re.magnitude() | self.im.magnitude()).eq(0)
     }

@@ -34,7 +34,7 @@ pub fn pick<T: Traced>(index: Int, values: &[T], otherwise: T) -> T {
 }
 
 /// Runs `body` for as long as `condition` gives true.
-fn repeat_while(condition: impl FnOnce() -> Bool, body: impl FnOnce()) {
+pub fn repeat_while(condition: impl FnOnce() -> Bool, body: impl FnOnce()) {
     let statements = block(|| {
         emit(Statement::BreakUnless(condition().0));
         body();

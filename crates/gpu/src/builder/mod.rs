@@ -44,7 +44,7 @@ pub use arguments::Arguments;
 pub use boolean::Bool;
 pub use branch::{guarded, select, when};
 pub use complex::Complex;
-pub use control::{barrier, for_each, global_thread, group, pick, sum_of, thread};
+pub use control::{barrier, for_each, global_thread, group, pick, repeat_while, sum_of, thread};
 pub use int::Int;
 pub use ir::Type;
 pub use kernel::{Kernel, THREADS, trace};

@@ -24,6 +24,9 @@ const SMALL_TILE_BYTES: usize = 16 << 10;
 /// The largest tile of which two fit on a multiprocessor.
 const LARGE_TILE_BYTES: usize = 64 << 10;
 
+/// The general kernel's tile, of which three fit on a multiprocessor.
+const GENERAL_TILE_BYTES: usize = 32 << 10;
+
 /// What a device allows a tile of one precision.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -31,16 +34,33 @@ pub struct Limits {
     element_bytes: usize,
     shared_bytes: usize,
     max_threads: usize,
+    /// Whether the tile is that of the general kernel.
+    pub is_general: bool,
 }
 
 impl Limits {
     pub fn new(device: &Capabilities, precision: Precision) -> Self {
         let Capabilities { shared_bytes, max_threads, .. } = *device;
-        Self { precision, element_bytes: precision.complex().size(), shared_bytes, max_threads }
+        Self {
+            precision,
+            element_bytes: precision.complex().size(),
+            shared_bytes,
+            max_threads,
+            is_general: false,
+        }
+    }
+
+    /// The same for the general kernel.
+    pub fn general(device: &Capabilities, precision: Precision) -> Self {
+        Self { is_general: true, ..Self::new(device, precision) }
     }
 
     /// The most elements in a tile.
-    fn tile(self) -> usize {
+    pub fn tile(self) -> usize {
+        if self.is_general {
+            // It is there twice, with gaps.
+            return GENERAL_TILE_BYTES.min(self.shared_bytes * 7 / 16) / self.element_bytes;
+        }
         // Stages of unequal radices leave some threads idle, so the bound on threads is not tight.
         let in_threads = self.max_threads * THREAD_BYTES / 2;
         (2 * self.shared_bytes).min(in_threads).min(REGISTER_FILE / 2) / self.element_bytes

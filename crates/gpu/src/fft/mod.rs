@@ -7,13 +7,17 @@
 //! steps through device memory.
 //!
 //! [`planner`] turns a problem into [`recipe`]s, which are plain data; [`kernel`] builds one pass
-//! from the operations of a [`tile`]; [`run`] chains the passes along a [`route`].
+//! from the operations of a [`tile`], and [`general`] is the one kernel that runs any small pass;
+//! both meet the arrays at their [`ends`]; [`run`] chains the passes along a [`route`].
 
 mod banks;
 mod butterfly;
 mod distribution;
+mod ends;
+mod general;
 mod geometry;
 mod kernel;
+mod numbers;
 mod plan;
 mod planner;
 mod problem;
@@ -25,9 +29,10 @@ mod tables;
 mod tile;
 
 pub use geometry::Limits;
-pub use kernel::apply_transforms;
+pub use kernel::Schedule;
+pub use numbers::{Entries, Numbers};
 pub use plan::{Plan, plan, plan_strip};
 pub use problem::Problem;
-pub use recipe::{Pass, Side};
+pub use recipe::Pass;
 pub use run::run;
 pub use tile::{Parked, Tile};

@@ -5,19 +5,28 @@ use std::sync::Arc;
 use gridwave_hal::fft::{FftAxis, FftKind, FftSpec};
 use gridwave_hal::{Buffer, Precision, Result};
 
-use super::{Limits, Pass, Problem, planner};
+use super::recipe::Reach;
+use super::{Pass, Problem, planner};
 use crate::Gpu;
+
+/// The largest spectrum for the general kernel: usually, and if some axis is long and no power of two.
+/// Those take several passes in any case, and have too many lengths to compile for each.
+const GENERAL_BYTES: [usize; 2] = [2 << 20, 12 << 20];
+const LONG_AXIS: usize = 8192;
 
 /// The passes of a transform, and the constants that they read.
 pub struct Plan {
-    pub passes: Vec<Arc<Pass>>,
+    pub passes: Vec<Pass>,
     pub tables: Buffer,
 }
 
 impl Plan {
     /// The tile of each pass, for people to read.
     pub fn method(&self) -> String {
-        let tiles = self.passes.iter().map(|pass| format!("{:?}", &pass.geometry.extents[..]));
+        let tiles = self.passes.iter().map(|pass| match pass.reach {
+            Reach::General => format!("any lines of {}", pass.geometry.extents[1]),
+            _ => format!("{:?}", &pass.geometry.extents[..]),
+        });
         format!("Stockham passes on tiles of {}", Vec::from_iter(tiles).join(", then "))
     }
 }
@@ -29,10 +38,36 @@ pub fn plan(gpu: &Gpu, spec: &FftSpec) -> Result<Arc<Plan>> {
     };
     let innermost = (0..spec.shape.len()).rfind(is_long).unwrap_or(0);
     let FftSpec { kind, precision, .. } = *spec;
-    cached(gpu, &Problem { kind, precision, axes: spec.axes.clone(), innermost, strip: None })
+    cached(
+        gpu,
+        &Problem {
+            kind,
+            precision,
+            axes: spec.axes.clone(),
+            innermost,
+            strip: None,
+            reach: reach(spec),
+        },
+    )
 }
 
-/// A plan of one pass whose tile is `rows` whole rows, which must pass [`Limits::can_assemble`].
+/// The general kernel takes what is so small that the time is the launches', and would be no shorter
+/// with kernels that take far longer to compile.
+fn reach(spec: &FftSpec) -> Reach {
+    if spec.is_planned {
+        return Reach::Exact;
+    }
+    if let Ok(way) = std::env::var("GW_GEN") {
+        return [Reach::Exact, Reach::Padded, Reach::General][way.parse::<usize>().unwrap()];
+    } //TEMP
+    let size = spec.precision.complex().size();
+    let bytes = spec.spectrum_shape().iter().fold(size, |bytes, &n| bytes.saturating_mul(n));
+    let is_long = |axis: &FftAxis| axis.length > LONG_AXIS && !axis.length.is_power_of_two();
+    let most = if spec.axes.iter().any(is_long) { GENERAL_BYTES[1] } else { GENERAL_BYTES[0] };
+    if bytes <= most { Reach::General } else { Reach::Padded }
+}
+
+/// A plan of one pass whose tile is `rows` whole rows, which must pass [`super::Limits::can_assemble`].
 pub fn plan_strip(
     gpu: &Gpu,
     kind: FftKind,
@@ -41,16 +76,25 @@ pub fn plan_strip(
     rows: usize,
 ) -> Result<Arc<Plan>> {
     let axes = [axis][..].into();
-    cached(gpu, &Problem { kind, precision, axes, innermost: axis.axis, strip: Some(rows) })
+    cached(
+        gpu,
+        &Problem {
+            kind,
+            precision,
+            axes,
+            innermost: axis.axis,
+            strip: Some(rows),
+            reach: Reach::Exact,
+        },
+    )
 }
 
 fn cached(gpu: &Gpu, problem: &Problem) -> Result<Arc<Plan>> {
     gpu.cached(problem, |gpu| {
-        let limits = Limits::new(gpu.capabilities(), problem.precision);
-        let (passes, tables) = planner::passes(problem, limits)?;
+        let (passes, tables) = planner::passes(gpu, problem)?;
         let bytes = tables.len() * problem.precision.real().size();
         let tables = gpu.table(problem.precision, &tables)?;
-        let passes = passes.into_iter().map(Arc::new).collect();
+
         Ok((Plan { passes, tables }, bytes + 4096))
     })
 }

@@ -4,16 +4,27 @@ use std::cmp::Reverse;
 
 use gridwave_hal::fft::{FftAxis, FftKind, Sign, next_smooth};
 use gridwave_hal::{Error, Result};
+use rustfft::FftPlanner;
 use smallvec::{SmallVec, smallvec};
 
-use super::Problem;
 use super::geometry::{Limits, factors, is_smooth};
-use super::recipe::{Form, Halved, Pass, Port, Side, Signs, Step, TileAxis};
+use super::recipe::{
+    Form, Halved, Pass, Port, Reach, Side, Signs, Stage, Step, TileAxis, transforms,
+};
 use super::tables::Tables;
+use super::{Problem, general};
+use crate::Gpu;
+
+/// The lengths that a long axis is padded to, unless it has kernels of its own, in sixteenths of a
+/// power of two. More rungs waste less work, and need more kernels.
+const LADDER: [usize; 3] = [9, 10, 12];
 
 /// The passes of `problem`, and the real and imaginary parts of the tables that they read.
-pub fn passes(problem: &Problem, limits: Limits) -> Result<(Vec<Pass>, Vec<f64>)> {
-    let mut planner = Planner { problem, limits, tables: Tables::default(), passes: Vec::new() };
+pub fn passes(gpu: &Gpu, problem: &Problem) -> Result<(Vec<Pass>, Vec<f64>)> {
+    let limits = if problem.reach == Reach::General { Limits::general } else { Limits::new };
+    let limits = limits(gpu.capabilities(), problem.precision);
+    let mut planner =
+        Planner { gpu, problem, limits, tables: Tables::default(), passes: Vec::new() };
     let mut groups = planner.groups()?;
     let real = groups.iter().position(|group| group.iter().any(|axis| axis.is_halved));
     let real = real.map(|index| groups.remove(index));
@@ -92,6 +103,7 @@ enum Work {
 }
 
 struct Planner<'a> {
+    gpu: &'a Gpu<'a>,
     problem: &'a Problem,
     limits: Limits,
     tables: Tables,
@@ -106,14 +118,15 @@ impl Planner<'_> {
         for (index, &spec) in self.problem.axes.iter().enumerate() {
             let is_halved = is_real && index == self.problem.axes.len() - 1;
             let length = spec.length / if is_halved && spec.length % 2 == 0 { 2 } else { 1 };
-            axes.push(Axis { spec, is_halved, length, padded: padded_length(length)? });
+            axes.push(Axis { spec, is_halved, length, padded: self.padded_length(length)? });
         }
         axes.sort_by_key(|axis| Reverse(axis.spec.axis));
         let mut groups: Vec<Group> = Vec::new();
         for axis in axes {
             let joined = groups.last().map(|group| [&[axis][..], group].concat());
             let parks = |group: &Group| group.iter().any(|axis| axis.is_halved);
-            match joined.filter(|group| group.len() <= 3 && self.fits(group, parks(group))) {
+            let most = if self.limits.is_general { 1 } else { 3 };
+            match joined.filter(|group| group.len() <= most && self.fits(group, parks(group))) {
                 Some(joined) => *groups.last_mut().expect("it was joined") = joined,
                 None => groups.push(vec![axis]),
             }
@@ -192,6 +205,9 @@ impl Planner<'_> {
             unpack.input = Port { form: Form::Packed, sides, across: true };
             unpack.output = Port { form: Form::Complex, across: true, ..unpack.output };
             (unpack.digits, unpack.done) = (group[0].bins(), group[0].bins());
+            if unpack.reach == Reach::General {
+                unpack.reach = Reach::Padded;
+            }
             self.long(pass, &group[0], work)?;
             self.finish(unpack, &[1], false);
             Ok(())
@@ -208,8 +224,12 @@ impl Planner<'_> {
             return Ok(vec![dft(sign)]);
         }
         let times = |table, len| Work::Pointwise(Step::Multiply { dimension, sign, table, len });
-        let chirp = self.tables.chirp(length)?;
-        let spectrum = times(self.tables.chirp_spectrum(length, padded)?, padded);
+        // Planning takes longer than the transform, and many lengths share one.
+        let fft = self.gpu.cached(&padded, |_| {
+            Ok((FftPlanner::<f64>::new().plan_fft_forward(padded), padded * size_of::<[f64; 2]>()))
+        })?;
+        let [chirp, spectrum] = self.tables.chirp(length, &**fft)?;
+        let spectrum = times(spectrum, padded);
         let chirp = || times(chirp, length);
         Ok(vec![chirp(), dft(Sign::Minus), spectrum, dft(Sign::Plus), chirp()])
     }
@@ -221,10 +241,17 @@ impl Planner<'_> {
         output: Port,
         signs: Signs,
     ) -> Result<Pass> {
+        let reach = match (self.problem.reach, &group[..]) {
+            (Reach::Padded, [axis]) if axis.padded > axis.length => Reach::Padded,
+            (Reach::Padded, _) => Reach::Exact,
+            (reach, _) => reach,
+        };
         let mut halved = None;
         for (index, axis) in group.iter().enumerate().filter(|(_, axis)| axis.is_halved) {
             let samples = axis.spec.length;
-            let roots = axis.is_packed().then(|| self.tables.roots(samples, axis.bins()));
+            let roots = axis
+                .is_packed()
+                .then(|| self.tables.roots(samples, axis.bins(), reach != Reach::Exact));
             halved = Some(Halved { index, samples, roots: roots.transpose()? });
         }
         let tile_axis = |a: &Axis| TileAxis { axis: a.spec.axis, length: a.length, bins: a.bins() };
@@ -239,6 +266,7 @@ impl Planner<'_> {
             done: 1,
             digits_are_adjacent: !self.is_strided(group),
             geometry: self.limits.geometry(smallvec![1], &[], false),
+            reach,
         })
     }
 
@@ -277,7 +305,8 @@ impl Planner<'_> {
             let mut done = 1;
             for (number, &length) in lengths.iter().enumerate() {
                 if number > 0 {
-                    let roots = self.tables.roots(done * length, done * length)?;
+                    let roots =
+                        self.tables.roots(done * length, done * length, self.limits.is_general)?;
                     let steps = vec![Step::Twiddle { sign, done, roots }];
                     let next = Pass { input: between.clone(), steps, ..pass.clone() };
                     // After a first factor, each line's results are neighbours.
@@ -298,14 +327,19 @@ impl Planner<'_> {
     /// Successive DFTs along a dimension take their radices in opposite orders, so the results of
     /// one are already where the next needs them.
     fn push_dft(&mut self, pass: &mut Pass, along: usize, length: usize, sign: Sign) -> Result<()> {
-        let mut radices = self.limits.radices(length);
-        let turn = pass.transforms().filter(|&(dimension, _)| dimension == along).count();
-        if turn % 2 == 1 {
+        let is_general = self.limits.is_general;
+        let mut radices =
+            if is_general { general::radices(length) } else { self.limits.radices(length) };
+        let turn = transforms(&pass.steps).filter(|&(dimension, _)| dimension == along).count();
+        if turn % 2 == 1 && !is_general {
             radices.reverse();
         }
         let (mut stages, mut done) = (SmallVec::new(), 1);
         for radix in radices {
-            stages.push(self.tables.stage(radix, done, turn)?);
+            stages.push(match is_general {
+                true => Stage { radix, done, twiddles: self.tables.circle(length)? },
+                false => self.tables.stage(radix, done, turn)?,
+            });
             done *= radix;
         }
         pass.steps.push(Step::Transform { dimension: along, sign, stages });
@@ -313,24 +347,34 @@ impl Planner<'_> {
     }
 
     fn finish(&mut self, mut pass: Pass, extents: &[usize], parks: bool) {
+        if pass.reach == Reach::General {
+            pass.geometry.extents = smallvec![1, extents[0]];
+            return self.passes.push(pass);
+        }
+        let limits = Limits::new(self.gpu.capabilities(), self.problem.precision);
         let across = pass.input.across || pass.output.across;
-        let lines = || self.limits.lines(extents.iter().product(), across, parks);
+        let lines = || limits.lines(extents.iter().product(), across, parks);
         let tile = [&[self.problem.strip.unwrap_or_else(lines)], extents].concat();
         let parks = parks || self.problem.strip.is_some();
-        pass.geometry = self.limits.geometry(tile.into(), &pass.steps, parks);
+        pass.geometry = limits.geometry(tile.into(), &pass.steps, parks);
         self.passes.push(pass);
     }
-}
 
-/// The length that butterflies transform for a DFT of `length`.
-fn padded_length(length: usize) -> Result<usize> {
-    if is_smooth(length) {
-        return Ok(length);
+    /// The length that butterflies transform for a DFT of `length`.
+    fn padded_length(&self, length: usize) -> Result<usize> {
+        if is_smooth(length) {
+            return Ok(length);
+        }
+        let too_long = || Error::out_of_memory(usize::MAX);
+        // The chirp is even, so its two ends may share a slot.
+        let least = (length - 1).checked_mul(2).ok_or_else(too_long)?;
+        let binary = least.checked_next_power_of_two().ok_or_else(too_long)?;
+        if self.problem.reach != Reach::Exact && least > self.limits.longest_line(false) {
+            let mut rungs = LADDER.into_iter().map(|sixteenths| binary / 16 * sixteenths);
+            return Ok(rungs.find(|&rung| rung >= least).unwrap_or(binary));
+        }
+        let smooth = next_smooth(least, &[2, 3, 5]).ok_or_else(too_long)?;
+        // A power of two keeps every thread busy, which is worth an eighth more work.
+        Ok(if binary - smooth <= smooth / 8 { binary } else { smooth })
     }
-    // The chirp is even, so its two ends may share a slot.
-    let least = (length - 1).checked_mul(2);
-    let [smooth, binary] = [&[2, 3, 5][..], &[2]].map(|primes| next_smooth(least?, primes));
-    let smooth = smooth.ok_or_else(|| Error::out_of_memory(usize::MAX))?;
-    // A power of two keeps every thread busy, which is worth an eighth more work.
-    Ok(binary.filter(|&binary| binary - smooth <= smooth / 8).unwrap_or(smooth))
 }

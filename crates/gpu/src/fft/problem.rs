@@ -4,6 +4,8 @@ use gridwave_hal::Precision;
 use gridwave_hal::fft::{FftAxis, FftKind};
 use smallvec::SmallVec;
 
+use super::recipe::Reach;
+
 /// What decides a plan. The batch does not, so one plan and its kernels serve every batch.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Problem {
@@ -14,4 +16,6 @@ pub struct Problem {
     pub(super) innermost: usize,
     /// For a transform along rows inside another kernel: the rows that a tile must hold.
     pub(super) strip: Option<usize>,
+    /// The most lengths that its kernels should serve.
+    pub(super) reach: Reach,
 }

@@ -1,10 +1,22 @@
 //! One pass of a transform, as plain data.
 //!
-//! A tile's dimension 0 counts its lines, and dimension `d` is `axes[d - 1]`.
+//! A tile's dimension 0 counts its lines, and dimension `d` is `axes[d - 1]`. Where a type takes an
+//! `N`, that is a number on the host or its stand-in in a kernel.
 
 use gridwave_hal::fft::{Sign, Window};
 use gridwave_hal::{Precision, Shape, Sink, View};
 use smallvec::SmallVec;
+
+/// How much of a pass is compiled into its kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reach {
+    /// Everything, so the kernel serves one length.
+    Exact,
+    /// The tile and its stages. The kernel serves every length that is padded to its own.
+    Padded,
+    /// Only the forms of its ports. The kernel serves all lengths, strides and signs.
+    General,
+}
 
 /// How an array's entries lie along one transformed axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,44 +71,44 @@ pub struct TileAxis {
 
 /// Where the powers of a root of unity lie in the tables.
 #[derive(Clone, Copy, Debug, Hash)]
-pub struct Roots {
-    pub fine: usize,
-    pub coarse: Option<usize>,
-    /// The length of the fine table, and the step of the coarse one.
-    pub split: usize,
+pub struct Roots<N = usize> {
+    pub fine: N,
+    pub coarse: Option<N>,
+    /// The length of the fine table, and the step of the coarse one, is 2 to this power.
+    pub split_bits: N,
 }
 
 /// The axis along which the data is real.
 #[derive(Clone, Copy, Debug, Hash)]
-pub struct Halved {
+pub struct Halved<N = usize> {
     /// Its place among the pass's axes.
     pub index: usize,
     /// The number of real samples.
-    pub samples: usize,
+    pub samples: N,
     /// The roots of that order, up to half a turn. Only even lengths are packed and need them.
-    pub roots: Option<Roots>,
+    pub roots: Option<Roots<N>>,
 }
 
 /// One round of butterflies.
 #[derive(Clone, Copy, Debug, Hash)]
-pub struct Stage {
+pub struct Stage<N = usize> {
     pub radix: usize,
     /// The length of the transforms that earlier stages have finished.
     pub done: usize,
     /// Where its twiddle factors start in the tables.
-    pub twiddles: usize,
+    pub twiddles: N,
 }
 
 /// Something done to a tile between its load and its store.
 #[derive(Clone, Debug, Hash)]
-pub enum Step {
+pub enum Step<N = usize> {
     /// The DFT of the tile along `dimension`.
-    Transform { dimension: usize, sign: Sign, stages: SmallVec<[Stage; 4]> },
+    Transform { dimension: usize, sign: Sign, stages: SmallVec<[Stage<N>; 4]> },
     /// The twiddle factors between two passes of a long axis, after transforms of length `done`.
-    Twiddle { sign: Sign, done: usize, roots: Roots },
+    Twiddle { sign: Sign, done: usize, roots: Roots<N> },
     /// Multiplies the first `len` slots of `dimension` by a table, and clears the others. The
     /// table is conjugated for `Sign::Minus`.
-    Multiply { dimension: usize, sign: Sign, table: usize, len: usize },
+    Multiply { dimension: usize, sign: Sign, table: N, len: N },
     /// A filter's response.
     Respond,
     /// A filter's response on the half spectrum of the real data that the tile packs.
@@ -128,7 +140,7 @@ pub struct Signs {
 /// A long axis is seen as `digits` interleaved lines: element `j` of line `d` is slot
 /// `d + j * digits`. The store puts result `k` in slot `(d / done * n + k) * done + d % done`, where
 /// `n` is the tile's length, which is Stockham's order and makes the last pass work in place.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub struct Pass {
     pub axes: SmallVec<[TileAxis; 3]>,
     pub halved: Option<Halved>,
@@ -141,7 +153,9 @@ pub struct Pass {
     pub done: usize,
     /// Whether lines with neighbouring digits are neighbours in memory.
     pub digits_are_adjacent: bool,
+    /// A general pass leaves the number of lines to each launch.
     pub geometry: Geometry,
+    pub reach: Reach,
 }
 
 impl Pass {
@@ -181,15 +195,15 @@ impl Pass {
         shape
     }
 
-    /// The dimension and the stages of each transform, in order.
-    pub fn transforms(&self) -> impl Iterator<Item = (usize, &[Stage])> {
-        self.steps.iter().filter_map(|step| match step {
-            Step::Transform { dimension, stages, .. } => Some((*dimension, &stages[..])),
-            _ => None,
-        })
-    }
-
     pub fn responds(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Respond | Step::RespondToHalf))
     }
+}
+
+/// The dimension and the stages of each transform among `steps`, in order.
+pub fn transforms<N>(steps: &[Step<N>]) -> impl Iterator<Item = (usize, &[Stage<N>])> {
+    steps.iter().filter_map(|step| match step {
+        Step::Transform { dimension, stages, .. } => Some((*dimension, &stages[..])),
+        _ => None,
+    })
 }

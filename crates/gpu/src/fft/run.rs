@@ -1,19 +1,19 @@
 //! Launches the passes of a plan.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use gridwave_hal::{Formula, Result, Sink};
 use smallvec::SmallVec;
 
 use super::Plan;
-use super::kernel::PassKernel;
-use super::recipe::{Pass, Port};
+use super::ends::{Arrays, Ends};
+use super::general::General;
+use super::kernel::{PassKernel, Schedule};
+use super::recipe::{Pass, Reach};
 use super::route::{Destination, Route};
 use crate::Gpu;
-use crate::builder::Real;
 use crate::compact::in_compact_pieces;
-use crate::hooks::{Cuts, Flat, Hook, StoreHook, in_pieces, is_too_wide, layouts};
+use crate::hooks::{Cuts, in_pieces, is_too_wide};
 
 /// Scratch memory up to this size is not worth further launches to save.
 const SMALL_SCRATCH: usize = 1 << 20;
@@ -77,7 +77,7 @@ fn follow(
 fn launch(
     gpu: &Gpu,
     plan: &Plan,
-    pass: &Arc<Pass>,
+    pass: &Pass,
     source: &Formula,
     response: Option<&Formula>,
     scale: f64,
@@ -108,28 +108,21 @@ fn launch(
     in_pieces(gpu.capabilities(), &formulas, Some(&sink), is_batch, |cuts| {
         let (source, sink) = (cuts.formula(&source), cuts.sink(&sink));
         let response = response.map(|response| cuts.formula(response));
-        let layouts = layouts([&*source].into_iter().chain(response.as_deref()), Some(&sink));
         let mut arguments = gpu.arguments();
-        let batch_axes = (0..source.shape.len()).filter(|&axis| is_batch(axis));
-        let (batch, items, mut axes) =
-            Flat::bind(&mut arguments, &source.shape, batch_axes, &layouts);
-        axes.extend(pass.axes.iter().map(|in_tile| in_tile.axis));
-        let (lines, precision) = (items * pass.digits, pass.geometry.precision);
-        let kernel = PassKernel {
-            pass: Arc::clone(pass),
-            input: Port::clone(&input),
-            output: Port::clone(&output),
-            batch,
-            lines: arguments.index(lines),
-            source: Hook::bind(&mut arguments, &source, &axes),
-            response: response.as_ref().map(|response| Hook::bind(&mut arguments, response, &axes)),
-            scale: match scale {
-                1.0 => Real::constant(precision, 1.0),
-                _ => arguments.real(precision, scale),
-            },
-            sink: StoreHook::bind(&mut arguments, &sink, &axes),
-            tables: arguments.read(&plan.tables, precision),
+        let tables = arguments.read(&plan.tables, pass.geometry.precision);
+        let arrays = Arrays {
+            ports: [&input, &output],
+            source: &source,
+            response: response.as_deref(),
+            scale,
+            sink: &sink,
         };
+        let (ends, lines) = Ends::bind(&mut arguments, pass, tables, arrays);
+        if pass.reach == Reach::General {
+            let (kernel, groups) = General::bind(&mut arguments, pass, ends, lines);
+            return gpu.launch(&kernel, arguments, groups);
+        }
+        let kernel = PassKernel { schedule: Schedule::bind(&mut arguments, pass), ends };
         gpu.launch(&kernel, arguments, lines.div_ceil(pass.geometry.extents[0]))
     })
 }

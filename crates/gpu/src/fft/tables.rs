@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use gridwave_hal::fft::{Sign, unit_root};
+use gridwave_hal::fft::unit_root;
 use gridwave_hal::{Error, Result};
 use num_complex::Complex64;
-use rustfft::FftPlanner;
+use rustfft::Fft;
 
 use super::recipe::{Roots, Stage};
 use crate::builder::{Complex, Int, Memory};
@@ -16,16 +16,12 @@ const BABY_STEPS: usize = 4;
 /// More roots than this are split into a coarse and a fine table, which stay in cache.
 const DIRECT_ROOTS: usize = 8193;
 
-impl Roots {
-    pub fn power(self, tables: Memory<Complex>, exponent: Int, sign: Sign) -> Complex {
-        let root = match self.coarse {
-            Some(coarse) => {
-                tables.load(exponent % self.split + self.fine)
-                    * tables.load(exponent / self.split + coarse)
-            }
-            None => tables.load(exponent + self.fine),
-        };
-        root.with_sign(sign)
+impl Roots<Int> {
+    /// The power of the root whose angle is positive.
+    pub fn power(self, tables: Memory<Complex>, exponent: Int) -> Complex {
+        let Some(coarse) = self.coarse else { return tables.load(exponent + self.fine) };
+        let within = exponent & ((Int::from(1) << self.split_bits) - 1);
+        tables.load(within + self.fine) * tables.load((exponent >> self.split_bits) + coarse)
     }
 }
 
@@ -40,7 +36,7 @@ pub fn progression(first: Complex, count: usize, power: impl Fn(usize) -> Comple
     (0..count).map(term).collect()
 }
 
-impl Stage {
+impl Stage<Int> {
     /// The twiddle factors of the butterfly at `position` in a finished transform.
     pub fn factors(self, tables: Memory<Complex>, position: Int, one: Complex) -> Vec<Complex> {
         progression(one, self.radix, |exponent| {
@@ -75,37 +71,50 @@ impl Tables {
         Ok(Stage { radix, done, twiddles })
     }
 
-    /// The first `count` powers of the root of this order.
-    pub fn roots(&mut self, order: usize, count: usize) -> Result<Roots> {
+    /// Where all the roots of this `order` start.
+    pub fn circle(&mut self, order: usize) -> Result<usize> {
+        self.add(Table::Roots { order, step: 1, count: order }, order, |i| root(i, order))
+    }
+
+    /// The first `count` powers of the root of this order. A kernel that `is_shared` by many counts
+    /// always finds them split.
+    pub fn roots(&mut self, order: usize, count: usize, is_shared: bool) -> Result<Roots> {
         let mut powers = |step: usize, count: usize| {
             self.add(Table::Roots { order, step, count }, count, |i| root(i * step, order))
         };
-        if count <= DIRECT_ROOTS {
-            return Ok(Roots { fine: powers(1, count)?, coarse: None, split: count });
+        if count <= DIRECT_ROOTS && !is_shared {
+            return Ok(Roots { fine: powers(1, count)?, coarse: None, split_bits: 0 });
         }
         let split = count.isqrt().next_power_of_two();
         let coarse = Some(powers(split, count.div_ceil(split))?);
-        Ok(Roots { fine: powers(1, split)?, coarse, split })
+        Ok(Roots { fine: powers(1, split)?, coarse, split_bits: split.ilog2() as usize })
     }
 
-    /// Bluestein's `exp(i pi j^2 / length)`.
-    pub fn chirp(&mut self, length: usize) -> Result<usize> {
-        self.add(Table::Chirp(length), length, |j| chirp(j, length))
-    }
-
-    /// The DFT of the conjugate chirp, wrapped around `padded` slots, over `padded`. The chirp is
-    /// even, so the conjugate of this table serves the other sign.
-    pub fn chirp_spectrum(&mut self, length: usize, padded: usize) -> Result<usize> {
-        let key = Table::ChirpSpectrum(length);
-        let is_new = !self.starts.contains_key(&key);
-        let start = self.add(key, padded, |slot| match slot.min(padded - slot) {
-            distance if distance < length => chirp(distance, length).conj() / padded as f64,
-            _ => Complex64::ZERO,
-        })?;
+    /// Where Bluestein's `exp(i pi j^2 / length)` starts, and the DFT of its conjugate, wrapped around
+    /// the slots of `fft`, over their number. The chirp is even, so the conjugates of both serve the
+    /// other sign.
+    pub fn chirp(&mut self, length: usize, fft: &dyn Fft<f64>) -> Result<[usize; 2]> {
+        let (keys, padded) = ([Table::Chirp(length), Table::ChirpSpectrum(length)], fft.len());
+        let is_new = !self.starts.contains_key(&keys[0]);
+        let start = self.add(keys[0], length, |_| Complex64::ZERO)?;
+        let spectrum = self.add(keys[1], padded, |_| Complex64::ZERO)?;
         if is_new {
-            FftPlanner::new().plan_fft_forward(padded).process(&mut self.values[start..]);
+            let (chirp, wrapped) = self.values[start..].split_at_mut(length);
+            // The square is reduced in integers, as it would lose its last digits in `f64`.
+            let mut square = 0;
+            for j in 0..=length / 2 {
+                chirp[j] = root(square, 2 * length);
+                chirp[(length - j) % length] =
+                    chirp[j] * if j > 0 && length % 2 == 1 { -1.0 } else { 1.0 };
+                square = (square + 2 * j + 1) % (2 * length);
+            }
+            for (j, value) in chirp.iter().enumerate() {
+                wrapped[j] = value.conj() / padded as f64;
+                wrapped[if j == 0 { 0 } else { padded - j }] = wrapped[j];
+            }
+            fft.process(wrapped);
         }
-        Ok(start)
+        Ok([start, spectrum])
     }
 
     /// Real and imaginary parts in turn.
@@ -129,9 +138,4 @@ impl Tables {
 fn root(numerator: usize, denominator: usize) -> Complex64 {
     let (cos, sin) = unit_root(numerator, denominator);
     Complex64::new(cos, sin)
-}
-
-/// The square is reduced in integers, as it would lose its last digits in `f64`.
-fn chirp(j: usize, length: usize) -> Complex64 {
-    root((j as u128 * j as u128 % (2 * length as u128)) as usize, 2 * length)
 }

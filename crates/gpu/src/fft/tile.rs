@@ -83,7 +83,7 @@ impl<'a> Tile<'a> {
         &mut self,
         dimension: usize,
         across: bool,
-        stage: Stage,
+        stage: Stage<Int>,
         sign: Sign,
         tables: Memory<Complex>,
     ) {

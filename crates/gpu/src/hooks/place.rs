@@ -5,6 +5,9 @@ use smallvec::SmallVec;
 
 use crate::builder::{Arguments, Int};
 
+/// A general kernel walks at least so many axes: those before and those after the one it works on.
+const GENERAL_AXES: usize = 2;
+
 /// One coordinate for each bound axis.
 pub type Coordinates = SmallVec<[Int; 4]>;
 
@@ -49,6 +52,11 @@ impl Flat {
             bound.push(axis);
             lengths.push(outer.unwrap_or(1) * shape[axis]);
         }
+        // An axis of length 1 may be any, as its coordinate is 0.
+        while arguments.is_general && bound.len() < GENERAL_AXES && !shape.is_empty() {
+            bound.push(0);
+            lengths.push(1);
+        }
         let count = lengths.iter().product();
         let inner = lengths.iter().skip(1).map(|&length| arguments.index(length)).collect();
         let count_argument = if bound.is_empty() { Int::from(1) } else { arguments.index(count) };
@@ -73,7 +81,7 @@ impl Flat {
     }
 }
 
-/// A layout in a kernel. Strides of 0 and 1 are compiled in, and others are arguments.
+/// A layout in a kernel. Strides of 0 and 1 are usually compiled in, and others are arguments.
 #[derive(Clone, Debug, Hash)]
 pub struct Place {
     offset: Int,
@@ -85,7 +93,7 @@ impl Place {
         let ty = Arguments::index_type(layout.span().end as usize);
         let offset = arguments.integer(ty, layout.offset as i64);
         let stride = |&axis: &usize| match layout.strides[axis] {
-            stride @ (0 | 1) => Int::constant(ty, stride as i64),
+            stride @ (0 | 1) if !arguments.is_general => Int::constant(ty, stride as i64),
             stride => arguments.integer(ty, stride as i64),
         };
         Self { offset, strides: axes.iter().map(stride).collect() }

@@ -4,7 +4,7 @@
 //! Only their ratios matter.
 
 use gridwave_hal::fft::next_smooth;
-use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose, fine_grids};
+use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose, fine_grids, standard_grid};
 
 use super::fixed::FixedPoint;
 use super::pencils::Pencils;
@@ -43,6 +43,12 @@ const BIN: f64 = 6.0;
 const TERM: f64 = 5.0;
 /// With more points to a cell than this, the threads of a strip wait too long for each other.
 const STRIP_DENSITY: f64 = 0.25;
+/// Up to this much work, the best grid would save less than a tenth of a call.
+const BRIEF: f64 = 120e6;
+
+/// A multiple of so many cells keeps rows aligned to sectors.
+const ALIGNED_CELLS: usize = 4;
+
 /// Cells are numbered in 32 bits, with room to wrap.
 pub const MAX_AXIS: usize = 1 << 30;
 
@@ -84,6 +90,23 @@ impl Problem<'_> {
 
     /// The best grid for going through device memory.
     pub fn by_grid(&self) -> Option<Choice> {
+        self.through_memory(self.grids(ALIGNED_CELLS))
+    }
+
+    /// The standard grid, if all the work that the plan will serve is mostly launches.
+    pub fn briefly(&self) -> Option<Choice> {
+        let grid = standard_grid(self.spec, &|least| lengthen(least, ALIGNED_CELLS));
+        let choice = self.through_memory(grid.filter(|grid| self.holds(grid)).into_iter())?;
+        let transforms = (self.spec.batch? * self.sets) as f64;
+        let busy = 1e3 * choice.nanoseconds - self.launches();
+        (busy * transforms <= BRIEF * slowness(self.device)).then_some(choice)
+    }
+
+    fn launches(&self) -> f64 {
+        LAUNCH * self.spec.amortised(4.0, 20.0)
+    }
+
+    fn through_memory(&self, grids: impl Iterator<Item = FineGrid>) -> Option<Choice> {
         let Self { device, spec, count, .. } = *self;
         let atomics = match FixedPoint::is_used(device, spec.precision, spec.deterministic) {
             true => FIXED_POINT,
@@ -91,8 +114,7 @@ impl Problem<'_> {
             false => SCALAR_ATOMICS,
         };
         let fft = if matches!(spec.purpose, Purpose::Gridding(_)) { 0.0 } else { FFT_CELL };
-        // A factor of 4 keeps rows aligned to sectors.
-        self.cheapest(self.grids(4), |grid| {
+        self.cheapest(grids, |grid| {
             let (pencils, width) = (Pencils::new(spec.precision, grid), grid.kernel.width());
             let touches = count as f64 * width.pow(spec.modes.len() as u32) as f64;
             let traffic = WINDOW_TRAFFIC * touches.min(cells(grid) * pencils.overlap(width));
@@ -116,10 +138,7 @@ impl Problem<'_> {
 
     /// The grids whose lengths are smooth multiples of `multiple`.
     fn grids(&self, multiple: usize) -> impl Iterator<Item = FineGrid> + use<> {
-        let lengthen = |least: usize| {
-            next_smooth(least.div_ceil(multiple).max(2), &[2, 3, 5])?.checked_mul(multiple)
-        };
-        let grids = fine_grids(self.spec, &lengthen).into_iter();
+        let grids = fine_grids(self.spec, &|least| lengthen(least, multiple)).into_iter();
         grids.filter(|grid| grid.cells.iter().all(|&cells| cells <= MAX_AXIS))
     }
 
@@ -135,8 +154,8 @@ impl Problem<'_> {
             let (work, bins) = cost(&grid);
             let planning = SORTED_POINT * count + BIN * bins as f64;
             let busy = self.spec.amortised(work * bytes + POINT * count, planning);
-            let launches = LAUNCH * self.spec.amortised(4.0, 20.0);
-            Choice { grid, nanoseconds: 1e-3 * (busy * slowness(self.device) + launches) }
+
+            Choice { grid, nanoseconds: 1e-3 * (busy * slowness(self.device) + self.launches()) }
         };
         let rank = |choice: &Choice| match self.holds(&choice.grid) {
             true => (false, choice.nanoseconds),
@@ -149,6 +168,10 @@ impl Problem<'_> {
 /// [`gridwave_hal::Description::term_nanoseconds`] on `device`.
 pub fn term_nanoseconds(device: &Capabilities) -> f64 {
     1e-3 * TERM * slowness(device)
+}
+
+fn lengthen(least: usize, multiple: usize) -> Option<usize> {
+    next_smooth(least.div_ceil(multiple).max(2), &[2, 3, 5])?.checked_mul(multiple)
 }
 
 fn slowness(device: &Capabilities) -> f64 {

@@ -9,7 +9,7 @@ use gridwave_hal::{Buffer, DType, Result};
 use super::points::{Points, can_spare};
 use crate::builder::{Int, Kernel, Memory, Type, global_thread, when};
 use crate::sort::take_ticket;
-use crate::{Gpu, map};
+use crate::{Gpu, backlog, map};
 
 /// The results that one chunk holds. Smaller chunks make shorter runs.
 const CHUNK_BYTES: usize = 8 << 20;
@@ -45,7 +45,9 @@ impl TwoStepPermutation {
             slots: arguments.write(&permutation.slots, Type::I32),
             places: arguments.write(&permutation.places, Type::I32),
         };
-        gpu.launch_threads(&kernel, arguments, count).map(|()| permutation)
+        gpu.launch_threads(&kernel, arguments, count)?;
+        // Other threads may use it at once.
+        backlog::flush().map(|()| permutation)
     }
 }
 

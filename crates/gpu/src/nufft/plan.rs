@@ -65,15 +65,15 @@ impl Plan {
         let count = layout.shape[layout.rank() - 1];
         let problem =
             Problem { device: gpu.capabilities(), spec, count, sets: layout.len() / count };
-        let Choice { grid, nanoseconds } = problem.by_grid().ok_or_else(|| {
+        let brief = problem.briefly();
+        let strips = if brief.is_none() { problem.by_strips() } else { None };
+        let Choice { grid, nanoseconds } = brief.or_else(|| problem.by_grid()).ok_or_else(|| {
             Error::unsupported(format!(
                 "{:?} modes need a fine grid with more than {MAX_AXIS} cells on an axis; use fewer",
                 spec.modes
             ))
         })?;
-        if let Some(Choice { grid, .. }) =
-            problem.by_strips().filter(|c| c.nanoseconds < nanoseconds)
-        {
+        if let Some(Choice { grid, .. }) = strips.filter(|c| c.nanoseconds < nanoseconds) {
             let (points, starts) = sort::sort(gpu, spec, axes, &Strips::bins(&grid), grid)?;
             if let Some(strips) = Strips::new(gpu, spec, &points, starts)? {
                 return Ok((points, Method::Strips(strips)));

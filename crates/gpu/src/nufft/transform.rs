@@ -208,6 +208,7 @@ impl Part<'_> {
             shape: source.shape.clone(),
             axes: (0..self.plan.fft_axes()).map(axis).collect(),
             scale: 1.0,
+            is_planned: self.plan.spec.batch.is_none(),
         };
         fft::run(self.gpu, &*fft::plan(self.gpu, &spec)?, source, None, spec.scale, sink)
     }

@@ -56,13 +56,18 @@ struct Search {
     tolerance: u64,
     purpose: Discriminant<Purpose>,
     other_gain: [u64; 2],
+    least_band: usize,
 }
 
 /// A kernel, and its gain on the grid that it was found for.
 type Found = Option<(Arc<SpreadKernel>, Gain)>;
 
-/// A plan makes dozens of these searches, which together take longer than a small transform.
 pub(super) fn narrowest_kernel(spec: &NufftSpec, cells: &[usize]) -> Found {
+    narrowest_from(NARROWEST_BAND, spec, cells)
+}
+
+/// A plan makes dozens of these searches, which together take longer than a small transform.
+fn narrowest_from(least_band: usize, spec: &NufftSpec, cells: &[usize]) -> Found {
     static FOUND: LazyLock<Cache<Search, Found>> = LazyLock::new(|| Cache::new(1 << 20));
     let Gain { mean, peak } = Gain::beside(spec);
     let key = Search {
@@ -72,14 +77,17 @@ pub(super) fn narrowest_kernel(spec: &NufftSpec, cells: &[usize]) -> Found {
         tolerance: spec.tolerance.to_bits(),
         purpose: discriminant(&spec.purpose),
         other_gain: [mean, peak].map(f64::to_bits),
+        least_band,
     };
-    FOUND.get_or_make(&key, || Ok((search(spec, cells), 2 * size_of::<Search>()))).ok()?
+    FOUND
+        .get_or_make(&key, || Ok((search(least_band, spec, cells), 2 * size_of::<Search>())))
+        .ok()?
 }
 
-fn search(spec: &NufftSpec, cells: &[usize]) -> Found {
+fn search(least_band: usize, spec: &NufftSpec, cells: &[usize]) -> Found {
     let highest = spec.modes.iter().zip(cells).map(|(&modes, &n)| (modes / 2) as f64 / n as f64);
     let parts = (highest.fold(0.0, f64::max) * BAND_PARTS as f64).ceil() as usize;
-    let parts = parts.max(NARROWEST_BAND);
+    let parts = parts.max(least_band);
     if parts > WIDEST_BAND {
         return None;
     }
@@ -141,17 +149,29 @@ pub fn fine_grids(spec: &NufftSpec, lengthen: Lengthen) -> Vec<FineGrid> {
     }
     let mut grids: Vec<FineGrid> = UPSAMPLINGS
         .iter()
-        .filter_map(|&upsampling| fine_grid(spec, upsampling, lengthen))
+        .filter_map(|&upsampling| fine_grid(spec, upsampling, NARROWEST_BAND, lengthen))
         .collect();
     grids.dedup_by(|a, b| a.cells == b.cells);
     grids
+}
+
+/// The grid with twofold upsampling, for a plan that will serve too little work to pay for a choice.
+/// Its kernel is one of a few for each tolerance, whatever the modes, and so is seldom new.
+pub fn standard_grid(spec: &NufftSpec, lengthen: Lengthen) -> Option<FineGrid> {
+    let suits = spec.batch.is_some() && matches!(spec.purpose, Purpose::Transform);
+    suits.then(|| fine_grid(spec, 2.0, BAND_PARTS / 4, lengthen))?
 }
 
 type Lengthen<'a> = &'a dyn Fn(usize) -> Option<usize>;
 
 /// The smallest grid of at least this upsampling that has a kernel and room for it. An axis with
 /// few modes is lengthened until it does.
-fn fine_grid(spec: &NufftSpec, upsampling: f64, lengthen: Lengthen) -> Option<FineGrid> {
+fn fine_grid(
+    spec: &NufftSpec,
+    upsampling: f64,
+    least_band: usize,
+    lengthen: Lengthen,
+) -> Option<FineGrid> {
     let mut tried = Shape::new();
     for width in 2..=MAX_WIDTH {
         let least = |&modes: &usize| ((modes as f64 * upsampling).ceil() as usize).max(2 * width);
@@ -160,7 +180,8 @@ fn fine_grid(spec: &NufftSpec, upsampling: f64, lengthen: Lengthen) -> Option<Fi
         element_count(&cells)?;
         if cells != tried {
             let fits = |kernel: &Arc<SpreadKernel>| cells.iter().all(|&n| n >= 2 * kernel.width());
-            if let Some(kernel) = kernel_for(spec, &cells).filter(fits) {
+            let found = narrowest_from(least_band, spec, &cells).map(|(kernel, _)| kernel);
+            if let Some(kernel) = found.filter(fits) {
                 return Some(FineGrid { cells, kernel });
             }
             tried = cells;

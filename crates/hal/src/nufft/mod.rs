@@ -20,7 +20,7 @@ mod series;
 mod spec;
 mod type3;
 
-pub use choice::{fine_grids, gridding_kernel, kernel_for};
+pub use choice::{fine_grids, gridding_kernel, kernel_for, standard_grid};
 pub use floor::{Phases, rounding_floor};
 pub use gain::Gain;
 pub use grid::FineGrid;

@@ -135,7 +135,11 @@ pub fn apply_shifts<T: Element>(
 /// [`correct`] for frames of any type.
 #[doc(hidden)]
 pub fn correct_tensor(frames: &Tensor, options: &MotionOptions) -> Result<Corrected> {
-    during("motion.correct", || correct_resident(&mut Resident::new(frames)?, options))
+    during("motion.correct", || {
+        frames
+            .device()
+            .compiling_together(|| correct_resident(&mut Resident::new(frames)?, options))
+    })
 }
 
 /// Likewise, [`template`].
@@ -153,7 +157,9 @@ pub fn shift_tensor(
 ) -> Result<Array<f32>> {
     during("motion.apply_shifts", || {
         let mut movie = Resident::new(frames)?;
-        Ok(gather(&mut movie, Shifts::Stored(shifts), options)?.frames)
+        frames
+            .device()
+            .compiling_together(|| Ok(gather(&mut movie, Shifts::Stored(shifts), options)?.frames))
     })
 }
 

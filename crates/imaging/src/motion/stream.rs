@@ -209,7 +209,9 @@ impl<E: Send> Remote<'_, E> {
         options: &MotionOptions,
         write: &mut (dyn FnMut(Chunk<'_>) -> Result<(), E> + Send),
     ) -> Result<Summary, Failure<E>> {
-        let mut corrector = Corrector::new(&self.format, shifts, options)?;
+        let device = self.format.device.clone();
+        let mut corrector =
+            device.compiling_together(|| Corrector::new(&self.format, shifts, options))?;
         let [mut frames, mut shifts, mut correlations] = [const { Vec::new() }; 3];
         let [mut at_limit, mut unmatched] = [const { Vec::new() }; 2];
         let (mut frames_at_limit, mut frames_unmatched) = (0, 0);
@@ -227,8 +229,9 @@ impl<E: Send> Remote<'_, E> {
             frames_unmatched += chunk.unmatched.iter().filter(|&&is| is).count();
             write(chunk).map_err(Failure::Callers)
         };
-        let process =
-            |range: Range<usize>, chunk| Ok((range.start, corrector.process(range, &chunk)?));
+        let process = |range: Range<usize>, chunk| {
+            Ok((range.start, device.compiling_together(|| corrector.process(range, &chunk))?))
+        };
         self.pass(options.chunk(&self.format)?, 1, process, deliver)?;
         Ok(Summary { frames_at_limit, frames_unmatched, ..corrector.summary()? })
     }

@@ -53,12 +53,20 @@ pub(super) fn build<M: Movie>(
         let coarse = Arc::new(Coarse::new(&format, options)?);
         return Ok(Template { scene: image.clone(), image, coarse });
     }
-    let tools = Tools::new(&format, options)?;
+    format.device.compiling_together(|| learn(movie, &format, options))
+}
+
+fn learn<M: Movie>(
+    movie: &mut M,
+    format: &Format,
+    options: &MotionOptions,
+) -> Result<Template, M::Error> {
+    let tools = Tools::new(format, options)?;
     let (units, mut reference) = {
         let (end, step) = sample(format.shape());
         let sample = movie.sample(end, step)?;
         let units = sample.units()?;
-        (units, seed(&sample.filled(units)?.eval()?, &tools, &format, options)?)
+        (units, seed(&sample.filled(units)?.eval()?, &tools, format, options)?)
     };
     for _ in 0..options.template_passes {
         reference.scene = refined(movie, &Pass::new(&tools, &reference)?, units, options)?;

@@ -75,13 +75,17 @@ impl<T: Real> Sense<T> {
             let item = [self.coils.count, self.trajectory.sample_count()];
             self.coils.frames.with("samples", samples, ("coils and samples", &item))?;
             let weighted = self.weights.as_ref().map_or_else(|| samples.expr(), |w| samples * w);
-            self.coils.combine(self.trajectory.plan.type1(weighted, Sign::Plus)?)
+            samples.device().compiling_together(|| {
+                self.coils.combine(self.trajectory.plan.type1(weighted, Sign::Plus)?)
+            })
         })
     }
 
     /// `A^H W A x`, by two NUFFTs.
     pub fn normal(&self, images: &Array<Complex<T>>) -> Result<Array<Complex<T>>> {
-        during("sense.normal", || self.adjoint(&self.forward(images)?))
+        during("sense.normal", || {
+            images.device().compiling_together(|| self.adjoint(&self.forward(images)?))
+        })
     }
 
     /// Prepares [`normal`](Self::normal) as a convolution, at the cost of one NUFFT of twice the
@@ -92,7 +96,9 @@ impl<T: Real> Sense<T> {
                 Some(weights) => weights.clone(),
                 None => for_coils(&self.trajectory.unit_weights()?)?,
             };
-            Toeplitz::new(&self.trajectory, &weights, self.coils.clone())
+            weights.device().compiling_together(|| {
+                Toeplitz::new(&self.trajectory, &weights, self.coils.clone())
+            })
         })
     }
 }

@@ -126,10 +126,12 @@ pub fn conjugate_gradients<T: Real>(
         Some(guess) => (guess.clone(), (right_side - apply(guess)?).eval()?),
         None => (Array::zeros(right_side.shape(), right_side.device())?, right_side.clone()),
     };
-    let mut state = State::new(solution, residual, right_side, options)?;
+    let device = right_side.device();
+    let mut state =
+        device.compiling_together(|| State::new(solution, residual, right_side, options))?;
     for _ in 0..options.steps {
         let response = apply(&state.direction)?;
-        during(NAME, || state.advance(response))?;
+        during(NAME, || device.compiling_together(|| state.advance(response)))?;
     }
     Ok(state.solution)
 }

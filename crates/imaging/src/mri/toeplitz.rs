@@ -61,7 +61,7 @@ impl<T: Real> Toeplitz<T> {
                 FftPlan::<T>::filter(&shape, images.device(), &self.padding, |bin, _at| {
                     bin * &self.response
                 })?;
-            self.coils.combine(filter.run(coil_images)?)
+            images.device().compiling_together(|| self.coils.combine(filter.run(coil_images)?))
         })
     }
 }

@@ -77,8 +77,10 @@ impl<T: Real> Trajectory<T> {
                 return Err(invalid("0 iterations measure no density; use about 10".into()));
             }
             let options = self.options.clone().tolerance(density::TOLERANCE).batch(2 * iterations);
-            let plan = NufftPlan::new(&self.coordinates, self.image_shape(), &options)?;
-            density::weights(&plan, &self.coordinates, iterations)
+            self.device().compiling_together(|| {
+                let plan = NufftPlan::new(&self.coordinates, self.image_shape(), &options)?;
+                density::weights(&plan, &self.coordinates, iterations)
+            })
         })
     }
 

@@ -24,7 +24,7 @@ from typing import Any
 from gridwave._arguments import Axes, integer
 from gridwave._libraries import NUMPY, library_of
 from gridwave._process import limit_threads
-from gridwave._transform import Request, transform
+from gridwave._transform import apply
 from gridwave._types import AnyArray
 
 __all__: list[str] = []
@@ -71,7 +71,7 @@ def _many(
     if plan is not None:
         return NotImplemented
     with _threads(workers):
-        return transform(Request(function, s, axes, norm), x, None)
+        return apply(function, x, s, axes, norm)
 
 
 def _two(

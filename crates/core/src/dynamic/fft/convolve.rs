@@ -90,7 +90,8 @@ impl Inputs {
         let kind = filter_kind(self.a.dtype());
         let axes = self.axes.iter().zip(kept).map(|(&axis, kept)| self.padded_axis(axis, kept));
         let axes = axes.collect::<Result<_>>()?;
-        let mut spec = FftSpec { kind, precision: self.precision, shape, axes, scale: 1.0 };
+        let mut spec =
+            FftSpec { kind, precision: self.precision, shape, axes, scale: 1.0, is_planned: false };
         spec.scale = transform_size(&spec).recip();
         self.filter(spec)
     }

@@ -1,5 +1,6 @@
 //! FFTs, filters and convolutions of any type.
 
+mod call;
 mod callback;
 mod convolve;
 mod frequencies;
@@ -8,6 +9,7 @@ mod plan;
 mod spec;
 mod symmetry;
 
+pub use call::Call;
 pub use callback::Stage;
 pub use convolve::{convolve, correlate};
 pub use frequencies::{fftfreq, fftshift, ifftshift, rfftfreq};

@@ -39,8 +39,24 @@ impl Plan {
         device: &Device,
         options: &FftOptions,
     ) -> Result<Self> {
-        let mut plan =
-            Self::from_spec(describe(function.kind(), precision, shape, options)?, device)?;
+        let spec = describe(function.kind(), precision, shape, options)?;
+        Self::cropping(FftSpec { is_planned: true, ..spec }, shape, device)
+    }
+
+    /// The same for a plain function, whose first call must be quick too.
+    pub fn for_call(
+        function: Function,
+        precision: Precision,
+        shape: &[usize],
+        device: &Device,
+        options: &FftOptions,
+    ) -> Result<Self> {
+        Self::cropping(describe(function.kind(), precision, shape, options)?, shape, device)
+    }
+
+    /// The plan for `spec`, on an input of `shape`.
+    pub(super) fn cropping(spec: FftSpec, shape: &[usize], device: &Device) -> Result<Self> {
+        let mut plan = Self::from_spec(spec, device)?;
         if plan.spec.shape[..] != *shape {
             plan.ends.load = Formula::identity(shape, plan.ends.input);
             plan.ends.shortcuts = Arc::default();
@@ -51,7 +67,8 @@ impl Plan {
     /// Plans `function` for `input`, which is made complex if need be, and runs it.
     pub fn once(function: Function, input: Values<'_>, options: &FftOptions) -> Result<Tensor> {
         let precision = precision_among(input.dtype(), INEXACT)?;
-        let plan = |shape: &[usize], device| Self::new(function, precision, shape, device, options);
+        let plan =
+            |shape: &[usize], device| Self::for_call(function, precision, shape, device, options);
         let is_real = matches!(function.kind(), FftKind::RealToComplex(_));
         match input {
             _ if !is_real && !input.dtype().is_complex() => {
@@ -60,7 +77,7 @@ impl Plan {
             Values::Tensor(tensor) => plan(tensor.shape(), tensor.device())?.run(input),
             Values::Term(term) => {
                 let Source { device, formula } = term.to_source()?;
-                let plan = Self::new(function, precision, &formula.shape, &device, options)?;
+                let plan = Self::for_call(function, precision, &formula.shape, &device, options)?;
                 require_type(input.dtype(), &[plan.input_dtype()])?;
                 plan.run_formula(formula).map(|view| Tensor { view, device })
             }

@@ -62,8 +62,14 @@ pub(super) fn describe(
     let is_complex = matches!(kind, FftKind::Complex(_) | FftKind::Filter);
     require!(is_complex || !axes.is_empty(), "a real transform has no axis to halve; give one");
 
-    let mut spec =
-        FftSpec { kind, precision, shape: shape.into(), axes: Default::default(), scale: 1.0 };
+    let mut spec = FftSpec {
+        kind,
+        precision,
+        shape: shape.into(),
+        axes: Default::default(),
+        scale: 1.0,
+        is_planned: false,
+    };
     for (position, &axis) in axes.iter().enumerate() {
         let length = options.lengths.as_ref().map(|lengths| lengths[position]);
         let is_last = position + 1 == axes.len();

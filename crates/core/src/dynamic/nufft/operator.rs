@@ -53,6 +53,16 @@ impl Operator {
         self.ends.run_into(input, output, &|source, sink| self.mapping.execute(&source, &sink))
     }
 
+    /// The types of the input and of the result.
+    pub fn dtypes(&self) -> [DType; 2] {
+        [self.ends.input, self.ends.store.dtype()]
+    }
+
+    /// The shape of the result.
+    pub fn output_shape(&self) -> &[usize] {
+        self.ends.output_shape()
+    }
+
     /// How a run goes.
     pub fn summary(&self) -> Result<Summary> {
         self.ends.summary(self.mapping.title, &|source, sink| self.mapping.execute(&source, &sink))

@@ -269,7 +269,7 @@ impl Plan {
     }
 
     /// The kept operator that takes `input` as it is, if that is a plain array which fits.
-    fn operator_for(
+    pub fn operator_for(
         &self,
         direction: Direction,
         sign: Sign,

@@ -23,6 +23,16 @@ impl Subtransform {
         let Call { precision, source, scale, .. } = call;
         let window = Window::leading(source.shape[axis]);
         let axes = smallvec![FftAxis { axis, length, input: window, output: window }];
-        self.0(call, &FftSpec { kind, precision, shape: source.shape.clone(), axes, scale })
+        self.0(
+            call,
+            &FftSpec {
+                kind,
+                precision,
+                shape: source.shape.clone(),
+                axes,
+                scale,
+                is_planned: false,
+            },
+        )
     }
 }

@@ -10,8 +10,6 @@ mod spread;
 mod strip;
 mod table;
 
-use std::sync::Arc;
-
 use gridwave_hal::fft::{FftAxis, FftKind, Sign};
 use gridwave_hal::nufft::{FineGrid, NufftSpec};
 use gridwave_hal::{BinaryOp, Buffer, DType, Formula, Op, Precision, Result, Sink, View};
@@ -190,8 +188,12 @@ impl Strips {
     ) -> Result<(Strip, usize)> {
         let plan = fft::plan_strip(gpu, FftKind::Complex(sign), points.precision, axis, self.rows)?;
         let strips = points.grid.cells[0] / self.rows;
+        let pass = &plan.passes[0];
+        let sides = [pass.input.sides[0], pass.output.sides[0]];
+        let modes = if sides[0].window.len < sides[0].slots { sides[0] } else { sides[1] };
         let strip = Strip {
-            pass: Arc::clone(&plan.passes[0]),
+            schedule: fft::Schedule::bind(arguments, pass),
+            modes: fft::Numbers { arguments, are_constants: true }.side(modes),
             tables: arguments.read(&plan.tables, points.precision),
             items: Items::bind(arguments, batch, &[]).0,
             count: arguments.index(points.count),

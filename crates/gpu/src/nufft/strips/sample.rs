@@ -2,7 +2,7 @@
 
 use super::strip::Strip;
 use crate::builder::{Complex, Int, Kernel, Memory, Var, for_each, select, thread, when};
-use crate::fft::{Parked, Tile, apply_transforms};
+use crate::fft::{Parked, Tile};
 use crate::nufft::points::Sorted;
 
 #[derive(Hash)]
@@ -18,20 +18,20 @@ impl Kernel for Sample {
     const NAME: &str = "sample_strips";
 
     fn threads(&self) -> usize {
-        self.strip.pass.geometry.threads
+        self.strip.schedule.geometry.threads
     }
 
     fn residents(&self) -> usize {
-        self.strip.pass.geometry.residents
+        self.strip.schedule.geometry.residents
     }
 
     fn build(&self) {
-        let Strip { ref pass, tables, starts, .. } = self.strip;
-        let mut tile = Tile::load(&pass.geometry, pass.loading(), |at| {
-            let (is_mode, position) = self.strip.partial(pass.input.sides[0], at);
+        let Strip { ref schedule, tables, starts, .. } = self.strip;
+        let mut tile = Tile::load(&schedule.geometry, schedule.loading(), |at| {
+            let (is_mode, position) = self.strip.partial(at);
             select(is_mode, self.partial.load(position), Complex::zero(self.points.precision))
         });
-        apply_transforms(pass, &mut tile, tables, |_, _| {});
+        schedule.apply(&mut tile, tables, |_, _| {});
         let cells = tile.park();
 
         let ends = |bin: Int| [starts.load(bin), starts.load(bin + self.strip.columns())];

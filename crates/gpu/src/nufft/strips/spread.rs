@@ -2,7 +2,7 @@
 
 use super::strip::{RING, Strip};
 use crate::builder::{Complex, Int, Kernel, Memory, Packets, Var, for_each, select, thread, when};
-use crate::fft::{Parked, Tile, apply_transforms};
+use crate::fft::{Parked, Tile};
 
 #[derive(Hash)]
 pub struct Spread {
@@ -38,25 +38,25 @@ impl Kernel for Spread {
     const NAME: &str = "spread_strips";
 
     fn threads(&self) -> usize {
-        self.strip.pass.geometry.threads
+        self.strip.schedule.geometry.threads
     }
 
     fn residents(&self) -> usize {
-        self.strip.pass.geometry.residents
+        self.strip.schedule.geometry.residents
     }
 
     fn build(&self) {
-        let Strip { ref pass, tables, .. } = self.strip;
-        let mut tile = Tile::assemble(&pass.geometry, pass.loading(), |cells| {
+        let Strip { ref schedule, tables, .. } = self.strip;
+        let mut tile = Tile::assemble(&schedule.geometry, schedule.loading(), |cells| {
             for_each(thread(), self.strip.columns() / self.columns, self.threads(), |number| {
                 self.add_up(cells, number * self.columns);
             });
         });
-        apply_transforms(pass, &mut tile, tables, |_, _| {});
+        schedule.apply(&mut tile, tables, |_, _| {});
         for group in &tile.groups {
             when(group.is_active, || {
                 for (at, &value) in tile.distribution.members(group).zip(&group.values) {
-                    let (is_mode, position) = self.strip.partial(pass.output.sides[0], &at);
+                    let (is_mode, position) = self.strip.partial(&at);
                     when(is_mode, || self.partial.store(position, value));
                 }
             });
@@ -78,7 +78,7 @@ impl Spread {
     /// Fills the strip's columns from `column` on. One loop takes the points of this strip and then
     /// those of the one before, so that a warp waits only once for its longest list.
     fn add_up(&self, cells: &Parked, column: Int) {
-        let (rows, precision) = (self.strip.rows(), self.strip.pass.geometry.precision);
+        let (rows, precision) = (self.strip.rows(), self.strip.schedule.geometry.precision);
         let [own, before] = self.strip.first_bins().map(|first_bin| self.run(first_bin, column));
         let first_value = self.strip.first_value();
         let zeros = |_| (0..rows).map(|_| Var::new(Complex::zero(precision))).collect();

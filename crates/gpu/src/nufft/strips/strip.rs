@@ -1,11 +1,9 @@
 //! One strip in a kernel.
 
-use std::sync::Arc;
-
 use gridwave_hal::nufft::MAX_WIDTH;
 
 use crate::builder::{Bool, Complex, Int, Memory, group};
-use crate::fft::{self, Pass};
+use crate::fft::{Entries, Schedule};
 use crate::nufft::batch::Items;
 
 /// The period of the table of weights across, and the highest strip. Both lengths of the grid are
@@ -15,7 +13,9 @@ pub const RING: usize = MAX_WIDTH;
 /// What both kernels know of their strip.
 #[derive(Hash)]
 pub struct Strip {
-    pub pass: Arc<Pass>,
+    pub schedule: Schedule,
+    /// Where the modes lie in a row.
+    pub modes: Entries,
     pub tables: Memory<Complex>,
     pub items: Items,
     /// The points in each set.
@@ -26,11 +26,11 @@ pub struct Strip {
 
 impl Strip {
     pub fn rows(&self) -> usize {
-        self.pass.geometry.extents[0]
+        self.schedule.geometry.extents[0]
     }
 
     pub fn columns(&self) -> usize {
-        self.pass.geometry.extents[1]
+        self.schedule.geometry.extents[1]
     }
 
     /// The workgroup's item and strip. Workgroups that run together share a strip, so its points
@@ -53,8 +53,8 @@ impl Strip {
     }
 
     /// Whether the partial transform has the tile's element `at`, and its position there.
-    pub fn partial(&self, side: fft::Side, at: &[Int]) -> (Bool, Int) {
-        let ((item, strip), (exists, mode)) = (self.locate(), side.entry(at[1]));
-        (exists, ((item * self.strips + strip) * self.rows() + at[0]) * side.window.len + mode)
+    pub fn partial(&self, at: &[Int]) -> (Bool, Int) {
+        let ((item, strip), (exists, mode)) = (self.locate(), self.modes.entry(at[1]));
+        (exists, ((item * self.strips + strip) * self.rows() + at[0]) * self.modes.len + mode)
     }
 }

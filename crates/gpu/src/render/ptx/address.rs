@@ -20,11 +20,11 @@ struct Sum {
 }
 
 impl Writer<'_> {
-    /// The state space and the address of an element, as an instruction takes them.
-    pub fn address(&mut self, space: Space, index: Value) -> (&'static str, String) {
+    /// The state space and the address of a `byte` of an element, as an instruction takes them.
+    pub fn address(&mut self, space: Space, index: Value, byte: usize) -> (&'static str, String) {
         let size = self.module.element(space).size() as i64;
         let Sum { rest, constant } = self.split(index, DEPTH);
-        let (start, mut offset) = (self.start_of(space), constant * size);
+        let (start, mut offset) = (self.start_of(space), constant * size + byte as i64);
         let size = Operand::Constant(Type::I32, size);
         let (name, base) = match (space, index.ty.size()) {
             (Space::Shared(slot), bytes) => {

@@ -51,7 +51,7 @@ fn function(module: &Module, number: usize, routine: &Routine) -> String {
     }
     format!(
         ".func (.param .align 8 .b8 results[{}]) {}{number}(.param .{bits} input0, .param .{bits} \
-         input1) .noinline\n{}",
+         input1)\n{}",
         results.len() * size,
         routine.name,
         writer.listing.finish()

@@ -5,6 +5,9 @@ use super::writer::{Writer, suffix};
 use crate::builder::Type;
 use crate::builder::ir::{Atomic, Expression, Origin, Routine, Space, Statement, Value};
 
+/// The widest access that there is.
+const PACKET_BYTES: usize = 16;
+
 impl Writer<'_> {
     pub fn statements(&mut self, statements: &[Statement]) {
         statements.iter().for_each(|statement| self.statement(statement));
@@ -103,7 +106,7 @@ impl Writer<'_> {
                     Atomic::And => ("and", bank.type_name()),
                     Atomic::Or => ("or", bank.type_name()),
                 };
-                let ((space, address), a) = (self.address(space, index), self.operand(a));
+                let ((space, address), a) = (self.address(space, index, 0), self.operand(a));
                 let old = self.listing.register(bank);
                 self.listing
                     .effect(format_args!("atom.{space}.{code}.{suffix} {old}, {address}, {a};"));
@@ -121,20 +124,24 @@ impl Writer<'_> {
         let element = self.module.element(space);
         let is_constant =
             matches!(space, Space::Binding(slot) if !self.module.globals[slot].writable);
-        let ((space, address), lanes) =
-            (self.address(space, index), self.vector(element.ty, element.lanes));
-        let (cache, (shape, list)) =
-            (if is_constant { ".nc" } else { "" }, typed_list(element.ty, &lanes));
-        self.listing.effect(format_args!("ld.{space}{cache}{shape} {list}, {address};"));
+        let (lanes, cache) =
+            (self.vector(element.ty, element.lanes), if is_constant { ".nc" } else { "" });
+        for (number, packet) in lanes.chunks(PACKET_BYTES / element.ty.size()).enumerate() {
+            let (space, address) = self.address(space, index, number * PACKET_BYTES);
+            let (shape, list) = typed_list(element.ty, packet);
+            self.listing.effect(format_args!("ld.{space}{cache}{shape} {list}, {address};"));
+        }
         lanes[0]
     }
 
     fn write(&mut self, code: &str, op: &str, space: Space, index: Value, lanes: &[Value]) {
-        let (space, address) = self.address(space, index);
         let operands =
             Vec::from_iter(lanes.iter().map(|&lane| self.in_register(self.operand(lane))));
-        let (shape, list) = typed_list(lanes[0].ty, &operands);
-        self.listing.effect(format_args!("{code}.{space}{op}{shape} {address}, {list};"));
+        for (number, packet) in operands.chunks(PACKET_BYTES / lanes[0].ty.size()).enumerate() {
+            let (space, address) = self.address(space, index, number * PACKET_BYTES);
+            let (shape, list) = typed_list(lanes[0].ty, packet);
+            self.listing.effect(format_args!("{code}.{space}{op}{shape} {address}, {list};"));
+        }
     }
 
     fn call(&mut self, number: usize, inputs: [Operand; 2]) -> Operand {

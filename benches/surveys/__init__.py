@@ -1,0 +1,1 @@
+"""The families of the survey. Each draws its cases from a seed."""
