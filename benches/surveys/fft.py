@@ -1,6 +1,7 @@
 """NumPy's transforms, against torch.fft, or ducc0, MKL and SciPy."""
 
 import functools
+import importlib.util
 import math
 from collections.abc import Iterator
 from random import Random
@@ -52,7 +53,6 @@ def _peers(host: Host, function: str, x: Any, size: tuple[int, ...]) -> Iterator
         yield "torch.fft", lambda: functools.partial(_named(torch.fft, function, size), x)
         return
     import ducc0
-    import mkl_fft
     import scipy.fft
 
     yield "SciPy", lambda: functools.partial(_named(scipy.fft, function, size), x)
@@ -63,4 +63,10 @@ def _peers(host: Host, function: str, x: Any, size: tuple[int, ...]) -> Iterator
         options = {"forward": is_forward, "inorm": 0 if is_forward else 2, "nthreads": threads}
         call = functools.partial(transform, x, axes, **options, **more)
         yield "ducc0", functools.partial(lambda made: made, call)
-    yield "MKL", lambda: functools.partial(_named(mkl_fft, function, size), x)
+    if importlib.util.find_spec("mkl_fft"):
+        import mkl_fft
+
+        yield "MKL", lambda: functools.partial(_named(mkl_fft, function, size), x)
+    elif torch.backends.mkl.is_available():
+        tensor = torch.from_numpy(x)
+        yield "MKL in PyTorch", lambda: functools.partial(_named(torch.fft, function, size), tensor)

@@ -1,9 +1,11 @@
 //! Hands each method of [`Backend`] to the module that does the work.
 
+use std::sync::Arc;
+
 use gridwave_hal::fft::FftSpec;
 use gridwave_hal::nufft::{NufftPlan, NufftSpec};
 use gridwave_hal::{
-    Arguments, Backend, Buffer, DType, Description, Foreign, Handle, PoolControl, Prepared,
+    Arguments, Backend, Buffer, DType, Description, Direct, Foreign, Handle, PoolControl, Prepared,
     Properties, Queue, Result, Streams, Summary, View,
 };
 
@@ -92,6 +94,10 @@ impl Backend for Cpu {
 
     fn run(&self, _: &Queue, prepared: &Handle, arguments: &Arguments) -> Result<()> {
         prepared.get::<prepared::Prepared>().run(self, arguments)
+    }
+
+    fn direct(&self, prepared: &Handle) -> Option<Arc<dyn Direct>> {
+        prepared.get::<prepared::Prepared>().direct()
     }
 
     fn summary(&self, prepared: &Handle, arguments: &Arguments) -> Result<Summary> {

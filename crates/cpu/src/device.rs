@@ -35,7 +35,12 @@ impl Cpu {
             term_nanoseconds: TERM_NANOSECONDS,
         };
         let heap = Heap::new();
-        Self { properties, tables: Cache::ageing(MAX_TABLE_BYTES, heap.pool().clock()), heap }
+        Self {
+            properties,
+            tables: Cache::ageing(MAX_TABLE_BYTES, heap.pool().clock())
+                .mostly_within(MAX_TABLE_BYTES / 4),
+            heap,
+        }
     }
 
     /// The tables for `key`. If there are none, `make` gives them, and `bytes` their size.

@@ -1,6 +1,7 @@
 //! Prepares operations, and runs them.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use gridwave_hal::{Argument, Arguments, Buffer, Description, Error, Operation, Result, Summary};
 
@@ -15,7 +16,7 @@ pub(crate) struct Prepared {
 #[allow(clippy::large_enum_variant, reason = "it is behind a handle")]
 enum Way {
     Map(map::Prepared),
-    SmallFft(fft::Small),
+    SmallFft(Arc<fft::Small>),
     /// Each run cuts the work into tasks for the threads that its caller may use then.
     Scheduled,
 }
@@ -26,7 +27,7 @@ impl Prepared {
             Operation::Map { source, target } => Way::Map(map::Prepared::new(source, target)),
             Operation::Fft { plan, source, response: None, sink } => {
                 let small = plan.get::<fft::Plan>().small(cpu, source, sink)?;
-                small.map_or(Way::Scheduled, Way::SmallFft)
+                small.map(Arc::new).map_or(Way::Scheduled, Way::SmallFft)
             }
             _ => Way::Scheduled,
         };
@@ -37,9 +38,14 @@ impl Prepared {
     pub(crate) fn run(&self, cpu: &Cpu, arguments: &Arguments) -> Result<()> {
         match &self.way {
             Way::Map(map) => map.run(cpu, arguments),
-            Way::SmallFft(fft) => fft.run(cpu, arguments),
-            Way::Scheduled => schedule(cpu, &self.description, arguments),
+            Way::SmallFft(fft) if fft.is_alone() => fft.run(cpu, arguments),
+            _ => schedule(cpu, &self.description, arguments),
         }
+    }
+
+    pub(crate) fn direct(&self) -> Option<Arc<dyn gridwave_hal::Direct>> {
+        let Way::SmallFft(fft) = &self.way else { return None };
+        fft.is_direct().then(|| Arc::clone(fft) as _)
     }
 
     /// The scratch is measured, in a run on zeros that has a heap to itself.

@@ -1,6 +1,7 @@
 //! A [`Device`] as a backend.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use gridwave_hal::fft::FftSpec;
 use gridwave_hal::nufft::{NufftPlan, NufftSpec};
@@ -47,6 +48,10 @@ impl Backend for Device {
         self.kernels.clear();
         self.tables.clear();
         self.pool.clear();
+    }
+
+    fn kernels_written(&self) -> usize {
+        self.kernels_written.load(Ordering::Relaxed)
     }
 
     fn streams(&self) -> Option<&dyn Streams> {

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use gridwave_hal::idle::IdleClock;
 use gridwave_hal::{
@@ -27,6 +28,7 @@ pub struct Device {
     pub(crate) properties: Properties,
     pub(crate) pool: Pool<Handle>,
     pub(crate) kernels: Cache<Vec<u8>, Arc<Compilation>>,
+    pub(crate) kernels_written: AtomicUsize,
     /// Whatever depends on sizes alone, such as twiddle factors.
     pub(crate) tables: Cache<Vec<u8>, Handle>,
 }
@@ -42,7 +44,8 @@ impl Device {
             // Idle memory is lost to other libraries in the process, so most is given back.
             pool: Pool::new(driver.capabilities().memory_bytes / 4, &clock),
             kernels: Cache::new(KERNEL_CACHE_BYTES),
-            tables: Cache::ageing(TABLE_CACHE_BYTES, &clock),
+            kernels_written: AtomicUsize::new(0),
+            tables: Cache::ageing(TABLE_CACHE_BYTES, &clock).mostly_within(TABLE_CACHE_BYTES / 4),
             driver,
         }
     }

@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use gridwave_hal::Result;
 use smallvec::SmallVec;
@@ -25,6 +26,7 @@ pub fn find<K: Kernel>(
     device.kernels.get_or_make(key.bytes(), || {
         let module = trace(kernel, arguments)?;
         let source = render(&module, device.capabilities().language, arguments.parameter_bytes());
+        device.kernels_written.fetch_add(1, Ordering::Relaxed);
         let bytes = source.text.len() + KERNEL_OVERHEAD;
         Ok((Arc::new(Compilation::new(&device.driver, source)), bytes))
     })

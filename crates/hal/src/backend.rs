@@ -1,6 +1,7 @@
 //! The trait that each kind of device implements.
 
 use std::any::Any;
+use std::sync::Arc;
 
 use crate::fft::FftSpec;
 use crate::nufft::{NufftPlan, NufftSpec};
@@ -47,6 +48,14 @@ pub struct Summary {
     pub scratch_bytes: usize,
 }
 
+/// A brief operation on the host with two slots and no scalars, which cannot fail.
+pub trait Direct: Send + Sync {
+    /// # Safety
+    ///
+    /// The slots start at `source` and at `target`, on the terms of [`Arguments`].
+    unsafe fn run(&self, source: *const u8, target: *mut u8);
+}
+
 /// One device. Any thread may add work to any of its queues, each of which keeps its order.
 pub trait Backend: Any + Send + Sync {
     /// What the device is and what it can do.
@@ -57,6 +66,11 @@ pub trait Backend: Any + Send + Sync {
 
     /// Frees pooled memory and forgets cached kernels, tables and the peak of memory use.
     fn clear_caches(&self);
+
+    /// How many kernels it has written for a driver to compile.
+    fn kernels_written(&self) -> usize {
+        0
+    }
 
     /// The means to use other streams, on a device that has them.
     fn streams(&self) -> Option<&dyn Streams>;
@@ -136,6 +150,11 @@ pub trait Backend: Any + Send + Sync {
 
     /// Queues an operation that this device has `prepared`. It waits at most for a check of the data.
     fn run(&self, queue: &Queue, prepared: &Handle, arguments: &Arguments) -> Result<()>;
+
+    /// A way to run a `prepared` operation with less ado, if its own time is so short that this shows.
+    fn direct(&self, _prepared: &Handle) -> Option<Arc<dyn Direct>> {
+        None
+    }
 
     /// How a `prepared` operation runs. The `arguments` give its scalars, and those of its buffers
     /// that are no slots themselves.

@@ -13,6 +13,9 @@ use crate::idle::{IdleClock, Store};
 /// An idle device keeps this much of a cache, so that a pause costs only the largest tables.
 const KEPT_BYTES: usize = 16 << 20;
 
+/// The entries that [`Cache::mostly_within`] spares: a transform along three axes, there and back.
+const LATEST: usize = 6;
+
 struct Entry<V> {
     value: V,
     bytes: usize,
@@ -36,13 +39,20 @@ impl<K: Hash + Eq, V> State<K, V> {
 pub struct Cache<K, V> {
     state: Arc<Mutex<State<K, V>>>,
     limit: usize,
+    /// The lower limit on all but the latest few entries.
+    older_limit: usize,
     idle_clock: Option<Arc<IdleClock>>,
 }
 
 impl<K: Hash + Eq, V: Clone> Cache<K, V> {
     /// A cache whose entries weigh at most `limit` bytes together.
     pub fn new(limit: usize) -> Self {
-        Self { state: Arc::new(Mutex::new(State::new())), limit, idle_clock: None }
+        Self {
+            state: Arc::new(Mutex::new(State::new())),
+            limit,
+            older_limit: limit,
+            idle_clock: None,
+        }
     }
 
     /// The same, but its largest entries also go once they are old by `clock`.
@@ -54,6 +64,12 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         let cache = Self { idle_clock: Some(Arc::clone(clock)), ..Self::new(limit) };
         clock.add(Arc::<Mutex<State<K, V>>>::downgrade(&cache.state));
         cache
+    }
+
+    /// The same cache, in which only the latest few entries may pass so many `bytes`. A stream of new
+    /// keys then holds little, and a loop on a few large entries still finds them.
+    pub fn mostly_within(self, bytes: usize) -> Self {
+        Self { older_limit: bytes.min(self.limit), ..self }
     }
 
     /// The value for `key`, if there is one.
@@ -80,7 +96,9 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         loop {
             state.bytes -= next.as_ref().map_or(0, |entry| entry.bytes);
             evicted.extend(next);
-            if state.bytes <= self.limit {
+            if state.bytes
+                <= if state.entries.len() > LATEST { self.older_limit } else { self.limit }
+            {
                 break;
             }
             next = state.entries.pop_lru().map(|(_, entry)| entry);

@@ -190,6 +190,55 @@ pub fn unit_root(numerator: usize, denominator: usize) -> (f64, f64) {
     }
 }
 
+/// All the roots of unity of one order, each for a product in place of a sine.
+pub struct Circle {
+    order: usize,
+    /// The roots at multiples of `2^bits`, and those below that, less 1. There are none if the order
+    /// is so low that [`unit_root`] is quick enough.
+    coarse: Vec<(f64, f64)>,
+    fine: Vec<(f64, f64)>,
+    bits: u32,
+}
+
+impl Circle {
+    /// The highest order without tables.
+    const DIRECT: usize = 256;
+
+    /// The roots of this `order`.
+    pub fn new(order: usize) -> Self {
+        let (bits, has_tables) = (order.max(1).ilog2() / 2, usize::from(order > Self::DIRECT));
+        let coarse =
+            (0..order.div_ceil(1 << bits) * has_tables).map(|k| unit_root(k << bits, order));
+        let less_one = |k| {
+            let (cos, sin) = unit_root(k, 2 * order);
+            (-2.0 * sin * sin, 2.0 * sin * cos)
+        };
+        Self {
+            order,
+            coarse: coarse.collect(),
+            fine: (0..has_tables << bits).map(less_one).collect(),
+            bits,
+        }
+    }
+
+    /// [`unit_root`] of a `numerator` under the order, to within one more unit in the last place.
+    #[inline]
+    pub fn at(&self, numerator: usize) -> (f64, f64) {
+        let Some(&(cos, sin)) = self.coarse.get(numerator >> self.bits) else {
+            return unit_root(numerator, self.order);
+        };
+        let (re, im) = self.fine[numerator & ((1 << self.bits) - 1)];
+        (cos + (cos * re - sin * im), sin + (sin * re + cos * im))
+    }
+
+    /// The root at `j` squared, which is reduced in integers: Bluestein's chirp, for half the order.
+    #[inline]
+    pub fn at_square(&self, j: usize) -> (f64, f64) {
+        let wide = || ((j as u128).pow(2) % self.order as u128) as usize;
+        self.at(j.checked_mul(j).map_or_else(wide, |square| square % self.order))
+    }
+}
+
 /// The smallest length of at least `least` that is a product of `primes`, unless it overflows.
 pub fn next_smooth(least: usize, primes: &[usize]) -> Option<usize> {
     let Some((&prime, smaller)) = primes.split_last() else { return (least <= 1).then_some(1) };
@@ -205,6 +254,19 @@ pub fn next_smooth(least: usize, primes: &[usize]) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_circle_has_the_roots_to_the_last_place() {
+        for order in [1, 7, 256, 257, 1000, 65_537, 3 << 20] {
+            let circle = Circle::new(order);
+            for k in (0..order).step_by(order / 5000 + 1) {
+                let ([found, exact], square) = ([circle.at(k), unit_root(k, order)], k * k % order);
+                let error = (found.0 - exact.0).hypot(found.1 - exact.1);
+                assert!(error < 1.2 * f64::EPSILON, "root {k} of {order} is {error:e} off");
+                assert_eq!(circle.at_square(k), circle.at(square));
+            }
+        }
+    }
 
     #[test]
     fn quarter_turns_are_exact_and_others_close() {

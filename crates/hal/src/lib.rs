@@ -40,7 +40,7 @@ pub mod resample;
 pub mod scatter;
 mod view;
 
-pub use backend::{Backend, Prepared, Properties, Summary};
+pub use backend::{Backend, Direct, Prepared, Properties, Summary};
 pub use buffer::{Borrowed, Buffer, Slot};
 pub use cache::Cache;
 pub use description::{Argument, Arguments, Description};

@@ -28,7 +28,9 @@ const GEOMETRIES: [Geometry; 12] = [
     geometry(&[2, 16_411], &[1]),
     geometry(&[4, 1, 1], &[1, 2]),
 ];
-const LARGE: [Geometry; 4] = [
+const LARGE: [Geometry; 6] = [
+    geometry(&[300, 1021], &[1]),
+    geometry(&[100, 16_411], &[1]),
     geometry(&[2048, 2048], &[0, 1]),
     geometry(&[8192, 64], &[0, 1]),
     geometry(&[64, 8192], &[0, 1]),
@@ -122,6 +124,10 @@ fn complex_filters_match_the_definition<T: Precision>(
 ) -> Result {
     check::<T, Complex<T>>(device, geometry, |x, response| {
         fft::filter(x, &signed(geometry.axes), response)
+    })?;
+    let options = FftOptions::new().axes(&signed(geometry.axes));
+    check::<T, Complex<T>>(device, geometry, |x, response| {
+        FftPlan::filter(geometry.shape, device, &options, response)?.run(x)
     })
 }
 

@@ -1,6 +1,8 @@
 //! Every short length, and both sides of each change of algorithm.
 
-use gridwave::Device;
+use gridwave::dynamic::testing;
+use gridwave::fft::{self, FftOptions};
+use gridwave::{Array, Complex, Device};
 use gridwave_support::Result;
 
 use super::transform::{Kind, Transform};
@@ -58,6 +60,10 @@ pub fn cases() -> Vec<Cases> {
             .sampling_apart(&[], &["f32::509"]),
         case!(large_prime_factors_transform_on_a_strided_axis<f64>, ROUGH).needing(Need::Speed),
         case!(every_axis_may_be_prime<f32, f64>).needing(Need::Speed),
+        case!(large_batches_of_rough_lengths_transform<f32>, [509, 2 * 509, 16_411, 2 * 16_411])
+            .sampling_apart(&["f32::1018"], &[]),
+        case!(large_batches_of_rough_lengths_transform<f64>, [509, 2 * 16_411]).needing(Need::Time),
+        case!(new_lengths_soon_compile_nothing).needing(Need::OwnDevice),
     ]
 }
 
@@ -129,4 +135,30 @@ fn large_prime_factors_transform_on_a_strided_axis<T: Precision>(
 fn every_axis_may_be_prime<T: Precision>(device: &Device) -> Result {
     Transform::complex(&[11, 13, 17], &[0, 1, 2]).check::<T>(device)?;
     Transform::complex(&[2, 31, 37], &[1, 2]).check::<T>(device)
+}
+
+/// These are too large for a GPU's general kernel, and share one with their neighbouring lengths.
+fn large_batches_of_rough_lengths_transform<T: Precision>(
+    device: &Device,
+    length: usize,
+) -> Result {
+    let rows = if length > 8192 { 3_300_000 } else { 550_000 } / length;
+    for kind in [Kind::Rfft, Kind::Irfft] {
+        Transform::spanning(kind, &[rows, length], &[1]).check::<T>(device)?;
+    }
+    Transform::new(Kind::Ifft, &[length, rows / 2], &[0]).check::<T>(device)
+}
+
+fn new_lengths_soon_compile_nothing(device: &Device) -> Result {
+    let mut written = Vec::new();
+    for step in 0..20 {
+        let length = 16_000 + step * if step % 3 == 0 { 7000 } else { 7001 };
+        let pulse = Array::from_slice(&[0.0, 0.0, 0.0, 2.0_f32], &[2, 2], device)?;
+        let spectra = fft::rfftn(pulse, &FftOptions::new().lengths(&[length]))?.to_vec()?;
+        let expected = Complex::from_polar(2.0, -std::f32::consts::TAU * 4000.0 / length as f32);
+        assert!((spectra[length / 2 + 1 + 4000] - expected).norm() < 1e-4, "length {length}");
+        written.push(testing::kernels_written(device));
+    }
+    assert!(written[19] - written[11] <= 1 && written[19] <= 6, "{written:?}");
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! One of NumPy's transforms, run on random data and compared with its definition.
 
-use gridwave::fft::{self, FftOptions, Norm};
-use gridwave::{Array, Complex, Device, Element};
+use gridwave::fft::{self, FftOptions, FftPlan, Norm};
+use gridwave::{Array, Device, Element};
 use gridwave_support::reference::{dft, resize, unfold_half_spectrum};
 use gridwave_support::{Number, Random, Result, Wide, widen};
 use ndarray::ArrayD;
@@ -86,22 +86,32 @@ impl Transform {
         self.lengths.iter().fold(options, |options, lengths| options.lengths(lengths))
     }
 
-    /// Checks the result against [`Self::exact`].
+    /// Checks both results against [`Self::exact`].
     pub fn check<T: Precision>(&self, device: &Device) -> Result {
-        let [input, output] = self.run::<T>(device)?;
-        assert_host_close(&format!("{self:?}"), &output, &self.exact(&input), self.bound::<T>());
+        let [input, plain, planned] = self.run::<T>(device)?;
+        let (exact, bound) = (self.exact(&input), self.bound::<T>());
+        assert_host_close(&format!("{self:?}"), &plain, &exact, bound);
+        assert_host_close(&format!("a plan for {self:?}"), &planned, &exact, bound);
         Ok(())
     }
 
-    /// A random input, and the device's transform of it.
-    pub fn run<T: Precision>(&self, device: &Device) -> Result<[ArrayD<Wide>; 2]> {
+    /// A random input, and the device's transforms of it by the plain function and by a plan, whose
+    /// kernels differ.
+    pub fn run<T: Precision>(&self, device: &Device) -> Result<[ArrayD<Wide>; 3]> {
+        let (shape, options) = (&self.shape[..], &self.options());
+        macro_rules! both {
+            ($function:ident) => {{
+                let plan = FftPlan::<T>::$function(shape, device, options)?;
+                self.apply(device, fft::$function, |input| plan.run(input))
+            }};
+        }
         match self.kind {
-            Kind::Fft => self.apply::<Complex<T>, _>(device, fft::fftn),
-            Kind::Ifft => self.apply::<Complex<T>, _>(device, fft::ifftn),
-            Kind::Rfft => self.apply::<T, _>(device, fft::rfftn),
-            Kind::Irfft => self.apply::<Complex<T>, _>(device, fft::irfftn),
-            Kind::Hfft => self.apply::<Complex<T>, _>(device, fft::hfftn),
-            Kind::Ihfft => self.apply::<T, _>(device, fft::ihfftn),
+            Kind::Fft => both!(fftn),
+            Kind::Ifft => both!(ifftn),
+            Kind::Rfft => both!(rfftn),
+            Kind::Irfft => both!(irfftn),
+            Kind::Hfft => both!(hfftn),
+            Kind::Ihfft => both!(ihfftn),
         }
     }
 
@@ -109,11 +119,14 @@ impl Transform {
         &self,
         device: &Device,
         function: fn(Array<I>, &FftOptions) -> gridwave::Result<Array<O>>,
-    ) -> Result<[ArrayD<Wide>; 2]> {
-        let input = Random::new(1).array::<I>(&self.shape);
-        let output = function(self.storage.upload(&input, device)?, &self.options())
-            .map_err(|error| format!("{self:?}: {error}"))?;
-        Ok([widen(&input), download(&output)?])
+        plan: impl Fn(&Array<I>) -> gridwave::Result<Array<O>>,
+    ) -> Result<[ArrayD<Wide>; 3]> {
+        let host = Random::new(1).array::<I>(&self.shape);
+        let (input, explain) =
+            (self.storage.upload(&host, device)?, |error| format!("{self:?}: {error}"));
+        let planned = plan(&input).map_err(explain)?;
+        let plain = function(input, &self.options()).map_err(explain)?;
+        Ok([widen(&host), download(&plain)?, download(&planned)?])
     }
 
     /// NumPy's result, in `f64`.

@@ -97,6 +97,11 @@ impl Device {
         self.execute_in(&plan.prepared, operation)
     }
 
+    /// The plan for `spec`, if an earlier call has left one.
+    pub(crate) fn planned_fft(&self, spec: &FftSpec) -> Option<Arc<Planned>> {
+        self.hardware.ffts.get(spec)
+    }
+
     /// The plan for `spec`, which later calls share.
     pub(crate) fn plan_fft(&self, spec: &FftSpec) -> Result<Arc<Planned>> {
         Ok(self.hardware.ffts.get_or_make(spec, || {

@@ -4,7 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use gridwave_hal::fft::FftSpec;
 use gridwave_hal::idle::IdleClock;
-use gridwave_hal::{Arguments, Backend, Cache, Description, Handle, Process, Queue, Slot, View};
+use gridwave_hal::{
+    Arguments, Backend, Cache, Description, Direct, Handle, Process, Queue, Slot, View,
+};
 
 use super::address::DeviceKind;
 
@@ -29,7 +31,10 @@ pub(super) struct Hardware {
 impl Hardware {
     pub fn new(name: String, kind: DeviceKind, backend: Box<dyn Backend>) -> Self {
         let clock = Arc::clone(backend.pool().clock());
-        let (prepared, ffts) = (Cache::new(PREPARED_BYTES), Cache::ageing(FFT_BYTES, &clock));
+        let (prepared, ffts) = (
+            Cache::new(PREPARED_BYTES),
+            Cache::ageing(FFT_BYTES, &clock).mostly_within(FFT_BYTES / 4),
+        );
         let (own_queue, process) = (Queue::default(), Process::current());
         Self { prepared, ffts, backend, clock, own_queue, name, kind, process }
     }
@@ -63,5 +68,6 @@ pub(crate) struct Sequence {
     pub(super) output: View,
     /// The slots that are neither the input nor the result.
     pub(super) temporaries: Vec<Slot>,
-    pub(super) is_brief: bool,
+    /// The only step, if the backend has such a form of it.
+    pub(super) direct: Option<Arc<dyn Direct>>,
 }

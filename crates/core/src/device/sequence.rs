@@ -12,9 +12,6 @@ use crate::{Result, Summary};
 
 /// The number of the input's slot.
 const INPUT: usize = 0;
-/// A run on arrays of up to this size need not stop the idle clock, which would be a part of its time.
-const BRIEF_BYTES: usize = 16 << 10;
-
 /// A C-ordered array that starts where a slot may.
 #[derive(Clone, Copy)]
 pub(crate) struct Plain<'a> {
@@ -29,11 +26,21 @@ impl<'a> Plain<'a> {
         let is_aligned = offset == 0 || offset.is_multiple_of(device.properties().alignment);
         (is_aligned && layout.is_contiguous()).then_some(Self { buffer, offset })
     }
+
+    #[inline]
+    fn address(self, device: &Device) -> Option<*mut u8> {
+        let start = match self.buffer {
+            Buffer::Borrowed(memory) => memory.addresses().start,
+            buffer => device.backend().address(buffer)?,
+        };
+        Some(std::ptr::with_exposed_provenance_mut(start + self.offset))
+    }
 }
 
 impl Sequence {
     /// What `work` does with a C-ordered input. It gives its result, in C order and with no offset.
     pub fn record(
+        device: &Device,
         shape: &[usize],
         dtype: DType,
         work: impl FnOnce(View) -> Result<View>,
@@ -42,15 +49,31 @@ impl Sequence {
         let input = View::contiguous(recorder.slot(checked_bytes(shape, dtype)?), dtype, shape);
         let (Recorder { steps, mut slots }, output) = recorder.record(|| work(input));
         let output = output?;
-        let is_brief = slots.iter().all(|slot| slot.bytes <= BRIEF_BYTES);
+        let ends = [Buffer::Slot(slots[INPUT]), output.buffer.clone()];
+        let direct = match &steps[..] {
+            [(prepared, Arguments { buffers, .. })]
+                if buffers
+                    .iter()
+                    .map(|one| (&*one.buffer, one.offset))
+                    .eq(ends.iter().map(|end| (end, 0))) =>
+            {
+                device.backend().direct(prepared)
+            }
+            _ => None,
+        };
         slots.retain(|&slot| slot.number != INPUT && Buffer::Slot(slot) != output.buffer);
-        Ok(Self { steps, output, temporaries: slots, is_brief })
+        Ok(Self { steps, output, temporaries: slots, direct })
     }
 
     /// Whether it can be run. One with arrays between its steps could not free them in time.
     #[inline]
     pub fn is_runnable(&self) -> bool {
         self.temporaries.is_empty()
+    }
+
+    /// Whether its result has this type and shape.
+    pub fn gives(&self, dtype: DType, shape: &[usize]) -> bool {
+        self.output.dtype == dtype && self.output.layout.shape[..] == *shape
     }
 
     /// Queues the steps, into a new array.
@@ -72,8 +95,18 @@ impl Sequence {
     #[inline]
     pub fn run_into(&self, device: &Device, input: Plain<'_>, output: Plain<'_>) -> Result<()> {
         let _span = tracing::trace_span!("run", device = %device, operation = "plan").entered();
-        let _busy = (!self.is_brief).then(|| device.hardware.clock.busy());
-        Ok(device.on_queue(|backend, queue| {
+        if let Some(direct) = &self.direct
+            && let (Some(source), Some(target)) = (input.address(device), output.address(device))
+        {
+            // SAFETY: Both are whole arrays of the shapes that were recorded, and the output may be written.
+            unsafe { direct.run(source, target) };
+            return Ok(());
+        }
+        self.queue_steps(device, input, output)
+    }
+
+    fn queue_steps(&self, device: &Device, input: Plain<'_>, output: Plain<'_>) -> Result<()> {
+        Ok(device.call(|backend, queue| {
             self.steps.iter().try_for_each(|(prepared, recorded)| {
                 let mut arguments = Arguments::default();
                 arguments.scalars.extend_from_slice(&recorded.scalars);

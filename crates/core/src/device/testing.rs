@@ -43,3 +43,8 @@ pub fn open_cuda_compiler(architecture: u32) -> Result<Device> {
 pub fn ration_memory(device: &Device, requests: Option<u64>) {
     device.backend().pool().ration(requests);
 }
+
+/// The kernels that `device` has written for its driver to compile.
+pub fn kernels_written(device: &Device) -> usize {
+    device.backend().kernels_written()
+}

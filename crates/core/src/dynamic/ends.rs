@@ -168,7 +168,7 @@ impl Ends {
         if let Some(sequence) = slot.get() {
             return Ok(sequence);
         }
-        let sequence = Sequence::record(self.input_shape(), self.input, work)?;
+        let sequence = Sequence::record(&self.device, self.input_shape(), self.input, work)?;
         Ok(slot.get_or_init(|| sequence))
     }
 

@@ -9,7 +9,12 @@ use crate::simd::{Lanes, Real};
 
 /// `exp(sign 2 pi i numerator / denominator)`, rounded once.
 pub(super) fn root<T: Real>(sign: Sign, numerator: usize, denominator: usize) -> Complex<T> {
-    let (cos, sin) = unit_root(numerator, denominator);
+    signed(sign, unit_root(numerator, denominator))
+}
+
+/// The same from its cosine and the sine of its positive angle.
+#[inline]
+pub(super) fn signed<T: Real>(sign: Sign, (cos, sin): (f64, f64)) -> Complex<T> {
     Complex::new(T::of(cos), T::of(sign.value() * sin))
 }
 

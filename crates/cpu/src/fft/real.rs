@@ -5,10 +5,11 @@
 //! as the conjugate of its entry `h - k`, entry `k` of the other is `c (a + b) + t[k] (a - b)`.
 
 use bytemuck::{Zeroable, cast_slice_mut};
+use gridwave_hal::fft::Circle;
 use num_complex::Complex;
 
 use super::lanes::shuffle::{join, split};
-use super::pack::{Pack, Row, root};
+use super::pack::{Pack, Row, signed};
 use super::recipe::{Form, Recipe, bins};
 use crate::simd::{Lanes, Portable, Real, vectorised};
 
@@ -18,9 +19,10 @@ pub(super) fn weight(form: Form) -> f64 {
 }
 
 /// The rule's `t[k]`.
-pub(super) fn twiddle<T: Real>(recipe: Recipe, k: usize) -> Complex<T> {
-    let turn = if recipe.form == Form::FromReal { -0.5 } else { 1.0 };
-    root::<T>(recipe.sign, k, recipe.length) * Complex::new(T::zero(), T::of(turn))
+pub(super) fn twiddles<T: Real>(recipe: Recipe) -> impl Fn(usize) -> Complex<T> + Sync {
+    let (circle, turn) =
+        (Circle::new(recipe.length), if recipe.form == Form::FromReal { -0.5 } else { 1.0 });
+    move |k| signed::<T>(recipe.sign, circle.at(k)) * Complex::new(T::zero(), T::of(turn))
 }
 
 /// Turns a `group` of half spectra into the input of the complex transform. Lines in lanes have

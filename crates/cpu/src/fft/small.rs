@@ -5,10 +5,11 @@ use std::ptr;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
-use gridwave_hal::{Arguments, Buffer, Layout, Precision, Result, View};
+use gridwave_hal::{Arguments, Buffer, Direct, Layout, Precision, Result, View};
 use num_complex::Complex;
 
 use super::call::Call;
+use super::line::Transfer;
 use super::pass::Pass;
 use super::plane::Plane;
 use super::port::End;
@@ -17,12 +18,12 @@ use super::recipe::{Engine, Form};
 use super::schedule::{Intermediates, Sizes, corner};
 use super::step::Step;
 use super::tile::{Bypass, Tile};
-use super::transform::Transform;
+use super::transform::{Core, Transform};
 use super::window;
 use crate::device::Cpu;
 use crate::memory::{CACHE_LINE, slot_start};
 use crate::simd::Real;
-use crate::threads::WORK_PER_THREAD;
+use crate::threads;
 
 /// The working memory that a thread keeps. Beside a transform that needs more, the pool is quick.
 const KEPT_BYTES: usize = 32 << 10;
@@ -32,11 +33,15 @@ const KEPT_BYTES: usize = 32 << 10;
 struct CacheLine([u8; CACHE_LINE]);
 
 thread_local! {
-    static KEPT: Cell<Vec<CacheLine>> = const { Cell::new(Vec::new()) };
+    static KEPT: Cell<Option<Box<[CacheLine; KEPT_BYTES / CACHE_LINE]>>> = const { Cell::new(None) };
 }
 
 /// A transform between two plain arrays, with no padding or cropping.
-pub(crate) struct Small(Precise);
+pub(crate) struct Small {
+    program: Precise,
+    /// About its time on one thread.
+    nanoseconds: usize,
+}
 
 enum Precise {
     Single(Program<f32>),
@@ -47,10 +52,21 @@ struct Program<T: Real> {
     /// The slots of the source and the target, with the bytes that each reaches.
     slots: [(usize, usize); 2],
     sweeps: Vec<Sweep<T>>,
+    /// Real lines of an odd length are transformed as complex ones, at the source or at the target.
+    widened: Option<Reals>,
+    narrowed: Option<Reals>,
     /// The working memory holds a tile, the spare room and the results between steps. These are
     /// the ends of the three, in complex values.
     tile_end: usize,
     spare_end: usize,
+    len: usize,
+}
+
+/// Where a C-ordered real array starts, and where its complex form does between the steps.
+#[derive(Clone, Copy)]
+struct Reals {
+    real: usize,
+    complex: usize,
     len: usize,
 }
 
@@ -60,6 +76,8 @@ struct Sweep<T: Real> {
     ends: [Side; 2],
     tiles: Vec<TilePlace>,
     scale: T,
+    /// Whether it is one complex line that bypasses the tile.
+    is_one_line: bool,
 }
 
 /// What a sweep reads or writes.
@@ -94,21 +112,48 @@ impl Small {
         let source = call.source.as_array().filter(|_| call.sink.callback.is_identity());
         let Some(source) = source.filter(|_| steps.iter().all(is_plain)) else { return Ok(None) };
         let sizes = Sizes::new(call, steps)?;
-        if !sizes.is_cached() || sizes.nanoseconds >= 2 * WORK_PER_THREAD {
+        if !sizes.is_cached() {
             return Ok(None);
         }
         let program = match call.precision {
             Precision::Single => Program::new(call, &source, steps, &sizes).map(Precise::Single),
             Precision::Double => Program::new(call, &source, steps, &sizes).map(Precise::Double),
         };
-        Ok(program.map(Self))
+        Ok(program.map(|program| Self { program, nanoseconds: sizes.nanoseconds }))
+    }
+
+    /// Whether this thread's call would gain nothing from other threads.
+    #[inline]
+    pub(crate) fn is_alone(&self) -> bool {
+        threads::count_for(self.nanoseconds) == 1
+    }
+
+    /// Whether it can be run as a [`Direct`] operation.
+    pub(crate) fn is_direct(&self) -> bool {
+        let (slots, is_kept) = match &self.program {
+            Precise::Single(program) => (program.slots, program.is_kept()),
+            Precise::Double(program) => (program.slots, program.is_kept()),
+        };
+        is_kept && slots.map(|slot| slot.0) == [0, 1] && !threads::could_share(self.nanoseconds)
     }
 
     #[inline]
     pub(crate) fn run(&self, cpu: &Cpu, arguments: &Arguments) -> Result<()> {
-        match &self.0 {
+        match &self.program {
             Precise::Single(program) => program.run(cpu, arguments),
             Precise::Double(program) => program.run(cpu, arguments),
+        }
+    }
+}
+
+impl Direct for Small {
+    unsafe fn run(&self, source: *const u8, target: *mut u8) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &self.program {
+                Precise::Single(program) => program.run_in_kept(source, target),
+                Precise::Double(program) => program.run_in_kept(source, target),
+            }
         }
     }
 }
@@ -129,6 +174,18 @@ impl<T: Real> Program<T> {
             None => (Array::Target, corner(&target.layout, shape)),
         }));
         arrays.push((Array::Target, target.layout.clone()));
+        let mut reals = [None; 2];
+        for (end, form) in [Form::FromReal, Form::ToReal].into_iter().enumerate() {
+            let recipe = steps[end * (steps.len() - 1)].first.get::<Transform<T>>().recipe;
+            let (array, layout) = &mut arrays[end * steps.len()];
+            if recipe.form == form && !recipe.is_paired() {
+                let (real, len) =
+                    (layout.is_contiguous().then_some(layout.offset as usize)?, layout.len());
+                reals[end] = Some(Reals { real, complex: between, len });
+                (*array, layout.offset) = (Array::Between, between as isize);
+                between += len.next_multiple_of(CACHE_LINE);
+            }
+        }
 
         let (mut sweeps, mut tile_len, mut spare_len) = (Vec::new(), 0, 0);
         for (step, ends) in steps.iter().zip(arrays.array_windows()) {
@@ -144,34 +201,69 @@ impl<T: Real> Program<T> {
         let tile_end = tile_len.next_multiple_of(CACHE_LINE);
         let spare_end = tile_end + spare_len.next_multiple_of(CACHE_LINE);
         let slots = [slot(source)?, slot(target)?];
-        Some(Self { slots, sweeps, tile_end, spare_end, len: spare_end + between })
+        let [widened, narrowed] = reals;
+        Some(Self {
+            slots,
+            sweeps,
+            widened,
+            narrowed,
+            tile_end,
+            spare_end,
+            len: spare_end + between,
+        })
     }
 
     #[inline]
     fn run(&self, cpu: &Cpu, arguments: &Arguments) -> Result<()> {
         let start = |(number, bytes): (usize, usize)| slot_start(&arguments.buffers[number], bytes);
         let (source, target) = (start(self.slots[0]), start(self.slots[1]));
-        let (mut kept, mut pooled);
-        let is_kept = self.len * size_of::<Complex<T>>() <= KEPT_BYTES;
-        kept = if is_kept { KEPT.try_with(Cell::take).unwrap_or_default() } else { Vec::new() };
-        let memory: &mut [Complex<T>] = if is_kept {
-            if kept.is_empty() {
-                kept = bytemuck::zeroed_vec(KEPT_BYTES / CACHE_LINE);
+        // SAFETY: the slots hold the layouts that the tiles were found in.
+        unsafe {
+            match self.is_kept() {
+                true => self.run_in_kept(source, target),
+                false => self.run_in(source, target, &mut cpu.heap.scratch(self.len)?),
             }
-            cast_slice_mut(&mut kept)
-        } else {
-            pooled = cpu.heap.scratch(self.len)?;
-            &mut pooled
-        };
-        let (memory, between) = memory.split_at_mut(self.spare_end);
-        let (tile, spare) = memory.split_at_mut(self.tile_end);
-        let arrays = [source, target, between.as_mut_ptr().cast()];
-        // SAFETY: the slots hold the layouts that the tiles were found in, and so does `between`.
-        self.sweeps.iter().for_each(|sweep| unsafe { sweep.run(arrays, tile, spare) });
-        if is_kept {
-            KEPT.try_with(|slot| slot.set(kept)).ok();
         }
         Ok(())
+    }
+
+    /// Whether the memory that each thread keeps is enough.
+    fn is_kept(&self) -> bool {
+        self.len * size_of::<Complex<T>>() <= KEPT_BYTES
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::run_in`].
+    #[inline]
+    unsafe fn run_in_kept(&self, source: *const u8, target: *mut u8) {
+        let mut kept = KEPT.try_with(Cell::take).ok().flatten();
+        let memory = kept.get_or_insert_with(bytemuck::zeroed_box);
+        // SAFETY: the caller's promise.
+        unsafe { self.run_in(source, target, cast_slice_mut(&mut memory[..])) };
+        KEPT.try_with(|slot| slot.set(kept)).ok();
+    }
+
+    /// # Safety
+    ///
+    /// The `source` and the `target` hold the layouts that the tiles were found in.
+    #[inline]
+    unsafe fn run_in(&self, source: *const u8, target: *mut u8, memory: &mut [Complex<T>]) {
+        let (memory, between) = memory.split_at_mut(self.spare_end);
+        let (tile, spare) = memory.split_at_mut(self.tile_end);
+        let arrays = [source.cast_mut(), target, between.as_mut_ptr().cast()];
+        // SAFETY: the caller's promise, and `between` holds its layouts too.
+        unsafe {
+            if let Some(Reals { real, complex, len }) = self.widened {
+                let (from, to) = (source.cast::<T>().add(real), between.as_mut_ptr().add(complex));
+                (0..len).for_each(|i| *to.add(i) = Complex::new(*from.add(i), T::zero()));
+            }
+            self.sweeps.iter().for_each(|sweep| sweep.run(arrays, tile, spare));
+            if let Some(Reals { real, complex, len }) = self.narrowed {
+                let (from, to) = (between.as_ptr().add(complex), target.cast::<T>().add(real));
+                (0..len).for_each(|i| *to.add(i) = (*from.add(i)).re);
+            }
+        }
     }
 }
 
@@ -181,9 +273,10 @@ impl<T: Real> Sweep<T> {
         let transform = step.first.clone().into_arc::<Transform<T>>();
         let (recipe, along) = (transform.recipe, step.along);
         let slots = [recipe.input_slots(), recipe.output_slots()];
-        let are_real = [Form::FromReal, Form::ToReal].map(|form| recipe.form == form);
+        let are_real =
+            [Form::FromReal, Form::ToReal].map(|form| recipe.form == form && recipe.is_paired());
         let is_direct = |end: usize| {
-            let has_pairs = recipe.is_paired() && ends[end].1.strides[along.axis] == 1;
+            let has_pairs = ends[end].1.strides[along.axis] == 1;
             window::is_whole([along.input, along.output][end], slots[end])
                 && (has_pairs || !are_real[end])
         };
@@ -204,8 +297,11 @@ impl<T: Real> Sweep<T> {
             lines,
             starts: planes.map(|plane| plane.start.addr()),
         };
+        let is_one_line = matches!(tiles[..], [(1, _)])
+            && ends.iter().all(|end| end.is_bypassed)
+            && recipe.form == Form::Complex;
         let tiles = tiles.iter().map(place).collect();
-        Some((Self { transform, ends, tiles, scale: T::of(scale) }, pass.tile_len()))
+        Some((Self { transform, ends, tiles, scale: T::of(scale), is_one_line }, pass.tile_len()))
     }
 
     /// # Safety
@@ -219,6 +315,16 @@ impl<T: Real> Sweep<T> {
         spare: &mut [Complex<T>],
     ) {
         let Self { transform, ends: [from, to], scale, .. } = self;
+        if let (Core::Lines(line), [tile], true) =
+            (&transform.core, &self.tiles[..], self.is_one_line)
+        {
+            let [source, target] = [(from, 0), (to, 1)]
+                .map(|(side, end)| arrays[side.array as usize].wrapping_add(tile.starts[end]));
+            // SAFETY: the caller's promise.
+            let transfer =
+                unsafe { Transfer::new(source.cast(), target.cast(), from.slots, *scale) };
+            return line.run(transfer, spare, &mut Prefetcher::default());
+        }
         let (prefetcher, spare) = (&mut Prefetcher::default(), &mut spare[..transform.spare_len()]);
         for &TilePlace { lines, starts } in &self.tiles {
             let plane = |&Side { array, line, entry, .. }: &Side, start: usize| Plane {

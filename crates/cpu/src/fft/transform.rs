@@ -40,7 +40,7 @@ impl<T: Real> Transform<T> {
             (Core::Lines(Line::new(cpu, recipe)?), 1)
         };
         let pairs = if recipe.is_paired() { length / 2 + 1 } else { 0 };
-        let twiddles = (0..pairs).map(|k| real::twiddle(recipe, k)).collect();
+        let twiddles = (0..pairs).map(real::twiddles(recipe)).collect();
         let in_cache_line = (CACHE_LINE / (lanes * size_of::<Complex<T>>())).max(1);
         let pitch = ((length + 1).div_ceil(in_cache_line) | 1) * in_cache_line;
         Ok(Self { recipe, core, twiddles, lanes, pitch })

@@ -2,7 +2,7 @@
 //! the FFT for time at the points.
 
 use gridwave_hal::fft::next_smooth;
-use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose, fine_grids};
+use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose, fine_grids, standard_grid};
 use gridwave_hal::{Error, Result, Shape};
 
 use super::cost::{Cost, entries};
@@ -17,6 +17,11 @@ const CELL_MULTIPLE: usize = 8;
 const STRIP_CELLS_PER_POINT: usize = 4;
 /// A larger table would come from main memory, which is slower than finding the weights again.
 const TABLE_BYTES: f64 = (16 << 20) as f64;
+
+/// Up to this much work, choosing a grid takes longer than the best one saves. More points than
+/// these are always more work.
+const BRIEF_NANOSECONDS: f64 = 300_000.0;
+const BRIEF_POINTS: usize = 10_000;
 
 /// The fastest of the grids that keep the tolerance and that the host can hold.
 pub(super) struct Choice {
@@ -46,7 +51,14 @@ impl Choice {
         let lengthen = |least: usize| {
             next_smooth(least.div_ceil(CELL_MULTIPLE), &[2, 3, 5])?.checked_mul(CELL_MULTIPLE)
         };
-        let mut grids = fine_grids(&spec, &lengthen);
+        let is_brief = |grid: &FineGrid| {
+            let transforms = spec.batch.unwrap_or(1).saturating_mul(sets) as f64;
+            Cost::new(&spec, grid, points).amortised(&spec) * transforms <= BRIEF_NANOSECONDS
+        };
+        let standard = (points < BRIEF_POINTS).then(|| standard_grid(&spec, &lengthen)).flatten();
+        let mut grids = standard
+            .filter(is_brief)
+            .map_or_else(|| fine_grids(&spec, &lengthen), |grid| vec![grid]);
         check_limits(
             &spec,
             grids.first().ok_or_else(|| Error::out_of_memory(usize::MAX))?,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use gridwave_hal::fft::unit_root;
+use gridwave_hal::fft::{Circle, unit_root};
 use gridwave_hal::{Error, Result};
 use num_complex::Complex64;
 use rustfft::Fft;
@@ -100,14 +100,11 @@ impl Tables {
         let spectrum = self.add(keys[1], padded, |_| Complex64::ZERO)?;
         if is_new {
             let (chirp, wrapped) = self.values[start..].split_at_mut(length);
-            // The square is reduced in integers, as it would lose its last digits in `f64`.
-            let mut square = 0;
-            for j in 0..=length / 2 {
-                chirp[j] = root(square, 2 * length);
-                chirp[(length - j) % length] =
-                    chirp[j] * if j > 0 && length % 2 == 1 { -1.0 } else { 1.0 };
-                square = (square + 2 * j + 1) % (2 * length);
-            }
+            let circle = Circle::new(2 * length);
+            chirp
+                .iter_mut()
+                .enumerate()
+                .for_each(|(j, value)| *value = complex(circle.at_square(j)));
             for (j, value) in chirp.iter().enumerate() {
                 wrapped[j] = value.conj() / padded as f64;
                 wrapped[if j == 0 { 0 } else { padded - j }] = wrapped[j];
@@ -135,7 +132,10 @@ impl Tables {
     }
 }
 
-fn root(numerator: usize, denominator: usize) -> Complex64 {
-    let (cos, sin) = unit_root(numerator, denominator);
+fn complex((cos, sin): (f64, f64)) -> Complex64 {
     Complex64::new(cos, sin)
+}
+
+fn root(numerator: usize, denominator: usize) -> Complex64 {
+    complex(unit_root(numerator, denominator))
 }

@@ -7,8 +7,10 @@ use crate::Precision;
 
 /// The noise that spreading and the FFT leave in the fine grid, in epsilons of its rms.
 const GRID_NOISE: f64 = 2.0;
-/// The same for one mode, which meets few roundings on its way. Up to 0.55 was measured.
+/// The same for one mode, which meets few roundings on its way: on an axis of up to `2^WAVE_BITS`
+/// modes. It grows with the stages of the FFT, to the 1.2 that was measured on 75000 cells.
 const WAVE_NOISE: f64 = 0.6;
+const WAVE_BITS: f64 = 8.0;
 /// The frequencies that a mean visits.
 const VISITS: usize = 32;
 /// A running sum of `n` equal terms rounds the same way each time, and is off by about `n / 14`
@@ -47,9 +49,11 @@ impl Gain {
     pub(super) fn rounding(self, spec: &NufftSpec) -> Errors {
         let (other, epsilon) = (Self::beside(spec), epsilon(spec.precision));
         let random = GRID_NOISE * epsilon * self.mean * other.mean;
+        let longest = spec.modes.iter().copied().fold(1, usize::max) as f64;
+        let wave_noise = WAVE_NOISE * (longest.log2() / WAVE_BITS).max(1.0);
         Errors {
             random,
-            wave: WAVE_NOISE * epsilon * (self.peak * other.mean).max(self.mean * other.peak),
+            wave: wave_noise * epsilon * (self.peak * other.mean).max(self.mean * other.peak),
             constant: random,
             term: GRID_NOISE * epsilon * self.peak * other.peak,
         }

@@ -36,6 +36,19 @@ impl<'a> Call<'a> {
     /// Finds the plan, and runs it.
     pub fn run_into(self, output: Destination<'_>) -> Result<()> {
         let Self { spec, input } = self;
+        // An earlier call's steps spare this one the making of a plan.
+        let Tensor { device, view } = input;
+        if view.layout.shape == spec.shape
+            && view.dtype == spec.input_dtype()
+            && let Some(planned) = device.planned_fft(&spec)
+            && let Some(steps) = planned.shortcuts.apart.get().filter(|steps| steps.is_runnable())
+            && let Some((input, _)) = Values::Tensor(input).plain_on(device)
+            && let Some(output) = output.plain().filter(|_| {
+                steps.gives(output.dtype(), output.shape()) && output.device() == device
+            })
+        {
+            return steps.run_into(device, input, output);
+        }
         let plan = Plan::cropping(spec, input.shape(), input.device())?;
         match input.dtype() == plan.input_dtype() {
             true => plan.run_into(Values::Tensor(input), output),

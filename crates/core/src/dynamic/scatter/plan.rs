@@ -119,7 +119,7 @@ impl Plan {
         }
         let work =
             |view| Ok(self.run_term(combine, &Tensor::new(view, self.device()).term())?.view);
-        let sequence = Arc::new(Sequence::record(shape, dtype, work)?);
+        let sequence = Arc::new(Sequence::record(self.device(), shape, dtype, work)?);
         self.sequences.insert(key, Arc::clone(&sequence), 1);
         Ok(sequence)
     }

@@ -1,12 +1,12 @@
 //! The in-place Cooley-Tukey transform, by decimation in time.
 
 use bytemuck::{Zeroable, cast_slice_mut};
-use gridwave_hal::fft::Sign;
+use gridwave_hal::fft::{Circle, Sign};
 use num_complex::Complex;
 use smallvec::SmallVec;
 
 use super::butterfly::{self, Legs};
-use crate::fft::pack::{Pack, Row, root};
+use crate::fft::pack::{Pack, Row, root, signed};
 use crate::fft::prefetch::{Prefetcher, ROWS_PER_BURST};
 use crate::simd::{Lanes, Real, vectorised};
 
@@ -63,22 +63,26 @@ impl<T: Real> Stages<T> {
         let mut span = 1;
         for radix in radices(length).expect("the length suits lanes") {
             let inputs = (0..span).flat_map(|k| (1..radix).map(move |input| k * input));
-            let twiddles = inputs.map(|turn| root(Sign::Minus, turn, span * radix)).collect();
+            let circle = Circle::new(span * radix);
+            let twiddles = inputs.map(|turn| signed(Sign::Minus, circle.at(turn))).collect();
             let roots = (0..radix).map(|turn| root(Sign::Plus, turn, radix)).collect();
             stages.push(Stage { radix, span, twiddles, roots });
             span *= radix;
         }
-        let row = |slot: usize| {
-            // Reversing the input changes the sign, so the butterflies know only one.
-            let mut digits = if sign == Sign::Plus { (length - slot) % length } else { slot };
-            let places = stages.iter().rev().map(|Stage { radix, span, .. }| {
-                let place = digits % radix * span;
-                digits /= radix;
-                place
-            });
-            places.sum::<usize>() as u32
-        };
-        Self { order: (0..length).map(row).chain([length as u32]).collect(), stages }
+        // A slot's lowest digit picks its part of the last stage.
+        let mut order = vec![0];
+        for &Stage { radix, span, .. } in &stages {
+            let rows = order
+                .iter()
+                .flat_map(|row| (0..radix).map(move |digit| row + (digit * span) as u32));
+            order = rows.collect();
+        }
+        // Reversing the input changes the sign, so the butterflies know only one.
+        if sign == Sign::Plus {
+            order[1..].reverse();
+        }
+        order.push(length as u32);
+        Self { order, stages }
     }
 
     /// The rows of butterfly work in a run, as [`Prefetcher`] counts them.

@@ -5,32 +5,40 @@
 
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use gridwave_hal::Result;
-use gridwave_hal::fft::{Sign, next_smooth};
+use gridwave_hal::fft::{Circle, Sign, next_smooth};
 use num_complex::Complex;
 
 use super::folded::Folded;
 use super::transfer::Transfer;
 use crate::device::Cpu;
 use crate::fft::lanes::shuffle;
-use crate::fft::pack::{Pack, Row, root};
+use crate::fft::pack::{Pack, Row, signed};
 use crate::fft::prefetch::Prefetcher;
 use crate::memory::Scratch;
 use crate::simd::{Real, vectorised};
 
-/// `c[j]`, whose angle is reduced in integers.
-pub(in crate::fft) fn chirp<T: Real>(sign: Sign, j: usize, length: usize) -> Complex<T> {
-    root(sign, ((j as u128).pow(2) % (2 * length as u128)) as usize, 2 * length)
+/// The chirp of one length and sign.
+pub(in crate::fft) struct Chirps {
+    length: usize,
+    sign: Sign,
+    circle: Circle,
 }
 
-/// Entry `j` of what the filter convolves with, wrapped around a line of length `padded`.
-pub(in crate::fft) fn kernel<T: Real>(
-    sign: Sign,
-    j: usize,
-    length: usize,
-    padded: usize,
-) -> Complex<T> {
-    let distance = j.min(padded - j);
-    if distance < length { chirp(sign.opposite(), distance, length) } else { Complex::zeroed() }
+impl Chirps {
+    pub(in crate::fft) fn new(length: usize, sign: Sign) -> Self {
+        Self { length, sign, circle: Circle::new(2 * length) }
+    }
+
+    /// `c[j]`.
+    pub(in crate::fft) fn at<T: Real>(&self, j: usize) -> Complex<T> {
+        signed(self.sign, self.circle.at_square(j))
+    }
+
+    /// Entry `j` of what the filter convolves with, wrapped around a line of length `padded`.
+    pub(in crate::fft) fn kernel<T: Real>(&self, j: usize, padded: usize) -> Complex<T> {
+        let distance = j.min(padded - j);
+        if distance < self.length { self.at(distance).conj() } else { Complex::zeroed() }
+    }
 }
 
 pub(in crate::fft) struct Bluestein<T> {
@@ -51,13 +59,15 @@ impl<T: Real> Bluestein<T> {
         let there = Folded::new(cpu, padded, lanes, Sign::Minus)?;
         let back = Folded::new(cpu, padded, lanes, Sign::Plus)?;
 
-        let mut chirps = cpu.heap.scratch(length.next_multiple_of(lanes))?;
-        chirps.iter_mut().enumerate().for_each(|(j, value)| *value = chirp(sign, j, length));
-        let mut response = cpu.heap.scratch(padded)?;
-        response
-            .iter_mut()
-            .enumerate()
-            .for_each(|(j, value)| *value = kernel(sign, j, length, padded));
+        let mut chirps = cpu.heap.scratch::<Complex<T>>(length.next_multiple_of(lanes))?;
+        let chirp = Chirps::new(length, sign);
+        chirps.iter_mut().enumerate().for_each(|(j, value)| *value = chirp.at(j));
+        let mut response = cpu.heap.scratch::<Complex<T>>(padded)?;
+        response.fill(Complex::zeroed());
+        for (j, value) in chirps[..length].iter().enumerate() {
+            response[j] = value.conj();
+            response[if j == 0 { 0 } else { padded - j }] = value.conj();
+        }
         let transfer = Transfer::in_place(&mut response, T::of(1.0 / padded as f64));
         there.run(transfer, &mut cpu.heap.scratch(padded)?, &mut Prefetcher::default());
         shuffle::split_all(&mut chirps);

@@ -6,14 +6,14 @@
 
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use gridwave_hal::Result;
-use gridwave_hal::fft::Sign;
+use gridwave_hal::fft::{Circle, Sign};
 use num_complex::Complex;
 
 use super::transfer::Transfer;
 use crate::device::Cpu;
 use crate::fft::lanes::butterfly::{self, Legs};
 use crate::fft::lanes::{self, Stages, shuffle};
-use crate::fft::pack::{Pack, Row, root};
+use crate::fft::pack::{Pack, Row, signed};
 use crate::fft::plane::Plane;
 use crate::fft::prefetch::Prefetcher;
 use crate::memory::Scratch;
@@ -41,13 +41,13 @@ fn run_start(run: usize, lanes: usize, piece: usize) -> usize {
 
 impl<T: Real> Folded<T> {
     pub(super) fn new(cpu: &Cpu, length: usize, lanes: usize, sign: Sign) -> Result<Self> {
-        let piece = length / lanes;
+        let (piece, circle) = (length / lanes, Circle::new(length));
         let mut twiddles = cpu.heap.scratch(piece.next_multiple_of(lanes) * (lanes - 1))?;
         for (number, row) in twiddles.chunks_exact_mut(lanes).enumerate() {
             let (start, lane) =
                 (run_start(number / (lanes - 1), lanes, piece), number % (lanes - 1) + 1);
             for (entry, twiddle) in (start..).zip(row) {
-                *twiddle = root(sign, entry * lane, length);
+                *twiddle = signed(sign, circle.at(entry * lane));
             }
         }
         shuffle::split_all(&mut twiddles);

@@ -12,7 +12,7 @@ use num_complex::Complex;
 use rustfft::{Fft, FftDirection, FftPlanner};
 
 use self::bluestein::Bluestein;
-pub(super) use self::bluestein::{chirp, kernel};
+pub(super) use self::bluestein::Chirps;
 use self::folded::Folded;
 pub(super) use self::folded::folds;
 pub(super) use self::transfer::Transfer;
@@ -24,6 +24,9 @@ use crate::simd::{Real, lane_count};
 
 /// rustfft has a single butterfly for every prime up to this length.
 const SHORT: usize = 32;
+
+/// And for every power of two up to this one, which is faster than a fold.
+const BUTTERFLY: usize = 256;
 
 // Each is behind a handle.
 #[allow(clippy::large_enum_variant)]
@@ -39,7 +42,7 @@ pub(super) enum Line<T: Real> {
 impl<T: Real> Line<T> {
     pub(super) fn new(cpu: &Cpu, recipe: Recipe) -> Result<Self> {
         let (length, lanes) = (recipe.core_length(), lane_count(recipe.precision));
-        if folds(length, lanes) {
+        if folds(length, lanes) && !(length <= BUTTERFLY && length.is_power_of_two()) {
             return Folded::new(cpu, length, lanes, recipe.sign).map(Self::Folded);
         }
         if lanes > 1
@@ -60,7 +63,9 @@ impl<T: Real> Line<T> {
         match self {
             Self::Folded(folded) => folded.len(),
             Self::Bluestein(bluestein) => bluestein.spare_len(),
-            Self::Rustfft(fft) => fft.get_inplace_scratch_len(),
+            Self::Rustfft(fft) => {
+                fft.get_inplace_scratch_len().max(fft.get_immutable_scratch_len())
+            }
         }
     }
 
@@ -73,6 +78,7 @@ impl<T: Real> Line<T> {
         }
     }
 
+    #[inline]
     pub(super) fn run(
         &self,
         transfer: Transfer<T>,
@@ -83,8 +89,11 @@ impl<T: Real> Line<T> {
             Self::Folded(folded) => folded.run(transfer, spare, prefetcher),
             Self::Bluestein(bluestein) => bluestein.run(transfer, spare, prefetcher),
             Self::Rustfft(fft) => {
-                let (scale, line) = (transfer.scale, transfer.into_copy());
-                fft.process_with_scratch(line, spare);
+                let (scale, (input, line)) = (transfer.scale, transfer.into_ends());
+                match input {
+                    Some(input) => fft.process_immutable_with_scratch(input, line, spare),
+                    None => fft.process_with_scratch(line, spare),
+                }
                 if scale != T::one() {
                     line.iter_mut().for_each(|value| *value = value.scale(scale));
                 }

@@ -48,12 +48,11 @@ impl<'a, T: Real> Transfer<'a, T> {
         unsafe { slice::from_raw_parts_mut(self.to, self.len) }
     }
 
-    /// The place for the results, filled with the input.
-    pub(super) fn into_copy(self) -> &'a mut [Complex<T>] {
-        if self.from != self.to {
-            // SAFETY: the promise to `new`.
-            unsafe { self.to.copy_from_nonoverlapping(self.from, self.len) };
-        }
-        self.into_output()
+    /// The input unless it is in that place, and the place.
+    pub(super) fn into_ends(self) -> (Option<&'a [Complex<T>]>, &'a mut [Complex<T>]) {
+        // SAFETY: the promise to `new`, by which lines that differ are apart.
+        let input =
+            (self.from != self.to).then(|| unsafe { slice::from_raw_parts(self.from, self.len) });
+        (input, self.into_output())
     }
 }

@@ -126,7 +126,7 @@ fn table_of<T: Real>(
     value: &(dyn Fn(usize) -> Complex<f64> + Sync),
 ) -> Result<View> {
     const TASK: usize = 4096;
-    const NANOSECONDS_EACH: usize = 40;
+    const NANOSECONDS_EACH: usize = 10;
     let mut values = cpu.heap.scratch::<Complex<T>>(shape.iter().product())?;
     let threads = threads::count_for(values.len().saturating_mul(NANOSECONDS_EACH));
     threads::for_each(

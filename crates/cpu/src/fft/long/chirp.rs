@@ -21,8 +21,8 @@ impl Chirp {
         let (length, precision) = (recipe.core_length(), recipe.precision);
         let padded = next_smooth(2 * length - 1, &[2, 3, 5]);
         let padded = padded.ok_or_else(|| Error::out_of_memory(usize::MAX))?;
-        let chirp = |j| line::chirp(recipe.sign, j, length);
-        let kernel = |j| line::kernel(recipe.sign, j, length, padded);
+        let chirps = line::Chirps::new(length, recipe.sign);
+        let (chirp, kernel) = (|j| chirps.at(j), |j| chirps.kernel(j, padded));
         let source = &Formula::array(table(cpu, precision, &[padded], kernel)?);
         let sink = Sink::array(cpu.heap.array(precision.complex(), &[padded])?);
         let scale = 1.0 / padded as f64;

@@ -4,14 +4,14 @@
 //! stores each column as a row. The second transforms the new columns in place, which leaves the
 //! results in order.
 
-use gridwave_hal::fft::{FftKind, Sign};
+use gridwave_hal::fft::{Circle, FftKind, Sign};
 use gridwave_hal::{Formula, Layout, Result, Sink, View};
 
 use super::axis::{Axis, rearranged, table};
 use super::subtransform::Subtransform;
 use crate::device::Cpu;
 use crate::fft::call::Call;
-use crate::fft::pack::root;
+use crate::fft::pack::signed;
 use crate::fft::recipe::{Recipe, SHORT};
 
 /// The most even pair of factors whose first is short, unless there is none.
@@ -40,9 +40,9 @@ impl FourStep {
         // A tile lies within one band, so the best widths are whole numbers of vectors.
         let widths = [16, 8].into_iter().chain((9..64).rev());
         let width = widths.into_iter().find(|&width| columns.is_multiple_of(width)).unwrap_or(1);
+        let circle = Circle::new(rows * columns);
         let factors = |count: usize, step: usize, strides: [isize; 3]| {
-            let value =
-                |at: usize| root(recipe.sign, at / rows * step * (at % rows), rows * columns);
+            let value = |at: usize| signed(recipe.sign, circle.at(at / rows * step * (at % rows)));
             let mut table = table(cpu, recipe.precision, &[count * rows], value)?;
             let shape = strides.iter().map(|&stride| if stride == 0 { 1 } else { count });
             table.layout =

@@ -15,7 +15,7 @@ use crate::fft::{real, window};
 use crate::map::map;
 
 pub(super) fn twiddles(cpu: &Cpu, recipe: Recipe) -> Result<View> {
-    table(cpu, recipe.precision, &[bins(recipe.length)], |k| real::twiddle(recipe, k))
+    table(cpu, recipe.precision, &[bins(recipe.length)], real::twiddles(recipe))
 }
 
 /// From real values to the half spectrum.

@@ -42,13 +42,15 @@ impl Writer<'_> {
                 )
             }
             (Space::Binding(_), bytes) => {
+                // The assembler makes one instruction of these two, but two of a `mad.wide`.
                 let (code, suffix) =
-                    (if bytes == 8 { "mad.lo" } else { "mad.wide" }, suffix(index.ty));
+                    (if bytes == 8 { "mul.lo" } else { "mul.wide" }, suffix(index.ty));
+                let distance =
+                    rest.map(|rest| self.instruction(Type::I64, code, suffix, &[rest, size]));
                 (
                     "global",
-                    rest.map(|rest| {
-                        self.instruction(Type::I64, code, suffix, &[rest, size, start])
-                    }),
+                    distance
+                        .map(|bytes| self.instruction(Type::I64, "add", "s64", &[start, bytes])),
                 )
             }
         };

@@ -1,15 +1,19 @@
 //! The one place where work is spread over threads.
 
+mod crew;
+
 use std::cell::Cell;
-use std::sync::Arc;
 
 use gridwave_hal::{Local, Result, job};
-use parking_lot::Mutex;
-use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
-/// The least work that pays for waking a thread, in nanoseconds.
-pub(crate) const WORK_PER_THREAD: usize = 60_000;
+use self::crew::Crew;
+
+/// The least work that pays for one more of our own threads, in nanoseconds.
+const WORK_PER_THREAD: usize = 12_000;
+/// A rayon pool's are slower to wake, and a job waits for each that it has asked.
+const WORK_PER_RAYON_THREAD: usize = 60_000;
 
 thread_local! {
     /// Whether this thread is one of several that share a job.
@@ -17,25 +21,23 @@ thread_local! {
 }
 
 /// The threads that help a caller.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 struct Workers {
     /// None for the rayon pool that the caller is a thread of.
-    pool: Option<Arc<ThreadPool>>,
+    crew: Option<&'static Crew>,
     /// The most threads in one job, with the caller's.
     threads: usize,
 }
 
 impl Workers {
-    /// None if the process may use only one thread, or cannot start more.
+    /// None if the process may use only one thread.
     fn start() -> Option<Self> {
         let (threads, workers) = match job::process_thread_limit() {
             Some(limit) => (limit, limit - 1),
             // With a spare worker, a second caller's job need not wait for the first one's.
             None => std::thread::available_parallelism().map_or((1, 1), |n| (n.get(), n.get())),
         };
-        let builder = ThreadPoolBuilder::new().thread_name(|index| format!("gridwave-{index}"));
-        let pool = (threads > 1).then(|| builder.num_threads(workers).build())?.ok()?;
-        Some(Self { pool: Some(Arc::new(pool)), threads })
+        (threads > 1).then(|| Self { crew: Some(Crew::start(workers)), threads })
     }
 }
 
@@ -44,15 +46,20 @@ impl Workers {
 fn workers() -> Option<Workers> {
     static WORKERS: Mutex<Option<Local<Option<Workers>>>> = Mutex::new(None);
     if rayon::current_thread_index().is_some() {
-        return Some(Workers { pool: None, threads: rayon::current_num_threads() });
+        return Some(Workers { crew: None, threads: rayon::current_num_threads() });
     }
     let mut slot = WORKERS.lock();
     if let Some(Ok(workers)) = slot.as_ref().map(Local::get) {
-        return workers.clone();
+        return *workers;
     }
     let workers = Workers::start();
-    *slot = Some(Local::new(workers.clone()));
+    *slot = Some(Local::new(workers));
     workers
+}
+
+/// Whether some caller would give more than one thread to a job of so many `nanoseconds`.
+pub(crate) fn could_share(nanoseconds: usize) -> bool {
+    nanoseconds >= 2 * WORK_PER_THREAD
 }
 
 /// The number of threads for a job that would take one thread about `nanoseconds`. A job
@@ -61,7 +68,10 @@ pub(crate) fn count_for(nanoseconds: usize) -> usize {
     match (nanoseconds / WORK_PER_THREAD).min(job::thread_limit()) {
         0 | 1 => 1,
         _ if IS_SHARING.get() => 1,
-        worthwhile => workers().map_or(1, |workers| workers.threads.min(worthwhile)),
+        worthwhile => workers().map_or(1, |Workers { crew, threads }| {
+            let most = if crew.is_some() { threads } else { nanoseconds / WORK_PER_RAYON_THREAD };
+            threads.min(most).clamp(1, worthwhile)
+        }),
     }
 }
 
@@ -81,9 +91,9 @@ pub(crate) fn for_each<S: Send, T>(
     let states: SmallVec<[S; 1]> = states.collect::<Result<_>>()?;
     let count = states.len();
     let (states, tasks) = (Mutex::new(states), Mutex::new(tasks));
-    let next_task = || job::proceed().ok().and_then(|()| tasks.lock().next());
+    let next_task = || job::proceed().ok().and_then(|()| lock_briefly(&tasks).next());
     together(count, &|| {
-        let Some(mut state) = states.lock().pop() else { return };
+        let Some(mut state) = lock_briefly(&states).pop() else { return };
         while let Some(task) = next_task() {
             work(&mut state, task);
         }
@@ -119,19 +129,26 @@ pub(crate) fn try_for_each<T>(
 
 /// Runs `share` on `threads` threads, of which the caller's is one.
 fn together(threads: usize, share: &(dyn Fn() + Sync)) {
-    let Some(Workers { pool, .. }) = (threads > 1).then(workers).flatten() else { return share() };
+    let Some(Workers { crew, .. }) = (threads > 1).then(workers).flatten() else { return share() };
     let helpers = job::Helpers::of_this_thread();
     let part = &|| helpers.run(|| alone(share));
-    job::deferring(false, || match pool {
-        Some(pool) => pool.in_place_scope(|scope| fan_out(scope, threads, part, share)),
-        None => rayon::in_place_scope(|scope| fan_out(scope, threads, part, share)),
+    job::deferring(false, || match crew {
+        Some(crew) => crew.share(threads - 1, part, || alone(share)),
+        None => rayon::in_place_scope(|scope| {
+            (1..threads).for_each(|_| scope.spawn(|_| part()));
+            alone(share);
+        }),
     });
 }
 
-/// Has the other `threads` do their `part`, and this one its `own`.
-fn fan_out<'a>(scope: &Scope<'a>, threads: usize, part: &'a (dyn Fn() + Sync), own: &dyn Fn()) {
-    (1..threads).for_each(|_| scope.spawn(|_| part()));
-    alone(own);
+/// Takes a lock that all threads of a job want at once. It is seldom held for as long as falling
+/// asleep would take.
+fn lock_briefly<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    let attempt = |_| {
+        std::hint::spin_loop();
+        mutex.try_lock()
+    };
+    (0..1000).find_map(attempt).unwrap_or_else(|| mutex.lock())
 }
 
 /// Runs `job`, and every job that it starts, on this thread.
