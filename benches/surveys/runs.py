@@ -62,6 +62,8 @@ def _forked(work: Callable[..., Iterator[Line]], *arguments: Any) -> Iterator[Li
         warnings.simplefilter("ignore")
         for line in work(*arguments):
             lines.put(line)
+        # The exit handlers would wait for the parent's threads.
+        os._exit(0)
 
     process = context.Process(target=child)
     process.start()

@@ -2,7 +2,7 @@
 
 use gridwave_hal::Layout;
 
-use crate::dynamic::{Destination, Tensor, Values};
+use crate::dynamic::{Tensor, Values};
 use crate::{ArrayMut, Element, IntoExpr, Number};
 
 /// The values that a transform or a scatter reads: anything that is [`IntoExpr`], or else the
@@ -33,7 +33,13 @@ pub(crate) mod sealed {
         /// Nothing that reads them may outlast `using`.
         fn lend_as<R>(self, due: &[usize], using: impl FnOnce(Values<'_>) -> R) -> R;
 
-        /// The same where no shape is due.
+        /// Where the values lie and their number, if they are a slice.
+        #[inline]
+        fn as_slice(&self) -> Option<(*const u8, usize)> {
+            None
+        }
+
+        /// The same as [`Self::lend_as`] where no shape is due.
         #[inline]
         fn lend<R>(self, using: impl FnOnce(Values<'_>) -> R) -> R {
             self.lend_as(&[0], using)
@@ -71,14 +77,17 @@ macro_rules! slices {
                 tensor.unflatten(due);
                 using(Values::Tensor(&tensor))
             }
+
+            #[inline]
+            fn as_slice(&self) -> Option<(*const u8, usize)> {
+                Some((self.as_ptr().cast(), self.len()))
+            }
         }
 
         impl<'a, T: Number $(, $($generic)+)?> From<&'a mut $type> for ArrayMut<'a, T> {
             #[inline]
             fn from(values: &'a mut $type) -> Self {
-                let (layout, first) = (Layout::contiguous(&[values.len()]), values.as_mut_ptr());
-                // SAFETY: The result has the only borrow of the slice, and any bits are a number.
-                Self::new(unsafe { Destination::flat(Tensor::borrowed(first.cast(), T::DTYPE, layout)) })
+                Self::of_slice(&mut values[..])
             }
         }
     )+};

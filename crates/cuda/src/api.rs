@@ -72,6 +72,7 @@ functions! {
     retain_context = cuDevicePrimaryCtxRetain(*mut Object, CUdevice);
     release_context = cuDevicePrimaryCtxRelease_v2(CUdevice);
     push_context = cuCtxPushCurrent_v2(Object);
+    current_context = cuCtxGetCurrent(*mut Object);
     pop_context = cuCtxPopCurrent_v2(*mut Object);
     create_stream = cuStreamCreate(*mut Object, c_uint);
     destroy_stream = cuStreamDestroy_v2(Object);

@@ -29,9 +29,6 @@ impl Compiler {
     /// The code for `source`, by way of the disk cache.
     pub(crate) fn compile(&self, context: &Context, source: &Source) -> Result<Vec<u8>> {
         source.dump("ptx");
-        if std::env::var_os("GW_LOAD").is_some() {
-            return Ok([source.text.as_bytes(), b"\0"].concat());
-        } //TEMP
         let key = Key::new(&[&self.settings, &source.text]);
         if let Some(code) = self.cache.as_ref().and_then(|cache| cache.load(&key)) {
             return Ok(code);

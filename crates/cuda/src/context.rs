@@ -61,6 +61,25 @@ impl Context {
         api.check("restoring the caller's context", restored)
     }
 
+    /// The same for a call that only queues work or asks about a stream, which no capture minds. It is
+    /// quicker if the context is current already, as under another library.
+    #[inline]
+    pub(crate) fn queue(
+        &self,
+        doing: impl Display,
+        call: impl FnOnce(&Api) -> Status,
+    ) -> Result<()> {
+        self.check_process()?;
+        let mut current = ptr::null_mut();
+        // SAFETY: The pointer is valid. A failure leaves no context.
+        let _ = unsafe { (self.api.current_context)(&mut current) };
+        if current == self.raw.0 {
+            self.api.check(doing, call(self.api))
+        } else {
+            self.call(doing, call)
+        }
+    }
+
     /// Makes a call that asks whether some queued work is done.
     pub(crate) fn ask(&self, query: impl FnOnce(&Api) -> Status) -> Result<bool> {
         let mut is_done = true;

@@ -32,7 +32,7 @@ impl StreamRef {
     pub(crate) fn is_capturing(&self, context: &Context) -> Result<bool> {
         let mut status = CU_STREAM_CAPTURE_STATUS_NONE;
         // SAFETY: The stream is live.
-        context.call("asking about the caller's stream", |api| unsafe {
+        context.queue("asking about the caller's stream", |api| unsafe {
             (api.is_capturing)(self.raw(), &mut status)
         })?;
         Ok(status != CU_STREAM_CAPTURE_STATUS_NONE)
@@ -57,7 +57,7 @@ impl Event {
     pub(crate) fn record(&self, stream: &StreamRef) -> Result<()> {
         // SAFETY: The event and the stream are this context's.
         self.context
-            .call("marking queued work", |api| unsafe { (api.record)(self.raw.0, stream.raw()) })
+            .queue("marking queued work", |api| unsafe { (api.record)(self.raw.0, stream.raw()) })
     }
 
     /// Makes the later work of `stream` wait for the event where it now is.

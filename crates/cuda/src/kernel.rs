@@ -114,7 +114,7 @@ impl Kernel {
         let (arguments, extra, stream) = (arguments.as_mut_ptr(), ptr::null_mut(), stream.raw());
         let doing = format_args!("launching the kernel {}", self.signature.name);
         // SAFETY: The arguments match the signature, and the driver copies them before it returns.
-        self.context.call(doing, |api| unsafe {
+        self.context.queue(doing, |api| unsafe {
             (api.launch)(function, groups, 1, 1, threads, 1, 1, shared, stream, arguments, extra)
         })
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -49,8 +50,9 @@ class Library:
         """Where an array lies, if it is in C order and is nothing but its memory."""
         return None
 
-    def empty(self, like: Any, shape: tuple[int, ...], kind: int) -> tuple[Any, int] | None:
-        """A C-ordered array beside one that was located, and its address, if there is room."""
+    def empty(self, like: Any, shape: tuple[int, ...] | None, kind: int) -> tuple[Any, int] | None:
+        """A C-ordered array beside one that was located, and its address, if there is room. With no
+        shape, it has the other's shape and type."""
         raise NotImplementedError
 
     def stream(self, device: Device) -> int | None:
@@ -111,7 +113,8 @@ class _Torch(Library):
     def __init__(self) -> None:
         import torch
 
-        self._torch = torch
+        self._torch, self._tensor = torch, torch.Tensor
+        self._devices = functools.cache(functools.partial(torch.device, "cuda"))
         # The public call costs ten times as much.
         self._raw_stream = getattr(
             torch._C,
@@ -124,33 +127,33 @@ class _Torch(Library):
         self._is_tracing = getattr(torch._C, "_is_tracing", torch.jit.is_tracing)
 
     def locate(self, array: Any) -> Location | None:
-        kind = self._kinds.get(array.dtype)
-        if (
-            kind is None
-            or type(array) is not self._torch.Tensor
-            or (array.requires_grad and self._torch.is_grad_enabled())
-            or self._forward_ad.get("_current_level") != -1
-            or self._is_tracing()
-            or array.is_conj()
-            or array.is_neg()
-        ):
-            return None
         try:
-            if array.is_contiguous():
+            if (
+                type(array) is self._tensor
+                and array.is_contiguous()
+                and not (array.requires_grad and self._torch.is_grad_enabled())
+                and self._forward_ad["_current_level"] < 0
+                and not self._is_tracing()
+                and not array.is_neg()
+                and ((kind := self._kinds[array.dtype]) < 2 or not array.is_conj())
+            ):
                 if array.is_cuda:
                     index = array.get_device()
                     return array.data_ptr(), array.shape, kind, index, self._raw_stream(index)
                 if array.is_cpu:
                     return array.data_ptr(), array.shape, kind, -1, 0
-        except RuntimeError:
-            # It has no memory of its own, or no single shape.
+        except (KeyError, RuntimeError):
+            # It has another type, no memory of its own, or no single shape.
             pass
         return None
 
-    def empty(self, like: Any, shape: tuple[int, ...], kind: int) -> tuple[Any, int] | None:
+    def empty(self, like: Any, shape: tuple[int, ...] | None, kind: int) -> tuple[Any, int] | None:
         try:
-            array = like.new_empty(shape, dtype=self._types[kind])
-            return (array, array.data_ptr()) if type(array) is self._torch.Tensor else None
+            if shape is None:
+                array = self._torch.empty_like(like)
+            else:
+                array = like.new_empty(*shape, dtype=self._types[kind])
+            return (array, array.data_ptr()) if type(array) is self._tensor else None
         except RuntimeError:
             return None
 
@@ -187,7 +190,7 @@ class _Torch(Library):
 
     def allocate(self, index: int, size: int) -> tuple[Any, int] | None:
         try:
-            storage = self._torch.UntypedStorage(size, device=self._torch.device("cuda", index))
+            storage = self._torch.UntypedStorage(size, device=self._devices(index))
         except self._torch.cuda.OutOfMemoryError:
             return None
         return storage, storage.data_ptr()
@@ -214,9 +217,9 @@ class _CuPy(Library):
         stream = cuda.get_current_stream(memory.device_id).ptr
         return memory.ptr, array.shape, kind, memory.device_id, stream
 
-    def empty(self, like: Any, shape: tuple[int, ...], kind: int) -> tuple[Any, int] | None:
+    def empty(self, like: Any, shape: tuple[int, ...] | None, kind: int) -> tuple[Any, int] | None:
         try:
-            array = self._cupy.ndarray(shape, self._types[kind])
+            array = self._cupy.ndarray(like.shape if shape is None else shape, self._types[kind])
         except self._cupy.cuda.memory.OutOfMemoryError:
             return None
         return array, array.data.ptr

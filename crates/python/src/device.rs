@@ -38,9 +38,9 @@ pub struct Device(pub gridwave::Device);
 impl Device {
     /// The CUDA device with this `index`, quickly if it is known.
     pub fn cuda(py: Python<'_>, index: i32) -> Result<Self> {
-        let name = format!("cuda:{index}");
-        let known = kept().iter().find(|device| device.name() == name).cloned();
-        known.map_or_else(|| Self::new(py, &name), |device| Ok(Self(device)))
+        let number = |device: &gridwave::Device| device.name().strip_prefix("cuda:")?.parse().ok();
+        let known = kept().iter().find(|device| number(device) == Some(index)).cloned();
+        known.map_or_else(|| Self::new(py, &format!("cuda:{index}")), |device| Ok(Self(device)))
     }
 }
 

@@ -92,7 +92,9 @@ impl<'a, 'py> Input<'a, 'py> {
         let (array, address) = match self.library {
             None => new_numpy(py, dtype, shape),
             Some(library) => {
-                let arguments = (self.array, PyTuple::new(py, shape)?, kind);
+                let is_alike = (dtype, shape) == (self.tensor.dtype(), self.tensor.shape());
+                let lengths = (!is_alike).then(|| PyTuple::new(py, shape)).transpose()?;
+                let arguments = (self.array, lengths, kind);
                 let made = library.call_method1(intern!(py, "empty"), arguments)?;
                 let Some(made) = made.extract()? else { return Ok(None) };
                 made

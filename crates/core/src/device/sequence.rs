@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use gridwave_hal::{Argument, Arguments, Buffer, DType, Layout, Slot, View};
+use gridwave_hal::{Argument, Arguments, Buffer, DType, Direct, Layout, Slot, View};
 
 use super::execute::{Recorder, WORD_BYTES};
 use super::handle::Device;
@@ -69,6 +69,11 @@ impl Sequence {
     #[inline]
     pub fn is_runnable(&self) -> bool {
         self.temporaries.is_empty()
+    }
+
+    #[inline]
+    pub fn direct(&self) -> Option<&dyn Direct> {
+        self.direct.as_deref()
     }
 
     /// Whether its result has this type and shape.

@@ -1,13 +1,16 @@
 //! Writing into arrays, by the rule that no other handle sees it.
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
+use gridwave_hal::Layout;
+
 use super::typed::{Expr, IntoExpr};
+use crate::dynamic::Tensor;
 use crate::dynamic::{Destination, Scope};
 use crate::error::during;
 use crate::{Array, Element, Result};
+use crate::{Device, Number};
 
 /// A part of an array, borrowed for writing. It is a destination wherever `&mut Array` is.
 ///
@@ -26,8 +29,15 @@ use crate::{Array, Element, Result};
 /// # gridwave::Result::<()>::Ok(())
 /// ```
 pub struct ArrayMut<'a, T> {
-    pub(crate) destination: Destination<'a>,
-    element: PhantomData<T>,
+    place: Place<'a, T>,
+}
+
+#[allow(clippy::large_enum_variant, reason = "boxing would allocate in every call")]
+enum Place<'a, T> {
+    /// Numbers, and their count. They become a destination only if need be, which takes as long as a
+    /// short FFT.
+    Slice(&'a mut [T], [usize; 1]),
+    Any(Destination<'a>),
 }
 
 impl<T: Element> Array<T> {
@@ -81,17 +91,57 @@ impl<T: Element> Array<T> {
 impl<'a, T: Element> ArrayMut<'a, T> {
     #[inline]
     pub(crate) fn new(destination: Destination<'a>) -> Self {
-        Self { destination, element: PhantomData }
+        Self { place: Place::Any(destination) }
+    }
+
+    #[inline]
+    pub(crate) fn of_slice(values: &'a mut [T]) -> Self
+    where
+        T: Number,
+    {
+        let shape = [values.len()];
+        Self { place: Place::Slice(values, shape) }
+    }
+
+    /// The caller's slice, if that is what it is. Any bits may be written there.
+    #[inline]
+    pub(crate) fn as_slice(&mut self) -> Option<&mut [T]> {
+        if let Place::Slice(values, _) = &mut self.place { Some(values) } else { None }
+    }
+
+    #[inline]
+    pub(crate) fn into_destination(self) -> Destination<'a> {
+        match self.place {
+            Place::Any(destination) => destination,
+            Place::Slice(values, shape) => {
+                let (layout, first) = (Layout::contiguous(&shape), values.as_mut_ptr());
+                // SAFETY: The result has the only borrow of the slice, and any bits are a number.
+                unsafe { Destination::flat(Tensor::borrowed(first.cast(), T::DTYPE, layout)) }
+            }
+        }
+    }
+
+    fn reborrow(&mut self) -> ArrayMut<'_, T> {
+        let place = match &mut self.place {
+            Place::Slice(values, shape) => Place::Slice(values, *shape),
+            Place::Any(destination) => Place::Any(destination.reborrow()),
+        };
+        ArrayMut { place }
     }
 
     /// The length of each axis of the part.
     pub fn shape(&self) -> &[usize] {
-        self.destination.shape()
+        match &self.place {
+            Place::Slice(_, shape) => shape,
+            Place::Any(destination) => destination.shape(),
+        }
     }
 
     /// Narrows the part to the entries of `axis` in `range`.
-    pub fn slice_mut(mut self, axis: isize, range: impl RangeBounds<usize>) -> Result<Self> {
-        during("array.slice_mut", || self.destination.narrow(axis, range)).map(|()| self)
+    pub fn slice_mut(self, axis: isize, range: impl RangeBounds<usize>) -> Result<Self> {
+        let mut destination = self.into_destination();
+        during("array.slice_mut", || destination.narrow(axis, range))
+            .map(|()| Self::new(destination))
     }
 
     /// As [`Array::assign`], on the part.
@@ -104,7 +154,7 @@ impl<'a, T: Element> ArrayMut<'a, T> {
         // The callback gets a placeholder, as a handle that it kept would see the write.
         let scope = Scope::new(self.shape());
         let result = new_value(Expr::new(scope.value(T::DTYPE)));
-        during("array.update", || self.destination.update(&scope, &result.term))
+        during("array.update", || self.reborrow().into_destination().update(&scope, &result.term))
     }
 }
 
@@ -116,12 +166,16 @@ impl<'a, T: Element> From<&'a mut Array<T>> for ArrayMut<'a, T> {
 
 impl<'a, T: Element> From<&'a mut ArrayMut<'_, T>> for ArrayMut<'a, T> {
     fn from(part: &'a mut ArrayMut<'_, T>) -> Self {
-        Self::new(part.destination.reborrow())
+        part.reborrow()
     }
 }
 
 impl<T: Element> fmt::Debug for ArrayMut<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "ArrayMut<{}>({:?} on {})", T::DTYPE, self.shape(), self.destination.device())
+        let device = match &self.place {
+            Place::Slice(..) => &Device::cpu(),
+            Place::Any(destination) => destination.device(),
+        };
+        write!(f, "ArrayMut<{}>({:?} on {device})", T::DTYPE, self.shape())
     }
 }

@@ -244,7 +244,16 @@ impl<T: Real, I: Element, O: Element> FftPlan<T, I, O> {
         input: impl Input<Element = I>,
         output: impl Into<ArrayMut<'a, O>>,
     ) -> Result<()> {
-        let run = |input: Values<'_>| self.plan.run_into(input, output.into().destination);
+        let mut output = output.into();
+        if let (Some((source, len)), Some(target)) = (input.as_slice(), output.as_slice())
+            && let Some(direct) = self.plan.direct(len, target.len())
+        {
+            let _span = tracing::trace_span!("run", device = "cpu", operation = "plan").entered();
+            // SAFETY: The slices have the plan's types and sizes, and the borrows keep them apart.
+            unsafe { direct.run(source, target.as_mut_ptr().cast()) };
+            return Ok(());
+        }
+        let run = |input: Values<'_>| self.plan.run_into(input, output.into_destination());
         during("fft_plan.run_into", || input.lend_as(self.input_shape(), run))
     }
 
@@ -314,7 +323,7 @@ impl<T: Real, E: Element> FftPlan<T, E, E> {
     /// # gridwave::Result::<()>::Ok(())
     /// ```
     pub fn run_in_place<'a>(&self, data: impl Into<ArrayMut<'a, E>>) -> Result<()> {
-        during("fft_plan.run_in_place", || self.plan.run_in_place(data.into().destination))
+        during("fft_plan.run_in_place", || self.plan.run_in_place(data.into().into_destination()))
     }
 }
 

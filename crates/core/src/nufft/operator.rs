@@ -88,7 +88,8 @@ impl<T: Real, I: Element, O: Element> NufftOperator<T, I, O> {
         input: impl Input<Element = I>,
         output: impl Into<ArrayMut<'a, O>>,
     ) -> Result<()> {
-        let run = |input: Values<'_>| self.operator.run_into(input, output.into().destination);
+        let run =
+            |input: Values<'_>| self.operator.run_into(input, output.into().into_destination());
         during("nufft_operator.run_into", || input.lend_as(self.input_shape(), run))
     }
 

@@ -38,8 +38,9 @@ impl<T: Real> Typed<T> {
         input: impl Input,
         output: ArrayMut<'_, Complex<T>>,
     ) -> Result<()> {
-        let run =
-            |input: Values<'_>| self.plan.run_into(direction, sign, input, output.destination);
+        let run = |input: Values<'_>| {
+            self.plan.run_into(direction, sign, input, output.into_destination())
+        };
         input.lend_as(self.plan.item_shape(direction), run)
     }
 

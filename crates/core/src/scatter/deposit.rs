@@ -55,7 +55,7 @@ pub fn deposit_into<'a, P: Real, T: Real>(
     grid: impl Into<ArrayMut<'a, T>>,
     options: &DepositOptions,
 ) -> Result<()> {
-    let grid = grid.into().destination;
+    let grid = grid.into().into_destination();
     weights.lend(|weights| dynamic::deposit_into(&particles.terms, &weights.term(), grid, options))
 }
 

@@ -51,7 +51,7 @@ pub fn scatter_into<'a, T: Number>(
     destination: impl Into<ArrayMut<'a, T>>,
     options: &ScatterOptions,
 ) -> Result<()> {
-    let destination = destination.into().destination;
+    let destination = destination.into().into_destination();
     lend_both(index, values, |index, values| {
         dynamic::scatter_into(combine, index, values, destination, options)
     })

@@ -68,7 +68,7 @@ impl ScatterPlan {
         values: impl Input<Element = T>,
         destination: impl Into<ArrayMut<'a, T>>,
     ) -> Result<()> {
-        let destination = destination.into().destination;
+        let destination = destination.into().into_destination();
         values.lend(|values| self.plan.scatter_into(combine, &values.term(), destination))
     }
 

@@ -6,9 +6,10 @@ use gridwave_hal::{Error, Result};
 
 use super::tiling::{Bounds, TileCell, Tiling};
 
-/// A tile with more points than this is shared among subproblems, so that threads can share a
-/// cluster.
-const SUBPROBLEM_POINTS: usize = 1 << 14;
+/// A tile with more than one part in `SHARES` of the points is shared among subproblems, so that
+/// threads can share a cluster. Within these bounds, as each moves its tile.
+const SUBPROBLEM_POINTS: [usize; 2] = [1 << 11, 1 << 14];
+const SHARES: usize = 48;
 /// Each subproblem's sum is rounded when it joins the grid, so one tile has no more subproblems
 /// than this.
 pub(super) const MAX_SUBPROBLEMS_PER_TILE: usize = 64;
@@ -45,15 +46,15 @@ pub(super) fn divide(
     subproblems: &mut Vec<Subproblem>,
 ) -> Result<()> {
     let points = tile_ends[tile_ends.len() - 1] as usize;
-    let most = tile_ends.len().min(points) + points / SUBPROBLEM_POINTS;
+    let longest = (points / SHARES).clamp(SUBPROBLEM_POINTS[0], SUBPROBLEM_POINTS[1]);
+    let most = tile_ends.len().min(points) + points / longest;
     subproblems
         .try_reserve(most)
         .map_err(|_| Error::out_of_memory(most * size_of::<Subproblem>()))?;
     let mut start = first;
     for (end, tile) in tile_ends.iter().map(|&end| first + end as usize).zip(0..) {
         for left in
-            (1..=(end - start).div_ceil(SUBPROBLEM_POINTS).min(MAX_SUBPROBLEMS_PER_TILE / segments))
-                .rev()
+            (1..=(end - start).div_ceil(longest).min(MAX_SUBPROBLEMS_PER_TILE / segments)).rev()
         {
             let points = start..start + uneven((end - start) / left, left);
             start = points.end;
@@ -72,7 +73,7 @@ pub(super) fn divide(
 /// Up to 3% less than an `even` share of the points, unless only one subproblem is `left`. Equal
 /// subproblems of equal values would all be rounded the same way as they join the grid.
 fn uneven(even: usize, left: usize) -> usize {
-    even - even / (SUBPROBLEM_POINTS / 2) * ((left * left - 1) % 251)
+    even - even * ((left * left - 1) % 251) / 8192
 }
 
 /// If the order of the sums is to be fixed, sorts the subproblems from `first` on by colour. A

@@ -84,6 +84,7 @@ export! {
         *context = device as usize + 1;
     }
     fn cuDevicePrimaryCtxRelease_v2(device: i32) { DEVICES.lock().unwrap()[device as usize].retained -= 1 }
+    fn cuCtxGetCurrent(context: &mut usize) { *context = current() }
     fn cuCtxPushCurrent_v2(context: usize) { STACK.with_borrow_mut(|stack| stack.push(context)) }
     fn cuCtxPopCurrent_v2(context: &mut usize) { *context = STACK.with_borrow_mut(Vec::pop).unwrap() }
     fn cuStreamCreate(stream: &mut usize, flags: u32) { assert_eq!(flags, 1); *stream = current() }

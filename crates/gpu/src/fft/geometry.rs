@@ -142,7 +142,11 @@ impl Limits {
         let bytes = size * self.element_bytes;
         let exchanges_parts = !parks && bytes + bytes / 16 > self.shared_bytes;
         let registers = self.thread_bytes(most_held(threads)) * threads.next_multiple_of(32);
-        let residents = (REGISTER_FILE / registers).min(self.shared_bytes / (bytes + bytes / 16));
+        // A second workgroup is worth a squeeze, as one alone leaves memory idle at its barriers.
+        let is_near = 2 * registers <= REGISTER_FILE + REGISTER_FILE / 16;
+        let residents = (REGISTER_FILE / registers)
+            .max(1 + usize::from(is_near))
+            .min(self.shared_bytes / (bytes + bytes / 16));
         let residents = residents.clamp(1, 16);
         Geometry { precision: self.precision, extents, threads, residents, exchanges_parts }
     }

@@ -31,7 +31,7 @@ mod tile;
 pub use geometry::Limits;
 pub use kernel::Schedule;
 pub use numbers::{Entries, Numbers};
-pub use plan::{Plan, plan, plan_strip};
+pub use plan::{Plan, plan, plan_grid, plan_strip};
 pub use problem::Problem;
 pub use recipe::Pass;
 pub use run::run;

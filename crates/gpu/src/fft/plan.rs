@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use gridwave_hal::fft::{FftAxis, FftKind, FftSpec};
+use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, next_smooth};
 use gridwave_hal::{Buffer, Precision, Result};
 
 use super::recipe::Reach;
 use super::{Pass, Problem, planner};
 use crate::Gpu;
 
-/// The largest spectrum for the general kernel: usually, and if some axis is long and no power of two.
+/// The largest spectrum for the general kernel: usually, and if some axis is long.
 /// Those take several passes in any case, and have too many lengths to compile for each.
 const GENERAL_BYTES: [usize; 2] = [2 << 20, 12 << 20];
 const LONG_AXIS: usize = 8192;
@@ -33,6 +33,21 @@ impl Plan {
 
 /// The plan for `spec`.
 pub fn plan(gpu: &Gpu, spec: &FftSpec) -> Result<Arc<Plan>> {
+    // There are few of these, and their own kernels are the quickest to compile too.
+    let is_round = |axis: &FftAxis| {
+        let is_short =
+            axis.length <= LONG_AXIS && next_smooth(axis.length, &[2, 3, 5]) == Some(axis.length);
+        is_short || axis.length.is_power_of_two()
+    };
+    plan_with(gpu, spec, if spec.axes.iter().all(is_round) { Reach::Exact } else { reach(spec) })
+}
+
+/// The plan for a NUFFT's fine grid, whose lengths are round however often its modes change.
+pub fn plan_grid(gpu: &Gpu, spec: &FftSpec) -> Result<Arc<Plan>> {
+    plan_with(gpu, spec, reach(spec))
+}
+
+fn plan_with(gpu: &Gpu, spec: &FftSpec, reach: Reach) -> Result<Arc<Plan>> {
     let is_long = |axis: &usize| {
         spec.shape[*axis] > 1 || spec.axes.iter().any(|a| a.axis == *axis && a.length > 1)
     };
@@ -40,14 +55,7 @@ pub fn plan(gpu: &Gpu, spec: &FftSpec) -> Result<Arc<Plan>> {
     let FftSpec { kind, precision, .. } = *spec;
     cached(
         gpu,
-        &Problem {
-            kind,
-            precision,
-            axes: spec.axes.clone(),
-            innermost,
-            strip: None,
-            reach: reach(spec),
-        },
+        &Problem { kind, precision, axes: spec.axes.clone(), innermost, strip: None, reach },
     )
 }
 
@@ -57,12 +65,9 @@ fn reach(spec: &FftSpec) -> Reach {
     if spec.is_planned {
         return Reach::Exact;
     }
-    if let Ok(way) = std::env::var("GW_GEN") {
-        return [Reach::Exact, Reach::Padded, Reach::General][way.parse::<usize>().unwrap()];
-    } //TEMP
     let size = spec.precision.complex().size();
     let bytes = spec.spectrum_shape().iter().fold(size, |bytes, &n| bytes.saturating_mul(n));
-    let is_long = |axis: &FftAxis| axis.length > LONG_AXIS && !axis.length.is_power_of_two();
+    let is_long = |axis: &FftAxis| axis.length > LONG_AXIS;
     let most = if spec.axes.iter().any(is_long) { GENERAL_BYTES[1] } else { GENERAL_BYTES[0] };
     if bytes <= most { Reach::General } else { Reach::Padded }
 }

@@ -9,14 +9,15 @@ use super::Plan;
 use super::ends::{Arrays, Ends};
 use super::general::General;
 use super::kernel::{PassKernel, Schedule};
-use super::recipe::{Pass, Reach};
+use super::recipe::{Pass, Reach, Step};
 use super::route::{Destination, Route};
 use crate::Gpu;
 use crate::compact::in_compact_pieces;
 use crate::hooks::{Cuts, in_pieces, is_too_wide};
 
-/// Scratch memory up to this size is not worth further launches to save.
-const SMALL_SCRATCH: usize = 1 << 20;
+/// Scratch memory up to this size is not worth further launches to save: usually, and for Bluestein's
+/// algorithm, which takes several times the data in any case.
+const SMALL_SCRATCH: [usize; 2] = [1 << 20, 256 << 20];
 
 /// Transforms `source` into `sink`, and multiplies by `scale` on the way. If that would take more
 /// scratch memory than the larger of the two holds, the batch is done in parts.
@@ -32,7 +33,14 @@ pub fn run(
     let bytes = |formula: &Formula| {
         formula.shape.iter().fold(formula.dtype().size(), |bytes, &n| bytes.saturating_mul(n))
     };
-    let allowed = bytes(source).max(bytes(&sink.callback)).max(SMALL_SCRATCH);
+    let is_padded = plan
+        .passes
+        .iter()
+        .flat_map(|pass| &pass.steps)
+        .any(|step| matches!(step, Step::Multiply { .. }));
+    let allowed = bytes(source)
+        .max(bytes(&sink.callback))
+        .max(SMALL_SCRATCH[usize::from(is_padded)].min(gpu.capabilities().scratch_bytes()));
     let is_batch = |axis: &usize| plan.passes.iter().all(|pass| pass.is_batch(*axis));
     let longest = (0..source.shape.len()).filter(is_batch).max_by_key(|&axis| source.shape[axis]);
     let parts = route.scratch_bytes.div_ceil(allowed);

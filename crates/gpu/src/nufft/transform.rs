@@ -210,6 +210,6 @@ impl Part<'_> {
             scale: 1.0,
             is_planned: self.plan.spec.batch.is_none(),
         };
-        fft::run(self.gpu, &*fft::plan(self.gpu, &spec)?, source, None, spec.scale, sink)
+        fft::run(self.gpu, &*fft::plan_grid(self.gpu, &spec)?, source, None, spec.scale, sink)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gridwave_hal::fft::{FftKind, FftSpec};
-use gridwave_hal::{DType, Formula, Operation, Precision, Region, Sink, View};
+use gridwave_hal::{DType, Direct, Formula, Operation, Precision, Region, Sink, View};
 
 use super::spec::{Function, describe, halves_of_filter};
 use crate::device::Planned;
@@ -125,6 +125,14 @@ impl Plan {
             return device.copy(self.run(input)?.view, &output.view);
         }
         self.run_into(input, destination)
+    }
+
+    /// The quickest way between slices with so many elements, if an earlier run has found one.
+    #[inline]
+    pub(crate) fn direct(&self, inputs: usize, outputs: usize) -> Option<&dyn Direct> {
+        let fits = |shape: &[usize], len: usize| shape.iter().product::<usize>() == len;
+        let direct = self.ends.shortcuts.apart.get()?.direct();
+        direct.filter(|_| fits(self.input_shape(), inputs) && fits(self.output_shape(), outputs))
     }
 
     /// Replaces `data` by its transform.

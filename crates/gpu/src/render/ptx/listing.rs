@@ -20,10 +20,15 @@ pub enum Operand {
     Constant(Type, i64),
 }
 
+struct Line {
+    text: String,
+    /// The register that it assigns, and what takes its place if nothing reads that.
+    result: Option<(usize, String)>,
+}
+
 #[derive(Default)]
 pub struct Listing {
-    /// Each with the register that is its only effect, if there is one.
-    lines: Vec<(Option<usize>, String)>,
+    lines: Vec<Line>,
     /// Registers and labels are numbered together.
     names: usize,
     /// The results of the pure instructions in the open blocks, by their text.
@@ -79,13 +84,27 @@ impl Listing {
 
     /// A line that always stays.
     pub fn effect(&mut self, line: Arguments<'_>) {
-        self.lines.push((None, line.to_string()));
+        self.lines.push(Line { text: line.to_string(), result: None });
     }
 
     /// The result of an instruction that runs here, unless nothing reads it.
     pub fn fresh(&mut self, bank: Bank, code: Arguments<'_>, sources: Arguments<'_>) -> Operand {
+        self.fresh_or(bank, code, sources, String::new())
+    }
+
+    /// The same, with a line for the case that it is `unread`.
+    pub fn fresh_or(
+        &mut self,
+        bank: Bank,
+        code: Arguments<'_>,
+        sources: Arguments<'_>,
+        unread: String,
+    ) -> Operand {
         let result = self.register(bank);
-        self.lines.push((Some(self.names), format!("{code} {result}, {sources};")));
+        self.lines.push(Line {
+            text: format!("{code} {result}, {sources};"),
+            result: Some((self.names, unread)),
+        });
         result
     }
 
@@ -116,21 +135,26 @@ impl Listing {
     pub fn finish(mut self) -> String {
         // A register that only one line assigns is read only after it, also in a loop.
         let mut is_read = vec![false; self.names + 1];
-        self.lines.reverse();
-        self.lines.retain(|(result, line)| {
-            let is_needed = result.is_none_or(|result| is_read[result]);
-            for name in line.split('%').skip(1).filter(|_| is_needed) {
+        for Line { text, result } in self.lines.iter_mut().rev() {
+            if let Some((_, unread)) = result.take().filter(|result| !is_read[result.0]) {
+                *text = unread;
+            }
+            for name in text.split('%').skip(1) {
                 let digits = name[1..].bytes().take_while(u8::is_ascii_digit);
                 is_read[digits.fold(0, |number, digit| 10 * number + usize::from(digit - b'0'))] =
                     true;
             }
-            is_needed
-        });
+        }
         let mut text = String::from("{\n");
         for bank in Bank::ALL {
             text += &format!(".reg .{} {}<{}>;\n", bank.type_name(), bank.prefix(), is_read.len());
         }
-        text.extend(self.lines.iter().rev().flat_map(|(_, line)| [line, "\n"]));
+        text.extend(
+            self.lines
+                .iter()
+                .filter(|line| !line.text.is_empty())
+                .flat_map(|line| [&line.text, "\n"]),
+        );
         text + "ret;\n}\n"
     }
 }

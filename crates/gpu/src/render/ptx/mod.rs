@@ -15,6 +15,9 @@ use self::writer::Writer;
 use crate::PtxTarget;
 use crate::builder::ir::{Module, Routine};
 
+/// A workgroup of up to so many threads fits, however many registers they take.
+const THREADS_WITH_ALL_REGISTERS: usize = 256;
+
 pub fn text(module: &Module, target: PtxTarget, parameter_bytes: usize) -> String {
     let PtxTarget { version: (major, minor), architecture } = target;
     let mut text = format!(".version {major}.{minor}\n.target sm_{architecture}\n");
@@ -27,10 +30,10 @@ pub fn text(module: &Module, target: PtxTarget, parameter_bytes: usize) -> Strin
         text += &format!(".param .u64 global{slot}, ");
     }
     text += &format!(".param .align 16 .b8 parameters[{parameter_bytes}])\n");
-    // These cap the registers, so that the workgroups fit.
-    text += &format!(".maxntid {}, 1, 1\n", module.threads);
-    if module.residents > 1 {
-        text += &format!(".minnctapersm {}\n", module.residents);
+    // These cap the registers, so that the workgroups fit. Code that is to be linked also takes them
+    // as leave to use that many, where the assembler would have aimed at more workgroups.
+    if module.threads > THREADS_WITH_ALL_REGISTERS || module.residents > 1 {
+        text += &format!(".maxntid {}, 1, 1\n.minnctapersm {}\n", module.threads, module.residents);
     }
     let mut writer = Writer::of_kernel(module);
     writer.statements(&module.body);

@@ -107,10 +107,10 @@ impl Writer<'_> {
                     Atomic::Or => ("or", bank.type_name()),
                 };
                 let ((space, address), a) = (self.address(space, index, 0), self.operand(a));
-                let old = self.listing.register(bank);
-                self.listing
-                    .effect(format_args!("atom.{space}.{code}.{suffix} {old}, {address}, {a};"));
-                old
+                // The assembler would wait for the old value, even if nothing reads it.
+                let unread = format!("red.{space}.{code}.{suffix} {address}, {a};");
+                let code = format_args!("atom.{space}.{code}.{suffix}");
+                self.listing.fresh_or(bank, code, format_args!("{address}, {a}"), unread)
             }
         }
     }
