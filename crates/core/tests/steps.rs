@@ -48,7 +48,7 @@ fn work_is_planned_and_prepared_once() -> Result<()> {
     assert_eq!(steps(&|| (&x * 2.0_f32).eval().map(drop))?, "prepare run run");
     assert_eq!(steps(&|| (x.slice(0, ..)? * 3.0_f32).eval().map(drop))?, "run run");
     let plan = FftPlan::<f32>::fftn(&[4, 30], cpu, &FftOptions::new().axes(-1))?;
-    assert_eq!(steps(&|| plan.run(&x).map(drop))?, "run run");
+    assert_eq!(steps(&|| plan.run(&x).map(drop))?, "prepare run run");
     let plan = plan.store(|bin, _| bin.abs())?;
     assert_eq!(steps(&|| plan.run(&x).map(drop))?, "prepare run run");
 

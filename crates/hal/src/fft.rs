@@ -262,7 +262,8 @@ mod tests {
             for k in (0..order).step_by(order / 5000 + 1) {
                 let ([found, exact], square) = ([circle.at(k), unit_root(k, order)], k * k % order);
                 let error = (found.0 - exact.0).hypot(found.1 - exact.1);
-                assert!(error < 1.2 * f64::EPSILON, "root {k} of {order} is {error:e} off");
+                // Both are rounded.
+                assert!(error < 2.0 * f64::EPSILON, "root {k} of {order} is {error:e} off");
                 assert_eq!(circle.at_square(k), circle.at(square));
             }
         }
