@@ -49,6 +49,7 @@ test_wheel() {
 run_pytest() (
     local wheels=("$scratch"/wheel/*.whl) python="$scratch/fresh/bin/python"
     uv pip install --quiet --python "$python" --group test "${wheels[0]}[dask]"
+    export GRIDWAVE_EXAMPLES=$PWD/examples/python
     cp -rT crates/python/tests "$scratch/tests"
     cd "$scratch/tests"
     deactivate

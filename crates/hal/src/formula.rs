@@ -13,7 +13,7 @@ pub struct Operand {
     pub buffer: Option<Buffer>,
     /// The type of the value: an integer type where there is no buffer.
     pub dtype: DType,
-    /// Has the formula's shape.
+    /// Has the formula's shape, unless it is a table.
     pub layout: Layout,
 }
 
@@ -42,6 +42,8 @@ pub struct Formula {
     pub operands: SmallVec<[Operand; 1]>,
     /// What [`Op::Scalar`] refers to.
     pub scalars: SmallVec<[Scalar; 2]>,
+    /// What [`Op::Lookup`] refers to: arrays with one axis, of 1 to 2^31 entries.
+    pub tables: Vec<Operand>,
 }
 
 impl Formula {
@@ -91,6 +93,17 @@ impl Formula {
         self.push(Op::Scalar(self.scalars.len() - 1), dtype)
     }
 
+    /// Appends a node that reads `table` at the node `index`.
+    pub fn push_lookup(&mut self, table: &Operand, index: NodeId) -> NodeId {
+        self.tables.push(table.clone());
+        self.push(Op::Lookup(self.tables.len() - 1, index), table.dtype)
+    }
+
+    /// The operands, and then the tables.
+    pub fn inputs(&self) -> impl Iterator<Item = &Operand> + Clone {
+        self.operands.iter().chain(&self.tables)
+    }
+
     /// The node that holds the result.
     pub fn result(&self) -> NodeId {
         self.program.len() - 1
@@ -116,12 +129,12 @@ impl Formula {
 
     /// Whether an operand lies in `buffer`.
     pub fn reads(&self, buffer: &Buffer) -> bool {
-        self.operands.iter().flat_map(|operand| &operand.buffer).any(|read| read.is(buffer))
+        self.inputs().flat_map(|operand| &operand.buffer).any(|read| read.is(buffer))
     }
 
     /// The number of distinct buffers that the formula reads.
     pub fn arrays(&self) -> usize {
-        let buffers = || self.operands.iter().filter_map(|operand| operand.buffer.as_ref());
+        let buffers = || self.inputs().filter_map(|operand| operand.buffer.as_ref());
         buffers().enumerate().filter(|(i, new)| !buffers().take(*i).any(|old| old.is(new))).count()
     }
 
@@ -152,6 +165,7 @@ impl Formula {
                 Op::Value => value,
                 Op::Operand(slot) => self.push_operand(callback.operands[slot].clone()),
                 Op::Scalar(slot) => self.push_scalar(callback.scalars[slot], node.dtype),
+                Op::Lookup(table, index) => self.push_lookup(&callback.tables[table], moved[index]),
                 op => self.push(op.map_arguments(|id| moved[id]), node.dtype),
             });
         }

@@ -156,8 +156,8 @@ fn in_formulas<'a>(
     formulas: impl IntoIterator<Item = &'a mut Formula>,
     visit: &mut impl FnMut(Variable<'_>),
 ) {
-    for Formula { operands, scalars, .. } in formulas {
-        for operand in operands {
+    for Formula { operands, scalars, tables, .. } in formulas {
+        for operand in operands.iter_mut().chain(tables) {
             if let Some(buffer) = &mut operand.buffer {
                 visit(Variable::Array {
                     buffer,

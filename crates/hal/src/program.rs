@@ -61,8 +61,12 @@ pub enum BinaryOp {
     /// Of integer, real or complex values, or a complex left value times a real right one.
     Mul,
     /// Of real or complex values, or a complex left value over a real right one. A complex divisor
-    /// is scaled first, so that its squared modulus does not overflow.
+    /// is scaled first, so that its squared modulus does not overflow. The quotient of integers is
+    /// rounded towards zero, and is 0 for a divisor of 0.
     Div,
+    /// The exact remainder of integer or real values, with the sign of the left. For a divisor of 0 it
+    /// is 0 or NaN.
+    Rem,
     /// The lesser of two integer or real values. NaN if either is.
     Min,
     /// Likewise, the greater.
@@ -102,6 +106,8 @@ pub enum Op {
     Scalar(usize),
     /// The value that the operation hands to a store callback or a filter's response.
     Value,
+    /// The entry of this table at a `U32` node, or the last entry if there is no such one.
+    Lookup(usize, NodeId),
     /// A function of one node.
     Unary(UnaryOp, NodeId),
     /// A function of two nodes.
@@ -119,7 +125,7 @@ impl Op {
     pub fn arguments(self) -> impl Iterator<Item = NodeId> {
         let (ids, count) = match self {
             Self::Operand(_) | Self::Scalar(_) | Self::Value => ([0; 3], 0),
-            Self::Unary(_, a) | Self::Cast(a) => ([a, 0, 0], 1),
+            Self::Lookup(_, a) | Self::Unary(_, a) | Self::Cast(a) => ([a, 0, 0], 1),
             Self::Binary(_, a, b) => ([a, b, 0], 2),
             Self::Select(a, b, c) => ([a, b, c], 3),
         };
@@ -130,6 +136,7 @@ impl Op {
     pub fn map_arguments(self, new: impl Fn(NodeId) -> NodeId) -> Self {
         match self {
             Self::Operand(_) | Self::Scalar(_) | Self::Value => self,
+            Self::Lookup(table, a) => Self::Lookup(table, new(a)),
             Self::Unary(op, a) => Self::Unary(op, new(a)),
             Self::Cast(a) => Self::Cast(new(a)),
             Self::Binary(op, a, b) => Self::Binary(op, new(a), new(b)),

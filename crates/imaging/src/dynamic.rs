@@ -1,11 +1,14 @@
 //! The jobs that are written for a precision, on arrays whose types are known at run time. It is
 //! outside the API, and may change at any time.
 
+use std::sync::Arc;
+
 use gridwave::dynamic::types::{COMPLEX, REAL, precision_among};
-use gridwave::dynamic::{Precision, Tensor, Term};
+use gridwave::dynamic::{DType, Precision, Tensor, Term, nufft};
 use gridwave::nufft::NufftOptions;
 use gridwave::{Array, Complex, Device, Real, Result};
 
+use crate::checks::{during, invalid};
 use crate::mri::{self, CgOptions, Toeplitz};
 use crate::optics::{self, Kernel};
 use crate::sph::{self, Average, Density, Grid, Particles, Size};
@@ -34,13 +37,17 @@ pub trait Trajectory: Send + Sync {
     /// As [`mri::coil_maps`].
     fn coil_maps(&self, samples: &Tensor, weights: &Tensor, radius: f64) -> Result<Tensor>;
 
-    /// The operator for these `maps`, whose normal form may be a `toeplitz` one.
+    /// What makes a normal operator a convolution, for `weights` of the shape `[frames.., 1, samples]`.
+    fn response(&self, weights: &Tensor) -> Result<Tensor>;
+    /// The operator for these `maps`, whose normal form is a convolution if it has a `response`.
     fn sense(
         &self,
         maps: &Tensor,
         weights: Option<&Tensor>,
-        toeplitz: bool,
+        response: Option<&Tensor>,
     ) -> Result<Box<dyn Sense>>;
+    /// Its NUFFTs, whose sets of points have an axis for the coils if they have any.
+    fn plan(&self) -> Arc<nufft::Plan>;
 }
 
 /// As [`mri::Trajectory::new`].
@@ -65,17 +72,29 @@ impl<T: Real> Trajectory for mri::Trajectory<T> {
         Ok(mri::coil_maps(self, &samples.typed()?, &weights.typed()?, radius)?.into())
     }
 
+    fn response(&self, weights: &Tensor) -> Result<Tensor> {
+        Ok(self.response(&weights.typed()?)?.into())
+    }
+
+    fn plan(&self) -> Arc<nufft::Plan> {
+        self.plan.untyped()
+    }
+
     fn sense(
         &self,
         maps: &Tensor,
         weights: Option<&Tensor>,
-        toeplitz: bool,
+        response: Option<&Tensor>,
     ) -> Result<Box<dyn Sense>> {
         let mut sense = mri::Sense::new(self, &maps.typed()?)?;
         if let Some(weights) = weights {
             sense = sense.with_weights(&weights.typed()?)?;
         }
-        Ok(Box::new(Encoding { toeplitz: toeplitz.then(|| sense.toeplitz()).transpose()?, sense }))
+        let response = response.map(Tensor::typed).transpose()?;
+        Ok(Box::new(Encoding {
+            toeplitz: response.map(|response| sense.with_response(response)),
+            sense,
+        }))
     }
 }
 
@@ -85,6 +104,13 @@ pub trait Sense: Send + Sync {
     fn forward(&self, images: &Tensor) -> Result<Tensor>;
     fn adjoint(&self, samples: &Tensor) -> Result<Tensor>;
     fn normal(&self, images: &Tensor) -> Result<Tensor>;
+    /// Inverts `normal`. Any `factors` replace the solver's Tikhonov factor.
+    fn solve(
+        &self,
+        solver: &Solver,
+        factors: Option<&Tensor>,
+        right_side: &Tensor,
+    ) -> Result<Tensor>;
 }
 
 struct Encoding<T: Real> {
@@ -107,6 +133,23 @@ impl<T: Real> Sense for Encoding<T> {
             None => self.sense.normal(&images.typed()?)?.into(),
         })
     }
+
+    fn solve(
+        &self,
+        solver: &Solver,
+        factors: Option<&Tensor>,
+        right_side: &Tensor,
+    ) -> Result<Tensor> {
+        let (factors, shape) = (factors.map(Tensor::typed).transpose()?, right_side.shape());
+        let normal = |x: &Array<Complex<T>>| match self.normal(&x.clone().into())? {
+            response if response.shape() == shape => response.typed(),
+            response => Err(invalid(format!(
+                "the operator's result has shape {:?} but the right side has {shape:?}; give them one shape",
+                response.shape()
+            ))),
+        };
+        Ok(mri::iterate(normal, factors, &right_side.typed()?, &solver.options()?)?.into())
+    }
 }
 
 /// The fields of a [`CgOptions`].
@@ -127,37 +170,31 @@ impl Solver {
         right_side: &Tensor,
     ) -> Result<Tensor> {
         in_precision!(precision_among(right_side.dtype(), COMPLEX)?, T => {
-            let options = CgOptions::<T>::new().steps(self.steps).batch_axes(self.batch_axes);
-            let options = options.tikhonov(self.tikhonov).tolerance(self.tolerance);
-            let start = self.start.as_ref().map(Tensor::typed).transpose()?;
-            let options = start.iter().fold(options, CgOptions::start);
             let apply = |x: &Array<Complex<T>>| operator(x.clone().into())?.typed();
-            Ok(mri::conjugate_gradients(apply, &right_side.typed()?, &options)?.into())
+            Ok(mri::conjugate_gradients(apply, &right_side.typed()?, &self.options()?)?.into())
         })
+    }
+
+    fn options<T: Real>(&self) -> Result<CgOptions<T>> {
+        let options = CgOptions::new().steps(self.steps).batch_axes(self.batch_axes);
+        let options = options.tikhonov(self.tikhonov).tolerance(self.tolerance);
+        let start = self.start.as_ref().map(Tensor::typed).transpose()?;
+        Ok(start.iter().fold(options, CgOptions::start))
     }
 }
 
-/// An [`optics::Propagator`] in either precision.
-pub trait Propagator: Send + Sync {
-    /// Propagates `field` forwards or backwards.
-    fn run(&self, field: &Tensor, is_forward: bool) -> Result<Tensor>;
-}
-
-/// As [`optics::Propagator::new`].
-pub fn propagator(
+/// The transfer functions of `kernel` on `device`, with its distance or its Fresnel number multiplied
+/// by each of the real `multiples`. Their shape is `[multiples.., plane..]`.
+pub fn transfer_functions(
     precision: Precision,
     plane: [usize; 2],
     kernel: Kernel,
+    multiples: &Tensor,
     device: &Device,
-) -> Result<Box<dyn Propagator>> {
-    in_precision!(precision, T => Ok(Box::new(optics::Propagator::<T>::new(plane, kernel, device)?)))
-}
-
-impl<T: Real> Propagator for optics::Propagator<T> {
-    fn run(&self, field: &Tensor, is_forward: bool) -> Result<Tensor> {
-        let run = if is_forward { Self::forward } else { Self::backward };
-        Ok(run(self, &field.typed()?)?.into())
-    }
+) -> Result<Tensor> {
+    let multiples = multiples.term().cast(DType::F64).eval()?.typed()?;
+    let tables = || in_precision!(precision, T => Ok(optics::tables::<T>(plane, kernel, &multiples, device)?.into()));
+    during("optics.propagator", tables)
 }
 
 /// Smoothed particles. The weights and the quantity need not have the precision of the rest.

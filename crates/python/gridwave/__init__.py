@@ -2,12 +2,12 @@
 
 Functions take the arrays of NumPy, PyTorch, CuPy, JAX or Gridwave. They run on the device that
 holds their inputs, and return the same kind of array there. No GPU library is loaded before a GPU
-is used or listed.
+is used or listed. PyTorch and JAX can differentiate, batch and compile the calls.
 
     fft, nufft, scatter     the transforms
     imaging                 motion correction, wave propagation, MRI and SPH images
-    compat                  drop-in modules for FINUFFT, scipy.fft and swiftsimio
-    torch                   NUFFTs that PyTorch can differentiate
+    compat                  drop-in modules for FINUFFT, mri-nufft, scipy.fft and swiftsimio
+    torch                   PyTorch's operators, and a plan that follows a model's parameters
     dask                    the same operations on Dask arrays, beyond one device
 
 The examples assume `import gridwave as gw` and `import numpy as np`.
@@ -44,6 +44,7 @@ from gridwave._functions import (
     exp,
     expm1,
     floor,
+    floor_divide,
     hypot,
     isfinite,
     isinf,
@@ -54,17 +55,21 @@ from gridwave._functions import (
     log10,
     maximum,
     minimum,
+    remainder,
     rint,
     sign,
     sin,
+    sinc,
     sinh,
     sqrt,
+    take,
     tan,
     tanh,
     trunc,
     where,
 )
 from gridwave._process import devices, limit_threads
+from gridwave._rearranging import pad, resample, roll
 
 __all__ = [
     "Array",
@@ -95,6 +100,7 @@ __all__ = [
     "expm1",
     "fft",
     "floor",
+    "floor_divide",
     "full",
     "hypot",
     "isfinite",
@@ -110,13 +116,19 @@ __all__ = [
     "minimum",
     "nufft",
     "ones",
+    "pad",
+    "remainder",
+    "resample",
     "rint",
+    "roll",
     "scatter",
     "sign",
     "sin",
+    "sinc",
     "sinh",
     "sqrt",
     "stack",
+    "take",
     "tan",
     "tanh",
     "trunc",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import math
 import operator
 from collections.abc import Callable, Iterator
@@ -20,7 +21,7 @@ from gridwave._dlpack import Producer
 from gridwave._elementwise import FUNCTIONS, converted
 from gridwave._libraries import PLAIN
 from gridwave._narrowing import overflow_of
-from gridwave._operators import Operators, is_operand
+from gridwave._operators import Operators, apply, is_operand
 from gridwave._promotion import coerce, convert
 from gridwave._reductions import Reductions
 from gridwave._types import (
@@ -192,6 +193,11 @@ class Array(Producer, Reductions, Operators):
         return self.transpose()
 
     @property
+    def mT(self) -> Array:
+        """The last two axes exchanged."""
+        return self.transpose([*range(self.ndim - 2), -1, -2])
+
+    @property
     def real(self) -> Array:
         """The real parts, as a view."""
         return self._part(False)
@@ -250,6 +256,8 @@ class Array(Producer, Reductions, Operators):
         return Array._of(self._value.permute(order))
 
     def __getitem__(self, key: Any) -> Array:
+        if isinstance(key, Operators) and key._RANK > self._RANK:
+            return apply("take", self, key, "raise")  # type: ignore[no-any-return]
         selection = _indexing.select(self._value, key)
         if selection.is_element:
             return Array._of(Array._of(selection.view)._copied(), is_scalar=True)
@@ -279,6 +287,7 @@ class Array(Producer, Reductions, Operators):
 
     __iadd__, __isub__ = _in_place("add"), _in_place("subtract")
     __imul__, __itruediv__ = _in_place("multiply"), _in_place("divide")
+    __ifloordiv__, __imod__ = _in_place("floor_divide"), _in_place("remainder")
     __ipow__, __imatmul__ = _in_place("power"), _in_place("matmul")
     __iand__, __ior__ = _in_place("bitwise_and"), _in_place("bitwise_or")
     __ixor__ = _in_place("bitwise_xor")
@@ -321,6 +330,18 @@ class Array(Producer, Reductions, Operators):
         if copy is False and dtype is not None and np.dtype(dtype) != host.dtype:
             raise ValueError(f"{host.dtype} becomes {np.dtype(dtype)} only by a copy")
         return host.astype(host.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> Any:
+        """The functions of the array API standard that Gridwave has, with the extension `fft`."""
+        namespace = importlib.import_module("gridwave._standard")
+        if (
+            api_version is not None
+            and not "2021.12" <= api_version <= namespace.__array_api_version__
+        ):
+            raise ValueError(
+                f"api_version is {api_version!r}; use up to {namespace.__array_api_version__}"
+            )
+        return namespace
 
     def __dlpack__(self, **options: Any) -> Any:
         with Call(self):

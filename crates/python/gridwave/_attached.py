@@ -13,23 +13,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 #: The types that carry nothing.
-_BARE = frozenset(
+BARE = frozenset(
     [bool, int, float, complex, range, type(None), np.ndarray, *np.sctypeDict.values()]
 )
+_NO_RULE = "for which this call has no rule"
+
+
+class Traced(TypeError):
+    """An array that a `framework` differentiates or traces has reached a call with no rule for it."""
+
+    def __init__(self, message: str, framework: str = "") -> None:
+        super().__init__(message)
+        self.framework = framework
 
 
 def _carriers(value: Any) -> Iterator[Any]:
     """What may carry something, in a value or in its nested lists."""
     if not isinstance(value, (list, tuple)):
         yield value
-    elif not _BARE.issuperset(map(type, value)):
+    elif not BARE.issuperset(map(type, value)):
         for item in value:
             yield from _carriers(item)
 
 
 def mask_of(array: Any) -> NDArray[np.bool_] | None:
     """Which entries are masked, if any is. The arrays of NumPy and of Astropy have a `mask`."""
-    mask = None if type(array) in _BARE else getattr(array, "mask", None)
+    mask = None if type(array) in BARE else getattr(array, "mask", None)
     if mask is None or callable(mask) or not np.any(mask):
         return None
     return np.broadcast_to(np.asarray(mask, bool), np.shape(array))
@@ -46,13 +55,15 @@ def zero_filled(array: Any) -> Any:
 
 def check_tensor(torch: Any, tensor: Any, subject: str) -> None:
     if tensor.requires_grad and torch.is_grad_enabled():
-        raise TypeError(
-            f"{subject} requires a gradient, which this call would lose; "
-            "use gridwave.torch, or detach() the tensor"
+        raise Traced(f"{subject} requires a gradient, {_NO_RULE}; detach() the tensor", "torch")
+    is_watched = torch._C._is_fwd_grad_enabled()
+    if is_watched and torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+        raise Traced(
+            f"{subject} has a forward derivative, {_NO_RULE}; detach() the tensor", "torch"
         )
-    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
-        raise TypeError(
-            f"{subject} has a forward derivative, which this call would lose; detach() the tensor"
+    if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+        raise Traced(
+            f"{subject} is inside a transform of torch.func, {_NO_RULE}; call it outside", "torch"
         )
     if "trace" in vars(torch.jit) and torch.jit.is_tracing():
         raise TypeError(
@@ -67,15 +78,16 @@ def check_tensor(torch: Any, tensor: Any, subject: str) -> None:
 
 def check_jax_array(jax: Any, array: Any, subject: str) -> None:
     if isinstance(array, jax.core.Tracer):
-        raise TypeError(
-            f"JAX is tracing {subject}; call Gridwave outside jit, grad and vmap, "
-            "or through jax.pure_callback"
+        raise Traced(
+            f"JAX is tracing {subject}, {_NO_RULE}; call it outside jit, grad and vmap, "
+            "or through jax.pure_callback",
+            "jax",
         )
 
 
 def check_bare(value: Any, subject: str) -> None:
     """Refuses a value, or a list of values, with a derivative or with masked entries."""
-    if type(value) in _BARE:
+    if type(value) in BARE:
         return
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
     for item in _carriers(value):
@@ -92,7 +104,7 @@ def check_bare(value: Any, subject: str) -> None:
 
 def to_host(data: Any, dtype: str | None = None) -> NDArray[Any]:
     """`numpy.asarray`, unless that would drop a mask or a derivative."""
-    if type(data) in _BARE:
+    if type(data) in BARE:
         return np.asarray(data, dtype)
     check_bare(data, "an argument")
     # A file's variable shows its mask only when it is read.

@@ -2,35 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
 from gridwave import _core
-from gridwave._arguments import Shape, count, interval, is_single, length_of, several
+from gridwave._arguments import Shape, count, length_of, several
 from gridwave._attached import check_one_unit, zero_filled
 from gridwave._call import Call
+from gridwave._frameworks import dispatch
+from gridwave._placing import Extent, Periodic, placing
 from gridwave._points import Points, coordinates, split
 from gridwave._promotion import array_as, coerce, inexact, widest_real
 from gridwave._types import AnyArray
 
 Spline: TypeAlias = Literal["nearest", "cic", "tsc", "pcs"]
 Window: TypeAlias = Spline | Literal["wendland", "cubic"]
-Extent: TypeAlias = Sequence[tuple[float, float]] | None
-Periodic: TypeAlias = bool | Sequence[bool]
-
-
-def _placing(
-    rank: int, window: str | None, extent: Extent, periodic: Periodic, deterministic: bool
-) -> dict[str, Any]:
-    pairs: Any = [(0, 1)] * rank if extent is None else extent
-    if rank == 1 and not is_single(pairs) and len(pairs) == 2 and is_single(pairs[0]):
-        pairs = [pairs]
-    return {
-        "window": None if window is None else str(window),
-        "extent": several(interval, "extent", pairs, rank),
-        "periodic": several(lambda _, flag: bool(flag), "periodic", periodic, rank),
-        "deterministic": bool(deterministic),
-    }
 
 
 def deposit(
@@ -58,8 +44,25 @@ def deposit(
     """
     if (shape is None) == (into is None):
         raise TypeError("give either the shape of a new grid, or a grid to add `into`")
+    options = {
+        "window": window,
+        "extent": extent,
+        "periodic": periodic,
+        "deterministic": deterministic,
+    }
+    return dispatch(_deposit, "deposit", weights, points, radius, into, shape, options)
+
+
+def _deposit(
+    weights: AnyArray,
+    points: Points,
+    radius: AnyArray,
+    into: AnyArray,
+    shape: Any,
+    options: Mapping[str, Any],
+) -> AnyArray:
     if radius is not None:
-        check_one_unit("the points, the radii and the extent", points, radius, extent)
+        check_one_unit("the points, the radii and the extent", points, radius, options["extent"])
     weights = zero_filled(weights)
     with Call(weights, points, radius, into) as call:
         given = split(call, points, length_of(shape))
@@ -67,14 +70,14 @@ def deposit(
         lengths = [*given, *([] if radius is None else [radius])]
         axes = widest_real(call, lengths, "the points and radii")
         radii = None if radius is None else axes.pop()
-        placing = _placing(rank, window, extent, periodic, deterministic)
+        placed = placing(rank, **options)
         if into is None:
             cells = several(count, "shape", shape, rank)
             values = inexact(call, weights, axes[0].dtype)
-            return call.give(_core.deposit(axes, radii, values, cells, placing))
+            return call.give(_core.deposit(axes, radii, values, cells, placed))
         grid = call.destination(into)
         values = coerce(array_as(call, weights, grid.dtype, "weights"), grid.dtype, "weights")
-        _core.deposit(axes, radii, values, grid, placing)
+        _core.deposit(axes, radii, values, grid, placed)
         return into
 
 
@@ -91,7 +94,12 @@ def sample(
     >>> gw.scatter.sample(([0.5],), [0.0, 1.0, 3.0, 0.0])
     array([2.])
     """
+    options = {"window": window, "extent": extent, "periodic": periodic, "deterministic": False}
+    return dispatch(_sample, "sample", grid, points, options)
+
+
+def _sample(grid: AnyArray, points: Points, options: Mapping[str, Any]) -> AnyArray:
     with Call(grid, points) as call:
         axes = coordinates(call, points)
-        placing = _placing(len(axes), window, extent, periodic, False)
-        return call.give(_core.sample(axes, inexact(call, grid, axes[0].dtype), placing))
+        placed = placing(len(axes), **options)
+        return call.give(_core.sample(axes, inexact(call, grid, axes[0].dtype), placed))

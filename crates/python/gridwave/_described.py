@@ -38,7 +38,9 @@ class Described:
         twin = object.__new__(type(self))
         for kind in type(self).__mro__:
             for name in vars(kind).get("__slots__", ()):
-                setattr(twin, name, getattr(self, name))
+                # A plan of traced arrays lacks what is compiled.
+                if hasattr(self, name):
+                    setattr(twin, name, getattr(self, name))
         vars(twin).update(vars(self))
         return twin
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import numbers
 from collections.abc import Callable
 from typing import Any
@@ -128,6 +129,25 @@ def _clip(scope: Scope, x: Any, low: Any = None, high: Any = None) -> Value:
     return truth(value) if are_bools(scope, [x, *given.values()]) else value
 
 
+def _take(scope: Scope, table: Any, index: Any, mode: str) -> Value:
+    (entries,), (place,) = unify(scope, [table]), unify(scope, [index], INTEGER)
+    if KIND[place.dtype] != INTEGER:
+        raise TypeError(f"the index is {place.dtype}; use integers")
+    if scope.is_fused or mode != "raise" or len(entries.shape) != 1:
+        return _core.look_up(entries, place, mode)
+    # Outside a callback, a wrong index can be reported.
+    ends = _core.scalar(0, place.dtype), _core.scalar(entries.shape[0], place.dtype)
+    place = _core.select(
+        _core.binary("less", place, ends[0]), _core.binary("add", place, ends[1]), place
+    )
+    line = (
+        _core.full([1], place, scope.device)
+        if place.device is None
+        else _core.evaluate(place).reshape([math.prod(place.shape)])
+    )
+    return _core.gather(line, entries, (0, "error", False)).reshape(place.shape)
+
+
 def _rows(
     function: Callable[..., Value], names: str, *arguments: Any
 ) -> dict[str, Callable[..., Value]]:
@@ -138,7 +158,7 @@ def _rows(
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **_rows(_unary, "negative absolute conjugate sign", INTEGER),
     **_rows(_unary, "sqrt exp expm1 log log1p log2 log10 isnan isinf isfinite", REAL),
-    **_rows(_unary, "sin cos tan sinh cosh tanh arcsin arccos arctan", REAL),
+    **_rows(_unary, "sin cos sinc tan sinh cosh tanh arcsin arccos arctan", REAL),
     **_rows(_unary, "angle", COMPLEX),
     **_rows(_binary, "add subtract", INTEGER, Role.ADDS),
     **_rows(_binary, "minimum maximum", INTEGER, Role.LIMITS),
@@ -146,6 +166,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
         _binary, "equal not_equal less less_equal greater greater_equal", INTEGER, Role.COMPARES
     ),
     **_rows(_binary, "hypot copysign", REAL, Role.PICKS),
+    **_rows(_binary, "floor_divide remainder", INTEGER, Role.ADDS),
     **_rows(_binary, "arctan2", REAL, Role.SCALES),
     **_rows(_rounding, "floor ceil rint trunc"),
     **_rows(_part, "real imag"),
@@ -161,6 +182,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "power": _power,
     "where": _where,
     "clip": _clip,
+    "take": _take,
     "astype": lambda scope, x, dtype: converted(scope.take(x), dtype),
 }
 
@@ -179,4 +201,4 @@ for _name, _logic_name in {
 }.items():
     FUNCTIONS[_name] = functools.partial(_or_logic, FUNCTIONS[_name], _logic_name)
 #: Those that NumPy has as plain functions, with their counts of positional arguments.
-NOT_UFUNCS = {np.where: 3, np.clip: 3, np.angle: 1, np.real: 1, np.imag: 1}
+NOT_UFUNCS = {np.where: 3, np.clip: 3, np.angle: 1, np.sinc: 1, np.real: 1, np.imag: 1}

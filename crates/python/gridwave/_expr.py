@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
-from gridwave import _core
+from gridwave import _core, _writes
 from gridwave._arguments import axis_of
 from gridwave._attached import to_host
 from gridwave._call import Call
@@ -149,6 +150,8 @@ class Trace:
         #: The steps that read nothing but indices and numbers.
         self._free: set[int] = set()
         self.steps: list[Step] = []
+        #: The type of each step that is computed.
+        self.dtypes: dict[int, str] = {}
         self.has_seen_shape = False
         #: Whether an array changed after it was read, so that only a replay is right.
         self.is_stale = False
@@ -176,6 +179,7 @@ class Trace:
     def record(self, step: Step, value: Value) -> Expr:
         made = object.__new__(Expr)
         made._step, made._value, made._trace = len(self.steps), value, self
+        self.dtypes[len(self.steps)] = value.dtype
         self.steps.append(step)
         if step[0] == "index":
             self._free.add(made._step)
@@ -226,3 +230,18 @@ class Trace:
             self._free.add(len(self.steps))
         self.steps.append(step)
         return len(self.steps) - 1, step[1]
+
+
+@contextlib.contextmanager
+def watching(traces: Mapping[str, Trace]) -> Iterator[None]:
+    """Tells the traces, also those that are added, of each write."""
+
+    def before_write(memory: Tensor) -> None:
+        for trace in list(traces.values()):
+            trace.before_write(memory)
+
+    _writes.WATCHERS.append(before_write)
+    try:
+        yield
+    finally:
+        _writes.WATCHERS.remove(before_write)

@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from gridwave._arguments import Axes
+from gridwave._arguments import Axes, Shape
+from gridwave._attached import Traced
 from gridwave._call import Call
 from gridwave._core import Tensor
 from gridwave._described import Described, stored, stored_sample
 from gridwave._expr import Callback, Step, replay
+from gridwave._frameworks import framework_of, named
+from gridwave._held import Kept
 from gridwave._promotion import convert
 from gridwave._transform import FUNCTIONS, Norm, Planner, Request, resolve, run
-from gridwave._types import AnyArray
+from gridwave._types import AnyArray, name_of
+
+
+def _with_array(step: Step, change: Callable[[Any], Any]) -> Step:
+    return ("array", change(step[1])) if step[0] == "array" else step
 
 
 class Plan(Described):
@@ -28,7 +35,7 @@ class Plan(Described):
     """
 
     __module__ = "gridwave.fft"
-    __slots__ = ("_callbacks", "_dtype", "_home", "_like", "_options", "_plan")
+    __slots__ = ("_callbacks", "_dtype", "_framework", "_home", "_like", "_options", "_plan")
 
     def __init__(
         self,
@@ -42,36 +49,63 @@ class Plan(Described):
         response: Callback | AnyArray = None,
         store: Callback | None = None,
         hermitian: bool | None = None,
+        keep: Shape | None = None,
     ) -> None:
         if function not in FUNCTIONS:
             raise ValueError(f"function is {function!r}; use one of {', '.join(FUNCTIONS)}")
         if (function == "filter") != (response is not None):
             raise ValueError("a filter needs a response, and no other function takes one")
-        with Call(like) as call:
-            request = Request(function, s, axes, norm, load, store, response, hermitian)
-            self._prepare(call, request, call.take(like))
+        options = {"function": function, "s": s, "axes": axes, "norm": norm}
+        self._options: dict[str, Any] = {**options, "hermitian": hermitian, "keep": keep}
+        self._callbacks: dict[str, Any] = {"load": load, "response": response, "store": store}
+        framework = framework_of(like)
+        if (known := like if framework is None else framework.sample(like)) is not None:
+            try:
+                with Call(known) as call:
+                    self._prepare(
+                        call, Request(**self._options, **self._callbacks), call.take(known)
+                    )
+                return
+            except Traced as found:
+                framework = named(found.framework)
+        # Nothing can be planned yet, and each run calls the callbacks.
+        self._framework: str | None = framework.NAME
+        self._like = name_of(like.dtype), tuple(like.shape)
 
     def _prepare(self, call: Call, request: Request, like: Tensor) -> None:
         planner = Planner(call, like, lasts=True)
         self._plan = planner.plan(request)
         self._home, self._dtype = call.home, self._plan.input_dtype
-        self._like = like.dtype, like.shape
-        self._callbacks = {stage: trace.steps for stage, trace in planner.traces.items()}
+        self._framework, self._like = None, (like.dtype, like.shape)
+        self._callbacks = {
+            stage: {
+                "steps": [_with_array(step, lambda own: Kept(own, call)) for step in trace.steps],
+                "shape": None,
+            }
+            for stage, trace in planner.traces.items()
+        }
+        axes_kept = resolve(request, like.shape)[1]
         self._options = {
             "function": request.function,
             **dict(zip(("s", "axes", "norm"), resolve(request, like.shape), strict=True)),
             "hermitian": not planner.is_complex,
+            "keep": None
+            if request.keep is None
+            else [self._plan.output_shape[axis] for axis in axes_kept],
         }
 
     def _description(self) -> dict[str, Any]:
+        if self._framework is not None:
+            raise TypeError("a plan whose arrays are traced or learnt has no pickle; make it anew")
+
         def portable(step: Step) -> Step:
-            return ("array", stored(self._home, step[1])) if step[0] == "array" else step
+            return _with_array(step, lambda kept: stored(self._home, kept.tensor))
 
         return {
             "sample": stored_sample(self._home, self._like[0]),
             "shape": self._like[1],
             "callbacks": {
-                stage: [*map(portable, steps)] for stage, steps in self._callbacks.items()
+                stage: [*map(portable, own["steps"])] for stage, own in self._callbacks.items()
             },
             **self._options,
         }
@@ -86,5 +120,9 @@ class Plan(Described):
 
     def run(self, x: AnyArray, *, out: AnyArray = None) -> AnyArray:
         """The transform of `x`."""
+        if framework := named(self._framework) if self._framework else framework_of(x, out):
+            return framework.call(
+                "fft", x, out, {**self._options, "like": self._like}, self._callbacks
+            )
         with Call(x, out, home=self._home) as call:
             return run(call, self._plan, convert(call, x, self._dtype, "the input"), out)

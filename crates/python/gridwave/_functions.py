@@ -55,6 +55,7 @@ log2 = _unary("log2", "The logarithm to base 2")
 rint = _unary("rint", "The nearest whole number, and the even one at a tie")
 sign = _unary("sign", "-1, 0 or 1")
 sin = _unary("sin", "The sine")
+sinc = _unary("sinc", "sin(pi x) / (pi x), and 1 at 0")
 sinh = _unary("sinh", "The hyperbolic sine")
 sqrt = _unary("sqrt", "The square root")
 tan = _unary("tan", "The tangent")
@@ -62,9 +63,11 @@ tanh = _unary("tanh", "The hyperbolic tangent")
 trunc = _unary("trunc", "The next whole number towards 0")
 arctan2 = _binary("arctan2", "The angle of the point whose ordinate is the first argument")
 copysign = _binary("copysign", "The magnitude of x with the sign of y")
+floor_divide = _binary("floor_divide", "The quotient, rounded down")
 hypot = _binary("hypot", "The root of x**2 + y**2, without overflow")
 maximum = _binary("maximum", "The greater value, or NaN if either is")
 minimum = _binary("minimum", "The lesser value, or NaN if either is")
+remainder = _binary("remainder", "The remainder of a division, with the sign of y")
 
 
 def where(condition: AnyArray, x: AnyArray, y: AnyArray, /) -> AnyArray:
@@ -83,3 +86,16 @@ def clip(x: AnyArray, /, min: AnyArray = None, max: AnyArray = None) -> AnyArray
     array([0. , 0.5, 1. ])
     """
     return apply("clip", x, min, max)
+
+
+def take(table: AnyArray, index: AnyArray, /, *, mode: str = "raise") -> AnyArray:
+    """The entries of a `table` with one axis, also at an index that a callback computes.
+
+    The `mode` says what an index outside it does: "clip", "wrap", or "raise", where a negative one counts
+    from the end. A callback cannot raise, so it reads NaN there, and refuses a table of integers unless
+    the index is sure to fit.
+
+    >>> gw.fft.fft([0, 1, 2], load=lambda count, at: gw.take([0.0, 0.5, 4.0], count)).real[0].item()
+    4.5
+    """
+    return apply("take", table, index, str(mode))

@@ -15,6 +15,8 @@ from gridwave._call import Call
 from gridwave._core import Tensor
 from gridwave._described import Described, stored
 from gridwave._elementwise import converted
+from gridwave._frameworks import dispatch, framework_of, is_compiling, named
+from gridwave._held import Held, Kept, Learnt
 from gridwave._libraries import PLAIN
 from gridwave._promotion import array_as, coerce
 from gridwave._types import INTEGER, KIND, NARROW, AnyArray, Value, cast, evaluated
@@ -79,7 +81,7 @@ def _unmasked(plan: Plan, index_mask: Any, values: AnyArray) -> tuple[AnyArray, 
     if mask is None:
         return index, values
     if index.ndim == 1 and mask.ndim > 1:
-        index = index.reshape(-1, *[1] * (mask.ndim - 1 - axis_of(plan._axis, mask.ndim)))
+        index = index.reshape(-1, *[1] * (mask.ndim - 1 - axis_of(plan._options[0], mask.ndim)))
     return np.where(mask, -1, index), zero_filled(values)
 
 
@@ -93,6 +95,17 @@ def _scatter(
 ) -> AnyArray:
     if (size is None) == (into is None):
         raise TypeError("give either the size of a new array, or an array to combine `into`")
+    return dispatch(_scatter_plainly, "scatter", name, index, values, size, into, options)
+
+
+def _scatter_plainly(
+    name: str,
+    index: AnyArray,
+    values: AnyArray,
+    size: int | None,
+    into: AnyArray,
+    options: _Options,
+) -> AnyArray:
     if (mask := mask_of(index)) is not None or mask_of(values) is not None:
         axis, policy, deterministic = options
         bins = into.shape[axis_of(axis, into.ndim)] if size is None else size
@@ -204,18 +217,30 @@ def _wide(counts: Tensor) -> Tensor:
 
 
 def bincount(
-    index: AnyArray, size: int, *, axis: int = -1, out_of_range: OutOfRange = "error"
+    index: AnyArray,
+    size: int,
+    *,
+    weights: AnyArray = None,
+    axis: int = -1,
+    out_of_range: OutOfRange = "error",
 ) -> AnyArray:
     """How often the index names each bin, as int64 where the device computes in that.
+
+    With `weights` it is their sum, as from `add`.
 
     >>> gw.scatter.bincount([0, 2, 0], 4)
     array([2, 0, 1, 0])
     """
+    if weights is not None:
+        return add(index, weights, size, axis=axis, out_of_range=out_of_range)
+    return dispatch(_bincount, "bincount", index, size, _options(axis, out_of_range, False))
+
+
+def _bincount(index: AnyArray, size: int, options: _Options) -> AnyArray:
     if (mask := mask_of(index)) is not None:
-        plan = Plan(zero_filled(index), size, axis=axis, out_of_range=out_of_range)
-        index, out_of_range = _unmasked(plan, mask, None)[0], "drop"
+        plan = Plan(zero_filled(index), size, axis=options[0], out_of_range=options[1])
+        index, options = _unmasked(plan, mask, None)[0], (options[0], "drop", False)
     with Call(index) as call:
-        options = _options(axis, out_of_range, False)
         return call.give(_wide(_core.bincount(_index(call, index), count("size", size), options)))
 
 
@@ -227,8 +252,11 @@ def gather(
     >>> gw.scatter.gather([2, 9], [5.0, 6.0, 7.0], out_of_range="drop")
     array([7., 0.])
     """
+    return dispatch(_gather, "gather", index, source, None, _options(axis, out_of_range, False))
+
+
+def _gather(index: AnyArray, source: AnyArray, _: None, options: _Options) -> AnyArray:
     with Call(source, index) as call:
-        options = _options(axis, out_of_range, False)
         return call.give(_core.gather(_index(call, index), call.take(source), options))
 
 
@@ -247,7 +275,7 @@ class Plan(Described):
     """
 
     __module__ = "gridwave.scatter"
-    __slots__ = ("_axis", "_deterministic", "_home", "_plan", "_shape", "_size")
+    __slots__ = ("_held", "_home", "_options", "_plan", "_shape", "_size")
 
     def __init__(
         self,
@@ -258,24 +286,40 @@ class Plan(Described):
         out_of_range: OutOfRange = "error",
         deterministic: bool = False,
     ) -> None:
+        self._size, self._options = count("size", size), _options(axis, out_of_range, deterministic)
+        self._held: Held | Learnt
+        if framework := framework_of(index):
+            self._held = Learnt(framework.NAME, framework.keep(index))
+            return
         with Call(index) as call:
-            where, options = _index(call, index), _options(axis, out_of_range, deterministic)
-            self._size = count("size", size)
-            self._plan = _core.ScatterPlan(where, self._size, options)
+            where = _index(call, index)
+            self._plan = plan = _core.ScatterPlan(where, self._size, self._options)
+            self._held = Held([Kept(plan.index(), call)], lambda _: plan)
             self._home, self._shape = call.home, where.shape
-        self._axis, _, self._deterministic = options
+        # In the plan's own index, -1 stands for no bin.
+        self._options = self._options[0], "drop", self._options[2]
 
     _restore = __init__
 
     def _description(self) -> dict[str, Any]:
-        return {"index": stored(self._home, self._plan.index()), **self._own_options()}
+        index = (
+            self._held.given
+            if isinstance(self._held, Learnt)
+            else stored(self._home, self._plan.index())
+        )
+        return {"index": index, **self._own_options()}
 
     def _own_options(self) -> dict[str, Any]:
-        """The options that go with the plan's own index, in which -1 stands for no bin."""
-        shared = {"size": self._size, "axis": self._axis, "deterministic": self._deterministic}
-        return {**shared, "out_of_range": "drop"}
+        return {
+            "size": self._size,
+            **dict(zip(("axis", "out_of_range", "deterministic"), self._options, strict=True)),
+        }
 
     def _scatter(self, name: str, values: AnyArray, into: AnyArray) -> AnyArray:
+        if framework := framework_of(values, into, self._held):
+            return framework.call(
+                "scatter", name, self._held, values, self._size, into, self._options
+            )
         if mask_of(values) is not None:
             index, values = _unmasked(self, None, values)
             return Plan(index, **self._own_options())._scatter(name, values, into)
@@ -303,12 +347,18 @@ class Plan(Described):
         """The last of each bin's values."""
         return self._scatter("assign", values, into)
 
-    def bincount(self) -> AnyArray:
-        """How often the index names each bin."""
+    def bincount(self, *, weights: AnyArray = None) -> AnyArray:
+        """How often the index names each bin, or the sum of their `weights`."""
+        if weights is not None:
+            return self.add(weights)
+        if framework := named("torch") if is_compiling() else framework_of(self._held):
+            return framework.call("bincount", self._held, self._size, self._options)
         with Call(home=self._home) as call:
             return call.give(_wide(self._plan.bincount()))
 
     def gather(self, source: AnyArray) -> AnyArray:
         """The entries of `source` that the index picks."""
+        if framework := framework_of(source, self._held):
+            return framework.call("gather", self._held, source, self._size, self._options)
         with Call(source, home=self._home) as call:
             return call.give(self._plan.gather(call.take(source)))

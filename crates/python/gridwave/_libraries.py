@@ -46,6 +46,14 @@ class Library:
         # Only a protocol is known of this library, so the result is Gridwave's own.
         return BY_NAME["gridwave"].give(tensor)
 
+    def share(self, tensor: Tensor) -> Any:
+        """A plan's own memory as an array that `torch.compile` can read, if the library has such."""
+        return None
+
+    def tracer(self, array: Any) -> str | None:
+        """The name of the framework that must see what is done with an array."""
+        return None
+
     def locate(self, array: Any) -> Location | None:
         """Where an array lies, if it is in C order and is nothing but its memory."""
         return None
@@ -106,6 +114,8 @@ class _NumPy(Library):
     def give(self, tensor: Tensor) -> Any:
         return np.asarray(_core.Loan(tensor))
 
+    share = give
+
 
 class _Torch(Library):
     serves_graphs = True
@@ -125,6 +135,37 @@ class _Torch(Library):
         self._kinds = {dtype: kind for kind, dtype in enumerate(self._types)}
         self._forward_ad = vars(torch.autograd.forward_ad)
         self._is_tracing = getattr(torch._C, "_is_tracing", torch.jit.is_tracing)
+        self._modes, self._has_storage = torch._C._len_torch_dispatch_stack, torch._C._has_storage
+        self._is_transforming = torch._C._are_functorch_transforms_active
+
+    def has_tangents(self) -> bool:
+        """Whether any tensor may have a forward derivative."""
+        return bool(self._forward_ad["_current_level"] >= 0)
+
+    def is_real(self, array: Any) -> bool:
+        """Whether a tensor is its memory, and no mode must see the operators that it goes through."""
+        kind = type(array)
+        return bool(
+            (kind is self._tensor or kind.__torch_dispatch__ is self._tensor.__torch_dispatch__)
+            and self._has_storage(array)
+            and not (self._modes() or array.is_meta or array._is_zerotensor())
+        )
+
+    def tracer(self, array: Any) -> str | None:
+        is_traced = (
+            (array.requires_grad and self._torch.is_grad_enabled())
+            or self.has_tangents()
+            or self._is_transforming()
+            or not self.is_real(array)
+        )
+        return "torch" if is_traced and array.layout is self._torch.strided else None
+
+    def share(self, tensor: Tensor) -> Any:
+        with self._torch.inference_mode(False):
+            array = self.give(tensor)
+        # This is `mark_static_address`, whose import takes a second. A CUDA graph would copy the array.
+        array._dynamo_static_input_type = "unguarded"
+        return array
 
     def locate(self, array: Any) -> Location | None:
         try:
@@ -133,7 +174,7 @@ class _Torch(Library):
                 and array.is_contiguous()
                 and not (array.requires_grad and self._torch.is_grad_enabled())
                 and self._forward_ad["_current_level"] < 0
-                and not self._is_tracing()
+                and not (self._is_tracing() or self._modes())
                 and not array.is_neg()
                 and ((kind := self._kinds[array.dtype]) < 2 or not array.is_conj())
             ):
@@ -257,6 +298,11 @@ class _Jax(Library):
 
         self._jax = jax
 
+    def tracer(self, array: Any) -> str | None:
+        return (
+            "jax" if isinstance(array, self._jax.core.Tracer) or len(array.devices()) > 1 else None
+        )
+
     def borrow(self, array: Any, is_brief: bool) -> Tensor:
         check_jax_array(self._jax, array, "this array")
         if array.dtype.name not in KIND:
@@ -280,7 +326,7 @@ BY_TYPE: dict[type, Library] = {np.ndarray: NUMPY}
 _FOREIGN = {"torch": ("Tensor", _Torch), "cupy": ("ndarray", _CuPy), "jax": ("Array", _Jax)}
 
 
-def _foreign(name: str) -> Library:
+def foreign(name: str) -> Library:
     return BY_NAME.get(name) or BY_NAME.setdefault(name, _FOREIGN[name][1]())
 
 
@@ -288,7 +334,7 @@ def current_streams(tensor: Tensor) -> Iterator[int]:
     """Those of every library that the program has imported, and that lets its user choose one."""
     for name in ("torch", "cupy"):
         if sys.modules.get(name) is not None:
-            yield from _foreign(name).streams(tensor)
+            yield from foreign(name).streams(tensor)
 
 
 def library_of(array: Any) -> Library | None:
@@ -302,7 +348,7 @@ def library_of(array: Any) -> Library | None:
 def _recognise(array: Any) -> Library:
     for name, (class_name, _) in _FOREIGN.items():
         if isinstance(array, getattr(sys.modules.get(name), class_name, ())):
-            return _foreign(name)
+            return foreign(name)
     kind = type(array)
     if issubclass(kind, np.ndarray):
         return NUMPY

@@ -100,6 +100,9 @@ class Operators:
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", is_reflected=True)
     __mul__, __rmul__ = _operator("multiply"), _operator("multiply", is_reflected=True)
     __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", is_reflected=True)
+    __floordiv__ = _operator("floor_divide")
+    __rfloordiv__ = _operator("floor_divide", is_reflected=True)
+    __mod__, __rmod__ = _operator("remainder"), _operator("remainder", is_reflected=True)
     __pow__, __rpow__ = _operator("power"), _operator("power", is_reflected=True)
     __and__ = __rand__ = _operator("bitwise_and")
     __or__ = __ror__ = _operator("bitwise_or")
@@ -127,7 +130,8 @@ def apply(name: str, *operands: Any) -> Any:
     if own:
         first = max(own, key=lambda operand: operand._RANK)
         return first._compute(name, *operands)
-    with Call(*operands) as call:
-        if all(isinstance(operand, PLAIN) for operand in operands):
+    numbers = [operand for operand in operands if not isinstance(operand, str)]
+    with Call(*numbers) as call:
+        if all(isinstance(operand, PLAIN) for operand in numbers):
             operands = (to_host(operands[0]), *operands[1:])
         return call.give(_core.evaluate(FUNCTIONS[name](call, *operands)))

@@ -1,23 +1,26 @@
-"""What the NUFFT's plans share: their options, and a compiled plan for each precision in use."""
+"""What the NUFFT's calls and plans share: their options, their compiled plans and their callbacks."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 from gridwave import _core
-from gridwave._arguments import Shape, count, length_of, optional, real, several
+from gridwave._arguments import count, optional, real, several
 from gridwave._call import Call
-from gridwave._core import NufftPlan, Tensor
-from gridwave._described import Described, stored
-from gridwave._libraries import BY_TYPE
-from gridwave._points import Points, coordinates
-from gridwave._promotion import as_complex, inexact
-from gridwave._types import PRECISION, AnyArray, Value, precision_of
+from gridwave._core import NufftPlan, Site, Tensor
+from gridwave._expr import Trace, watching
+from gridwave._held import Held, Kept
+from gridwave._points import unstacked
+from gridwave._promotion import as_complex, check_precisions, coerce, inexact, unify
+from gridwave._types import COMPLEX_OF, PRECISION, AnyArray, Value, cast, evaluated
 
 ModeOrder: TypeAlias = Literal["centred", "centered", "fft"]
 Period: TypeAlias = float | Sequence[float] | None
+
 #: A lower tolerance is refused in single precision.
 LEAST_SINGLE_TOLERANCE = 1e-7
 
@@ -42,12 +45,11 @@ def periods_of(period: Period, rank: int) -> list[float] | None:
     return None if period is None else several(real, "period", period, rank)
 
 
-def points_and_grid(
-    call: Call, points: Points, shape: Shape, name: str
-) -> tuple[list[Tensor], list[int]]:
-    """The coordinates, and a length for each. A single length serves every axis."""
-    axes = coordinates(call, points, length_of(shape))
-    return axes, several(count, name, shape, len(axes))
+def options_of(job: Mapping[str, Any], rank: int) -> dict[str, Any]:
+    """The checked options among a call's arguments."""
+    periods = periods_of(job.get("period"), rank)
+    order = job.get("mode_order", "centred")
+    return options(job["tolerance"], job["deterministic"], job.get("batch"), order, periods)
 
 
 def modes_of(shape: Sequence[int], rank: int) -> Sequence[int]:
@@ -65,75 +67,119 @@ def complex_input(call: Call, values: AnyArray, precision: str) -> Value:
     return as_complex(inexact(call, values, precision))
 
 
-def transforms_per_set(points: Tensor, values: Value, rank: int) -> int:
-    """The batch that each set of points serves, when an item of `values` has `rank` axes."""
-    return max(1, math.prod(values.shape[:-rank]) // max(1, math.prod(points.shape[:-1])))
+def transforms_per_set(sets: Sequence[int], shape: Sequence[int], rank: int) -> int:
+    """The batch that each set of points serves, in values whose items have `rank` axes."""
+    return max(1, math.prod(shape[:-rank]) // max(1, math.prod(sets)))
 
 
-def run(
-    call: Call, plan: NufftPlan, from_points: bool, values: Value, plus: bool, out: AnyArray
-) -> AnyArray:
+def compiled(
+    sides: Sequence[list[Tensor]],
+    kind: str,
+    grid: Sequence[int],
+    is_double: bool,
+    options: Mapping[str, Any],
+) -> NufftPlan:
+    """Opposite the points lie a `grid` of "modes" or "cells", or "frequencies"."""
+    if kind == "frequencies":
+        return NufftPlan.type3(sides[0], sides[1], is_double, options)
+    return NufftPlan.periodic(sides[0], grid, kind == "cells", is_double, options)
+
+
+def hold(
+    call: Call | None,
+    sides: Sequence[Tensor],
+    kind: str,
+    grid: Sequence[int],
+    options: Mapping[str, Any],
+) -> Held:
+    """For arrays of the shape (..., d, M) that nothing else has."""
+
+    def make(is_double: bool) -> NufftPlan:
+        return compiled([unstacked(side) for side in sides], kind, grid, is_double, options)
+
+    return Held([Kept(side, call) for side in sides], make)
+
+
+def hold_trajectory(call: Call | None, points: Tensor, scan: Mapping[str, Any]) -> Held:
+    """Likewise. What it keeps has an axis for the coils."""
+    points, own = (
+        evaluated(cast(points, scan["dtype"])),
+        options(scan["tolerance"], scan["deterministic"], None),
+    )
+    trajectory = _core.Trajectory(unstacked(points), scan["shape"], scan["dtype"] == "float64", own)
+    side = points.reshape([*points.shape[:-2], 1, *points.shape[-2:]])
+    held = Held([Kept(side, call)], lambda _: trajectory.plan())
+    held.trajectory = trajectory
+    return held
+
+
+def run(call: Call, plan: NufftPlan, from_points: bool, values: Value, plus: bool, out: AnyArray) -> AnyArray:
     if out is None:
         return call.give(plan.run(from_points, values, plus))
     plan.run_into(from_points, values, plus, call.destination(out, values.dtype))
     return out
 
 
-class Planned(Described):
-    """A plan that serves values of either precision.
+def run_directly(
+    held: Held, from_points: bool, library: Any, values: AnyArray, plus: bool
+) -> AnyArray:
+    for plan in list(held.compiled.values()):
+        if (result := plan.run_directly(from_points, library, values, plus)) is not None:
+            return result
+    return None
 
-    That of `dtype`, or else of the points, is planned at once, and the other when it is first used.
-    """
 
-    __slots__ = ("_home", "_make", "_options", "_plans", "_precision", "_sides")
+class Ends:
+    """The traced callbacks of a transform of values `like` these, whose sides have the `shapes`."""
 
-    def _prepare(
+    def __init__(
         self,
         call: Call,
-        sides: dict[str, list[Tensor]],
-        dtype: Any,
-        options: dict[str, Any],
-        make: Callable[..., NufftPlan],
+        like: Tensor,
+        shapes: Sequence[Sequence[int]],
+        grid: Sequence[int],
+        from_points: bool,
+        options: Mapping[str, Any],
+        callbacks: Mapping[str, Any],
     ) -> None:
-        """`make` takes the plan's own copy of each side, whether to be double, and the options."""
-        points, tolerance = sides["points"][0], options["tolerance"]
-        if dtype is not None:
-            precision = precision_of(dtype)
-        elif tolerance is not None and tolerance < LEAST_SINGLE_TOLERANCE:
-            precision = "float64"
-        else:
-            precision = points.dtype if points.device.supports_float64 else "float32"
-        self._sides = {name: [axis.copy() for axis in side] for name, side in sides.items()}
-        self._home, self._precision, self._options, self._make = call.home, precision, options, make
-        self._plans: dict[str, NufftPlan] = {}
-        self._plan(precision)
+        centred = len(grid) * (options["mode_order"] != "fft")
+        ends = [((int(shapes[0][-1]),), 0), (tuple(map(int, grid or shapes[1][-1:])), centred)]
+        (item, before), (other, after) = ends if from_points else ends[::-1]
+        if like.shape[-len(item) :] != item:
+            raise ValueError(
+                f"the values have the shape {like.shape} where the last axes must be {item}"
+            )
+        self.batch = np.broadcast_shapes(
+            like.shape[: -len(item)], *(tuple(map(int, shape[:-2])) for shape in shapes)
+        )
+        self.input_shape = (*self.batch, *item)
+        self.traces: dict[str, Trace] = {}
+        self._call, self._given = call, like.dtype
+        self._sites = {"load": (self.input_shape, before), "store": ((*self.batch, *other), after)}
+        with watching(self.traces):
+            self._trace(callbacks)
+        if any(trace.is_stale for trace in self.traces.values()):
+            self._trace({stage: trace.recording for stage, trace in self.traces.items()})
 
-    def _description(self) -> dict[str, Any]:
-        sides = {
-            name: tuple(stored(self._home, axis) for axis in side)
-            for name, side in self._sides.items()
-        }
-        shared = {name: self._options[name] for name in ("tolerance", "deterministic", "batch")}
-        return {**sides, **shared, "dtype": self._precision}
+    def _trace(self, callbacks: Mapping[str, Any]) -> None:
+        #: The type that is transformed, and that of the result.
+        self.dtype = self.stored = COMPLEX_OF[PRECISION.get(self._given, "float64")]
+        #: Each callback's site and result.
+        self.results: list[tuple[Site, Value] | None] = [None, None]
+        if callbacks.get("load") is not None:
+            site, loaded = self._run("load", self._given, callbacks["load"])
+            check_precisions(self._given, loaded.dtype)
+            self.dtype = self.stored = COMPLEX_OF[
+                PRECISION.get(loaded.dtype, PRECISION[self.dtype])
+            ]
+            self.results[0] = site, coerce(loaded, self.dtype, "load's result")
+        if callbacks.get("store") is not None:
+            self.results[1] = site, result = self._run("store", self.dtype, callbacks["store"])
+            self.stored = result.dtype
 
-    def _plan(self, dtype: str) -> NufftPlan:
-        precision = PRECISION[dtype]
-        if precision not in self._plans:
-            is_double = precision == "float64"
-            self._plans[precision] = self._make(*self._sides.values(), is_double, self._options)
-        return self._plans[precision]
-
-    def _run(self, from_points: bool, values: AnyArray, plus: bool, out: AnyArray) -> AnyArray:
-        if out is None:
-            library = BY_TYPE.get(type(values))
-            for plan in list(self._plans.values()):
-                if (result := plan.run_directly(from_points, library, values, plus)) is not None:
-                    return result
-        with Call(values, out, home=self._home) as call:
-            value = complex_input(call, values, self._precision)
-            return run(call, self._plan(value.dtype), from_points, value, plus, out)
-
-    @property
-    def device(self) -> _core.Device:
-        """The device of the points, on which the plan runs."""
-        return self._home[1]
+    def _run(self, stage: str, dtype: str, callback: Any) -> tuple[Site, Value]:
+        shape, centred = self._sites[stage]
+        trace = self.traces[stage] = Trace(
+            self._call, Site(shape, dtype, centred), PRECISION.get(dtype, "float64"), False
+        )
+        return trace.site, unify(trace.scope, [trace.run(callback, stage)])[0]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+from gridwave import _core
 from gridwave._arguments import is_single
 from gridwave._call import Call
 from gridwave._core import Tensor
@@ -51,3 +52,33 @@ def coordinates(
     """The coordinate arrays, in one real type."""
     axes = widest_real(call, split(call, points, rank, name), f"the {name}")
     return [evaluated(axis) for axis in axes]
+
+
+def sides_of(call: Call, given: Sequence[Points], rank: int | None) -> list[list[Tensor]]:
+    """The coordinates of the points, and of any frequencies."""
+    axes = coordinates(call, given[0], rank)
+    return [axes, *(coordinates(call, side, len(axes), "frequencies") for side in given[1:])]
+
+
+def stacked(call: Call, given: Sequence[Points], rank: int | None) -> list[Tensor]:
+    """A copy of each side, with the shape (..., d, M)."""
+    sides = sides_of(call, given, rank)
+    for axes in sides:
+        if not axes[0].shape or any(axis.shape != axes[0].shape for axis in axes):
+            raise ValueError(
+                f"the coordinate arrays have shapes {[list(axis.shape) for axis in axes]}; give them "
+                "one shape, with the points last"
+            )
+    return [_core.join(axes, -2, True) for axes in sides]
+
+
+def unstacked(side: Tensor) -> list[Tensor]:
+    *sets, rank, length = side.shape
+    whole = [(0, count, 1) for count in sets]
+    return [side.slice([*whole, (row, row + 1, 1)]).reshape([*sets, length]) for row in range(rank)]
+
+
+def rank_of(points: Points, rank: int | None) -> int:
+    """The number of coordinates, of points that cannot be read."""
+    shape = [len(points), 0] if is_tuple_form(points) else points.shape  # type: ignore[union-attr]
+    return count_rows(shape, rank, "points")

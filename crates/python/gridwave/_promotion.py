@@ -234,13 +234,17 @@ def array_as(scope: Scope, array: Any, dtype: str, subject: str) -> _core.Tensor
     return evaluated(convert(scope, [array], dtype, subject)).reshape([])
 
 
+def check_coercion(given: str, dtype: str, subject: str) -> None:
+    if KIND[given] > KIND[dtype] or PRECISION.get(given) not in (None, PRECISION.get(dtype)):
+        raise TypeError(f"{subject} is {given} where {dtype} is needed; convert it with astype")
+
+
 def coerce(value: Value, dtype: str, subject: str) -> Value:
     """As `convert`, for a value that has been taken."""
     given = value.dtype
     if given == dtype:
         return value
-    if KIND[given] > KIND[dtype] or PRECISION.get(given) not in (None, PRECISION.get(dtype)):
-        raise TypeError(f"{subject} is {given} where {dtype} is needed; convert it with astype")
+    check_coercion(given, dtype, subject)
     return narrowed(value, dtype) if KIND[dtype] == INTEGER else _core.cast(value, dtype)
 
 

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gridwave import _writes
-from gridwave._arguments import Axes, axes_of, count, integer, several
+from gridwave._arguments import Axes, Shape, axes_of, count, several
 from gridwave._call import Call
 from gridwave._core import FftPlan, Tensor, fft_directly
-from gridwave._expr import Callback, Trace
+from gridwave._expr import Callback, Trace, watching
+from gridwave._frameworks import dispatch, is_compiling
 from gridwave._libraries import BY_TYPE
 from gridwave._promotion import check_precisions, coerce, convert, unify
 from gridwave._types import COMPLEX, COMPLEX_OF, KIND, PRECISION, AnyArray, Value
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 FUNCTIONS = ("fftn", "ifftn", "rfftn", "irfftn", "hfftn", "ihfftn", "filter")
-_FROM_REAL = ("rfftn", "ihfftn")
+FROM_REAL = ("rfftn", "ihfftn")
 
 
 class Request(NamedTuple):
@@ -31,15 +32,23 @@ class Request(NamedTuple):
     response: Any = None
     #: Whether a filter of real data has a real result. With None its response decides.
     hermitian: bool | None = None
+    #: How many results to keep on each of the axes.
+    keep: Shape | None = None
 
 
-def resolve(request: Request, shape: tuple[int, ...]) -> tuple[list[int] | None, list[int], str]:
+def resolve(
+    request: Request, shape: tuple[int, ...], length: Callable[[str, Any], int] = count
+) -> tuple[list[int] | None, list[int], str]:
     """The lengths if they are given, the axes and the norm."""
     axes = axes_of(request.axes, len(shape))
     norm = "backward" if request.norm is None else str(request.norm)
     if request.s is None:
         return None, axes, norm
-    lengths = several(integer, "the length", request.s)
+    lengths = several(
+        lambda name, n: -1 if isinstance(n, Integral) and n == -1 else length(name, n),
+        "the length",
+        request.s,
+    )
     if request.axes is None:
         axes = axes_of(range(-len(lengths), 0), len(shape))
     if len(lengths) != len(axes):
@@ -47,18 +56,24 @@ def resolve(request: Request, shape: tuple[int, ...]) -> tuple[list[int] | None,
             f"there are {len(lengths)} lengths for {len(axes)} axes; give one for each"
         )
     whole = [shape[axis] if n == -1 else n for n, axis in zip(lengths, axes, strict=True)]
-    return several(count, "the length", whole), axes, norm
+    return whole, axes, norm
+
+
+def check_real(function: str, dtype: str) -> None:
+    if KIND[dtype] == COMPLEX and function in FROM_REAL:
+        raise TypeError(f"the input is {dtype} but the transform is of real values; use fftn")
 
 
 def _bare_plan(request: Request, like: Tensor, dtype: str, lasts: bool) -> FftPlan:
     """For values of `dtype`, and without callbacks."""
     function, is_complex, shape = request.function, KIND[dtype] == COMPLEX, like.shape
-    if is_complex and function in _FROM_REAL:
-        raise TypeError(f"the input is {dtype} but the transform is of real values; use fftn")
+    check_real(function, dtype)
     if function == "filter" and not is_complex and request.hermitian in (None, True):
         function = "real_filter"
     is_double = PRECISION.get(dtype) != "float32"
-    return FftPlan(function, is_double, shape, like.device, resolve(request, shape), lasts)
+    lengths, axes, norm = resolve(request, shape)
+    kept = None if request.keep is None else several(count, "keep", request.keep, len(axes))
+    return FftPlan(function, is_double, shape, like.device, (lengths, axes, norm, kept), lasts)
 
 
 def _reads_whole_spectrum(trace: Trace, request: Request, shape: tuple[int, ...]) -> bool:
@@ -82,20 +97,15 @@ class Planner:
         self.traces: dict[str, Trace] = {}
         #: Whether it is a filter with a complex result, whatever its input.
         self.is_complex = False
+        #: The type of the values that are transformed.
+        self.loaded = ""
 
     def plan(self, request: Request) -> FftPlan:
-        _writes.WATCHERS.append(self._before_write)
-        try:
+        with watching(self.traces):
             plan = self._traced(request)
-        finally:
-            _writes.WATCHERS.remove(self._before_write)
         if any(trace.is_stale for trace in self.traces.values()):
             return self.plan(self._recorded(request))
         return plan
-
-    def _before_write(self, memory: Tensor) -> None:
-        for trace in list(self.traces.values()):
-            trace.before_write(memory)
 
     def _recorded(self, request: Request) -> Request:
         """The request with replays in place of the callbacks that have run."""
@@ -110,6 +120,7 @@ class Planner:
         like, dtype = self._like, self._like.dtype
         if request.load is None:
             plan = _bare_plan(request, like, dtype, self._lasts)
+            self.loaded = plan.input_dtype
         else:
             # Only the callback's result says which plan is needed. Every device has this one.
             any_plan = _bare_plan(request, like, "float32", False)
@@ -118,7 +129,8 @@ class Planner:
             check_precisions(dtype, loaded.dtype)
             dtype = loaded.dtype if loaded.dtype in PRECISION else trace.real
             plan = _bare_plan(request, like, dtype, self._lasts)
-            plan = plan.with_callback(trace.site, coerce(loaded, plan.input_dtype, "load's result"))
+            self.loaded = plan.input_dtype
+            plan = plan.with_callback(trace.site, coerce(loaded, self.loaded, "load's result"))
         real = PRECISION.get(dtype, "float64")
         if request.function == "filter":
             response = request.response
@@ -155,7 +167,10 @@ def run(call: Call, plan: FftPlan, x: Value, out: AnyArray) -> AnyArray:
     return out
 
 
-def transform(request: Request, x: AnyArray, out: AnyArray) -> AnyArray:
+def transform(
+    x: AnyArray, out: AnyArray, options: Mapping[str, Any], callbacks: Mapping[str, Any]
+) -> AnyArray:
+    request = Request(**options, **callbacks)
     with Call(x, out) as call:
         tensor = call.take(x)
         if request.load is None and request.store is None and request.function != "filter":
@@ -174,10 +189,12 @@ def apply(
     out: AnyArray = None,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """One of NumPy's functions."""
-    if out is None and load is None and store is None:
+    if out is None and load is None and store is None and keep is None and not is_compiling():
         result = fft_directly(function, BY_TYPE.get(type(x)), x, s, axes, norm)
         if result is not None:
             return result
-    return transform(Request(function, s, axes, norm, load, store), x, out)
+    options = {"function": function, "s": s, "axes": axes, "norm": norm, "keep": keep}
+    return dispatch(transform, "fft", x, out, options, {"load": load, "store": store})

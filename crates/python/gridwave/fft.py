@@ -8,6 +8,8 @@ Position. They are called once, and what they return is fused into the transform
 
     load    acts on the input, before cropping and padding
     store   acts on the result, after scaling, and may change its type
+
+With `keep`, only so many results are computed on each of the axes, from the first.
 """
 
 from __future__ import annotations
@@ -16,13 +18,14 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from gridwave import _core
-from gridwave._arguments import Axes, DeviceLike, axes_of, count, device_of, real
+from gridwave._arguments import Axes, DeviceLike, Shape, axes_of, count, device_of, real
 from gridwave._array import Array
 from gridwave._call import Call
 from gridwave._expr import Callback
 from gridwave._fft_plan import Plan
+from gridwave._frameworks import dispatch
 from gridwave._promotion import Role, unify
-from gridwave._transform import Norm, Request, apply, transform
+from gridwave._transform import Norm, apply, transform
 from gridwave._types import REAL, AnyArray, name_of
 
 __all__ = [
@@ -61,13 +64,14 @@ def fft(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """The transform along one axis.
 
     >>> gw.fft.fft([1, 0, 0, 0]).real
     array([1., 1., 1., 1.])
     """
-    return apply("fftn", x, None if n is None else (n,), (axis,), norm, out, load, store)
+    return apply("fftn", x, None if n is None else (n,), (axis,), norm, out, load, store, keep)
 
 
 def ifft(
@@ -79,13 +83,14 @@ def ifft(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """The inverse of `fft`.
 
     >>> gw.fft.ifft([4, 0, 0, 0]).real
     array([1., 1., 1., 1.])
     """
-    return apply("ifftn", x, None if n is None else (n,), (axis,), norm, out, load, store)
+    return apply("ifftn", x, None if n is None else (n,), (axis,), norm, out, load, store, keep)
 
 
 def rfft(
@@ -97,13 +102,14 @@ def rfft(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """The `n // 2 + 1` frequencies from zero upwards of real values, along one axis.
 
     >>> gw.fft.rfft(np.ones(4, np.float32)).real
     array([4., 0., 0.], dtype=float32)
     """
-    return apply("rfftn", x, None if n is None else (n,), (axis,), norm, out, load, store)
+    return apply("rfftn", x, None if n is None else (n,), (axis,), norm, out, load, store, keep)
 
 
 def irfft(
@@ -115,13 +121,14 @@ def irfft(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """The inverse of `rfft`. By default `n` is `2 * (m - 1)`, for `m` frequencies.
 
     >>> gw.fft.irfft([4, 0, 0])
     array([1., 1., 1., 1.])
     """
-    return apply("irfftn", x, None if n is None else (n,), (axis,), norm, out, load, store)
+    return apply("irfftn", x, None if n is None else (n,), (axis,), norm, out, load, store, keep)
 
 
 def hfft(
@@ -133,13 +140,14 @@ def hfft(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """The real transform of a Hermitian signal, from its first half.
 
     >>> gw.fft.hfft([1, 0, 0])
     array([1., 1., 1., 1.])
     """
-    return apply("hfftn", x, None if n is None else (n,), (axis,), norm, out, load, store)
+    return apply("hfftn", x, None if n is None else (n,), (axis,), norm, out, load, store, keep)
 
 
 def ihfft(
@@ -151,13 +159,14 @@ def ihfft(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """The inverse of `hfft`.
 
     >>> gw.fft.ihfft([1, 1, 1, 1]).real
     array([1., 0., 0.])
     """
-    return apply("ihfftn", x, None if n is None else (n,), (axis,), norm, out, load, store)
+    return apply("ihfftn", x, None if n is None else (n,), (axis,), norm, out, load, store, keep)
 
 
 def fft2(
@@ -169,13 +178,14 @@ def fft2(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """`fftn` of the last two axes.
 
     >>> gw.fft.fft2(np.ones((5, 3, 4)))[0, 0, 0].item()
     (12+0j)
     """
-    return apply("fftn", x, s, axes, norm, out, load, store)
+    return apply("fftn", x, s, axes, norm, out, load, store, keep)
 
 
 def ifft2(
@@ -187,13 +197,14 @@ def ifft2(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """`ifftn` of the last two axes.
 
     >>> gw.fft.ifft2(np.ones((5, 2, 4)))[0, 0, 0].item()
     (1+0j)
     """
-    return apply("ifftn", x, s, axes, norm, out, load, store)
+    return apply("ifftn", x, s, axes, norm, out, load, store, keep)
 
 
 def rfft2(
@@ -205,13 +216,14 @@ def rfft2(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """`rfftn` of the last two axes.
 
     >>> gw.fft.rfft2(np.ones((5, 3, 4))).shape
     (5, 3, 3)
     """
-    return apply("rfftn", x, s, axes, norm, out, load, store)
+    return apply("rfftn", x, s, axes, norm, out, load, store, keep)
 
 
 def irfft2(
@@ -223,13 +235,14 @@ def irfft2(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """`irfftn` of the last two axes.
 
     >>> gw.fft.irfft2(np.ones((5, 3, 3))).shape
     (5, 3, 4)
     """
-    return apply("irfftn", x, s, axes, norm, out, load, store)
+    return apply("irfftn", x, s, axes, norm, out, load, store, keep)
 
 
 def fftn(
@@ -241,13 +254,14 @@ def fftn(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """The transform along `axes`, which are cropped or padded to the lengths `s`.
 
     >>> gw.fft.fftn(np.ones((2, 2)), store=lambda value, at: abs(value) ** 2).ravel()
     array([16.,  0.,  0.,  0.])
     """
-    return apply("fftn", x, s, axes, norm, out, load, store)
+    return apply("fftn", x, s, axes, norm, out, load, store, keep)
 
 
 def ifftn(
@@ -259,13 +273,14 @@ def ifftn(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """The inverse of `fftn`.
 
     >>> gw.fft.ifftn(np.ones((2, 2))).real.ravel()
     array([1., 0., 0., 0.])
     """
-    return apply("ifftn", x, s, axes, norm, out, load, store)
+    return apply("ifftn", x, s, axes, norm, out, load, store, keep)
 
 
 def rfftn(
@@ -277,13 +292,14 @@ def rfftn(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """The transform of real values, with the last of the `axes` halved.
 
     >>> gw.fft.rfftn(np.ones((8, 8), np.uint16), load=lambda n, at: n.astype("float32")).dtype
     dtype('complex64')
     """
-    return apply("rfftn", x, s, axes, norm, out, load, store)
+    return apply("rfftn", x, s, axes, norm, out, load, store, keep)
 
 
 def irfftn(
@@ -295,13 +311,14 @@ def irfftn(
     *,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
 ) -> AnyArray:
     """The inverse of `rfftn`.
 
     >>> gw.fft.irfftn(np.ones((4, 3)), (4, 5)).shape
     (4, 5)
     """
-    return apply("irfftn", x, s, axes, norm, out, load, store)
+    return apply("irfftn", x, s, axes, norm, out, load, store, keep)
 
 
 def filter(
@@ -314,6 +331,7 @@ def filter(
     out: AnyArray = None,
     load: Callback | None = None,
     store: Callback | None = None,
+    keep: Shape | None = None,
     hermitian: bool | None = None,
 ) -> AnyArray:
     """The forward transform, the response and the inverse transform, with the middle passes merged.
@@ -330,7 +348,10 @@ def filter(
     >>> gw.fft.filter([1, 3], 1j)
     array([0.+1.j, 0.+3.j])
     """
-    return transform(Request("filter", s, axes, norm, load, store, response, hermitian), x, out)
+    options: dict[str, Any] = {"function": "filter", "s": s, "axes": axes, "norm": norm}
+    options.update(hermitian=hermitian, keep=keep)
+    callbacks = {"load": load, "response": response, "store": store}
+    return dispatch(transform, "fft", x, out, options, callbacks)
 
 
 _Mode = Literal["full", "same", "valid"]
@@ -349,7 +370,7 @@ def convolve(a: AnyArray, b: AnyArray, *, mode: _Mode = "full", axes: Axes = Non
     >>> gw.fft.convolve([1, 2, 3], [1, 1]).round(9)
     array([1., 3., 5., 3.])
     """
-    return _convolve(a, b, mode, axes, False)
+    return dispatch(_convolve, "convolve", a, b, mode, axes, False)
 
 
 def correlate(a: AnyArray, b: AnyArray, *, mode: _Mode = "full", axes: Axes = None) -> AnyArray:
@@ -358,7 +379,7 @@ def correlate(a: AnyArray, b: AnyArray, *, mode: _Mode = "full", axes: Axes = No
     >>> gw.fft.correlate([1, 2, 3], [1, 2], mode="valid").round(9)
     array([5., 8.])
     """
-    return _convolve(a, b, mode, axes, True)
+    return dispatch(_convolve, "convolve", a, b, mode, axes, True)
 
 
 def _shift(x: AnyArray, axes: Axes, is_inverse: bool) -> AnyArray:
@@ -373,7 +394,7 @@ def fftshift(x: AnyArray, axes: Axes = None) -> AnyArray:
     >>> gw.fft.fftshift([0, 1, -1])
     array([-1,  0,  1])
     """
-    return _shift(x, axes, False)
+    return dispatch(_shift, "shift", x, axes, False)
 
 
 def ifftshift(x: AnyArray, axes: Axes = None) -> AnyArray:
@@ -382,7 +403,7 @@ def ifftshift(x: AnyArray, axes: Axes = None) -> AnyArray:
     >>> gw.fft.ifftshift([-1, 0, 1])
     array([ 0,  1, -1])
     """
-    return _shift(x, axes, True)
+    return dispatch(_shift, "shift", x, axes, True)
 
 
 def _frequencies(

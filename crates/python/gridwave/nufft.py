@@ -13,6 +13,7 @@ broadcast against them. The values set the precision, and the points may have ei
     period          of the coordinates, one or one for each; by default 2 pi
     deterministic   the same call on the same device gives the same bits
     out             an array to write the result to
+    load, store     callbacks on the values and on the result, as in `gridwave.fft`
 
 Coordinates so large that rounding alone exceeds both the tolerance and 1e-3 are a ValueError.
 """
@@ -22,20 +23,27 @@ from __future__ import annotations
 import copy
 from typing import Any, ClassVar
 
-from gridwave import _planning
 from gridwave._arguments import Shape, is_plus, real
-from gridwave._attached import zero_filled
-from gridwave._call import Call
-from gridwave._core import NufftPlan, Tensor
-from gridwave._planning import ModeOrder, Period, Planned
-from gridwave._points import Points, coordinates
-from gridwave._types import AnyArray, Value
+from gridwave._expr import Callback
+from gridwave._frameworks import dispatch
+from gridwave._nufft_call import transform
+from gridwave._nufft_plan import Planned
+from gridwave._planning import ModeOrder, Period
+from gridwave._points import Points
+from gridwave._types import AnyArray
 
 __all__ = ["GriddingPlan", "Plan", "Type3Plan", "type1", "type2", "type3"]
 
 
-def _is_double(values: Value) -> bool:
-    return values.dtype == "complex128"
+def _once(
+    values: AnyArray,
+    given: tuple[Points, ...],
+    out: AnyArray,
+    load: Callback | None,
+    store: Callback | None,
+    **job: Any,
+) -> AnyArray:
+    return dispatch(transform, "nufft", values, given, out, job, {"load": load, "store": store})
 
 
 def type1(
@@ -49,21 +57,29 @@ def type1(
     period: Period = None,
     deterministic: bool = False,
     out: AnyArray = None,
+    load: Callback | None = None,
+    store: Callback | None = None,
 ) -> AnyArray:
     """From values of the shape (..., M) at the points, to coefficients of the shape (..., *modes).
 
     >>> np.allclose(gw.nufft.type1(([np.pi / 2],), [1], 4), [-1, -1j, 1, 1j])
     True
     """
-    values = zero_filled(values)
-    with Call(values, points, out) as call:
-        axes, shape = _planning.points_and_grid(call, points, modes, "modes")
-        value = _planning.complex_input(call, values, axes[0].dtype)
-        batch = _planning.transforms_per_set(axes[0], value, 1)
-        periods = _planning.periods_of(period, len(axes))
-        options = _planning.options(tolerance, deterministic, batch, mode_order, periods)
-        plan = NufftPlan.periodic(axes, shape, False, _is_double(value), options)
-        return _planning.run(call, plan, True, value, is_plus(sign), out)
+    return _once(
+        values,
+        (points,),
+        out,
+        load,
+        store,
+        kind="modes",
+        grid=modes,
+        from_points=True,
+        plus=is_plus(sign),
+        tolerance=tolerance,
+        mode_order=mode_order,
+        period=period,
+        deterministic=deterministic,
+    )
 
 
 def type2(
@@ -76,28 +92,29 @@ def type2(
     period: Period = None,
     deterministic: bool = False,
     out: AnyArray = None,
+    load: Callback | None = None,
+    store: Callback | None = None,
 ) -> AnyArray:
     """From coefficients of the shape (..., *modes), to values of the shape (..., M) at the points.
 
     >>> np.allclose(gw.nufft.type2(([0, np.pi],), [0, 1, 2]), [3, -1])
     True
     """
-    with Call(coefficients, points, out) as call:
-        axes = coordinates(call, points)
-        value, rank = _planning.complex_input(call, coefficients, axes[0].dtype), len(axes)
-        modes = _planning.modes_of(value.shape, rank)
-        batch = _planning.transforms_per_set(axes[0], value, rank)
-        periods = _planning.periods_of(period, rank)
-        options = _planning.options(tolerance, deterministic, batch, mode_order, periods)
-        plan = NufftPlan.periodic(axes, modes, False, _is_double(value), options)
-        return _planning.run(call, plan, False, value, is_plus(sign), out)
-
-
-def _both_sides(
-    call: Call, points: Points, frequencies: Points
-) -> tuple[list[Tensor], list[Tensor]]:
-    axes = coordinates(call, points)
-    return axes, coordinates(call, frequencies, len(axes), "frequencies")
+    return _once(
+        coefficients,
+        (points,),
+        out,
+        load,
+        store,
+        kind="modes",
+        grid=None,
+        from_points=False,
+        plus=is_plus(sign),
+        tolerance=tolerance,
+        mode_order=mode_order,
+        period=period,
+        deterministic=deterministic,
+    )
 
 
 def type3(
@@ -109,44 +126,42 @@ def type3(
     tolerance: float | None = None,
     deterministic: bool = False,
     out: AnyArray = None,
+    load: Callback | None = None,
+    store: Callback | None = None,
 ) -> AnyArray:
     """From values of the shape (..., M) at the points, to those of (..., K) at any frequencies.
 
     >>> np.allclose(gw.nufft.type3(([2.0],), [1], ([0.0, np.pi / 4],)), [1, 1j])
     True
     """
-    values = zero_filled(values)
-    with Call(values, points, frequencies, out) as call:
-        sides = _both_sides(call, points, frequencies)
-        value = _planning.complex_input(call, values, sides[0][0].dtype)
-        batch = _planning.transforms_per_set(sides[0][0], value, 1)
-        options = _planning.options(tolerance, deterministic, batch)
-        plan = NufftPlan.type3(*sides, _is_double(value), options)
-        return _planning.run(call, plan, True, value, is_plus(sign), out)
+    return _once(
+        values,
+        (points, frequencies),
+        out,
+        load,
+        store,
+        kind="frequencies",
+        grid=None,
+        from_points=True,
+        plus=is_plus(sign),
+        tolerance=tolerance,
+        deterministic=deterministic,
+    )
 
 
 class _Periodic(Planned):
-    __slots__ = ("_shape",)
+    __slots__ = ()
+
     #: The name of the argument that gives the grid's lengths.
     _GRID: ClassVar[str]
 
-    def _prepare_grid(
-        self, points: Points, grid: Shape, dtype: Any, period: Period, options: dict[str, Any]
-    ) -> None:
-        is_gridding = isinstance(self, GriddingPlan)
-        with Call(points) as call:
-            given, shape = _planning.points_and_grid(call, points, grid, self._GRID)
-            options["periods"] = _planning.periods_of(period, len(given))
-
-            def make(axes: list[Tensor], is_double: bool, options: dict[str, Any]) -> NufftPlan:
-                return NufftPlan.periodic(axes, shape, is_gridding, is_double, options)
-
-            self._prepare(call, {"points": given}, dtype, options, make)
-        self._shape = tuple(shape)
-
     def _description(self) -> dict[str, Any]:
-        placing = {"mode_order": self._options["mode_order"], "period": self._options["periods"]}
-        return {**super()._description(), **placing, self._GRID: self._shape}
+        placing = {name: self._job[name] for name in ("mode_order", "period")}
+        return {**super()._description(), **placing, self._GRID: self._job["grid"]}
+
+    def set_points(self, points: Points) -> None:
+        """Plans for other points, with the same options. Copies of the plan keep the old ones."""
+        self._replace(points)
 
 
 class Plan(_Periodic):
@@ -159,6 +174,9 @@ class Plan(_Periodic):
     >>> plan = gw.nufft.Plan(np.zeros((2, 100)), (8, 6), tolerance=1e-9)
     >>> plan.type2(plan.type1(np.ones((5, 100)))).shape
     (5, 100)
+    >>> plan.set_points(np.zeros((2, 7)))
+    >>> plan.type2(np.ones((8, 6)), store=lambda value, at: abs(value)).round()
+    array([48., 48., 48., 48., 48., 48., 48.])
     """
 
     _GRID = "modes"
@@ -175,28 +193,45 @@ class Plan(_Periodic):
         batch: int | None = None,
         dtype: Any = None,
     ) -> None:
-        options = _planning.options(tolerance, deterministic, batch, mode_order)
-        self._prepare_grid(points, modes, dtype, period, options)
+        job = {"kind": "modes", "grid": modes, "mode_order": mode_order, "period": period}
+        options = {"tolerance": tolerance, "deterministic": deterministic, "batch": batch}
+        self._prepare((points,), dtype, {**job, **options})
 
     _restore = __init__
 
     @property
     def modes(self) -> tuple[int, ...]:
         """The number of modes on each axis."""
-        return self._shape
+        return tuple(self._job["grid"])
 
     @property
     def tolerance(self) -> float:
         """The error that it stays under, in the precision that was planned at once."""
-        return self._plan(self._precision).tolerance
+        return self._first().tolerance
 
-    def type1(self, values: AnyArray, *, sign: int = +1, out: AnyArray = None) -> AnyArray:
+    def type1(
+        self,
+        values: AnyArray,
+        *,
+        sign: int = +1,
+        out: AnyArray = None,
+        load: Callback | None = None,
+        store: Callback | None = None,
+    ) -> AnyArray:
         """From (..., M) to (..., *modes)."""
-        return self._run(True, zero_filled(values), is_plus(sign), out)
+        return self._run(True, values, is_plus(sign), out, load, store)
 
-    def type2(self, coefficients: AnyArray, *, sign: int = -1, out: AnyArray = None) -> AnyArray:
+    def type2(
+        self,
+        coefficients: AnyArray,
+        *,
+        sign: int = -1,
+        out: AnyArray = None,
+        load: Callback | None = None,
+        store: Callback | None = None,
+    ) -> AnyArray:
         """From (..., *modes) to (..., M)."""
-        return self._run(False, coefficients, is_plus(sign), out)
+        return self._run(False, coefficients, is_plus(sign), out, load, store)
 
 
 class GriddingPlan(_Periodic):
@@ -209,6 +244,7 @@ class GriddingPlan(_Periodic):
     2.0
     >>> round(plan.interpolate(np.ones(64)).real.item(), 4), round(plan.kernel_spectrum(0), 4)
     (1.0, 1.0)
+    >>> plan.set_points(([0.5, 0.7],))
     """
 
     _GRID = "shape"
@@ -225,23 +261,24 @@ class GriddingPlan(_Periodic):
         batch: int | None = None,
         dtype: Any = None,
     ) -> None:
-        options = _planning.options(tolerance, deterministic, batch, mode_order)
-        self._prepare_grid(points, shape, dtype, period, options)
+        job = {"kind": "cells", "grid": shape, "mode_order": mode_order, "period": period}
+        options = {"tolerance": tolerance, "deterministic": deterministic, "batch": batch}
+        self._prepare((points,), dtype, {**job, **options})
 
     _restore = __init__
 
     @property
     def kernel_width(self) -> int:
         """The cells that a point touches on each axis, in the precision planned at once."""
-        return self._plan(self._precision).kernel_width
+        return self._first().kernel_width
 
     def kernel_spectrum(self, frequency: float) -> float:
         """That kernel's transform on one axis, at a frequency in cycles per cell."""
-        return self._plan(self._precision).kernel_spectrum(real("frequency", frequency))
+        return self._first().kernel_spectrum(real("frequency", frequency))
 
     def spread(self, values: AnyArray, *, out: AnyArray = None) -> AnyArray:
         """From (..., M) to (..., *shape)."""
-        return self._run(True, zero_filled(values), True, out)
+        return self._run(True, values, True, out)
 
     def interpolate(self, grid: AnyArray, *, out: AnyArray = None) -> AnyArray:
         """From (..., *shape) to (..., M): the transpose of `spread`."""
@@ -254,6 +291,7 @@ class Type3Plan(Planned):
     >>> plan = gw.nufft.Type3Plan(np.zeros((2, 100)), np.ones((2, 7)))
     >>> plan.type3(np.ones(100)).shape, plan.transposed().type3(np.ones(7)).shape
     ((7,), (100,))
+    >>> plan.set_points(np.zeros((2, 5)), np.ones((2, 3)))
     """
 
     __slots__ = ("_from_points",)
@@ -268,11 +306,10 @@ class Type3Plan(Planned):
         batch: int | None = None,
         dtype: Any = None,
     ) -> None:
-        options = _planning.options(tolerance, deterministic, batch)
-        with Call(points, frequencies) as call:
-            sources, targets = _both_sides(call, points, frequencies)
-            sides = {"points": sources, "frequencies": targets}
-            self._prepare(call, sides, dtype, options, NufftPlan.type3)
+        options = {"tolerance": tolerance, "deterministic": deterministic, "batch": batch}
+        self._prepare(
+            (points, frequencies), dtype, {"kind": "frequencies", "grid": None, **options}
+        )
         self._from_points = True
 
     def _description(self) -> dict[str, Any]:
@@ -285,11 +322,24 @@ class Type3Plan(Planned):
     @property
     def tolerance(self) -> float:
         """The error that it stays under, in the precision that was planned at once."""
-        return self._plan(self._precision).tolerance
+        return self._first().tolerance
 
-    def type3(self, values: AnyArray, *, sign: int = +1, out: AnyArray = None) -> AnyArray:
+    def type3(
+        self,
+        values: AnyArray,
+        *,
+        sign: int = +1,
+        out: AnyArray = None,
+        load: Callback | None = None,
+        store: Callback | None = None,
+    ) -> AnyArray:
         """From (..., M) at the points to (..., K) at the frequencies."""
-        return self._run(self._from_points, zero_filled(values), is_plus(sign), out)
+        return self._run(self._from_points, values, is_plus(sign), out, load, store)
+
+    def set_points(self, points: Points, frequencies: Points) -> None:
+        """Plans for other points and frequencies, with the same options."""
+        self._replace(points, frequencies)
+        self._from_points = True
 
     def transposed(self) -> Type3Plan:
         """The plan with the points and frequencies exchanged, which shares this one's tables.

@@ -1,5 +1,6 @@
 //! FFT plans, the places of their callbacks, and the functions around them.
 
+use gridwave::dynamic::Numbering;
 use gridwave::dynamic::fft::{self as dynamic, Function, Stage};
 use gridwave::fft::{self, ConvolveMode, FftOptions, Norm};
 use pyo3::prelude::*;
@@ -26,8 +27,23 @@ const FUNCTIONS: [(&str, Function); 8] = [
 const NORMS: [(&str, Norm); 3] =
     [("backward", Norm::Backward), ("ortho", Norm::Ortho), ("forward", Norm::Forward)];
 
-/// NumPy's `s`, `axes` and `norm`.
-type Options = (Option<Vec<usize>>, Option<Vec<isize>>, String);
+/// NumPy's `s`, `axes` and `norm`, and how many results to keep on each of those axes.
+#[derive(FromPyObject)]
+pub struct Options(Option<Vec<usize>>, Vec<isize>, String, Option<Vec<usize>>);
+
+impl Options {
+    pub fn build(&self) -> Result<(FftOptions, Norm)> {
+        let Self(lengths, axes, norm, kept) = self;
+        let norm = choose("norm", norm, &NORMS)?;
+        let options = FftOptions::new().norm(norm).axes(axes);
+        let options = lengths.iter().fold(options, |options, lengths| options.lengths(lengths));
+        Ok((kept.iter().fold(options, |options, kept| options.keep(kept)), norm))
+    }
+}
+
+pub fn function_named(name: &str) -> Result<Function> {
+    choose("the function", name, &FUNCTIONS)
+}
 
 fn named<T>(result: gridwave::Result<T>) -> Result<T> {
     Ok(result.map_err(|error| error.during("fft"))?)
@@ -51,13 +67,8 @@ impl FftPlan {
         options: Options,
         lasts: bool,
     ) -> Result<Self> {
-        let (function, precision) =
-            (choose("the function", function, &FUNCTIONS)?, types::precision(is_double));
-        let (lengths, axes, norm) = options;
-        let norm = choose("norm", &norm, &NORMS)?;
-        let options = FftOptions::new().norm(norm);
-        let options = lengths.iter().fold(options, |options, lengths| options.lengths(lengths));
-        let options = axes.iter().fold(options, |options, axes| options.axes(axes));
+        let (function, precision) = (function_named(function)?, types::precision(is_double));
+        let (options, norm) = options.build()?;
         let new = if lasts { dynamic::Plan::new } else { dynamic::Plan::for_call };
         let plan = || named(new(function, precision, &shape, &device.0, &options));
         Ok(Self { plan: job::run(py, plan)?, norm })
@@ -121,7 +132,7 @@ pub fn fft_directly<'py>(
     axes: &Bound<'py, PyAny>,
     norm: &Bound<'py, PyAny>,
 ) -> Result<Option<Bound<'py, PyAny>>> {
-    let function = choose("the function", function, &FUNCTIONS)?;
+    let function = function_named(function)?;
     let Some(options) = usual_options(lengths, axes, norm) else { return Ok(None) };
     let Some(input) = Input::new(library, array)? else { return Ok(None) };
     let Ok(call) = dynamic::Call::new(function, &input.tensor, &options) else { return Ok(None) };
@@ -160,10 +171,30 @@ fn usual_options(
 }
 
 #[pyclass(frozen, module = "gridwave._core")]
-pub struct Site(gridwave::dynamic::Site, Stage);
+pub struct Site(pub gridwave::dynamic::Site, Stage);
 
 #[pymethods]
 impl Site {
+    /// That of a NUFFT's callback, with zero in the middle of the last `centred` axes.
+    #[new]
+    fn new(shape: Vec<usize>, dtype: &str, centred: usize) -> Result<Self> {
+        Ok(Self(
+            gridwave::dynamic::Site::centred(&shape, dtype_named(dtype)?, centred),
+            Stage::Load,
+        ))
+    }
+
+    /// For each axis: the index of frequency 0, the first that lies a period back, and that period.
+    #[getter]
+    fn numbering(&self) -> Vec<(usize, Option<usize>, usize)> {
+        let of = |&(numbering, period): &(Numbering, usize)| match numbering {
+            Numbering::Wrapped => (0, Some(period.div_ceil(2)), period),
+            Numbering::Halved => (0, None, period),
+            Numbering::Centred => (period / 2, None, period),
+        };
+        self.0.axes().iter().map(of).collect()
+    }
+
     #[getter]
     fn value(&self) -> Term {
         Term(self.0.value())

@@ -42,6 +42,12 @@ fn run_erased(py: Python<'_>, work: &mut (dyn FnMut() + Send)) -> PyResult<()> {
     RAISED.take().map_or(Ok(()), Err)
 }
 
+/// Does `work` on a thread that is not Python's.
+pub fn run_outside<T>(work: impl FnOnce() -> T) -> T {
+    let _entered = Entered::wait_for_forks();
+    work()
+}
+
 fn is_main_thread(py: Python<'_>) -> PyResult<bool> {
     if let Some(known) = IS_MAIN.get() {
         return Ok(known);

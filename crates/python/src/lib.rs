@@ -5,6 +5,8 @@
 //! - **This part converts nothing.** It takes [`values::Tensor`]s and [`values::Term`]s of exact types
 //!   to the dynamic layer, which checks them. Python does what NumPy would, and talks to the other libraries, as that is its own language.
 //! - **The usual call is the exception** ([`direct`]), as Python's part would be most of its time.
+//! - **What PyTorch and JAX trace runs as a [routine](routines),** which needs no Python, so that [`xla`]
+//!   can call it.
 //! - **Every call that reaches a device goes through [`job::run`],** which releases the GIL, obeys
 //!   Ctrl-C and keeps `fork` away from held locks.
 //! - **A callback is traced in Python between two calls,** so no Python code runs under our locks.
@@ -18,12 +20,14 @@ mod imaging;
 mod job;
 mod nufft;
 mod queue;
+mod routines;
 mod scatter;
 mod tensor;
 mod term;
 mod testing;
 mod types;
 mod values;
+mod xla;
 
 use std::ffi::OsString;
 
@@ -58,7 +62,7 @@ mod _core {
     #[pymodule_export]
     use crate::imaging::mri::{Sense, Trajectory, conjugate_gradients};
     #[pymodule_export]
-    use crate::imaging::optics::{Propagator, fresnel_number};
+    use crate::imaging::optics::{fresnel_number, transfer_functions};
     #[pymodule_export]
     use crate::imaging::sph::{draw_particles, smoothing_lengths};
     #[pymodule_export]
@@ -68,13 +72,19 @@ mod _core {
     #[pymodule_export]
     use crate::queue::Queue;
     #[pymodule_export]
+    use crate::routines::Routine;
+    #[pymodule_export]
     use crate::scatter::{ScatterPlan, bincount, deposit, gather, sample, scatter};
     #[pymodule_export]
     use crate::tensor::{arange, full, join, linspace};
     #[pymodule_export]
-    use crate::term::{binary, cast, evaluate, matmul, power, reduce, scalar, select, unary};
+    use crate::term::{
+        binary, cast, evaluate, look_up, matmul, power, reduce, scalar, select, unary,
+    };
     #[pymodule_export]
     use crate::testing::{open_separate, ration_memory};
     #[pymodule_export]
     use crate::values::{Tensor, Term};
+    #[pymodule_export]
+    use crate::xla::xla_capsules;
 }

@@ -1,5 +1,7 @@
 //! Every kind of NUFFT plan, as a map between its points and some other side.
 
+use std::sync::Arc;
+
 use gridwave::Sign;
 use gridwave::dynamic::nufft::{Direction, Plan};
 use gridwave::dynamic::{Destination, Values};
@@ -8,6 +10,7 @@ use pyo3::prelude::*;
 
 use crate::direct::Input;
 use crate::error::{Result, choose};
+use crate::fft::Site;
 use crate::values::{Tensor, Value, arrays};
 use crate::{job, types};
 
@@ -36,16 +39,17 @@ impl Options {
     }
 }
 
-fn direction(from_points: bool) -> Direction {
+pub fn direction(from_points: bool) -> Direction {
     if from_points { Direction::FromPoints } else { Direction::ToPoints }
 }
 
-fn sign(is_plus: bool) -> Sign {
+pub fn sign(is_plus: bool) -> Sign {
     if is_plus { Sign::Plus } else { Sign::Minus }
 }
 
-#[pyclass(frozen, module = "gridwave._core")]
-pub struct NufftPlan(Plan);
+#[pyclass(frozen, from_py_object, module = "gridwave._core")]
+#[derive(Clone)]
+pub struct NufftPlan(pub Arc<Plan>);
 
 #[pymethods]
 impl NufftPlan {
@@ -61,7 +65,7 @@ impl NufftPlan {
     ) -> Result<Self> {
         let (precision, options) = (types::precision(is_double), options.build()?);
         let plan = if is_gridding { Plan::for_cells } else { Plan::for_modes };
-        job::run(py, || Ok(Self(plan(precision, &arrays(points), &shape, &options)?)))
+        job::run(py, || Ok(Self(plan(precision, &arrays(points), &shape, &options)?.into())))
     }
 
     /// The plan goes on reading the arrays, so they must not change.
@@ -76,7 +80,7 @@ impl NufftPlan {
         let (precision, options) = (types::precision(is_double), options.build()?);
         let (points, frequencies) = (arrays(points), arrays(frequencies));
         job::run(py, || {
-            Ok(Self(Plan::for_frequencies(precision, &points, &frequencies, &options)?))
+            Ok(Self(Plan::for_frequencies(precision, &points, &frequencies, &options)?.into()))
         })
     }
 
@@ -129,6 +133,30 @@ impl NufftPlan {
                     output,
                 )
             })
+        })
+    }
+
+    /// The same through callbacks, each with what it returned, for an `input` of the whole `batch`.
+    fn run_through(
+        &self,
+        py: Python<'_>,
+        from_points: bool,
+        is_plus: bool,
+        input: Value,
+        batch: Vec<usize>,
+        callbacks: [Option<(PyRef<'_, Site>, Value)>; 2],
+    ) -> Result<Tensor> {
+        let [load, store] =
+            callbacks.each_ref().map(|end| end.as_ref().map(|(site, result)| (&site.0, &result.0)));
+        job::run(py, || {
+            let operator = self.0.operator(direction(from_points), sign(is_plus), &batch)?;
+            let operator = load
+                .into_iter()
+                .try_fold(operator, |operator, (site, result)| operator.with_load(site, result))?;
+            let operator = store
+                .into_iter()
+                .try_fold(operator, |operator, (site, result)| operator.with_store(site, result))?;
+            Ok(operator.run(input.values())?.into())
         })
     }
 

@@ -1,5 +1,7 @@
 //! Indexed scatters and particle deposits. With a target they combine into it, and give it back.
 
+use std::sync::Arc;
+
 use gridwave::dynamic::scatter::{self as dynamic, Particles};
 use gridwave::scatter::{Combine, DepositOptions, OutOfRange, ScatterOptions, Window};
 use pyo3::prelude::*;
@@ -9,16 +11,16 @@ use crate::job;
 use crate::values::{Tensor, Value, terms};
 
 /// The axis, the policy for an index out of range, and whether to be deterministic.
-type Indexing = (isize, String, bool);
+pub type Indexing = (isize, String, bool);
 
-fn indexing((axis, policy, deterministic): Indexing) -> Result<ScatterOptions> {
+pub fn indexing((axis, policy, deterministic): Indexing) -> Result<ScatterOptions> {
     let policies =
         [("error", OutOfRange::Error), ("drop", OutOfRange::Drop), ("wrap", OutOfRange::Wrap)];
     let policy = choose("out_of_range", &policy, &policies)?;
     Ok(ScatterOptions::new().axis(axis).out_of_range(policy).deterministic(deterministic))
 }
 
-fn combination(name: &str) -> Result<Combine> {
+pub fn combination(name: &str) -> Result<Combine> {
     use Combine::{Add, Assign, Max, Mean, Min};
     let all = [("add", Add), ("min", Min), ("max", Max), ("mean", Mean), ("assign", Assign)];
     choose("the combination", name, &all)
@@ -64,14 +66,15 @@ pub fn gather(py: Python<'_>, index: Value, source: Value, options: Indexing) ->
     job::run(py, || Ok(dynamic::gather(&index.0, &source.0, &indexing(options)?)?.into()))
 }
 
-#[pyclass(frozen, module = "gridwave._core")]
-pub struct ScatterPlan(dynamic::Plan);
+#[pyclass(frozen, from_py_object, module = "gridwave._core")]
+#[derive(Clone)]
+pub struct ScatterPlan(pub Arc<dynamic::Plan>);
 
 #[pymethods]
 impl ScatterPlan {
     #[new]
     fn new(py: Python<'_>, index: Value, size: usize, options: Indexing) -> Result<Self> {
-        job::run(py, || Ok(Self(dynamic::Plan::new(&index.0, size, &indexing(options)?)?)))
+        job::run(py, || Ok(Self(dynamic::Plan::new(&index.0, size, &indexing(options)?)?.into())))
     }
 
     fn scatter(
@@ -92,8 +95,8 @@ impl ScatterPlan {
     }
 
     /// Each value's bin, or -1 where it has none.
-    fn index(&self, py: Python<'_>) -> Result<Tensor> {
-        job::run(py, || Ok(self.0.bins()?.into()))
+    fn index(&self) -> Tensor {
+        self.0.bins().into()
     }
 
     fn bincount(&self, py: Python<'_>) -> Result<Tensor> {
@@ -115,7 +118,7 @@ pub struct Placing {
 }
 
 impl Placing {
-    fn build(&self) -> Result<DepositOptions> {
+    pub fn build(&self) -> Result<DepositOptions> {
         let windows = [
             ("nearest", Window::Nearest),
             ("cic", Window::Cic),

@@ -1,13 +1,33 @@
 //! Arrays: their creation, their views, and writes to them.
 
+use gridwave::Interpolation;
+use gridwave::dynamic::hal::resample::Extension;
 use gridwave::dynamic::{self, Scalar};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::device::Device;
-use crate::error::{Result, dtype_named, wrong_value};
+use crate::error::{Result, choose, dtype_named, wrong_value};
 use crate::values::{Tensor, Value, terms};
 use crate::{job, types};
+
+/// How an array goes on past its ends, or the number that replaces all that is outside.
+#[derive(FromPyObject)]
+enum Border<'py> {
+    Named(String),
+    Fill(Bound<'py, PyAny>),
+}
+
+impl Border<'_> {
+    fn parts(&self, array: &Tensor) -> Result<(Extension, Option<Scalar>)> {
+        use Extension::{Edge, Mirror, Wrap, Zero};
+        let all = [("zero", Zero), ("edge", Edge), ("reflect", Mirror), ("wrap", Wrap)];
+        Ok(match self {
+            Self::Named(name) => (choose("the border", name, &all)?, None),
+            Self::Fill(number) => (Edge, Some(types::scalar(number, array.array.dtype())?)),
+        })
+    }
+}
 
 impl Tensor {
     /// Another arrangement of the same memory.
@@ -105,6 +125,27 @@ impl Tensor {
     fn copy(&self, py: Python<'_>, device: Option<Device>) -> Result<Self> {
         let device = device.as_ref().map_or(self.array.device(), |device| &device.0);
         job::run(py, || Ok(self.array.copy_to(device)?.into()))
+    }
+
+    fn roll(&self, py: Python<'_>, distances: Vec<isize>, axes: Vec<isize>) -> Result<Self> {
+        job::run(py, || Ok(self.array.roll(&distances, Some(&axes))?.into()))
+    }
+
+    fn pad(&self, py: Python<'_>, widths: Vec<(usize, usize)>, border: Border<'_>) -> Result<Self> {
+        let border = border.parts(self)?;
+        job::run(py, || Ok(self.array.pad(&widths, border)?.into()))
+    }
+
+    fn resample(
+        &self,
+        py: Python<'_>,
+        coordinates: Vec<Value>,
+        interpolation: &str,
+        border: Border<'_>,
+    ) -> Result<Self> {
+        let kinds = [("linear", Interpolation::Linear), ("cubic", Interpolation::Cubic)];
+        let (kind, border) = (choose("interpolation", interpolation, &kinds)?, border.parts(self)?);
+        job::run(py, || Ok(self.array.resample(&terms(coordinates), kind, border)?.into()))
     }
 
     fn assign(&self, py: Python<'_>, values: Value) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Expressions: their functions and reductions, by NumPy's names for them.
 
-use gridwave::dynamic::{self, Reducer, Scalar};
+use gridwave::dynamic::{self, Outside, Reducer};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -36,13 +36,7 @@ impl Term {
 #[pyfunction]
 pub fn scalar(number: &Bound<'_, PyAny>, dtype: &str) -> Result<Term> {
     let dtype = dtype_named(dtype)?;
-    let part = |name: &str| number.getattr(name)?.extract::<f64>();
-    let value = match dtype.precision() {
-        Some(_) if dtype.is_complex() => Scalar::Complex(part("real")?, part("imag")?),
-        Some(_) => Scalar::Real(number.extract()?),
-        None => Scalar::Int(number.extract()?),
-    };
-    Ok(Term(dynamic::Term::scalar(value, dtype)))
+    Ok(Term(dynamic::Term::scalar(types::scalar(number, dtype)?, dtype)))
 }
 
 #[pyfunction]
@@ -78,6 +72,12 @@ pub fn power(value: Value, exponent: i32) -> Result<Term> {
 #[pyfunction]
 pub fn select(condition: Value, if_true: Value, if_false: Value) -> Result<Term> {
     Ok(Term(condition.0.choose(&if_true.0, &if_false.0)?))
+}
+
+#[pyfunction]
+pub fn look_up(table: Value, index: Value, mode: &str) -> Result<Term> {
+    let modes = [("raise", Outside::Void), ("clip", Outside::Clip), ("wrap", Outside::Wrap)];
+    Ok(Term(index.0.look_up(&table.0, choose("mode", mode, &modes)?)?))
 }
 
 /// Positions are of the type `index`.

@@ -1,6 +1,8 @@
 //! NumPy's names for the element types.
 
+use gridwave::dynamic::Scalar;
 pub use gridwave::dynamic::{DType, Precision};
+use pyo3::prelude::*;
 
 pub const NAMES: [(&str, DType); 11] = [
     ("bool", DType::Bool),
@@ -22,4 +24,14 @@ pub fn name(dtype: DType) -> &'static str {
 
 pub fn precision(is_double: bool) -> Precision {
     if is_double { Precision::Double } else { Precision::Single }
+}
+
+/// A `number` that fits `dtype`.
+pub fn scalar(number: &Bound<'_, PyAny>, dtype: DType) -> PyResult<Scalar> {
+    let part = |name: &str| number.getattr(name)?.extract::<f64>();
+    Ok(match dtype.precision() {
+        Some(_) if dtype.is_complex() => Scalar::Complex(part("real")?, part("imag")?),
+        Some(_) => Scalar::Real(number.extract()?),
+        None => Scalar::Int(number.extract()?),
+    })
 }

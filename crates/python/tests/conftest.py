@@ -67,6 +67,15 @@ def device(request):
     return gw._core.open_separate(request.param)
 
 
+@pytest.fixture
+def with_torchscript(monkeypatch):
+    """torchkbnufft, which mri-nufft imports if it can, needs what PyTorch has removed."""
+    jit = pytest.importorskip("torch.jit")
+    stand_ins = {"script": lambda x: x, "fork": lambda work, *x: work(*x), "wait": lambda x: x}
+    for name in stand_ins.keys() - vars(jit).keys():
+        monkeypatch.setattr(jit, name, stand_ins[name], raising=False)
+
+
 def pytest_addoption(parser):
     parser.addoption("--draws", help="FIRST:END, the seeds of the differential test")
 

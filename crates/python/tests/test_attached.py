@@ -115,7 +115,7 @@ def test_a_forward_derivative_of_an_array_is_refused_even_without_gradients(torc
     x = torch_place.put(np.ones(4, complex))
     with forward_ad.dual_level(), torch.no_grad():
         dual = forward_ad.make_dual(x, x)
-        for call in (lambda: gw.fft.fft(dual), lambda: gw.fft.fft(x, out=dual)):
+        for call in (lambda: gw.exp(dual), lambda: gw.compat.finufft.nufft1d2(x.real, x, out=dual)):
             with pytest.raises(TypeError, match="forward derivative"):
                 call()
 

@@ -122,13 +122,13 @@ def test_jax_arrays_are_never_written_and_tracers_are_explained():
     with pytest.raises(ValueError, match="read-only"):
         gw.asarray(x)[0] = 2
     with pytest.raises(TypeError, match="pure_callback"):
-        place.module.jit(gw.fft.fft)(x)
+        place.module.jit(gw.exp)(x)
 
 
 def test_a_gradient_is_never_dropped_in_silence(torch_place):
     torch, x = torch_place.module, torch_place.put(np.ones(4)).requires_grad_()
-    with pytest.raises(TypeError, match="gridwave.torch"):
-        gw.fft.fft(x)
+    with pytest.raises(TypeError, match="no rule"):
+        gw.exp(x)
     with torch.no_grad():
         assert gw.fft.fft(x)[0] == 4
     saved = torch_place.put(np.ones(4))

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import scipy.signal
@@ -170,3 +172,28 @@ def test_frequencies_and_shifts_match_numpy(n):
     for axes in (None, 1, (0, -1)):
         assert_same(gw.fft.fftshift(x, axes), np.fft.fftshift(x, axes))
         assert_same(gw.fft.ifftshift(x, axes), np.fft.ifftshift(x, axes))
+
+
+def test_only_the_results_that_are_kept_are_given(backend):
+    x = noise((3, 12, 10), "float32")
+    expected = np.fft.rfft2(x)[:, :4, :2]
+    assert_close(backend.get(gw.fft.rfft2(backend.put(x), keep=(4, 2))), expected)
+    plan = gw.fft.Plan("rfftn", backend.put(x), axes=(1, 2), keep=(4, 2))
+    assert_close(backend.get(pickle.loads(pickle.dumps(plan)).run(backend.put(x))), expected)
+
+
+def test_a_tensor_that_is_more_than_its_memory_is_not_read_directly(torch_place):
+    host = noise((4, 6), "complex128")
+    x = torch_place.put(host)
+    for _ in range(2):
+        for view, values in (
+            (x, host),
+            (x.conj(), host.conj()),
+            (x.T, host.T),
+            (x.conj().imag, -host.imag),
+        ):
+            assert_close(torch_place.get(gw.fft.fft(view)), np.fft.fft(values))
+    graph = pytest.importorskip("torch.fx.experimental.proxy_tensor").make_fx(
+        lambda x: gw.fft.fft(x)
+    )(x)
+    assert_close(torch_place.get(graph(2 * x)), np.fft.fft(2 * host))

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -161,3 +163,15 @@ def test_a_slice_is_a_layer_of_the_volume_and_a_quantity_is_averaged():
 def test_bad_arguments_are_explained(call, error, words):
     with pytest.raises(error, match=words):
         call(np.ones((3, 16, 16)))
+
+
+@pytest.mark.parametrize("model", [{"pixel": 1.0, "wavelength": 1.7}, {}])
+def test_many_distances_are_each_one_propagation(backend, model):
+    field, numbers = noise((2, 1, 6, 7), "complex64"), [0.5, -2.0, 30.0]
+    name = "distance" if model else "fresnel_number"
+    expected = [gw.imaging.propagate(field[:, 0], **model, **{name: one}) for one in numbers]
+    step = gw.imaging.Propagator(backend.put(field), **model, **{name: numbers})
+    found = pickle.loads(pickle.dumps(step)).forward(backend.put(field))
+    assert_close(backend.get(found), np.stack(expected, 1))
+    with pytest.raises(ValueError, match="NaN"):
+        gw.imaging.propagate(backend.put(field), **model, **{name: [1, np.nan]})

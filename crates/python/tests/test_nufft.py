@@ -174,3 +174,30 @@ def test_mixed_devices_are_refused_naming_both(gpu):
 def test_bad_arguments_are_explained(call, error, words):
     with pytest.raises(error, match=words):
         call(angles(2, 50), noise(50, complex))
+
+
+def test_callbacks_see_the_values_and_the_modes(backend):
+    points, counts, weights = (
+        angles(2, 30, "float32"),
+        np.arange(60).reshape(2, 30).astype("uint16"),
+        noise(30, "float32"),
+    )
+    own = backend.put(weights)
+    ends = {
+        "load": lambda count, at: count.astype("float32") * own,
+        "store": lambda value, at: abs(value) * at.frequency(-1),
+    }
+    expected = abs(direct_type1(points, counts * weights, (4, 5))) * (np.arange(5) - 2) / 5
+    found = gw.nufft.type1(backend.put(points), backend.put(counts), (4, 5), **ends)
+    assert_close(backend.get(found), expected, 1e-5)
+    plan = gw.nufft.Plan(backend.put(points[:, :9]), (4, 5))
+    plan.set_points(backend.put(points))
+    assert plan.type1(backend.put(counts), out=found, **ends) is found
+    assert_close(backend.get(found), expected, 1e-5)
+
+
+def test_points_that_are_refused_leave_a_plan_as_it_was():
+    plan = gw.nufft.Plan(angles(1, 5), 4)
+    with pytest.raises(ValueError, match="NaN"):
+        plan.set_points([[0.0, np.nan]])
+    assert_close(plan.type1(np.ones(5)), direct_type1(angles(1, 5), np.ones(5), (4,)), 1e-6)

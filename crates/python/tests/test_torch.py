@@ -123,6 +123,6 @@ def test_a_plan_holds_other_points_as_they_were(torch_place):
 
 def test_bad_arguments_are_explained():
     with pytest.raises(TypeError, match="ndarray; use a torch.Tensor"):
-        gw.torch.type1(torch.zeros(1, 5), np.ones(5), 8)
+        gw.torch.Plan(np.zeros((1, 5)), 8)
     with pytest.raises(ValueError, match=r"points\.T"):
         gw.torch.type2(torch.zeros(5, 2), torch.ones(4, 4))

@@ -175,7 +175,8 @@ fn particles_that_go_bad_draw_no_more_than_their_weight(bench: &Bench) {
     let steady = Formula::array(bench.array(&good, &[COUNT]));
     let weights = Formula::constant(&[1, COUNT], Scalar::Real(1.0), DType::F32);
     let total = |positions: &Formula, radii: &Formula| -> Result<f32> {
-        let axis = GridAxis { cells: 32, low: 0.0, density: 32.0, is_periodic: true };
+        let axis =
+            GridAxis { cells: 32, low: 0.0, density: 32.0, is_periodic: true, derivative: 0 };
         let particles = Particles {
             axes: [axis; 2].into_iter().collect(),
             positions: [positions, &steady].into_iter().cloned().collect(),

@@ -32,10 +32,10 @@ pub use gridwave_hal::{DType, Precision, Scalar};
 pub use input::Values;
 pub use reduce::Reducer;
 pub use sharing::{Loan, Offer};
-pub use site::Site;
+pub use site::{Numbering, Site};
 pub use tensor::Tensor;
 pub(crate) use term::Scope;
-pub use term::Term;
+pub use term::{Outside, Term};
 #[cfg(any(feature = "cudarc-0_19", feature = "wgpu-31"))]
 pub(crate) use transfer::require_filled;
 

@@ -13,7 +13,7 @@ use crate::{Interpolation, Result};
 
 impl Tensor {
     /// As [`Array::resample`](crate::Array::resample), with the parts of its border.
-    pub(crate) fn resample(
+    pub fn resample(
         &self,
         coordinates: &[Term],
         interpolation: Interpolation,

@@ -33,7 +33,7 @@ type Recipe = (usize, Vec<Run>);
 
 impl Tensor {
     /// As [`Array::roll`](crate::Array::roll).
-    pub(crate) fn roll(&self, distances: &[isize], axes: Option<&[isize]>) -> Result<Self> {
+    pub fn roll(&self, distances: &[isize], axes: Option<&[isize]>) -> Result<Self> {
         during("array.roll", || {
             let axes = crate::axes::resolve(axes, self.shape().len())?;
             require!(
@@ -47,7 +47,7 @@ impl Tensor {
     }
 
     /// As [`Array::pad`](crate::Array::pad), with the parts of its border.
-    pub(crate) fn pad(
+    pub fn pad(
         &self,
         widths: &[(usize, usize)],
         border: (Extension, Option<Scalar>),

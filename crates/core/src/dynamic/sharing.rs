@@ -158,7 +158,7 @@ impl Tensor {
     }
 
     pub(crate) fn is_read_by(&self, formula: &Formula, device: &Device) -> bool {
-        let mut views = formula.operands.iter().filter_map(|operand| operand.view());
+        let mut views = formula.inputs().filter_map(|operand| operand.view());
         device == self.device() && views.any(|view| self.conflicts_with(&view))
     }
 
@@ -202,8 +202,9 @@ impl Tensor {
             if let [Node { op: Op::Scalar(slot), .. }] = source.program[..] {
                 return device.fill(target, source.scalars[slot]);
             }
-            let mut views = source.operands.iter().filter_map(|operand| operand.view());
-            match views.any(|view| self.conflicts_with(&view) && !is_target(&view)) {
+            let mut views = source.inputs().filter_map(|operand| operand.view());
+            let is_own_element = |view: &View| is_target(view) && source.tables.is_empty();
+            match views.any(|view| self.conflicts_with(&view) && !is_own_element(&view)) {
                 true => device.map(&formula_of(&values.eval()?.term())?, target),
                 false => device.map(&source, target),
             }

@@ -10,7 +10,7 @@ use crate::{Device, Result};
 
 /// How an axis's indices stand for whole cycles in a period.
 #[derive(Clone, Copy)]
-pub(crate) enum Numbering {
+pub enum Numbering {
     /// From zero, with the negative ones after the positive ones.
     Wrapped,
     /// From zero, with no negative ones.
@@ -33,6 +33,18 @@ impl Site {
     pub(crate) fn new(shape: &[usize], dtype: DType) -> Self {
         let axes = shape.iter().map(|&length| (Numbering::Wrapped, length)).collect();
         Self { dtype, scope: Scope::new(shape), axes }
+    }
+
+    /// The same, but that zero is in the middle of the last `centred` axes.
+    pub fn centred(shape: &[usize], dtype: DType, centred: usize) -> Self {
+        let mut site = Self::new(shape, dtype);
+        site.axes.iter_mut().rev().take(centred).for_each(|axis| axis.0 = Numbering::Centred);
+        site
+    }
+
+    /// The numbering of each axis, and its period in samples.
+    pub fn axes(&self) -> &[(Numbering, usize)] {
+        &self.axes
     }
 
     /// The element.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use gridwave_hal::{DType, Formula, Op, Operand, Region, View};
+use gridwave_hal::{Formula, Node, Op, Operand, Region, View};
 use smallvec::SmallVec;
 
 use super::term::Term;
@@ -24,12 +24,19 @@ impl Part {
         Self { leaves: vec![term.clone()], term }
     }
 
-    fn joined(op: Op, dtype: DType, parts: &[Option<Part>]) -> Self {
-        let arguments = || op.arguments().flat_map(|id| &parts[id]);
+    fn joined(node: Node, parts: &[Option<Part>], tables: &[Operand], device: &Device) -> Self {
+        let arguments = || node.op.arguments().flat_map(|id| &parts[id]);
         let mut leaves: Vec<_> = arguments().flat_map(|part| part.leaves.clone()).collect();
         leaves.sort_by_key(Term::identity);
         leaves.dedup_by_key(|leaf| leaf.identity());
-        Self { term: Term::apply(op, dtype, arguments().map(|part| &part.term)), leaves }
+        let term = match (node.op, arguments().next()) {
+            (Op::Lookup(table, _), Some(index)) => {
+                leaves.push(Term::operand(tables[table].clone(), device));
+                index.term.entries_of(tables[table].clone(), device)
+            }
+            (op, _) => Term::apply(op, node.dtype, arguments().map(|part| &part.term)),
+        };
+        Self { term, leaves }
     }
 }
 
@@ -37,7 +44,7 @@ impl Device {
     /// Whether one operation may read all of `formulas`.
     pub(crate) fn can_bind(&self, formulas: &[&Formula]) -> bool {
         let scalars = formulas.iter().map(|formula| formula.scalars.len()).sum();
-        self.has_room(formulas.iter().flat_map(|formula| &formula.operands), scalars)
+        self.has_room(formulas.iter().flat_map(|formula| formula.inputs()), scalars)
     }
 
     /// Computes some of `formulas` into arrays, the most demanding first, until one operation may
@@ -65,7 +72,7 @@ impl Device {
                 Op::Operand(slot) => Part::leaf(Term::operand(source.operands[slot].clone(), self)),
                 Op::Scalar(slot) => Part::leaf(Term::scalar(source.scalars[slot], node.dtype)),
                 op => loop {
-                    let part = Part::joined(op, node.dtype, &parts);
+                    let part = Part::joined(*node, &parts, &source.tables, self);
                     if self.can_bind_leaves(&part.leaves) {
                         break part;
                     }

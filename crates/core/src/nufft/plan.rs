@@ -34,6 +34,12 @@ pub struct NufftPlan<T> {
 }
 
 impl<T: Real> NufftPlan<T> {
+    /// The plan beneath the types.
+    #[doc(hidden)]
+    pub fn untyped(&self) -> std::sync::Arc<Plan> {
+        self.typed.plan.clone()
+    }
+
     /// Plans for `points`, which are one array of coordinates for each of the 1 to 3 axes of
     /// `modes`. Their precision need not be that of the values. Coordinates are folded into the
     /// period. It is an error if they lie so far out that the [floor](Self::tolerance) is above both

@@ -54,9 +54,16 @@ pub struct DepositOptions {
     extent: Option<SmallVec<[(f64, f64); 3]>>,
     periodic: Option<SmallVec<[bool; 3]>>,
     pub(crate) deterministic: bool,
+    derivatives: [u8; 3],
 }
 
 impl DepositOptions {
+    /// Differentiates a B-spline so often along each axis, by the position in cells.
+    #[doc(hidden)]
+    pub fn derivatives(self, derivatives: [u8; 3]) -> Self {
+        Self { derivatives, ..self }
+    }
+
     /// The defaults.
     pub fn new() -> Self {
         Self::default()
@@ -101,7 +108,8 @@ impl DepositOptions {
         let is_single = real.precision() == Some(Precision::Single);
         // This leaves room for the densities of the coarse grids that wide particles are drawn on.
         let range = if is_single { 1e28 } else { 1e290 };
-        let axis = |((&cells, (low, high)), is_periodic): ((&usize, (f64, f64)), bool)| {
+        let axis = |(number, ((low, high), is_periodic)): (usize, ((f64, f64), bool))| {
+            let cells = cells[number];
             require!(
                 low < high && (high - low).is_finite(),
                 "an extent is ({low:?}, {high:?}); give finite ends, the lower first"
@@ -112,9 +120,9 @@ impl DepositOptions {
                 "an extent of ({low:?}, {high:?}) in {cells} cells is beyond the range of {real} \
                  positions; change their unit"
             );
-            Ok(GridAxis { cells, low, density, is_periodic })
+            Ok(GridAxis { cells, low, density, is_periodic, derivative: self.derivatives[number] })
         };
-        cells.iter().zip(extents).zip(wraps).map(axis).collect()
+        extents.zip(wraps).take(cells.len()).enumerate().map(axis).collect()
     }
 }
 

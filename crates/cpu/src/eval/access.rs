@@ -218,6 +218,25 @@ impl Access {
         Strided { start, size, row: strides[patch.rows.axis], column: strides[patch.columns.axis] }
     }
 
+    /// Puts a table's entries at `place`, the last one for an index beyond it.
+    ///
+    /// # Safety
+    ///
+    /// `place` is aligned, has room for an entry for each index, and is apart from all else.
+    pub(super) unsafe fn look_up(&self, indices: &[u32], place: *mut u8) {
+        fn copy<T: Copy>(table: &Access, indices: &[u32], place: *mut u8) {
+            let Layout { shape, strides, offset } = &table.layout;
+            for (number, &index) in indices.iter().enumerate() {
+                let position = offset + (index as usize).min(shape[0] - 1) as isize * strides[0];
+                let entry = table.start.at(position * size_of::<T>() as isize).cast::<T>();
+                // SAFETY: the entry is in the table, and the caller vouches for the place.
+                unsafe { *place.cast::<T>().add(number) = *entry };
+            }
+        }
+        assert!(self.is_array());
+        by_size!(self.dtype.size(), copy(self, indices, place));
+    }
+
     /// Where the values in `block` are. Those of an index are put at `place`.
     ///
     /// # Safety

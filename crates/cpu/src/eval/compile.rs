@@ -1,9 +1,9 @@
 //! Turns a formula's program into steps on as few registers as its live values need.
 
-use gridwave_hal::{Arguments, DType, Formula, Op, Scalar};
+use gridwave_hal::{Arguments, Buffer, DType, Formula, Op, Scalar};
 use smallvec::{SmallVec, smallvec};
 
-use super::access::Strided;
+use super::access::{Access, Strided};
 use super::arithmetic::{self, Arithmetic};
 use super::kernels::{self, Kernel};
 use super::registers::RegisterSize;
@@ -46,6 +46,8 @@ pub(super) enum Action {
     Operand(usize),
     Constant(Constant),
     Value,
+    /// A table, its number among the buffers of a run if that gives it, and the register of the index.
+    Lookup(Box<Access>, Option<usize>, usize),
     /// A kernel and the registers of its arguments.
     Compute(Kernel, SmallVec<[usize; 3]>),
     Arithmetic(Arithmetic, [usize; 2]),
@@ -101,6 +103,16 @@ impl Code {
                     code.value_bytes = node.dtype.size();
                     Action::Value
                 }
+                Op::Lookup(table, index) => {
+                    let table = &formula.tables[table];
+                    let (access, slot) = match table.buffer {
+                        Some(Buffer::Slot(slot)) => {
+                            (Access::unbound(table.dtype, &table.layout), Some(slot.number))
+                        }
+                        _ => (Access::operand(table), None),
+                    };
+                    Action::Lookup(Box::new(access), slot, register_of[index])
+                }
                 op => {
                     let arguments: SmallVec<_> = op.arguments().map(|id| register_of[id]).collect();
                     match arithmetic::for_op(program, op) {
@@ -122,13 +134,16 @@ impl Code {
         code
     }
 
-    /// Gives the constants that are slots their values.
+    /// Gives the constants and the tables that are slots their values.
     pub(super) fn bind(&mut self, arguments: &Arguments) {
         for step in &mut self.steps {
-            if let Action::Constant(constant) = &mut step.action
-                && let Some(slot) = constant.slot
-            {
-                *constant = Constant::new(arguments.scalars[slot], constant.dtype);
+            match &mut step.action {
+                Action::Constant(constant @ Constant { slot: Some(_), .. }) => {
+                    let value = arguments.scalars[constant.slot.unwrap_or_default()];
+                    *constant = Constant::new(value, constant.dtype);
+                }
+                Action::Lookup(table, Some(slot), _) => table.bind(&arguments.buffers[*slot]),
+                _ => {}
             }
         }
     }

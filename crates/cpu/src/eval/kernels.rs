@@ -110,7 +110,9 @@ pub(super) fn for_node(program: &Program, node: &Node) -> Kernel {
         Op::Binary(op, a, _) => binary(op, dtype(a)),
         Op::Select(..) => select(node.dtype),
         Op::Cast(a) => cast(dtype(a), node.dtype),
-        Op::Operand(_) | Op::Scalar(_) | Op::Value => unreachable!("a leaf has no kernel"),
+        Op::Operand(_) | Op::Scalar(_) | Op::Value | Op::Lookup(..) => {
+            unreachable!("a read has no kernel")
+        }
     }
 }
 
@@ -196,7 +198,17 @@ fn binary(op: BinaryOp, dtype: DType) -> Kernel {
             typed!(dtype, T in [I32 | U32 => u32, I64 => u64], kernel!(|a: T, b: T| a.$method(b)))
         };
     }
+    macro_rules! dividing {
+        ($method:ident) => {
+            typed!(dtype, T in [I32 => i32, U32 => u32, I64 => i64], {
+                kernel!(|a: T, b: T| if b == 0 { 0 } else { a.$method(b) })
+            })
+        };
+    }
     match op {
+        BinaryOp::Div => dividing!(wrapping_div),
+        BinaryOp::Rem if dtype.precision().is_none() => dividing!(wrapping_rem),
+        BinaryOp::Rem => real!(dtype, T, kernel!(|a: T, b: T| a % b)),
         BinaryOp::Add => wrapping!(wrapping_add),
         BinaryOp::Sub => wrapping!(wrapping_sub),
         BinaryOp::Mul => wrapping!(wrapping_mul),
@@ -216,7 +228,7 @@ fn binary(op: BinaryOp, dtype: DType) -> Kernel {
         BinaryOp::Less => plain!(dtype, T, kernel!(|a: T, b: T| u8::from(a < b))),
         BinaryOp::LessEqual => plain!(dtype, T, kernel!(|a: T, b: T| u8::from(a <= b))),
         BinaryOp::Equal => plain!(dtype, T, kernel!(|a: T, b: T| u8::from(a == b))),
-        BinaryOp::And | BinaryOp::Or | BinaryOp::Div | BinaryOp::Phase => {
+        BinaryOp::And | BinaryOp::Or | BinaryOp::Phase => {
             unreachable!("{op:?} has no such kernel on {dtype}")
         }
     }

@@ -61,6 +61,11 @@ pub(super) unsafe fn run(
                 Action::Operand(slot) => operands[*slot].values(block, own.start),
                 Action::Constant(constant) => constant.strided(),
                 Action::Value => values.expect("a callback is given values"),
+                Action::Lookup(table, _, index) => {
+                    let indices = frame.load(*index, Demand::Packed).start.cast();
+                    table.look_up(std::slice::from_raw_parts(indices, rows * columns), own.start);
+                    own
+                }
                 Action::Compute(kernel, arguments) => match frame.repeats(arguments, own) {
                     Some(results) => frame.compute_once(*kernel, arguments, results),
                     None => frame.compute(*kernel, arguments, place(Demand::Packed)),

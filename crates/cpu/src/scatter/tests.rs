@@ -45,6 +45,7 @@ fn scatter_fresh(
 
 fn particles(cpu: &Cpu, count: usize, cells: &[usize], footprint: Footprint) -> Particles {
     let axis = |(number, &cells): (usize, &usize)| GridAxis {
+        derivative: 0,
         cells,
         low: 0.0,
         density: cells as f64,

@@ -9,10 +9,12 @@ mod exponential;
 mod format;
 mod logarithm;
 mod power;
+mod remainder;
 mod rounding;
 
 pub use self::angles::{atan2, cos_sin};
 pub use self::exponential::{exp, exp_m1};
 pub use self::logarithm::{ln, ln_1p, log2, log10};
 pub use self::power::pow;
+pub use self::remainder::remainder;
 pub use self::rounding::{quotient, round};

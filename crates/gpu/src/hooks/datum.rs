@@ -135,6 +135,9 @@ impl Datum {
             (Add, Self::Int(a), Self::Int(b)) => wrapping(a, b, |a, b| a + b).into(),
             (Sub, Self::Int(a), Self::Int(b)) => wrapping(a, b, |a, b| a - b).into(),
             (Mul, Self::Int(a), Self::Int(b)) => wrapping(a, b, |a, b| a * b).into(),
+            (Div, Self::Int(a), Self::Int(b)) => divided(a, b).0.into(),
+            (BinaryOp::Rem, Self::Int(a), Self::Int(b)) => divided(a, b).1.into(),
+            (BinaryOp::Rem, Self::Real(a), Self::Real(b)) => elementary::remainder(a, b).into(),
             (Min, Self::Int(a), Self::Int(b)) => a.min(b).into(),
             (Max, Self::Int(a), Self::Int(b)) => a.max(b).into(),
             (Less, Self::Int(a), Self::Int(b)) => Self::Bool(a.lt(b)),
@@ -213,6 +216,16 @@ fn wrapping(a: Int, b: Int, op: impl Fn(Int, Int) -> Int) -> Int {
 
 fn negated(a: Int) -> Int {
     wrapping(Int::constant(a.ty(), 0), a, |a, b| a - b)
+}
+
+/// The quotient towards zero and the remainder, or zeros for a divisor of 0.
+fn divided(a: Int, b: Int) -> (Int, Int) {
+    let (ty, bits) = (a.ty(), a.ty().unsigned());
+    let signed = |like: Int, value: Int| select(like.lt(0), negated(value), value);
+    let dividend = select(b.eq(0), Int::constant(ty, 0), signed(a, a)).cast(bits);
+    let divisor = signed(b, b).cast(bits).max(1);
+    let (quotient, rest) = ((dividend / divisor).cast(ty), (dividend % divisor).cast(ty));
+    (signed(b, signed(a, quotient)), signed(a, rest))
 }
 
 /// Rust's `as` from a real number to an integer.

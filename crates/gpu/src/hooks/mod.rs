@@ -8,7 +8,7 @@ mod pieces;
 mod place;
 mod storage;
 
-use gridwave_hal::{BinaryOp, DType, Formula, Op, Operand, Program, Scalar, Sink};
+use gridwave_hal::{BinaryOp, DType, Formula, Op, Operand, Program, Scalar, Sink, View};
 use smallvec::SmallVec;
 
 pub use datum::Datum;
@@ -30,6 +30,8 @@ pub struct Hook {
     program: Program,
     operands: SmallVec<[Input; 2]>,
     scalars: SmallVec<[Datum; 2]>,
+    /// Each with its last index.
+    tables: Vec<(Storage, Int)>,
 }
 
 impl Hook {
@@ -48,7 +50,14 @@ impl Hook {
                 scalars.push(scalar(arguments, formula.scalars[slot], node.dtype));
             }
         }
-        Self { program, operands, scalars }
+        let table = |view: View| {
+            (
+                Storage::bind(arguments, &view, &[0], false),
+                arguments.index(view.layout.shape[0] - 1),
+            )
+        };
+        let tables = formula.tables.iter().filter_map(Operand::view).map(table).collect();
+        Self { program, operands, scalars, tables }
     }
 
     /// The value of a formula that is no callback.
@@ -76,6 +85,10 @@ impl Hook {
                 },
                 Op::Scalar(slot) => self.scalars[slot].cast(node.dtype),
                 Op::Value => value.expect("only a callback reads a value"),
+                Op::Lookup(table, index) => {
+                    let ((entries, last), index) = (&self.tables[table], results[index].int());
+                    entries.load(&[index.min(last.cast(index.ty())).cast(last.ty())])
+                }
                 Op::Unary(op, a) => results[a].unary(op),
                 Op::Binary(BinaryOp::Phase, a, b) => results[a].phase(results[b], node.dtype),
                 Op::Binary(op, a, b) => results[a].binary(op, results[b]),

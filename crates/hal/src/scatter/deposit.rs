@@ -19,11 +19,13 @@ pub struct GridAxis {
     pub density: f64,
     /// Whether weight wraps around the ends. Otherwise what falls outside is dropped.
     pub is_periodic: bool,
+    /// How often a window is differentiated along the axis, by the position in cells.
+    pub derivative: u8,
 }
 
 impl GridAxis {
     fn bits(&self) -> impl Eq + Hash + use<> {
-        (self.cells, self.low.to_bits(), self.density.to_bits(), self.is_periodic)
+        (self.cells, self.low.to_bits(), self.density.to_bits(), self.is_periodic, self.derivative)
     }
 }
 
@@ -57,12 +59,17 @@ pub enum Window {
 impl Window {
     /// The cells that a particle touches on each axis.
     pub fn width(self) -> usize {
-        self.polynomials().len()
+        self.pieces().len()
     }
 
     /// The weight of each cell as a polynomial in `f`, lowest power first. For a particle `u` cells
-    /// along, `u - (width - 1) / 2` is the first cell plus the fraction `f`.
-    pub fn polynomials(self) -> &'static [[f64; 4]] {
+    /// along, `u - (width - 1) / 2` is the first cell plus the fraction `f`. It is differentiated so often.
+    pub fn polynomials(self, derivative: u8) -> impl Iterator<Item = [f64; 4]> {
+        let slope = |[_, a, b, c]: [f64; 4], _| [a, 2.0 * b, 3.0 * c, 0.0];
+        self.pieces().iter().map(move |&piece| (0..derivative).fold(piece, slope))
+    }
+
+    fn pieces(self) -> &'static [[f64; 4]] {
         const SIXTH: f64 = 1.0 / 6.0;
         match self {
             Self::Nearest => &[[1.0, 0.0, 0.0, 0.0]],
@@ -78,7 +85,8 @@ impl Window {
     }
 }
 
-/// How a particle's weight is shared among cells. No share is negative, even by rounding.
+/// How a particle's weight is shared among cells. But in a derivative, no share is
+/// negative, even by rounding.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[allow(clippy::large_enum_variant, reason = "there is one to a call")]
 pub enum Footprint {
@@ -154,7 +162,7 @@ mod tests {
         for window in [Window::Cic, Window::Tsc, Window::Pcs] {
             for f in [0.0, 0.3, 1.0] {
                 let weight = |p: &[f64; 4]| p.iter().rev().fold(0.0, |sum, c| sum * f + c);
-                let weights: Vec<f64> = window.polynomials().iter().map(weight).collect();
+                let weights: Vec<f64> = window.pieces().iter().map(weight).collect();
                 let centre: f64 =
                     weights.iter().zip(0..).map(|(w, i)| w * (f64::from(i) + 0.5)).sum();
                 assert!((weights.iter().sum::<f64>() - 1.0).abs() < 1e-15, "{window:?}");

@@ -128,7 +128,7 @@ mod tests {
     use super::*;
 
     fn axis(cells: usize, length: f64, is_periodic: bool) -> GridAxis {
-        GridAxis { cells, low: 0.0, density: cells as f64 / length, is_periodic }
+        GridAxis { cells, low: 0.0, density: cells as f64 / length, is_periodic, derivative: 0 }
     }
 
     #[test]

@@ -50,6 +50,7 @@ mod trajectory;
 
 pub use coils::coil_maps;
 pub use sense::Sense;
+pub(crate) use solver::iterate;
 pub use solver::{CgOptions, conjugate_gradients};
 pub use toeplitz::Toeplitz;
 pub use trajectory::Trajectory;

@@ -96,9 +96,12 @@ impl<T: Real> Sense<T> {
                 Some(weights) => weights.clone(),
                 None => for_coils(&self.trajectory.unit_weights()?)?,
             };
-            weights.device().compiling_together(|| {
-                Toeplitz::new(&self.trajectory, &weights, self.coils.clone())
-            })
+            Ok(self.with_response(self.trajectory.response(&weights)?))
         })
+    }
+
+    /// The same from what [`Trajectory::response`] gave.
+    pub(crate) fn with_response(&self, response: Array<T>) -> Toeplitz<T> {
+        Toeplitz::new(self.coils.clone(), response)
     }
 }

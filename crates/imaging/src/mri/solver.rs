@@ -5,6 +5,8 @@ use gridwave::{Array, Complex, Expr, Real, Result};
 use super::reciprocal::reciprocal_or_zero;
 use crate::checks::{during, invalid, require_same_device};
 
+const NAME: &str = "mri.conjugate_gradients";
+
 /// The options of [`conjugate_gradients`].
 ///
 /// ```
@@ -113,14 +115,29 @@ pub fn conjugate_gradients<T: Real>(
     right_side: &Array<Complex<T>>,
     options: &CgOptions<T>,
 ) -> Result<Array<Complex<T>>> {
-    const NAME: &str = "mri.conjugate_gradients";
-    during(NAME, || options.check(right_side))?;
     // The operator's own errors keep their names.
-    let mut apply = |x: &Array<Complex<T>>| -> Result<Expr<Complex<T>>> {
+    let checked = |x: &Array<Complex<T>>| {
         let response = operator(x)?;
         during(NAME, || require_like("the operator's result", &response, right_side))?;
-        let is_plain = options.tikhonov == 0.0;
-        Ok(if is_plain { response.expr() } else { response + x * scalar::<T>(options.tikhonov) })
+        Ok(response)
+    };
+    iterate(checked, None, right_side, options)
+}
+
+/// The same for an `operator` that keeps the shape. The `factors` broadcast against the right side,
+/// and replace the Tikhonov factor of the options.
+pub(crate) fn iterate<T: Real>(
+    mut operator: impl FnMut(&Array<Complex<T>>) -> Result<Array<Complex<T>>>,
+    factors: Option<Array<T>>,
+    right_side: &Array<Complex<T>>,
+    options: &CgOptions<T>,
+) -> Result<Array<Complex<T>>> {
+    during(NAME, || options.check(right_side))?;
+    let fixed = (options.tikhonov != 0.0).then(|| scalar::<T>(options.tikhonov));
+    let factor = factors.map(|factors| factors.expr()).or(fixed);
+    let mut apply = |x: &Array<Complex<T>>| -> Result<Expr<Complex<T>>> {
+        let response = operator(x)?.expr();
+        Ok(factor.iter().fold(response, |response, factor| response + x * factor))
     };
     let (solution, residual) = match &options.start {
         Some(guess) => (guess.clone(), (right_side - apply(guess)?).eval()?),

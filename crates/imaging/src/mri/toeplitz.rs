@@ -35,22 +35,11 @@ pub struct Toeplitz<T: Real> {
 }
 
 impl<T: Real> Toeplitz<T> {
-    pub(super) fn new(
-        trajectory: &Trajectory<T>,
-        weights: &Array<T>,
-        coils: Coils<T>,
-    ) -> Result<Self> {
-        // Two pixels are under N apart, so a circular convolution of 2N or more never wraps.
-        let lengths = coils.image_shape.iter().map(|pixels| next_fast_len(2 * pixels));
-        let lengths = lengths.collect::<Result<Vec<_>>>()?;
-        let padding = FftOptions::new().lengths(&lengths);
-        let weights = weights.expr().cast::<Complex<T>>();
-        let point_spread = trajectory.plan_once(&lengths)?.type1(weights, Sign::Plus)?;
-        // Real weights make it Hermitian, except at half the length, where no pixel reads it.
-        let response = FftPlan::<T>::fftn(point_spread.shape(), trajectory.device(), &padding)?
-            .store(|bin, _at| bin.re())?
-            .run(point_spread)?;
-        Ok(Self { coils, response, padding })
+    /// The `response` is that of [`Trajectory::response`].
+    pub(super) fn new(coils: Coils<T>, response: Array<T>) -> Self {
+        let lengths =
+            &response.shape()[response.shape().len().saturating_sub(coils.image_shape.len())..];
+        Self { padding: FftOptions::new().lengths(lengths), coils, response }
     }
 
     /// `A^H W A x`, for `images` of shape `[frames.., pixels..]`.
@@ -62,6 +51,24 @@ impl<T: Real> Toeplitz<T> {
                     bin * &self.response
                 })?;
             images.device().compiling_together(|| self.coils.combine(filter.run(coil_images)?))
+        })
+    }
+}
+
+impl<T: Real> Trajectory<T> {
+    /// The spectrum of the point spread function, for `weights` that broadcast over the coils.
+    pub(crate) fn response(&self, weights: &Array<T>) -> Result<Array<T>> {
+        // Two pixels are under N apart, so a circular convolution of 2N or more never wraps.
+        let lengths = self.image_shape().iter().map(|pixels| next_fast_len(2 * pixels));
+        let lengths = lengths.collect::<Result<Vec<_>>>()?;
+        let (padding, device) = (FftOptions::new().lengths(&lengths), self.device());
+        device.compiling_together(|| {
+            let weights = weights.expr().cast::<Complex<T>>();
+            let point_spread = self.plan_once(&lengths)?.type1(weights, Sign::Plus)?;
+            // Real weights make it Hermitian, except at half the length, where no pixel reads it.
+            FftPlan::<T>::fftn(point_spread.shape(), device, &padding)?
+                .store(|bin, _at| bin.re())?
+                .run(point_spread)
         })
     }
 }

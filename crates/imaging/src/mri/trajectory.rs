@@ -31,7 +31,7 @@ const FARTHEST: f64 = 0.9;
 pub struct Trajectory<T: Real> {
     coordinates: Vec<Array<T>>,
     options: NufftOptions,
-    pub(super) plan: NufftPlan<T>,
+    pub(crate) plan: NufftPlan<T>,
     pub(super) frames: Frames,
 }
 

@@ -7,7 +7,7 @@ use gridwave::Result;
 use crate::checks::invalid;
 
 /// In radians. Rounding to `f64` alone moves a phase of this size by 1e-4.
-const LARGEST_PHASE: f64 = 1e12;
+pub(super) const LARGEST_PHASE: f64 = 1e12;
 
 /// A model of propagation over one distance. Below, `f` is a frequency in cycles per pixel.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,10 +47,27 @@ pub fn fresnel_number(pixel: f64, wavelength: f64, distance: f64) -> Result<f64>
 }
 
 impl Kernel {
+    /// The same with its Fresnel number or its distance multiplied.
+    pub(super) fn times(mut self, multiple: f64) -> Self {
+        let (Self::Fresnel { fresnel_number: value }
+        | Self::AngularSpectrum { distance: value, .. }) = &mut self;
+        *value *= multiple;
+        self
+    }
+
+    /// A bound at the spectrum's corner, where |f|^2 is 1/2.
+    pub(super) fn largest_phase(self) -> f64 {
+        match self {
+            Self::Fresnel { fresnel_number } => FRAC_PI_2 / fresnel_number.abs(),
+            Self::AngularSpectrum { pixel, wavelength, distance } => {
+                TAU * (distance / wavelength).abs() * ((wavelength / pixel).powi(2) / 2.0).min(1.0)
+            }
+        }
+    }
+
     /// Refuses parameters that have no meaning, or whose phases `f64` cannot resolve.
     pub(super) fn check(self) -> Result<()> {
-        // Both are bounds at the spectrum's corner, where |f|^2 is 1/2.
-        let phase = match self {
+        match self {
             Self::Fresnel { fresnel_number }
                 if fresnel_number.is_nan() || fresnel_number == 0.0 =>
             {
@@ -58,12 +75,12 @@ impl Kernel {
                     "the Fresnel number is {fresnel_number}; give pixel^2 / (wavelength * distance)"
                 )));
             }
-            Self::Fresnel { fresnel_number } => FRAC_PI_2 / fresnel_number.abs(),
+            Self::Fresnel { .. } => {}
             Self::AngularSpectrum { pixel, wavelength, distance } => {
-                check_lengths(pixel, wavelength, distance)?;
-                TAU * (distance / wavelength).abs() * ((wavelength / pixel).powi(2) / 2.0).min(1.0)
+                check_lengths(pixel, wavelength, distance)?
             }
-        };
+        }
+        let phase = self.largest_phase();
         if phase > LARGEST_PHASE {
             return Err(invalid(format!(
                 "the phases of {self:?} reach {phase:.1e} rad, but f64 resolves them only up to \

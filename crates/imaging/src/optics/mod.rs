@@ -13,6 +13,7 @@ use gridwave::{Array, Complex, Device, Expr, Real, Result, fft};
 
 use crate::checks::{invalid, require_same_device};
 pub use kernel::{Kernel, fresnel_number};
+pub(crate) use transfer::tables;
 
 /// Propagates `field` once. A [`Propagator`] keeps the transfer function for further fields.
 ///

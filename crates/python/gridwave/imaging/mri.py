@@ -14,17 +14,20 @@ Leading axes count frames, and broadcast:
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from gridwave import _core, _planning
-from gridwave._arguments import Shape, count, real
+from gridwave import _core, _planning, _points
+from gridwave._arguments import Shape, count, length_of, optional, real, several
+from gridwave._attached import check_bare
 from gridwave._call import Call
 from gridwave._core import Tensor
 from gridwave._described import Described, stored
+from gridwave._frameworks import dispatch, framework_of, is_compiling
+from gridwave._held import Held, Kept, Learnt
 from gridwave._points import Points
 from gridwave._promotion import array_as, as_complex, coerce, inexact
-from gridwave._types import COMPLEX_OF, AnyArray, cast, evaluated, precision_of
+from gridwave._types import COMPLEX_OF, AnyArray, evaluated, precision_of
 
 __all__ = ["Sense", "Trajectory", "coil_maps", "conjugate_gradients"]
 
@@ -45,7 +48,7 @@ class Trajectory(Described):
     True
     """
 
-    __slots__ = ("_axes", "_home", "_options", "_plan", "_real")
+    __slots__ = ("_held", "_home", "_options", "_plan")
 
     def __init__(
         self,
@@ -56,25 +59,46 @@ class Trajectory(Described):
         deterministic: bool = False,
         dtype: Any = None,
     ) -> None:
-        options = _planning.options(tolerance, deterministic, None)
+        self._options: dict[str, Any] = {
+            "tolerance": optional(real, "tolerance", tolerance),
+            "deterministic": bool(deterministic),
+            "dtype": None if dtype is None else precision_of(dtype),
+        }
+        self._held: Held | Learnt
+        if framework := framework_of(points):
+            rank = _points.rank_of(points, length_of(shape))
+            self._options["shape"] = tuple(several(count, "shape", shape, rank))
+            self._held = Learnt(framework.NAME, framework.keep((points,)))
+            return
         with Call(points) as call:
-            given, pixels = _planning.points_and_grid(call, points, shape, "shape")
-            self._home = call.home
-            self._real = given[0].dtype if dtype is None else precision_of(dtype)
-            self._axes = [_core.evaluate(cast(axis, self._real)) for axis in given]
-            self._plan = _core.Trajectory(self._axes, pixels, self._real == "float64", options)
-        self._options = {name: options[name] for name in ("tolerance", "deterministic")}
-        self._options.update(shape=tuple(pixels), dtype=self._real)
+            (side,) = _points.stacked(call, [points], length_of(shape))
+            self._options["shape"] = tuple(several(count, "shape", shape, side.shape[-2]))
+            self._options["dtype"] = self._options["dtype"] or side.dtype
+            self._held = held = _planning.hold_trajectory(call, side, self._options)
+        assert held.trajectory is not None
+        self._home, self._plan = call.home, held.trajectory
 
     _restore = __init__
 
     def _description(self) -> dict[str, Any]:
-        return {"points": tuple(stored(self._home, axis) for axis in self._axes), **self._options}
+        if isinstance(self._held, Learnt):
+            return {"points": self._held.given[0], **self._options}
+        (side,) = self._held.tensors
+        axes = _points.unstacked(side.reshape([*side.shape[:-3], *side.shape[-2:]]))
+        return {"points": tuple(stored(self._home, axis) for axis in axes), **self._options}
+
+    def _fixed(self) -> Trajectory:
+        """The trajectory as it is now, for a call that has no derivative in its points."""
+        if isinstance(self._held, Held):
+            return self
+        check_bare(self._held.given, "the trajectory")
+        return Trajectory(self._held.given[0], **self._options)
 
     def density_weights(self, *, iterations: int = 10) -> AnyArray:
         """Pipe and Menon's weights: each sample's share of k-space."""
-        with Call(home=self._home) as call:
-            return call.give(self._plan.density_weights(count("iterations", iterations)))
+        fixed = self._fixed()
+        with Call(home=fixed._home) as call:
+            return call.give(fixed._plan.density_weights(count("iterations", iterations)))
 
 
 def coil_maps(
@@ -86,9 +110,10 @@ def coil_maps(
     >>> gw.imaging.mri.coil_maps(trajectory, np.ones((4, 5)), np.ones(5)).shape
     (4, 8, 8)
     """
+    trajectory = trajectory._fixed()
     with Call(samples, weights, home=trajectory._home) as call:
-        data = _exactly(call, samples, COMPLEX_OF[trajectory._real], "samples")
-        shares = _exactly(call, weights, trajectory._real, "weights")
+        data = _exactly(call, samples, COMPLEX_OF[trajectory._options["dtype"]], "samples")
+        shares = _exactly(call, weights, trajectory._options["dtype"], "weights")
         return call.give(trajectory._plan.coil_maps(data, shares, real("radius", radius)))
 
 
@@ -106,7 +131,7 @@ class Sense(Described):
     True
     """
 
-    __slots__ = ("_arrays", "_dtype", "_home", "_operator", "_toeplitz", "_trajectory")
+    __slots__ = ("_arrays", "_home", "_operator", "_toeplitz", "_trajectory")
 
     def __init__(
         self,
@@ -116,38 +141,107 @@ class Sense(Described):
         weights: AnyArray = None,
         toeplitz: bool = False,
     ) -> None:
-        self._dtype = COMPLEX_OF[trajectory._real]
-        with Call(maps, weights, home=trajectory._home) as call:
-            own_maps = _exactly(call, maps, self._dtype, "maps").copy()
-            shares = None
-            if weights is not None:
-                shares = _exactly(call, weights, trajectory._real, "weights").copy()
-            self._home = call.home
-            self._operator = _core.Sense(trajectory._plan, own_maps, shares, bool(toeplitz))
         self._trajectory, self._toeplitz = trajectory, bool(toeplitz)
-        self._arrays = {"maps": own_maps} | ({} if shares is None else {"weights": shares})
+        #: The maps, the weights, and the response of the convolution.
+        self._arrays: list[Any] = [maps, weights, None]
+        points, options = trajectory._held, trajectory._options
+        if framework := framework_of(maps, weights, points):
+            self._arrays = [
+                own if own is None else Learnt(framework.NAME, framework.keep(own))
+                for own in self._arrays
+            ]
+            if toeplitz and not framework.may_change((weights, points)):
+                self._arrays[2] = (
+                    dispatch(self._response, "response", weights, points, options)
+                    if not is_compiling()
+                    else framework.call("response", weights, points, options)
+                )
+            return
+        with Call(maps, weights, home=trajectory._home) as call:
+            own_maps, shares = (
+                _exactly(call, maps, COMPLEX_OF[options["dtype"]], "maps").copy(),
+                None,
+            )
+            if weights is not None:
+                shares = _exactly(call, weights, options["dtype"], "weights").copy()
+            self._home, self._operator = (
+                call.home,
+                _core.Sense(trajectory._plan, own_maps, shares, None),
+            )
+            self._arrays = [own and Kept(own, call) for own in (own_maps, shares, None)]
+        if toeplitz:
+            self._arrays[2] = self._response(weights)
+            self._operator = _core.Sense(trajectory._plan, own_maps, shares, self._arrays[2].tensor)
 
     _restore = __init__
 
+    def _response(self, weights: AnyArray, *_: Any) -> Kept:
+        trajectory = self._trajectory
+        with Call(weights, home=trajectory._home) as call:
+            shares = _exactly(
+                call, 1.0 if weights is None else weights, trajectory._options["dtype"], "weights"
+            )
+            *frames, _ = shares.shape or (0,)
+            samples = trajectory._held.tensors[0].shape[-1]  # type: ignore[union-attr]
+            shares = shares.broadcast_to([*frames, samples]).reshape([*frames, 1, samples])
+            return Kept(trajectory._plan.response(shares), call)
+
     def _description(self) -> dict[str, Any]:
-        arrays = {name: stored(self._home, array) for name, array in self._arrays.items()}
+        arrays = {
+            name: own.given if isinstance(own, Learnt) else stored(self._home, own.tensor)
+            for name, own in zip(("maps", "weights"), self._arrays, strict=False)
+            if own is not None
+        }
         return {"trajectory": self._trajectory, **arrays, "toeplitz": self._toeplitz}
 
-    def _apply(self, method: Callable[[Tensor], Tensor], array: AnyArray, name: str) -> AnyArray:
+    def _apply(
+        self, action: str, array: AnyArray, solver: Mapping[str, Any] | None = None, *others: Any
+    ) -> AnyArray:
+        scan = self._trajectory
+        return dispatch(
+            self._plainly,
+            "sense",
+            array,
+            scan._held,
+            (*self._arrays, *others),
+            action,
+            scan._options,
+            solver,
+        )
+
+    def _plainly(
+        self,
+        array: AnyArray,
+        _: Any,
+        given: tuple[Any, ...],
+        action: str,
+        options: Mapping[str, Any],
+        solver: Mapping[str, Any] | None,
+    ) -> AnyArray:
         with Call(array, home=self._home) as call:
-            return call.give(method(_exactly(call, array, self._dtype, name)))
+            first = _exactly(
+                call,
+                array,
+                COMPLEX_OF[options["dtype"]],
+                "samples" if action == "adjoint" else "images",
+            )
+            if solver is None:
+                return call.give(getattr(self._operator, action)(first))
+            return call.give(
+                self._operator.solve(first, _solving(call, first, *given[3:5], options=solver))
+            )
 
     def forward(self, images: AnyArray) -> AnyArray:
         """`A x`"""
-        return self._apply(self._operator.forward, images, "images")
+        return self._apply("forward", images)
 
     def adjoint(self, samples: AnyArray) -> AnyArray:
         """`A^H W y`"""
-        return self._apply(self._operator.adjoint, samples, "samples")
+        return self._apply("adjoint", samples)
 
     def normal(self, images: AnyArray) -> AnyArray:
         """`A^H W A x`"""
-        return self._apply(self._operator.normal, images, "images")
+        return self._apply("normal", images)
 
 
 def conjugate_gradients(
@@ -156,7 +250,7 @@ def conjugate_gradients(
     *,
     steps: int = 10,
     batch_axes: int = 0,
-    tikhonov: float = 0.0,
+    tikhonov: AnyArray = 0.0,
     tolerance: float = 0.0,
     start: AnyArray = None,
 ) -> AnyArray:
@@ -166,9 +260,37 @@ def conjugate_gradients(
     times. The first `batch_axes` axes count separate problems. One stops changing when its residual
     is `tolerance` times its right side.
 
+    Under PyTorch and JAX its derivatives are those of the exact solution, from further solves. They
+    reach the right side, `tikhonov` and what the operator reads, and are zero in `start`.
+
     >>> gw.imaging.mri.conjugate_gradients(lambda x: x * [2, 4], [2.0, 2.0]).real.round(9)
     array([1. , 0.5])
     """
+    options = {"steps": steps, "batch_axes": batch_axes, "tolerance": tolerance}
+    if getattr(operator, "__func__", None) is Sense.normal:
+        return operator.__self__._apply("solve", right_side, options, tikhonov, start)  # type: ignore[attr-defined]
+    return dispatch(_solve, "conjugate_gradients", right_side, tikhonov, start, operator, options)
+
+
+def _solving(
+    call: Call, right_side: Tensor, tikhonov: Any, start: AnyArray, options: Mapping[str, Any]
+) -> dict[str, Any]:
+    return {
+        "steps": count("steps", options["steps"]),
+        "batch_axes": count("batch_axes", options["batch_axes"]),
+        "tikhonov": real("tikhonov", tikhonov),
+        "tolerance": real("tolerance", options["tolerance"]),
+        "start": None if start is None else _exactly(call, start, right_side.dtype, "start"),
+    }
+
+
+def _solve(
+    right_side: AnyArray,
+    tikhonov: Any,
+    start: AnyArray,
+    operator: Callable[[AnyArray], AnyArray],
+    options: Mapping[str, Any],
+) -> AnyArray:
     with Call(right_side, start) as call:
         known = evaluated(as_complex(inexact(call, right_side)))
 
@@ -180,11 +302,6 @@ def conjugate_gradients(
                 # The solver reads it after this loan has ended.
                 return _exactly(step, response, known.dtype, "the operator's result").copy()
 
-        options = {
-            "steps": count("steps", steps),
-            "batch_axes": count("batch_axes", batch_axes),
-            "tikhonov": real("tikhonov", tikhonov),
-            "tolerance": real("tolerance", tolerance),
-            "start": None if start is None else _exactly(call, start, known.dtype, "start"),
-        }
-        return call.give(_core.conjugate_gradients(apply, known, options))
+        return call.give(
+            _core.conjugate_gradients(apply, known, _solving(call, known, tikhonov, start, options))
+        )

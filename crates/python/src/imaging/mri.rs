@@ -1,16 +1,19 @@
 //! MRI operators, which go on reading the arrays that they are made from, and their solver.
 
+use std::sync::Arc;
+
 use gridwave::{Error, ErrorKind};
 use gridwave_imaging::dynamic::{self, Solver};
 use pyo3::prelude::*;
 
 use crate::error::Result;
-use crate::nufft::Options;
+use crate::nufft::{NufftPlan, Options};
 use crate::values::{Tensor, arrays};
 use crate::{job, types};
 
-#[pyclass(frozen, module = "gridwave._core")]
-pub struct Trajectory(Box<dyn dynamic::Trajectory>);
+#[pyclass(frozen, from_py_object, module = "gridwave._core")]
+#[derive(Clone)]
+pub struct Trajectory(pub Arc<dyn dynamic::Trajectory>);
 
 #[pymethods]
 impl Trajectory {
@@ -24,8 +27,16 @@ impl Trajectory {
     ) -> Result<Self> {
         let (precision, options) = (types::precision(is_double), options.build()?);
         job::run(py, || {
-            Ok(Self(dynamic::trajectory(precision, &arrays(points), &shape, &options)?))
+            Ok(Self(dynamic::trajectory(precision, &arrays(points), &shape, &options)?.into()))
         })
+    }
+
+    fn plan(&self) -> NufftPlan {
+        NufftPlan(self.0.plan())
+    }
+
+    fn response(&self, py: Python<'_>, weights: &Tensor) -> Result<Tensor> {
+        job::run(py, || Ok(self.0.response(&weights.array)?.into()))
     }
 
     fn density_weights(&self, py: Python<'_>, iterations: usize) -> Result<Tensor> {
@@ -54,10 +65,11 @@ impl Sense {
         trajectory: &Trajectory,
         maps: &Tensor,
         weights: Option<Tensor>,
-        toeplitz: bool,
+        response: Option<Tensor>,
     ) -> Result<Self> {
-        let weights = weights.as_ref().map(|weights| &weights.array);
-        job::run(py, || Ok(Self(trajectory.0.sense(&maps.array, weights, toeplitz)?)))
+        let [weights, response] =
+            [&weights, &response].map(|given| given.as_ref().map(|given| &given.array));
+        job::run(py, || Ok(Self(trajectory.0.sense(&maps.array, weights, response)?)))
     }
 
     fn forward(&self, py: Python<'_>, images: &Tensor) -> Result<Tensor> {
@@ -71,6 +83,10 @@ impl Sense {
     fn normal(&self, py: Python<'_>, images: &Tensor) -> Result<Tensor> {
         job::run(py, || Ok(self.0.normal(&images.array)?.into()))
     }
+
+    fn solve(&self, py: Python<'_>, right_side: &Tensor, options: Solving) -> Result<Tensor> {
+        job::run(py, || Ok(self.0.solve(&options.build(), None, &right_side.array)?.into()))
+    }
 }
 
 #[derive(FromPyObject)]
@@ -83,6 +99,13 @@ pub struct Solving {
     start: Option<Tensor>,
 }
 
+impl Solving {
+    fn build(self) -> Solver {
+        let Self { steps, batch_axes, tikhonov, tolerance, start } = self;
+        Solver { steps, batch_axes, tikhonov, tolerance, start: start.map(|start| start.array) }
+    }
+}
+
 /// `operator` maps a tensor to a tensor.
 #[pyfunction]
 pub fn conjugate_gradients(
@@ -91,9 +114,7 @@ pub fn conjugate_gradients(
     right_side: &Tensor,
     options: Solving,
 ) -> Result<Tensor> {
-    let Solving { steps, batch_axes, tikhonov, tolerance, start } = options;
-    let start = start.map(|start| start.array);
-    let solver = Solver { steps, batch_axes, tikhonov, tolerance, start };
+    let solver = options.build();
     job::run(py, || {
         let mut raised: Option<PyErr> = None;
         let mut apply = |x| {

@@ -16,32 +16,38 @@ pub enum Model {
     AngularSpectrum(f64, f64, f64),
 }
 
-#[pyclass(frozen, module = "gridwave._core")]
-pub struct Propagator(Box<dyn dynamic::Propagator>);
-
-#[pymethods]
-impl Propagator {
-    #[new]
-    fn new(
-        py: Python<'_>,
-        plane: [usize; 2],
-        model: Model,
-        is_double: bool,
-        device: Device,
-    ) -> Result<Self> {
-        let kernel = match model {
-            Model::Fresnel(fresnel_number) => Kernel::Fresnel { fresnel_number },
-            Model::AngularSpectrum(pixel, wavelength, distance) => {
+impl Model {
+    pub fn kernel(&self) -> Kernel {
+        match *self {
+            Self::Fresnel(fresnel_number) => Kernel::Fresnel { fresnel_number },
+            Self::AngularSpectrum(pixel, wavelength, distance) => {
                 Kernel::AngularSpectrum { pixel, wavelength, distance }
             }
-        };
-        let precision = types::precision(is_double);
-        job::run(py, || Ok(Self(dynamic::propagator(precision, plane, kernel, &device.0)?)))
+        }
     }
+}
 
-    fn run(&self, py: Python<'_>, field: &Tensor, is_forward: bool) -> Result<Tensor> {
-        job::run(py, || Ok(self.0.run(&field.array, is_forward)?.into()))
-    }
+/// Those for each of the `multiples` of the model's last number.
+#[pyfunction]
+pub fn transfer_functions(
+    py: Python<'_>,
+    plane: [usize; 2],
+    model: Model,
+    multiples: Tensor,
+    is_double: bool,
+    device: Device,
+) -> Result<Tensor> {
+    let precision = types::precision(is_double);
+    job::run(py, || {
+        Ok(dynamic::transfer_functions(
+            precision,
+            plane,
+            model.kernel(),
+            &multiples.array,
+            &device.0,
+        )?
+        .into())
+    })
 }
 
 #[pyfunction]

@@ -66,6 +66,10 @@ pub(super) fn parts_of(formula: &Formula, known: impl Fn(usize) -> Option<Parts>
             }
             Op::Cast(a) if node.dtype.precision().is_some() => all[a],
             Op::Cast(a) => [all[a][0].function(), Zero],
+            Op::Lookup(_, a) => {
+                let part = all[a][0].function();
+                [part, if node.dtype.is_complex() { part } else { Zero }]
+            }
             Op::Unary(op, a) => unary(op, all[a], node.dtype),
             Op::Binary(op, a, b) => binary(op, all[a], all[b]),
             Op::Select(condition, a, b) => {

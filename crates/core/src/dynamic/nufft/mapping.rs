@@ -8,7 +8,7 @@ use gridwave_hal::{DType, Formula, Precision, Shape, Sink};
 use super::batch::Batch;
 use crate::dynamic::ends::Ends;
 use crate::dynamic::input::Values;
-use crate::dynamic::site::{Numbering, Site};
+use crate::dynamic::site::Site;
 use crate::dynamic::term::Source;
 use crate::dynamic::types::require_type;
 use crate::error::{invalid, require};
@@ -39,12 +39,8 @@ impl Side {
 
     /// The site of a callback over `shape`, which ends in this side's.
     pub fn site(&self, shape: &[usize], dtype: DType) -> Site {
-        let mut site = Site::new(shape, dtype);
-        if self.order == Some(ModeOrder::Centred) {
-            let own = &mut site.axes[shape.len() - self.shape.len()..];
-            own.iter_mut().for_each(|axis| axis.0 = Numbering::Centred);
-        }
-        site
+        let is_centred = self.order == Some(ModeOrder::Centred);
+        Site::centred(shape, dtype, if is_centred { self.shape.len() } else { 0 })
     }
 }
 

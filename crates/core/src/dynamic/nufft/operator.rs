@@ -34,12 +34,12 @@ impl Operator {
     }
 
     /// The operator with the load callback that returned `result`.
-    pub(crate) fn with_load(mut self, site: &Site, result: &Term) -> Result<Self> {
+    pub fn with_load(mut self, site: &Site, result: &Term) -> Result<Self> {
         self.ends.prepend(site, result).map(|()| self)
     }
 
     /// The same for a store callback.
-    pub(crate) fn with_store(mut self, site: &Site, result: &Term) -> Result<Self> {
+    pub fn with_store(mut self, site: &Site, result: &Term) -> Result<Self> {
         self.ends.append(site, result).map(|()| self)
     }
 

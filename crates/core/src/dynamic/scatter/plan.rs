@@ -13,6 +13,7 @@ use crate::dynamic::tensor::Tensor;
 use crate::dynamic::term::Term;
 use crate::error::{during, require};
 use crate::options::{Combine, ScatterOptions};
+use crate::shape::resolve_axis;
 use crate::{Device, Result, Summary};
 
 /// The kinds of call for which a plan keeps its steps.
@@ -56,14 +57,36 @@ impl Plan {
         during("scatter_plan.gather", || self.run(None, source))
     }
 
+    /// A scatter, or with no way to `combine` a gather, along this `axis` in place of the plan's own.
+    pub fn run_along(
+        &self,
+        combine: Option<Combine>,
+        input: &Tensor,
+        axis: isize,
+    ) -> Result<Tensor> {
+        let rank = input.shape().len().max(self.shape().len());
+        during("scatter_plan", || {
+            if resolve_axis(self.index.options.axis, rank).ok() == Some(resolve_axis(axis, rank)?) {
+                return self.run(combine, Values::Tensor(input));
+            }
+            let index =
+                Index { options: self.index.options.clone().axis(axis), ..self.index.clone() };
+            Self { index, size: self.size, sequences: Cache::new(0) }
+                .run_term(combine, &input.term())
+        })
+    }
+
     /// How often each bin occurs.
     pub fn bincount(&self) -> Result<Tensor> {
         during("scatter_plan.bincount", || self.index.count(self.size))
     }
 
-    /// A copy of the plan's own index: each value's bin, or -1 where it has none.
-    pub fn bins(&self) -> Result<Tensor> {
-        Ok(Tensor::new(self.device().evaluate(&self.index.formula)?, self.device()))
+    /// The plan's own index, which must not be written: each value's bin, or -1 where it has none.
+    pub fn bins(&self) -> Tensor {
+        Tensor::new(
+            self.index.formula.as_array().expect("a plan's index is an array"),
+            self.device(),
+        )
     }
 
     /// The device of the index.

@@ -1,6 +1,6 @@
 //! The functions that are formulas in a few others, so that no backend needs to know them.
 
-use std::f64::consts::LN_2;
+use std::f64::consts::{LN_2, PI};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use gridwave_hal::{BinaryOp, Scalar, UnaryOp};
@@ -165,6 +165,14 @@ impl Term {
         complex(of_re, of_im)
     }
 
+    /// `sin(pi x) / (pi x)`, of a real term.
+    pub(crate) fn sinc(&self) -> Self {
+        // Taking whole periods off is exact, so a large argument keeps its digits.
+        let near = self - (self * 0.5).unary(UnaryOp::Round) * 2.0;
+        let is_tiny = self.abs().less(&self.like(1e-10));
+        is_tiny.select(&self.like(1.0), &((near * PI).sin() / (self * PI)))
+    }
+
     pub(crate) fn asin(&self) -> Self {
         self.binary(BinaryOp::Atan2, &self.other_leg())
     }
@@ -242,11 +250,11 @@ impl Term {
         self.binary(BinaryOp::Less, other)
     }
 
-    fn is_zero(&self) -> Self {
+    pub(super) fn is_zero(&self) -> Self {
         self.binary(BinaryOp::Equal, &self.like(0.0))
     }
 
-    fn with_sign_of(&self, other: &Self) -> Self {
+    pub(super) fn with_sign_of(&self, other: &Self) -> Self {
         self.binary(BinaryOp::CopySign, other)
     }
 }

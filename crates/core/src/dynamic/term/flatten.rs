@@ -125,6 +125,11 @@ impl<'a> Flat<'a> {
                 first.require_same("one array is", device, "another is")?;
                 self.read(operand)
             }
+            Kind::Lookup(table, device) => {
+                let first = self.device.get_or_insert(device);
+                first.require_same("one array is", device, "a table is")?;
+                self.formula.push_lookup(table, arguments[0])
+            }
             Kind::Index(_, scope) | Kind::Value(scope) if Some(*scope) != self.scope => {
                 return Err(invalid!(
                     "a callback's value or position is used outside the expression that it \

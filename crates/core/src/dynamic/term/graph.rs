@@ -31,6 +31,8 @@ pub(super) enum Kind {
     Index(Operand, ScopeId),
     /// The element that a callback is handed.
     Value(ScopeId),
+    /// The entry of a table on a device, at its argument.
+    Lookup(Operand, Device),
     /// Its argument, which is the frequency of that element along this axis.
     Frequency(usize),
     Scalar(Scalar),
@@ -62,6 +64,13 @@ impl Term {
     pub(crate) fn operand(operand: Operand, device: &Device) -> Self {
         let dtype = operand.dtype;
         Self::leaf(Kind::Array(operand, device.clone()), dtype)
+    }
+
+    /// The entries of `table` at these `U32` values, as in [`Op::Lookup`].
+    pub(crate) fn entries_of(&self, table: Operand, device: &Device) -> Self {
+        let (dtype, reach) = (table.dtype, Reach::of_data(table.dtype));
+        let kind = Kind::Lookup(table, device.clone());
+        Self(Arc::new(Node { kind, dtype, reach, arguments: smallvec![self.clone()] }))
     }
 
     /// The same value at every index.

@@ -70,6 +70,14 @@ impl Reach {
             Op::Binary(BinaryOp::Add, ..) => corners(|a, b| a + b),
             Op::Binary(BinaryOp::Sub, ..) => corners(|a, b| a - b),
             Op::Binary(BinaryOp::Mul, ..) => corners(|a, b| a * b),
+            Op::Binary(BinaryOp::Div, ..) if b.low > 0.0 => corners(|a, b| (a / b).trunc()),
+            Op::Binary(BinaryOp::Div, ..) => {
+                (a.low.min(-a.high).max(any.low), a.high.max(-a.low).min(any.high))
+            }
+            Op::Binary(BinaryOp::Rem, ..) => {
+                let most = (b.high.max(-b.low) - 1.0).max(0.0);
+                (a.low.clamp(-most, 0.0), a.high.clamp(0.0, most))
+            }
             Op::Binary(BinaryOp::Min, ..) => corners(f64::min),
             Op::Binary(BinaryOp::Max, ..) => corners(f64::max),
             _ => return any,
@@ -83,6 +91,11 @@ impl Reach {
             has_wide_data: a.has_wide_data || b.has_wide_data,
             may_wrap: wraps || a.may_wrap || b.may_wrap,
         }
+    }
+
+    /// Whether every value lies from `low` to `high`.
+    pub(super) fn is_within(self, low: f64, high: f64) -> bool {
+        low <= self.low && self.high <= high
     }
 
     /// Whether it may wrap only because indices and narrow data are computed in its type.

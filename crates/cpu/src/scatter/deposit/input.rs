@@ -75,7 +75,7 @@ impl<'a> Input<'a> {
         block: &Range<usize>,
         places: &mut [f64],
     ) {
-        let GridAxis { cells, low, density, is_periodic } = self.axes[axis];
+        let GridAxis { cells, low, density, is_periodic, .. } = self.axes[axis];
         let (positions, cells) = (self.read(registers, axis, 0, block), cells as f64);
         let last = cells.next_down();
         let wrap = move |place: f64| {

@@ -28,7 +28,7 @@ use self::records::{Payload, Records, Word};
 pub(crate) use self::sample::sample;
 use self::sph::SphPainter;
 use self::tiling::Tiling;
-use self::window::WindowPainter;
+use self::window::{Spline, WindowPainter};
 use crate::device::Cpu;
 use crate::map;
 
@@ -66,7 +66,9 @@ fn deposit_words<T: Word>(
     let levels = Levels::new(axes, largest_radius);
     let (tiling, painter): (_, Box<dyn Painter<T>>) = match *footprint {
         Footprint::Window(window) => {
-            (Tiling::for_window(axes, window), Box::new(WindowPainter { window, rank: axes.len() }))
+            let painter =
+                WindowPainter { window, spline: Spline::new(window, axes), rank: axes.len() };
+            (Tiling::for_window(axes, window), Box::new(painter))
         }
         Footprint::Sph(kernel, _) => {
             let widening = levels.0[0].axes[0].blur / kernel.variance(axes.len());
@@ -148,7 +150,13 @@ mod tests {
             for (rank, is_periodic) in (1..=3).flat_map(|rank| [(rank, false), (rank, true)]) {
                 let particles = Particles {
                     axes: (0..rank)
-                        .map(|_| GridAxis { cells: 40, low: 0.0, density: 40.0, is_periodic })
+                        .map(|_| GridAxis {
+                            cells: 40,
+                            low: 0.0,
+                            density: 40.0,
+                            is_periodic,
+                            derivative: 0,
+                        })
                         .collect(),
                     positions: (0..rank).map(|_| positions.clone()).collect(),
                     footprint: footprint.clone(),

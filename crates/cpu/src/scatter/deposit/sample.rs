@@ -61,7 +61,7 @@ fn sample_words<T: Word>(
         return sample_tiles::<T>(cpu, input, window, grid, target);
     }
     let sampler = Sampler::<T> {
-        spline: Spline::new(window),
+        spline: Spline::new(window, input.axes),
         grid: Canvas::new(grid),
         is_periodic: [0, 1, 2].map(|a| a + rank >= 3 && input.axes[a + rank - 3].is_periodic),
         is_cached: grid.layout.span().len() * size_of::<T>() <= CACHED_BYTES,
@@ -134,7 +134,7 @@ unsafe fn sample_block<T: Word, const RANK: usize, const WIDTH: usize>(
                     let mut shares = [[1.0; WIDTH]; 3];
                     for axis in 3 - RANK..3 {
                         let anchor = anchors[axis][number];
-                        shares[axis] = spline.shares(anchor - anchor.floor());
+                        shares[axis] = spline.shares(axis, anchor - anchor.floor());
                     }
                     let value = if corner.is_null() {
                         sampler.at_edge(

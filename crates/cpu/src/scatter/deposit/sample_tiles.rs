@@ -31,7 +31,8 @@ pub(super) fn sample_tiles<T: Word>(
     if input.axes.iter().any(|axis| !axis.is_periodic) {
         map::clear(cpu, target)?;
     }
-    let (tiling, spline) = (Tiling::for_window(input.axes, window), Spline::new(window));
+    let (tiling, spline) =
+        (Tiling::for_window(input.axes, window), Spline::new(window, input.axes));
     let (level, rank) = (&tiling.levels[0], input.axes.len());
     let (grid, results) = (Canvas::<T>::new(grid), Canvas::<T>::new(target));
     let largest = Frame {

@@ -149,8 +149,16 @@ mod tests {
     #[test]
     fn portable_vectors_draw_what_the_best_ones_do() {
         for (kernel, rank) in [(SphKernel::WendlandC2, 2), (SphKernel::CubicSpline, 3)] {
-            let grid =
-                vec![GridAxis { cells: 64, low: 0.0, density: 1.0, is_periodic: true }; rank];
+            let grid = vec![
+                GridAxis {
+                    cells: 64,
+                    low: 0.0,
+                    density: 1.0,
+                    is_periodic: true,
+                    derivative: 0
+                };
+                rank
+            ];
             let levels = Levels::new(&grid, 9.5);
             let tiling = Tiling::for_sph(&grid, &levels, 9.5, 2.0);
             let painter = SphPainter::new(kernel, &levels, &tiling);

@@ -1,6 +1,6 @@
 //! Draws particles through a B-spline window.
 
-use gridwave_hal::scatter::Window;
+use gridwave_hal::scatter::{GridAxis, Window};
 
 use super::canvas::Frame;
 use super::draw::Painter;
@@ -23,26 +23,35 @@ macro_rules! by_shape {
 }
 pub(super) use by_shape;
 
-/// A window's polynomials: for each power, the coefficient of each cell.
-#[derive(Clone, Copy)]
-pub(super) struct Spline([[f64; 4]; 4]);
+/// A window on each of three axes, of which a grid has the last.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spline {
+    /// For each power, the coefficient of each cell.
+    terms: [[[f64; 4]; 4]; 3],
+    least_share: [f64; 3],
+}
 
 impl Spline {
-    pub fn new(window: Window) -> Self {
-        let of =
-            |power: usize, cell| window.polynomials().get(cell).map_or(0.0, |p: &[_; 4]| p[power]);
-        Self(std::array::from_fn(|power| std::array::from_fn(|cell| of(power, cell))))
+    pub fn new(window: Window, axes: &[GridAxis]) -> Self {
+        let mut spline = Self::default();
+        for (axis, &GridAxis { derivative, .. }) in (3 - axes.len()..).zip(axes) {
+            for (cell, terms) in window.polynomials(derivative).enumerate() {
+                (0..4).for_each(|power| spline.terms[axis][power][cell] = terms[power]);
+            }
+            spline.least_share[axis] = if derivative == 0 { 0.0 } else { f64::MIN };
+        }
+        spline
     }
 
     #[inline(always)]
-    pub fn shares<const WIDTH: usize>(&self, fraction: f64) -> [f64; WIDTH] {
-        let mut shares = [0.0; WIDTH];
+    pub fn shares<const WIDTH: usize>(&self, axis: usize, fraction: f64) -> [f64; WIDTH] {
+        let (mut shares, terms, least) = ([0.0; WIDTH], &self.terms[axis], self.least_share[axis]);
         for (cell, share) in shares.iter_mut().enumerate() {
-            let mut sum = self.0[WIDTH - 1][cell];
+            let mut sum = terms[WIDTH - 1][cell];
             for power in (0..WIDTH - 1).rev() {
-                sum = sum * fraction + self.0[power][cell];
+                sum = sum * fraction + terms[power][cell];
             }
-            *share = if sum > 0.0 { sum } else { 0.0 };
+            *share = if sum > least { sum } else { least };
         }
         shares
     }
@@ -58,7 +67,7 @@ impl Spline {
         for axis in 3 - RANK..3 {
             let (cell, fraction) = anchors[axis + RANK - 3].anchor();
             start += (cell - frame.least_anchor[axis]) * frame.strides()[axis];
-            shares[axis] = self.shares(fraction);
+            shares[axis] = self.shares(axis, fraction);
         }
         (start, shares)
     }
@@ -66,6 +75,7 @@ impl Spline {
 
 pub(super) struct WindowPainter {
     pub window: Window,
+    pub spline: Spline,
     pub rank: usize,
 }
 
@@ -86,8 +96,7 @@ impl<T: Word> Painter<T> for WindowPainter {
         sums: &mut [f64],
         _: &mut [f32],
     ) {
-        let spline = Spline::new(self.window);
-        by_shape!(self.rank, self.window.width(), paint::<T>(spline, frame, records, sums));
+        by_shape!(self.rank, self.window.width(), paint::<T>(self.spline, frame, records, sums));
     }
 }
 

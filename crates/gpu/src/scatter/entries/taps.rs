@@ -45,7 +45,7 @@ impl Taps {
 
 impl TapReader {
     pub fn read(&self, position: Int) -> Entry {
-        let (Stencil { window, cloud, axes }, channels) =
+        let (Stencil { window, cloud, axes, .. }, channels) =
             (&self.stencil, self.channels.unwrap_or(1.into()));
         let (width, rank) = (window.width(), axes.len() as u32);
         let (particle, channel) =

@@ -12,6 +12,7 @@ pub struct Stencil {
     pub window: Window,
     pub cloud: CloudReader,
     pub axes: Vec<Placement>,
+    derivatives: Vec<u8>,
 }
 
 /// The cells that a particle touches on one axis.
@@ -32,7 +33,8 @@ impl Stencil {
         let axes = axes
             .map(|(axis, part)| Placement::bind(arguments, cloud.position_type(), axis, 0, part))
             .collect();
-        Self { window, cloud: cloud.bind(arguments), axes }
+        let derivatives = cloud.axes.iter().map(|axis| axis.derivative).collect();
+        Self { window, cloud: cloud.bind(arguments), axes, derivatives }
     }
 
     /// What `particle` touches on `axis`, with weights of the type `ty`.
@@ -46,10 +48,11 @@ impl Stencil {
                 select(is_early, fraction + 0.5, fraction - 0.5),
             );
         }
-        let zero = fraction.like(0.0);
-        let weight = |terms: &[f64; 4]| {
-            terms.iter().rev().fold(zero, |sum, &term| sum * fraction + term).max(zero)
+        let (zero, derivative) = (fraction.like(0.0), self.derivatives[axis]);
+        let weight = |terms: [f64; 4]| {
+            let weight = terms.iter().rev().fold(zero, |sum, &term| sum * fraction + term);
+            if derivative == 0 { weight.max(zero) } else { weight }
         };
-        Touch { first, weights: self.window.polynomials().iter().map(weight).collect() }
+        Touch { first, weights: self.window.polynomials(derivative).map(weight).collect() }
     }
 }

@@ -88,7 +88,7 @@ class Plan(Described):
 
     def _restore(self, plan: nufft.Plan | nufft.Type3Plan | None, **description: Any) -> None:
         Plan.__init__(self, **description)
-        self._plan, self._precision = plan, self._precision if plan is None else plan._precision
+        self._plan, self._precision = plan, self._precision if plan is None else plan._job["precision"]
 
     @property
     def type(self) -> int:
@@ -157,7 +157,7 @@ class Plan(Described):
                 )
             rank = self._dim if from_points and self._type != 3 else 1
             value = with_batch_of(call, out, rank, value, len(batch))
-            return run(call, plan._plan(dtype), from_points, value, sign > 0, out)
+            return run(call, plan._known().plan(dtype), from_points, value, sign > 0, out)
 
     def execute(self, data: AnyArray, out: AnyArray = None) -> AnyArray:
         """The transform of `data`, which has a leading axis of `n_trans` unless that is 1."""

@@ -38,7 +38,7 @@ def _simple(
             raise ValueError(f"the data has the shape {value.shape}; give it {ranks[0]} axes")
         value = with_batch_of(call, out, ranks[1], value, len(value.shape) - ranks[0])
         precision = PRECISION[value.dtype]
-        batch = _planning.transforms_per_set(points[0], value, ranks[0])
+        batch = _planning.transforms_per_set(points[0].shape[:-1], value.shape, ranks[0])
         chosen = _planning.options(options.tolerance(precision), False, batch, options.mode_order)
         if kind == 3:
             plan = NufftPlan.type3(points, frequencies[0], precision == "float64", chosen)

@@ -1,0 +1,1 @@
+"""The training steps, each with its peers."""
