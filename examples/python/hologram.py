@@ -20,7 +20,6 @@ cells = jnp.exp(-((x - 9) ** 2 + y**2) / 12) + 0.7 * jnp.exp(-((x + 7) ** 2 + (y
 measured = holograms(cells, jnp.array(100.0))
 
 
-@jax.jit
 def fit(phase: jax.Array, distance: jax.Array) -> tuple[jax.Array, jax.Array]:
     gradient = jax.grad(lambda *guess: ((holograms(*guess) - measured) ** 2).sum(), (0, 1))
 
@@ -32,6 +31,6 @@ def fit(phase: jax.Array, distance: jax.Array) -> tuple[jax.Array, jax.Array]:
     return phase, distance
 
 
-phase, distance = fit(jnp.zeros_like(cells), jnp.array(90.0))
+phase, distance = jax.jit(fit)(jnp.zeros_like(cells), jnp.array(90.0))
 print(f"The camera is {distance:.1f} um away, and the phase rises by {jnp.ptp(phase):.2f} rad.")
 assert abs(distance - 100) < 1

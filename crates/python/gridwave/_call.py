@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gridwave import _writes
 from gridwave._arguments import CPU
 from gridwave._attached import to_host
 from gridwave._core import Device, Queue, Tensor
 from gridwave._libraries import NUMPY, Library, borrow, library_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 #: The library and the device that a call's plain data and its results belong to.
 Home: TypeAlias = tuple[Library, Device]
@@ -47,7 +50,7 @@ class Call:
                     self.library, self.device = library, self._first.device
                     return
 
-    def __enter__(self) -> Call:  # noqa: PYI034
+    def __enter__(self) -> Self:
         if self.device._stream is not None:
             self._queue = self.library.queue(self.device)
             if self._queue is not None:

@@ -64,6 +64,8 @@ def transform(
         if out is None:
             return call.give(result)
         if (target := call.destination(out, result.dtype)).shape != result.shape:
-            raise ValueError(f"the destination has shape {target.shape} but the result {result.shape}")
+            raise ValueError(
+                f"the destination has shape {target.shape} but the result {result.shape}"
+            )
         target.assign(result)
         return out

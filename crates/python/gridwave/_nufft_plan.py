@@ -7,7 +7,7 @@ from typing import Any
 
 from gridwave import _core, _planning, _points
 from gridwave._arguments import count, length_of, several
-from gridwave._call import Call
+from gridwave._call import Call, Home
 from gridwave._core import NufftPlan
 from gridwave._described import Described, stored
 from gridwave._expr import Callback
@@ -16,7 +16,6 @@ from gridwave._held import Held, Learnt
 from gridwave._libraries import BY_TYPE
 from gridwave._nufft_call import transform
 from gridwave._types import AnyArray, precision_of
-
 
 
 class Planned(Described):
@@ -33,7 +32,6 @@ class Planned(Described):
         if framework := framework_of(given):
             self._describe(job, _points.rank_of(given[0], rank), dtype)
             self._held: Held | Learnt = Learnt(framework.NAME, framework.keep(given))
-            self._home = None
             if not is_compiling():
                 framework.call("sort", self._held, self._job)
             return
@@ -46,12 +44,14 @@ class Planned(Described):
                 )
             held = _planning.hold(call, sides, job["kind"], self._job["grid"] or (), options)
             held.plan(self._job["precision"])
-        self._held, self._home = held, call.home
+        self._held = held
+        self._home: Home = call.home
 
     def _describe(self, job: Mapping[str, Any], rank: int, dtype: Any) -> dict[str, Any]:
         options = _planning.options_of(job, rank)
         is_fine = (
-            options["tolerance"] is not None and options["tolerance"] < _planning.LEAST_SINGLE_TOLERANCE
+            options["tolerance"] is not None
+            and options["tolerance"] < _planning.LEAST_SINGLE_TOLERANCE
         )
         name = "shape" if job["kind"] == "cells" else "modes"
         self._job = {
@@ -71,16 +71,16 @@ class Planned(Described):
         """Plans for other points. A failure leaves the plan as it was."""
         twin = object.__new__(type(self))
         twin._prepare(given, self._job["precision"], self._job)
-        self._held, self._home, self._job = twin._held, twin._home, twin._job
+        self._held, self._job = twin._held, twin._job
+        if isinstance(self._held, Held):
+            self._home = twin._home
 
     def _description(self) -> dict[str, Any]:
         if isinstance(self._held, Learnt):
             sides = self._held.given
         else:
-            assert self._home is not None
-            home = self._home
             sides = [
-                tuple(stored(home, axis) for axis in _points.unstacked(side))
+                tuple(stored(self._home, axis) for axis in _points.unstacked(side))
                 for side in self._held.tensors
             ]
         shared = {name: self._job[name] for name in ("tolerance", "deterministic", "batch")}

@@ -128,7 +128,9 @@ def apply(name: str, *operands: Any) -> Any:
     """An elementwise function: an expression if an operand is one, and otherwise an array."""
     own = [operand for operand in operands if isinstance(operand, Operators)]
     if own:
-        first = max(own, key=lambda operand: operand._RANK)
+        first = own[0]
+        for other in own[1:]:
+            first = other if other._RANK > first._RANK else first
         return first._compute(name, *operands)
     numbers = [operand for operand in operands if not isinstance(operand, str)]
     with Call(*numbers) as call:

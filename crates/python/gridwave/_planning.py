@@ -113,7 +113,9 @@ def hold_trajectory(call: Call | None, points: Tensor, scan: Mapping[str, Any]) 
     return held
 
 
-def run(call: Call, plan: NufftPlan, from_points: bool, values: Value, plus: bool, out: AnyArray) -> AnyArray:
+def run(
+    call: Call, plan: NufftPlan, from_points: bool, values: Value, plus: bool, out: AnyArray
+) -> AnyArray:
     if out is None:
         return call.give(plan.run(from_points, values, plus))
     plan.run_into(from_points, values, plus, call.destination(out, values.dtype))

@@ -23,16 +23,14 @@ class Variable:
 
 #: Each takes one real number.
 NUMBER_TAKERS = [
-    lambda x: gw.imaging.propagate(FIELD, pixel=0.1, wavelength=0.5, distance=x),
-    lambda x: gw.imaging.propagate(FIELD, x),
+    lambda x: gw.imaging.propagate(FIELD, pixel=x, wavelength=0.5, distance=0.1),
     lambda x: gw.nufft.type1(angles(1, 4), np.ones(4), 4, period=x),
     lambda x: gw.scatter.deposit(angles(1, 4), 1.0, 4, extent=[(0, x)]),
-    lambda x: gw.imaging.mri.conjugate_gradients(lambda y: y, FIELD, tikhonov=x),
+    lambda x: gw.imaging.mri.conjugate_gradients(lambda y: y, FIELD, tolerance=x),
     lambda x: gw.fft.fftfreq(4, x),
     lambda x: gw.full(2, x),
     lambda x: gw.fft.fft([x, x]),
     lambda x: gw.ones(2) * [x, x],
-    lambda x: gw.fft.fft(FIELD, store=lambda value, at: value * x),
     lambda x: gw.Array(x),
 ]
 

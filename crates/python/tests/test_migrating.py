@@ -8,7 +8,10 @@ import pytest
 import torch
 
 import gridwave as gw
+from conftest import places
 from support import angles, assert_close, noise
+
+foreign = places("numpy", "torch-cpu", "torch-cuda", "cupy")
 
 SHAPE = (12, 10)
 OMEGA, IMAGE, SAMPLES = angles(2, 40), noise(SHAPE, "complex128"), noise(40, "complex128")

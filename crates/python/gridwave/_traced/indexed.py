@@ -49,7 +49,7 @@ class Scatter(Operation):
 
     def routine(self, dtype: str) -> Routine:
         options = self.axis, self.out_of_range, self.deterministic
-        held = self.held and (self.held.plan(), self.held.tensors)
+        held = (self.held.plan(), self.held.tensors) if self.held else None
         return Routine.indexed(self.combine, self.lengths[0], options, held)
 
     def adjoint(self, fw: Framework, cotangent: Array, *others: Array) -> Array:

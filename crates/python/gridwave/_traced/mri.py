@@ -84,7 +84,7 @@ class Sense(Operation):
 
     def routine(self, dtype: str) -> Routine:
         options = _planning.options(self.tolerance, self.deterministic, None)
-        held = self.held and self.held.trajectory and (self.held.trajectory, self.held.tensors)
+        held = (self.held.trajectory, self.held.tensors) if self.held else None
         return Routine.sense({**vars(self), "pixels": self.lengths}, options, held)
 
     def batched(self, fw: Framework, inputs: Sequence[Array], are_batched: Sequence[bool]) -> Array:
@@ -189,7 +189,7 @@ def _scan(
 ) -> tuple[Sense, dict[str, Array], str, int]:
     """A trajectory's operation, its inputs, its precision, and its number of samples."""
     located = Located(fw, points, len(options["shape"]))
-    precision = options["dtype"] or located.precision
+    precision = str(options["dtype"] or located.precision)
     sides = located.sides(
         lambda own: _planning.hold_trajectory(None, own[0], {**options, "dtype": precision}),
         lambda array: fw.with_axis(fw.cast(array, precision), -3),

@@ -63,7 +63,7 @@ class Nufft(Operation):
         layout |= {"from_points": self.from_points, "is_plus": self.plus}
         options = {**vars(self), "batch": None}
         return Routine.nufft(
-            layout, options, self.held and (self.held.plan(dtype), self.held.tensors)
+            layout, options, (self.held.plan(dtype), self.held.tensors) if self.held else None
         )
 
     def run_directly(self, library: Any, first: Array) -> Array | None:

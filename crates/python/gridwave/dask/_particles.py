@@ -12,7 +12,8 @@ from gridwave import scatter
 from gridwave._arguments import Shape, count, length_of, several
 from gridwave._array import Array
 from gridwave._call import Call
-from gridwave._deposit import Extent, Periodic, Window
+from gridwave._deposit import Window
+from gridwave._placing import Extent, Periodic
 from gridwave._points import Points
 from gridwave._types import AnyArray
 from gridwave.dask import _worker

@@ -72,7 +72,7 @@ class Propagator(Described):
             if multiples is not None
             else real("distance" if fresnel_number is None else "fresnel_number", last)
         )
-        model = (
+        model: Model = (
             (real("pixel", pixel), real("wavelength", wavelength), number)
             if fresnel_number is None
             else number

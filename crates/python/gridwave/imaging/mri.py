@@ -181,7 +181,7 @@ class Sense(Described):
             shares = _exactly(
                 call, 1.0 if weights is None else weights, trajectory._options["dtype"], "weights"
             )
-            *frames, _ = shares.shape or (0,)
+            frames = shares.shape[:-1]
             samples = trajectory._held.tensors[0].shape[-1]  # type: ignore[union-attr]
             shares = shares.broadcast_to([*frames, samples]).reshape([*frames, 1, samples])
             return Kept(trajectory._plan.response(shares), call)
@@ -228,7 +228,7 @@ class Sense(Described):
             if solver is None:
                 return call.give(getattr(self._operator, action)(first))
             return call.give(
-                self._operator.solve(first, _solving(call, first, *given[3:5], options=solver))
+                self._operator.solve(first, _solving(call, first, given[3], given[4], solver))
             )
 
     def forward(self, images: AnyArray) -> AnyArray:

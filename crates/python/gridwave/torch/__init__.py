@@ -82,7 +82,11 @@ class Plan:
         if not all(isinstance(axis, torch.Tensor) for axis in self._given):
             raise TypeError(f"the points are a {type(self._given[0]).__name__}; use a torch.Tensor")
         self._planned = [tensor.detach().clone() for tensor in self._given]
-        options = {"mode_order": mode_order, "deterministic": deterministic, "batch": batch}
+        options: dict[str, Any] = {
+            "mode_order": mode_order,
+            "deterministic": deterministic,
+            "batch": batch,
+        }
         self._plan = nufft.Plan(
             self._points(self._planned),
             modes,
@@ -90,7 +94,7 @@ class Plan:
             period=period,
             dtype=dtype,
             **options,
-        )  # type: ignore[arg-type]
+        )
         self._options: dict[str, Any] = {
             **{name: self._plan._job[name] for name in ("tolerance", "period")},
             "modes": self._plan.modes,

@@ -133,7 +133,7 @@ class _Symbol(Operators):
         if name not in _METHODS and name.startswith("r"):
             name, operands = name[1:], operands[::-1]
         own = operands[0] if isinstance(operands[0], _Symbol) else operands[1]
-        return own._compute(_METHODS[name], *operands)  # type: ignore[no-any-return]
+        return own._compute(_METHODS[name], *operands)
 
     def __array__(self) -> NoReturn:
         raise TypeError("an Expr holds no values; use it only in elementwise operations")
@@ -177,7 +177,7 @@ def call(name: str, *arguments: Any) -> Array:
     for stage, callback in arguments[-1].items():
         recorded[stage] = (
             _recorded(callback, stage, name, others, recorded)
-            if callable(callback)
+            if not isinstance(callback, (dict, torch.Tensor)) and callable(callback)
             else _portable(callback)
         )
     return _node(name, *others, recorded)

@@ -89,7 +89,7 @@ class Torch(Framework):
         return torch.nn.functional.pad(array, [0, 0] * (-1 - axis) + [0, after])
 
     def length(self, name: str, value: Any) -> int:
-        return value if isinstance(value, torch.SymInt) else count(name, value)  # type: ignore[no-any-return]
+        return value if isinstance(value, torch.SymInt) else count(name, value)
 
     def function(self, name: str) -> Callable[..., Array]:
         if name == "imag":

@@ -8,6 +8,7 @@ import numpy as np
 
 from gridwave import nufft
 from gridwave._arguments import Shape, count, is_single
+from gridwave._attached import check_bare
 from gridwave._call import Call
 from gridwave._described import Described
 from gridwave._planning import complex_input, run
@@ -88,7 +89,10 @@ class Plan(Described):
 
     def _restore(self, plan: nufft.Plan | nufft.Type3Plan | None, **description: Any) -> None:
         Plan.__init__(self, **description)
-        self._plan, self._precision = plan, self._precision if plan is None else plan._job["precision"]
+        self._plan, self._precision = (
+            plan,
+            self._precision if plan is None else plan._job["precision"],
+        )
 
     @property
     def type(self) -> int:
@@ -129,6 +133,7 @@ class Plan(Described):
         if any(axis is None for side in sides for axis in side):
             names = ["xyz"[: self._dim], "stu"[: self._dim]][: len(sides)]
             raise TypeError(f"this plan needs the coordinates {', '.join(''.join(names))}")
+        check_bare(sides, "a coordinate")
         check_flat(axis for side in sides for axis in side)
         with self._options.threads(), Call(*sides) as call:
             self._options.join_stream(call)
