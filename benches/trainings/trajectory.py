@@ -1,7 +1,7 @@
 """Learning a trajectory: the gradient, in the points, of the error of the adjoint reconstruction.
 
-The points move in every step. torchkbnufft has no such gradient, and mri-nufft's takes a transform for
-each axis of each operator, so both get those transforms here.
+The points move in every step. torchkbnufft has no such gradient, and mri-nufft's takes a transform
+for each axis of each operator, so both get those transforms here.
 """
 
 import functools

@@ -1,4 +1,4 @@
-"""Trains an unrolled MRI network, in which a small denoiser takes turns with conjugate gradients."""
+"""Trains an unrolled MRI network, in which a denoiser takes turns with conjugate gradients."""
 
 import math
 

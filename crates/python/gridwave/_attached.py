@@ -20,7 +20,7 @@ _NO_RULE = "for which this call has no rule"
 
 
 class Traced(TypeError):
-    """An array that a `framework` differentiates or traces has reached a call with no rule for it."""
+    """An array that a `framework` differentiates or traces has reached a call with no rule."""
 
     def __init__(self, message: str, framework: str = "") -> None:
         super().__init__(message)

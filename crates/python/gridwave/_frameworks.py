@@ -71,7 +71,7 @@ def _tracer_of(arguments: Any) -> str | None:
 
 
 def dispatch(plain: Callable[..., Any], name: str, *arguments: Any) -> Any:
-    """Calls `plain`, or else the entry of `_traced` with this `name`, which has the same arguments."""
+    """Calls `plain`, or else the entry of `_traced` with this `name` and the same arguments."""
     framework = framework_of(*arguments)
     if framework is None:
         try:

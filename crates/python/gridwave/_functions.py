@@ -91,9 +91,9 @@ def clip(x: AnyArray, /, min: AnyArray = None, max: AnyArray = None) -> AnyArray
 def take(table: AnyArray, index: AnyArray, /, *, mode: str = "raise") -> AnyArray:
     """The entries of a `table` with one axis, also at an index that a callback computes.
 
-    The `mode` says what an index outside it does: "clip", "wrap", or "raise", where a negative one counts
-    from the end. A callback cannot raise, so it reads NaN there, and refuses a table of integers unless
-    the index is sure to fit.
+    The `mode` says what an index outside it does: "clip", "wrap", or "raise", where a negative one
+    counts from the end. A callback cannot raise, so it reads NaN there, and refuses a table of
+    integers unless the index is sure to fit.
 
     >>> gw.fft.fft([0, 1, 2], load=lambda count, at: gw.take([0.0, 0.5, 4.0], count)).real[0].item()
     4.5

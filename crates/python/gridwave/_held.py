@@ -29,8 +29,8 @@ class Kept:
 class Held:
     """The points or the index of a plan, and what has been compiled for them.
 
-    A graph of PyTorch's holds only the arrays, and finds the rest by their address. Without the rest
-    it plans in each call, so it is right in any process.
+    A graph of PyTorch's holds only the arrays, and finds the rest by their address. Without the
+    rest it plans in each call, so it is right in any process.
     """
 
     __slots__ = ("__weakref__", "_make", "compiled", "sides", "trajectory")
@@ -59,7 +59,7 @@ BY_ADDRESS: weakref.WeakValueDictionary[int, Held] = weakref.WeakValueDictionary
 
 
 class Learnt:
-    """An argument of a plan that a `framework` differentiates or traces. Each call reads it anew."""
+    """A plan's argument that a `framework` differentiates or traces. Each call reads it anew."""
 
     def __init__(self, framework: str, given: Any) -> None:
         self.framework, self.given = framework, given

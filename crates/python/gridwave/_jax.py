@@ -1,4 +1,4 @@
-"""The operations as one primitive of JAX's, which XLA runs through its foreign function interface."""
+"""The operations as one JAX primitive, which XLA runs through its foreign function interface."""
 
 from __future__ import annotations
 

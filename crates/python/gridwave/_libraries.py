@@ -47,7 +47,7 @@ class Library:
         return BY_NAME["gridwave"].give(tensor)
 
     def share(self, tensor: Tensor) -> Any:
-        """A plan's own memory as an array that `torch.compile` can read, if the library has such."""
+        """A plan's own memory as an array that `torch.compile` can read, if there is such."""
         return None
 
     def tracer(self, array: Any) -> str | None:
@@ -143,7 +143,7 @@ class _Torch(Library):
         return bool(self._forward_ad["_current_level"] >= 0)
 
     def is_real(self, array: Any) -> bool:
-        """Whether a tensor is its memory, and no mode must see the operators that it goes through."""
+        """Whether a tensor is its memory, and no mode must see the operators applied to it."""
         kind = type(array)
         return bool(
             (kind is self._tensor or kind.__torch_dispatch__ is self._tensor.__torch_dispatch__)
@@ -163,7 +163,7 @@ class _Torch(Library):
     def share(self, tensor: Tensor) -> Any:
         with self._torch.inference_mode(False):
             array = self.give(tensor)
-        # This is `mark_static_address`, whose import takes a second. A CUDA graph would copy the array.
+        # A CUDA graph would copy the array. This is `mark_static_address`, which is slow to import.
         array._dynamo_static_input_type = "unguarded"
         return array
 

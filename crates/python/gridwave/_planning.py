@@ -1,4 +1,4 @@
-"""What the NUFFT's calls and plans share: their options, their compiled plans and their callbacks."""
+"""What the NUFFT's calls and plans share: their options, compiled plans and callbacks."""
 
 from __future__ import annotations
 

@@ -66,8 +66,8 @@ def stacked(call: Call, given: Sequence[Points], rank: int | None) -> list[Tenso
     for axes in sides:
         if not axes[0].shape or any(axis.shape != axes[0].shape for axis in axes):
             raise ValueError(
-                f"the coordinate arrays have shapes {[list(axis.shape) for axis in axes]}; give them "
-                "one shape, with the points last"
+                f"the coordinate arrays have shapes {[list(axis.shape) for axis in axes]}; give "
+                "them one shape, with the points last"
             )
     return [_core.join(axes, -2, True) for axes in sides]
 

@@ -81,10 +81,10 @@ def resample(
     interpolation: Literal["linear", "cubic"] = "linear",
     border: Literal["zero", "edge", "reflect", "wrap"] | complex = "zero",
 ) -> AnyArray:
-    """Reads the last 1 to 3 axes at `coordinates`, which has an array for each. Entry `i` lies at `i`.
+    """Reads the last 1 to 3 axes at `coordinates`, an array for each. Entry `i` lies at `i`.
 
-    The result has the shape that they broadcast to, with any other axes of `x` in front. A number as
-    the `border` is the result at every coordinate past an end entry.
+    The result has the shape that they broadcast to, with any other axes of `x` in front. A number
+    as the `border` is the result at every coordinate past an end entry.
 
     >>> gw.resample([0.0, 10.0, 20.0], [[0.5, 3.0]], border="edge")
     array([ 5., 20.])

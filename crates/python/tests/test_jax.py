@@ -133,7 +133,9 @@ def test_shard_map_sums_a_shared_cotangent_and_single_precision_keeps_a_chirp(tm
 
         k, images = np.float32([[0.3, -1, 2]]), np.arange(32, dtype="float32").reshape(8, 4)
         mesh = jax.make_mesh((4,), ("batch",), axis_types=(jax.sharding.AxisType.Auto,))
-        sharded = jax.shard_map(gw.nufft.type2, mesh=mesh, in_specs=(P(), P("batch")), out_specs=P("batch"))
+        sharded = jax.shard_map(
+            gw.nufft.type2, mesh=mesh, in_specs=(P(), P("batch")), out_specs=P("batch")
+        )
         found, expected = (
             jax.jit(jax.grad(lambda *x: (abs(function(*x)) ** 2).sum(), (0, 1)))(k, images)
             for function in (sharded, gw.nufft.type2)

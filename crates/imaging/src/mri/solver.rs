@@ -201,20 +201,20 @@ impl<T: Real> State<T> {
     fn advance(&mut self, response: Expr<Complex<T>>) -> Result<()> {
         // Under a Hermitian operator, the inner product is real.
         let curvature = self.problems.sum((self.direction.expr().conj() * &response).re())?;
-        let step = self.energy_over(&curvature)?;
-        self.solution.update(|solution| solution + &self.direction * &step * &self.unit)?;
+        let step = self.energy_over(&curvature);
+        self.solution.update(|solution| solution + &self.direction * (&step * &self.unit))?;
         self.residual.update(|residual| residual - response * step)?;
-
         let energy = self.problems.sum(self.residual.expr().abs_squared())?;
         let previous = std::mem::replace(&mut self.energy, energy);
-        let kept = self.energy_over(&previous)?;
+        let kept = self.energy_over(&previous);
         self.direction.update(|direction| direction * kept + &self.residual)
     }
 
-    /// The energy over `divisor`, or zero for a problem that has converged.
-    fn energy_over(&self, divisor: &Array<T>) -> Result<Array<T>> {
+    /// The energy over `divisor`, or zero for a problem that has converged. Each element computes it
+    /// again, which costs less than a launch.
+    fn energy_over(&self, divisor: &Array<T>) -> Expr<T> {
         let ratio = &self.energy * reciprocal_or_zero(divisor.expr());
-        self.energy.expr().less_equal(&self.goal).select(scalar::<T>(0.0), ratio).eval()
+        self.energy.expr().less_equal(&self.goal).select(scalar::<T>(0.0), ratio)
     }
 }
 

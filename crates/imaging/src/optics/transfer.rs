@@ -2,7 +2,6 @@
 
 use std::f64::consts::{PI, TAU};
 
-use gridwave::fft::rfftfreq;
 use gridwave::{Array, Complex, Device, Expr, Real, Result};
 
 use super::kernel::{Kernel, LARGEST_PHASE};
@@ -70,10 +69,12 @@ fn squared_sines(
     wavelength_in_pixels: f64,
     device: &Device,
 ) -> Result<Expr<f64>> {
-    let [rows, columns] =
-        plane.map(|length| rfftfreq(length, wavelength_in_pixels.recip(), device));
-    let (rows, columns): (Array<f64>, _) = (rows?.insert_axis(1)?, columns?);
-    Ok(rows.expr().powi(2) + columns.expr().powi(2))
+    // These are made on the device, so that a CUDA graph can hold it all.
+    let squares = |length: usize, axis| -> Result<Expr<f64>> {
+        let cycles = Array::arange(0.0, (length / 2 + 1) as f64, 1.0, device)?.insert_axis(axis)?;
+        Ok((cycles.expr() / length as f64 * wavelength_in_pixels).powi(2))
+    };
+    Ok(squares(plane[0], 1)? + squares(plane[1], 0)?)
 }
 
 /// `axial_phase` is what a wave along the axis gains over the distance.

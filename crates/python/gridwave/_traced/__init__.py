@@ -2,8 +2,8 @@
 
 A public function whose arguments are traced comes to one of the `ENTRIES`. That does in the
 framework's own operations what the plain function does in expressions, and binds an `Operation`.
-The framework asks that for its result's shape, its derivatives and its batching, and runs its compiled
-routine.
+The framework asks that for its result's shape, its derivatives and its batching, and runs its
+compiled routine.
 """
 
 from collections.abc import Callable

@@ -1,7 +1,7 @@
-"""Linear maps with their adjoints. A derivative is one, and so serves both modes of differentiation.
+"""Linear maps with their adjoints. A derivative is one, and so serves forward and reverse mode.
 
-A map may broadcast its argument, and its adjoint need not sum over that: `Framework.fitted` does, at
-the end. The adjoint is PyTorch's, which conjugates.
+A map may broadcast its argument, and its adjoint need not sum over that: `Framework.fitted` does,
+at the end. The adjoint is PyTorch's, which conjugates.
 """
 
 from __future__ import annotations

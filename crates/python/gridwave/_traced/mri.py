@@ -30,8 +30,8 @@ _USES = {
 class Sense(Operation):
     """One `action` for images with the `lengths`. The inputs after the first have the `names`.
 
-    The points have the shape (..., 1, d, M), with an axis for the coils. A "response" comes from the
-    weights and the points, and only makes "normal" quicker: the derivatives go through those two.
+    The points have the shape (..., 1, d, M), with an axis for the coils. A "response" comes from
+    the weights and the points, and only makes "normal" quicker: the derivatives go through those.
     """
 
     action: str

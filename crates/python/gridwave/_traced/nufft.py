@@ -78,7 +78,7 @@ class Nufft(Operation):
     def derivative(
         self, fw: Framework, number: int, inputs: Sequence[Array], result: Array
     ) -> Linear | None:
-        """That in a side is `i sign` times the transform, weighted by the other side's coordinates."""
+        """That in a side is `i sign` times the transform, weighted by the other's coordinates."""
         values, *sides = inputs
         if number == 0:
             return self.linear(fw, *sides)

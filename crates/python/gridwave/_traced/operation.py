@@ -76,11 +76,11 @@ class Operation:
     def derivative(
         self, fw: Framework, number: int, inputs: Sequence[Array], result: Array
     ) -> Linear | None:
-        """The derivative in one input, or None if that is zero. A linear first one may be a Spec."""
+        """The derivative in one input, or None if it is 0. A linear first one may be a Spec."""
         return self.linear(fw, *inputs[1:]) if number == 0 else None
 
     def gradient_directly(self, number: int, first: Array, cotangent: Array) -> Array | None:
-        """That derivative's adjoint in one step, where the arrays are known and nothing traces it."""
+        """That derivative's adjoint in one step, where the arrays are known and not traced."""
         return None
 
     def linear(self, fw: Framework, *others: Array) -> Linear:

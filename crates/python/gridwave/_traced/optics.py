@@ -21,8 +21,8 @@ from gridwave._types import COMPLEX, COMPLEX_OF, KIND, PRECISION
 class Transfer(Operation):
     """The transfer functions on a plane with the `lengths`.
 
-    The `model` is a Fresnel number, or the pixel, the wavelength and the distance. The input has the
-    multiples of its last number.
+    The `model` is a Fresnel number, or the pixel, the wavelength and the distance. The input has
+    the multiples of its last number.
     """
 
     model: float | tuple[float, float, float]

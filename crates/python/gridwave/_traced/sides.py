@@ -70,7 +70,7 @@ class Located:
     def sides(
         self, hold: Callable[[list[Tensor]], Held], adapt: Callable[[Array], Array] = lambda x: x
     ) -> Sides:
-        """`hold` plans for arrays of its own, and `adapt` makes traced ones like those that it keeps."""
+        """`hold` plans for arrays of its own, and `adapt` makes traced ones like those."""
         if self._planned is not None:
             return self._planned
         if self._fixed:

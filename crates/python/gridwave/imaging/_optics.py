@@ -138,7 +138,8 @@ class Propagator(Described):
             check_field(value.shape, self._plane)
             if value.device != self._home[1]:
                 raise _core.DeviceMismatchError(
-                    f"the field is on {value.device} but the propagator on {self._home[1]}; move one"
+                    f"the field is on {value.device} but the propagator on {self._home[1]}; "
+                    "move one"
                 )
             step = _core.Routine.filter((-2, -1), self._plane, not is_forward)
             return call.give(step.run([value, *(factor.tensor for factor in self._factors)]))

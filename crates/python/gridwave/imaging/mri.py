@@ -23,7 +23,7 @@ from gridwave._attached import check_bare
 from gridwave._call import Call
 from gridwave._core import Tensor
 from gridwave._described import Described, stored
-from gridwave._frameworks import dispatch, framework_of, is_compiling
+from gridwave._frameworks import dispatch, framework_of
 from gridwave._held import Held, Kept, Learnt
 from gridwave._points import Points
 from gridwave._promotion import array_as, as_complex, coerce, inexact
@@ -151,9 +151,11 @@ class Sense(Described):
                 for own in self._arrays
             ]
             if toeplitz and not framework.may_change((weights, points)):
+                # JAX keeps a response that can be computed now, as a constant.
+                is_known = framework.NAME == "jax" and not framework_of(weights, points)
                 self._arrays[2] = (
-                    dispatch(self._response, "response", weights, points, options)
-                    if not is_compiling()
+                    self._response(weights)
+                    if is_known
                     else framework.call("response", weights, points, options)
                 )
             return
@@ -175,7 +177,7 @@ class Sense(Described):
 
     _restore = __init__
 
-    def _response(self, weights: AnyArray, *_: Any) -> Kept:
+    def _response(self, weights: AnyArray) -> Kept:
         trajectory = self._trajectory
         with Call(weights, home=trajectory._home) as call:
             shares = _exactly(

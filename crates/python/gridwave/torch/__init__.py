@@ -1,7 +1,7 @@
 """PyTorch's rules for the operations, and a NUFFT plan that follows a model's parameters.
 
-The plain functions use the rules by themselves. Import this module before loading an exported program,
-as it defines the operators `torch.ops.gridwave`.
+The plain functions use the rules by themselves. Import this module before loading an exported
+program, as it defines the operators `torch.ops.gridwave`.
 
 >>> import torch
 >>> x = torch.tensor([0.5], dtype=torch.float64, requires_grad=True)

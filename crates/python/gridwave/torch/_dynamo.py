@@ -1,7 +1,7 @@
 """How a call leaves `torch.compile`'s reading of Python, as one node that is traced by running it.
 
-Such a node takes only tensors, numbers and containers. So a plan becomes its arrays, and a callback its
-steps.
+Such a node takes only tensors, numbers and containers. So a plan becomes its arrays, and a
+callback its steps.
 """
 
 from __future__ import annotations
@@ -143,7 +143,7 @@ class _Symbol(Operators):
 
 
 class _Attached(torch.autograd.Function):  # type: ignore[misc]
-    """A solution, whose derivative reaches all else through its residual. Compiled code has only one."""
+    """A solution, whose derivative reaches all else through its residual. Compiled, it has one."""
 
     @staticmethod
     def forward(context: Any, solution: Array, residual: Array, inverse: Any) -> Array:

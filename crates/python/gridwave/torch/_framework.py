@@ -1,7 +1,8 @@
 """The operations as PyTorch's operators, with their derivatives and their batching.
 
 An operator alone would serve `torch.compile` and `torch.export`, and an `autograd.Function` alone
-`torch.func`. So the operator's autograd kernel is such a function, whose forward pass is the operator.
+`torch.func`. So the operator's autograd kernel is such a function, whose forward pass is the
+operator.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """The derivatives of a solution, in its right side and in the tensors that its operator reads.
 
-An `autograd.Function` differentiates only in its arguments. So the operator is watched for the tensors
-that it reads from outside, which then become arguments.
+An `autograd.Function` differentiates only in its arguments. So the operator is watched for the
+tensors that it reads from outside, which then become arguments.
 """
 
 from __future__ import annotations
@@ -125,7 +125,7 @@ def solve(
     problem = _Problem(operator, captured, iterate)
     if problem.apply(probe, *(tensor.detach() for tensor in captured)).requires_grad:
         raise TypeError(
-            "the operator hands a learnt tensor straight to an autograd.Function, which hides it from "
-            "the solver; pass it on as `tensor.view_as(tensor)`"
+            "the operator hands a learnt tensor straight to an autograd.Function, which hides it "
+            "from the solver; pass it on as `tensor.view_as(tensor)`"
         )
     return _Solution.apply(problem, right_side, start, *captured)

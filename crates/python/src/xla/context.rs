@@ -10,7 +10,9 @@ use gridwave::{Device, Error, ErrorKind, Queue, Result};
 use super::abi::{Allocation, Api, Function, Headed, Opaque, Query, Release};
 use crate::queue::live_stream;
 
+/// What Gridwave needs, and the most that XLA can be asked for.
 const ALIGNMENT: usize = 256;
+const XLA_ALIGNMENT: usize = 16;
 
 thread_local! {
     /// That of the call that this thread is in.
@@ -88,20 +90,19 @@ impl hal::Allocator for Allocator {
     fn allocate(&self, bytes: usize) -> hal::Result<Foreign> {
         let full = || hal::Error::out_of_memory(bytes);
         let context = CURRENT.get().ok_or_else(full)?;
-        let request =
-            Allocation { context: context.raw, bytes, alignment: ALIGNMENT, data: null_mut() };
+        let padded = bytes.checked_add(ALIGNMENT).ok_or_else(full)?;
+        let request = Allocation {
+            context: context.raw,
+            bytes: padded,
+            alignment: XLA_ALIGNMENT,
+            data: null_mut(),
+        };
         // SAFETY: The current context is valid. XLA reuses the memory only after the stream's work.
         unsafe {
-            let start = context
-                .call(context.api.allocate, request)
-                .map_err(|_| full())?
-                .data
-                .expose_provenance();
-            Ok(Foreign::new(
-                start..start + bytes,
-                Arc::new(Block { start, bytes }),
-                Reuse::Unordered,
-            ))
+            let given = context.call(context.api.allocate, request).map_err(|_| full())?.data;
+            let block = Block { start: given.expose_provenance(), bytes: padded };
+            let start = block.start.next_multiple_of(ALIGNMENT);
+            Ok(Foreign::new(start..start + bytes, Arc::new(block), Reuse::Unordered))
         }
     }
 
