@@ -13,10 +13,11 @@ from collections.abc import Sequence
 
 from cases import FOLDER, Row, read_rows
 from results import RECORDED, Records, read_records
+from surveys import report
 
 PAGE = FOLDER.parent / "docs" / "performance.md"
 BLOCK = re.compile(r"(<!-- (\w+) ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
-AS_RECORDED = ("python", "dask", "neighbours", "small")
+AS_RECORDED = ("python", "dask", "neighbours", "small", "training")
 """The tables that their own scripts have laid out."""
 
 
@@ -27,6 +28,8 @@ def main() -> None:
 
 
 def table(machine: str, families: Sequence[str]) -> str:
+    if families[0] == "survey":
+        return report.table(report.read(RECORDED / f"{machine}-survey.csv"))
     if families[0] in AS_RECORDED:
         with (RECORDED / f"{machine}-{families[0]}.csv").open(newline="") as file:
             header, *lines = csv.reader(file)

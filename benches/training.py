@@ -1,15 +1,17 @@
 #!/usr/bin/env python3
-"""Times whole training steps, forward and backward, beside the peers."""
+"""Times whole training steps, forward and backward, beside the peers, and prints CSV."""
 
 import argparse
+import csv
 import os
+import sys
 
 # JAX would take most of the GPU's memory.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 from surveys.host import Host
 from trainings import loss, network, trajectory
-from trainings.compare import compare
+from trainings.compare import COLUMNS, compare
 from trainings.scan import Scan
 
 STEPS = {"network": network.variants, "trajectory": trajectory.variants, "loss": loss.variants}
@@ -27,9 +29,13 @@ def main() -> None:
         parser.error(f"there is no step {unknown.pop()}")
     host = Host(options.device, 0)
     scan = Scan.radial(host, options.pixels, options.coils, options.spokes)
-    print("| step | by | ms | over Gridwave's | peak MiB | difference |\n|---|---|---|---|---|---|")
-    verdicts = [compare(name, host, STEPS[name](scan)) for name in options.steps or STEPS]
-    if not all(verdicts):
+    writer, is_right = csv.writer(sys.stdout, lineterminator="\n"), True
+    writer.writerow(COLUMNS)
+    for name in options.steps or STEPS:
+        for row in compare(name, host, STEPS[name](scan)):
+            writer.writerow(row.cells)
+            is_right &= row.is_right
+    if not is_right:
         raise SystemExit("some gradients were wrong")
 
 

@@ -43,16 +43,20 @@ def read(path: Path) -> list[Line]:
 
 
 def summarise(lines: Sequence[Line]) -> None:
-    """Prints the losers, and then a table of the groups."""
-    groups: dict[str, list[Line]] = defaultdict(list)
-    for line in lines:
-        groups[line.group].append(line)
+    """Prints the losers, and then the table."""
     print("\nLosers:")
     losers = (line for line in lines if line.ratio < 1 and not line.group.startswith("first"))
     for line in sorted(losers, key=lambda line: (line.group, line.ratio)):
         print(line)
-    print("\n| group | cases | median ms | the peer's | mean | least | losses |")
-    print("|---|---|---|---|---|---|---|")
+    print(f"\n{table(lines)}", end="")
+
+
+def table(lines: Sequence[Line]) -> str:
+    """A row of Markdown for each group."""
+    groups: dict[str, list[Line]] = defaultdict(list)
+    for line in lines:
+        groups[line.group].append(line)
+    rows = [["group", "cases", "median ms", "the peer's", "mean", "least", "losses"], ["---"] * 7]
     for group, own in sorted(groups.items()):
         cells = [group, str(len(own)), _figure(statistics.median(line.ms for line in own))]
         if paired := [line for line in own if not math.isnan(line.ratio)]:
@@ -63,7 +67,8 @@ def summarise(lines: Sequence[Line]) -> None:
                 f"{min(ratios):.2f}",
                 str(sum(ratio < 1 for ratio in ratios)),
             ]
-        print(f"| {' | '.join([*cells, '', '', '', ''][:7])} |")
+        rows.append([*cells, "", "", "", ""][:7])
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def _figure(ms: float) -> str:

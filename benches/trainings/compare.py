@@ -2,7 +2,8 @@
 
 import gc
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +14,12 @@ from surveys.host import Host, Setup, distance
 #: torchkbnufft's tables are good to about 1e-3, which a solver amplifies.
 AGREEMENT = 0.03
 WARMING_CALLS = 3
+COLUMNS = ("step", "by", "ms", "over Gridwave's", "peak MiB", "difference")
+
+
+class Row(NamedTuple):
+    cells: list[str]
+    is_right: bool
 
 
 def _outside_torch(host: Host) -> int:
@@ -21,8 +28,8 @@ def _outside_torch(host: Host) -> int:
     return cupy.get_default_memory_pool().total_bytes() if cupy and host.is_gpu else 0
 
 
-def compare(step: str, host: Host, variants: Iterable[tuple[str, Setup]]) -> bool:
-    first, is_right, device = None, True, gw.Device(host.device)
+def compare(step: str, host: Host, variants: Iterable[tuple[str, Setup]]) -> Iterator[Row]:
+    first, device = None, gw.Device(host.device)
     for name, setup in variants:
         gc.collect()
         device.clear_caches()
@@ -40,7 +47,6 @@ def compare(step: str, host: Host, variants: Iterable[tuple[str, Setup]]) -> boo
             peak = f"{(held + device.memory_usage()['peak'] - before) / 2**20:.0f}"
         first = first or (ms, gradient)
         difference = distance(gradient, first[1])
-        is_right &= difference < AGREEMENT
-        print(f"| {step} | {name} | {ms:.3g} | {ms / first[0]:.2f} | {peak} | {difference:.0e} |")
+        cells = [step, name, f"{ms:.3g}", f"{ms / first[0]:.2f}", peak, f"{difference:.0e}"]
+        yield Row(cells, difference < AGREEMENT)
         del call, result
-    return is_right

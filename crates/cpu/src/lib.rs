@@ -7,6 +7,7 @@
 //! - **The instruction set is chosen at run time**, so one binary serves every processor.
 //! - **Work is cut into tasks by its shape alone**, so results do not depend on the thread count.
 //! - **Small jobs stay on the caller's thread**, and no thread starts until a job needs it.
+//!   Workers stay awake for a moment after a job, as waking one takes longer than a middling FFT.
 //! - **A result is in the kind of memory that its input is in.** What is computed from a caller's
 //!   `Vec` or slice can become a `Vec` again. Other results start on a cache line, which is faster.
 //! - **Work is done when a call returns.** The device's queue is always empty.

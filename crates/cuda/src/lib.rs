@@ -4,8 +4,8 @@
 //!
 //! - **The driver loads at run time, when a device is first opened or listed.** The build
 //!   needs no toolkit, and a missing or broken library is an error with a remedy.
-//! - **Every call to the driver pushes the device's primary context and pops it again.** Any thread
-//!   may then use or drop any object, beside any other CUDA library.
+//! - **Every call to the driver runs in the device's primary context, and leaves the thread's as it
+//!   was.** Any thread may then use or drop any object, beside any other CUDA library.
 //! - **Each buffer knows the streams that have used it.** A use on another stream waits for them on
 //!   the device, and a free on the host, which the pool above makes rare. Reads do not wait for reads.
 //! - **Nothing waits for the whole context, and every call relaxes the thread's capture mode.** So no

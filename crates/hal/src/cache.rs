@@ -194,6 +194,18 @@ mod tests {
     }
 
     #[test]
+    fn only_the_latest_entries_pass_the_lower_limit() {
+        let kept = |bytes: usize| {
+            let cache = Cache::new(10_000).mostly_within(100);
+            (0..200).for_each(|key| cache.insert(key, (), bytes));
+            Vec::from_iter((0..200).filter(|key| cache.get(key).is_some()))
+        };
+        assert_eq!(kept(1), Vec::from_iter(100..200));
+        assert_eq!(kept(60), Vec::from_iter(200 - LATEST..200));
+        assert_eq!(kept(4000), [198, 199]);
+    }
+
+    #[test]
     fn the_least_recently_used_entry_goes_first() {
         let cache = Cache::new(25);
         let mut made = Vec::new();

@@ -169,12 +169,12 @@ impl NufftPlan {
         input: Value,
         cotangent: Value,
         is_plus: bool,
-    ) -> Result<Vec<Tensor>> {
+    ) -> Result<Tensor> {
         job::run(py, || {
             let values = [&input.0, &cotangent.0];
             let gradients =
                 self.0.gradients(direction(from_points), sign(is_plus), of_points, values)?;
-            Ok(gradients.into_iter().map(Tensor::from).collect())
+            Ok(gradients.into())
         })
     }
 

@@ -103,7 +103,7 @@ impl Sequence {
         if let Some(direct) = &self.direct
             && let (Some(source), Some(target)) = (input.address(device), output.address(device))
         {
-            // SAFETY: Both are whole arrays of the shapes that were recorded, and the output may be written.
+            // SAFETY: Both are whole arrays of the recorded shapes, and the output may be written.
             unsafe { direct.run(source, target) };
             return Ok(());
         }

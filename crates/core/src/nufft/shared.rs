@@ -68,7 +68,8 @@ impl<T: Real> Typed<T> {
     ) -> Result<Vec<Array<T>>> {
         let terms = [&input.into_expr().term, &cotangent.into_expr().term];
         let gradients = self.plan.gradients(direction, sign, of_points, terms)?;
-        Ok(gradients.into_iter().map(Array::typed).collect())
+        let own = |axis| Ok(Array::typed(gradients.index_axis(0, axis)?.copied()?));
+        (0..gradients.shape()[0]).map(own).collect()
     }
 }
 

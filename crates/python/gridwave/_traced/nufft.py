@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gridwave import _core, _planning
+from gridwave import _planning
 from gridwave._arguments import length_of, several
 from gridwave._call import Call
 from gridwave._core import Routine, Tensor
@@ -105,15 +105,18 @@ class Nufft(Operation):
         first = Linear(leading, lambda cotangent: fw.function("moveaxis")(cotangent, 0, -2))
         return chain(first, *middle, Linear(lambda x: x.sum(0), lambda x: x[None]))
 
-    def gradient_directly(self, number: int, first: Array, cotangent: Array) -> Array | None:
+    def gradient_directly(
+        self, fw: Framework, number: int, first: Array, cotangent: Array
+    ) -> Array | None:
         if number == 0 or self.held is None or self.kind == "cells":
             return None
         with Call(first) as call:
             values = _planning.complex_input(call, first, "float32")
-            parts = self.held.plan(values.dtype).gradients(
+            axes = self.held.plan(values.dtype).gradients(
                 self.from_points, number == 1, values, call.take(cotangent), self.plus
             )
-            return call.give(_core.join(parts, -2, True))
+            gradient = call.give(axes)
+        return fw.function("moveaxis")(gradient, 0, -2)
 
     def _wavenumbers(self, fw: Framework, real: str, batch_rank: int) -> Array:
         rank, axes = len(self.lengths), []

@@ -79,7 +79,9 @@ class Operation:
         """The derivative in one input, or None if it is 0. A linear first one may be a Spec."""
         return self.linear(fw, *inputs[1:]) if number == 0 else None
 
-    def gradient_directly(self, number: int, first: Array, cotangent: Array) -> Array | None:
+    def gradient_directly(
+        self, fw: Framework, number: int, first: Array, cotangent: Array
+    ) -> Array | None:
         """That derivative's adjoint in one step, where the arrays are known and not traced."""
         return None
 

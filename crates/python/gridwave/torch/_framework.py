@@ -228,7 +228,7 @@ def _backward(context: Any, cotangent: Array) -> tuple[Array | None, ...]:
             continue
         gradient = None
         if number and not torch.is_grad_enabled() and not _LIBRARY.tracer(cotangent):
-            gradient = operation.gradient_directly(number, inputs[0], cotangent)
+            gradient = operation.gradient_directly(fw, number, inputs[0], cotangent)
         if gradient is None and (derivative := operation.derivative(fw, number, inputs, result)):
             gradient = derivative.adjoint(cotangent)
         if gradient is not None:

@@ -3,7 +3,7 @@
 //! Every case is that of a loss `Re sum_j w[j] G(f)[j]`, where `G(f)[j] = sum_k f[k] exp(i s k.x_j)`
 //! has its outputs at the points. Its derivative on axis `a` is `-s Im(w[j] G(k_a f)[j])`.
 
-use gridwave_hal::{BinaryOp, DType, Formula, Layout, Op, Region, Shape, Sink, UnaryOp, View};
+use gridwave_hal::{BinaryOp, DType, Formula, Layout, Op, Region, Scalar, Sink, UnaryOp, View};
 
 use super::batch::Batch;
 use super::mapping::Mapping;
@@ -35,8 +35,9 @@ pub(super) struct Gradients<'a> {
 }
 
 impl Gradients<'_> {
-    /// One array for each axis, from the caller's `input` and the `cotangent` of its output.
-    pub fn compute(&self, input: &Term, cotangent: &Term) -> Result<Vec<Tensor>> {
+    /// An array of the shape `[axes, sets.., points]`, from the caller's `input` and the `cotangent`
+    /// of its output. The axes are one batch, as small transforms are bound by their launches.
+    pub fn compute(&self, input: &Term, cotangent: &Term) -> Result<Tensor> {
         let Mapping { device, precision, from, to, .. } = &self.mapping;
         let cotangent = (&cotangent.unary(UnaryOp::Conj), "the cotangent is");
         let (summed, weights) = match self.role {
@@ -46,6 +47,7 @@ impl Gradients<'_> {
         let (summed, one_batch) = self.mapping.accept(Values::Term(summed.0), from, summed.1)?;
         let (weights, other_batch) = self.mapping.accept(Values::Term(weights.0), to, weights.1)?;
         let batch = self.mapping.joined(&broadcast_shapes(&one_batch, &other_batch)?)?;
+        let batch = [&[self.dimensions], &batch[..]].concat();
         let stretch = |formula, item: &[usize]| {
             let shape = [&batch[..], item].concat();
             checked_len(&shape)?;
@@ -54,13 +56,17 @@ impl Gradients<'_> {
         let summed = stretch(summed, &from.shape)?;
         let store = self.weighing(stretch(weights, &to.shape)?, precision.real());
 
-        let gradient = |axis: usize| {
-            let site = from.site(&summed.shape, summed.dtype());
-            let times = site.value().binary(BinaryOp::Mul, &(self.coordinate)(&site, axis));
-            let source = summed.clone().then(&site.scope.close(&times, device, "the plan is")?);
-            Ok(Tensor::new(self.sum_over_batch(&batch, &source, &store)?, device))
-        };
-        (0..self.dimensions).map(gradient).collect()
+        let site = from.site(&summed.shape, summed.dtype());
+        let index = site.scope.index(0, DType::I32);
+        let coordinate = (1..self.dimensions).fold((self.coordinate)(&site, 0), |earlier, axis| {
+            let number = Term::scalar(Scalar::Int(axis as i64), DType::I32);
+            index.binary(BinaryOp::Less, &number).select(&earlier, &(self.coordinate)(&site, axis))
+        });
+        let times = site.value().binary(BinaryOp::Mul, &coordinate);
+        let source = summed.then(&site.scope.close(&times, device, "the plan is")?);
+        let shape = [&[self.dimensions], self.sets, &to.shape].concat();
+        let total = self.sum_over_batch(&batch, &source, &store)?;
+        Ok(Tensor::new(View { layout: Layout::contiguous(&shape), ..total }, device))
     }
 
     /// The callback `-s Im(weights * value)`.
@@ -76,21 +82,22 @@ impl Gradients<'_> {
     fn sum_over_batch(&self, batch: &[usize], source: &Formula, store: &Formula) -> Result<View> {
         let Mapping { device, to, .. } = &self.mapping;
         let (real, count) = (store.dtype(), to.shape[0]);
-        let total = device.allocate_zeros(&[self.sets, &[count]].concat(), real)?;
-        let mut kept: Shape = total.layout.shape.clone();
-        kept.insert_many(0, std::iter::repeat_n(1, batch.len() - self.sets.len()));
-        let padded = View { layout: Layout::contiguous(&kept), ..total.clone() };
-        if kept == store.shape {
-            self.mapping.execute(source, &Sink { callback: store.clone(), target: padded })?;
+        let units = vec![1; batch.len() - 1 - self.sets.len()];
+        let kept = [&batch[..1], &units, self.sets, &[count]].concat();
+        if kept[..] == store.shape[..] {
+            let total = device.allocate(&kept, real)?;
+            self.mapping
+                .execute(source, &Sink { callback: store.clone(), target: total.clone() })?;
             return Ok(total);
         }
+        let total = device.allocate_zeros(&kept, real)?;
         for (region, part) in Batch::whole(batch).parts(count * real.size()) {
             let terms = device.allocate(&part.shape_with(&[count]), real)?;
             let sink = Sink { callback: store.restricted(&region), target: terms.clone() };
             self.mapping.execute_part(&part, &source.restricted(&region), &sink)?;
 
             let own = region.iter().zip(&kept).map(|(r, &n)| if n == 1 { 0..1 } else { r.clone() });
-            let target = padded.restricted(&own.collect::<Region>());
+            let target = total.restricted(&own.collect::<Region>());
             let mut sum = Formula::array(device.sum(&Formula::array(terms), &target.layout.shape)?);
             let (new, old) = (sum.result(), sum.push_operand(target.clone().into()));
             sum.push(Op::Binary(BinaryOp::Add, old, new), real);

@@ -159,13 +159,14 @@ impl Plan {
     }
 
     /// The gradients of a transform with respect to the points, or else to the frequencies.
+    /// The first axis counts the coordinates.
     pub fn gradients(
         &self,
         direction: Direction,
         sign: Sign,
         of_points: bool,
         [input, cotangent]: [&Term; 2],
-    ) -> Result<Vec<Tensor>> {
+    ) -> Result<Tensor> {
         let towards = if of_points { Direction::ToPoints } else { Direction::FromPoints };
         let role = if direction == towards { Role::Outputs } else { Role::Inputs };
         let mapping = self.mapping(towards, sign);

@@ -22,7 +22,8 @@ impl Term {
     /// The entries of `table`, which is an array with one axis, at these integers.
     pub fn look_up(&self, table: &Self, outside: Outside) -> Result<Self> {
         require_type(self.dtype(), INTEGER)?;
-        let is_line = |(array, _): &(&Operand, _)| matches!(array.layout.shape[..], [length] if (1..=i32::MAX as usize).contains(&length));
+        let lengths = 1..=i32::MAX as usize;
+        let is_line = |(array, _): &(&Operand, _)| matches!(array.layout.shape[..], [n] if lengths.contains(&n));
         let found = table.as_array().filter(is_line);
         require!(
             found.is_some(),
