@@ -257,6 +257,17 @@ fn each_method_of_summing_compiles(device: &Device, deterministic: bool) -> Resu
 }
 
 fn gathers_and_plans_compile(device: &Device) -> Result {
+    let (index, rows) =
+        (Array::<i32>::zeros(&[1 << 19], device)?, Array::<f32>::zeros(&[1 << 19, 4], device)?);
+    scatter::scatter(Combine::Mean, index, rows, 9000, &ScatterOptions::new().axis(0))?;
+    let many = Array::<i32>::zeros(&[1 << 23], device)?;
+    scatter::scatter(
+        Combine::Add,
+        &many,
+        Array::<f32>::zeros(&[1 << 23], device)?,
+        9000,
+        &ScatterOptions::new(),
+    )?;
     let options = ScatterOptions::new().axis(0).out_of_range(OutOfRange::Wrap);
     let plan = ScatterPlan::new(Array::<i64>::zeros(&[900], device)?, 50, &options)?;
     let mut bins = Array::<u32>::zeros(&[50, 3], device)?;
@@ -267,6 +278,7 @@ fn windows_compile(device: &Device) -> Result {
     let scene = Scene::new(Window::Pcs, &[30; 3]).scattered(100, 0).channels(&[1.0; 2]);
     let grid = scene.deposit::<f64, f32>(device)?;
     scatter::sample(&scene.particles::<f64>(device)?, grid, &scene.options())?;
+    Scene::new(Window::Tsc, &[30; 2]).scattered(9000, 0).deposit::<f32, f32>(device)?;
     let scene = Scene::new(Window::Cic, &[30; 2]).scattered(100, 0).deterministic(true);
     scene.deposit::<f32, f64>(device).map(drop)
 }
@@ -275,6 +287,9 @@ fn sph_kernels_compile(device: &Device) -> Result {
     let scene =
         |window, cells| Scene::new(window, cells).scattered(100, 0).radii_between(1.0, 90.0);
     scene(Window::WendlandC2, &[512, 512]).channels(&[1.0; 2]).deposit::<f32, f32>(device)?;
+    let many =
+        Scene::new(Window::CubicSpline, &[99, 99]).scattered(1 << 21, 0).radii_between(1.0, 9.0);
+    many.deposit::<f32, f32>(device)?;
     scene(Window::CubicSpline, &[64; 3]).deterministic(true).deposit::<f64, f64>(device).map(drop)
 }
 

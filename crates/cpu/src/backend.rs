@@ -10,7 +10,7 @@ use gridwave_hal::{
 };
 
 use crate::device::Cpu;
-use crate::{allocation, fft, memory, nufft, prepared};
+use crate::{allocation, fft, memory, nufft, prepared, scatter};
 
 impl Backend for Cpu {
     fn properties(&self) -> &Properties {
@@ -28,10 +28,6 @@ impl Backend for Cpu {
 
     fn streams(&self) -> Option<&dyn Streams> {
         None
-    }
-
-    fn is_capturing(&self, _: &Queue) -> Result<bool> {
-        Ok(false)
     }
 
     fn allocate(&self, _: &Queue, bytes: usize) -> Result<Buffer> {
@@ -85,6 +81,10 @@ impl Backend for Cpu {
 
     fn plan_nufft(&self, _: &Queue, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan> {
         nufft::plan(self, spec, points)
+    }
+
+    fn plan_scatter(&self, _: &Queue, index: &View, size: usize) -> Result<Option<Handle>> {
+        Ok(scatter::Plan::new(index, size).map(Handle::new))
     }
 
     fn prepare(&self, description: &Description) -> Result<Prepared> {

@@ -86,8 +86,9 @@ fn schedule(cpu: &Cpu, description: &Description, arguments: &Arguments) -> Resu
             plan.get::<fft::Plan>().run(cpu, source, response.as_ref(), sink)
         }
         Operation::Nufft { plan, call, source, sink } => nufft::run(cpu, plan, call, source, sink),
-        Operation::Scatter { spec, bins, values, target } => {
-            in_range(scatter::scatter(cpu, spec, bins, values, target)?)
+        Operation::Scatter { spec, bins, plan, values, target } => {
+            let plan = plan.as_ref().map(|plan| plan.get::<scatter::Plan>());
+            in_range(scatter::scatter(cpu, spec, bins, plan, values, target)?)
         }
         Operation::Gather { bins, source, target } => {
             in_range(scatter::gather(cpu, bins, source, target)?)

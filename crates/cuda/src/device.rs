@@ -141,11 +141,7 @@ impl Driver for Cuda {
                 Pinned::zeros(&self.context).map(|new| self.alarm.get_or_init(|| Arc::new(new)))?
             }
         };
-        let start = words.start().expose_provenance();
-        let addresses = start..start + Pinned::BYTES;
-        // SAFETY: The device can write the words while they live.
-        let memory = unsafe { Foreign::new(addresses.clone(), words.clone(), Reuse::AfterCall) };
-        self.adopt(memory, addresses)
+        Ok(Handle::new(Memory::of_host(&self.context, words)))
     }
 
     fn take_alarm(&self) -> u32 {

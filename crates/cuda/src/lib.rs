@@ -24,6 +24,7 @@ mod event;
 mod graph;
 mod kernel;
 mod library;
+mod mailbox;
 mod memory;
 mod order;
 mod pinned;

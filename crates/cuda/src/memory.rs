@@ -8,6 +8,7 @@ use gridwave_hal::{Error, ErrorKind, Foreign, Result, Reuse};
 
 use crate::context::Context;
 use crate::order::{Progress, Uses};
+use crate::pinned::Pinned;
 use crate::sys::CUdeviceptr;
 
 pub(crate) struct Memory {
@@ -42,6 +43,15 @@ impl Memory {
         let mut adopted = Self::at(context, addresses.start as CUdeviceptr, addresses.len());
         (adopted.lender, adopted.home) = (Some(memory), home);
         adopted
+    }
+
+    /// Words of the host, whose holders wait for the work that writes them.
+    pub(crate) fn of_host(context: &Arc<Context>, words: &Arc<Pinned>) -> Self {
+        let start = words.start().expose_provenance();
+        let addresses = start..start + Pinned::BYTES;
+        // SAFETY: The device can write the words while they live.
+        let memory = unsafe { Foreign::new(addresses.clone(), words.clone(), Reuse::AfterCall) };
+        Self::adopt(context, memory, addresses, None)
     }
 
     fn at(context: &Arc<Context>, address: CUdeviceptr, bytes: usize) -> Self {

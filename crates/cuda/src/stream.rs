@@ -1,19 +1,18 @@
 //! A stream that Gridwave queues on: one of its own, or another library's.
 
 use std::ptr;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use gridwave_gpu::{Binding, Fetch, Mark, Source};
+use gridwave_gpu::{Binding, Mailbox, Mark, Source};
 use gridwave_hal::{Error, ForeignStream, Handle, Result};
 
 use crate::context::Context;
 use crate::event::{Event, StreamRef};
 use crate::graph;
 use crate::kernel::Kernel;
+use crate::mailbox::Mailboxes;
 use crate::memory::Memory;
 use crate::order::Progress;
-use crate::pinned::Pinned;
 
 /// Up to this size, copying an upload on the host costs less than waiting for the device.
 const SMALL_UPLOAD_BYTES: usize = 64 << 10;
@@ -26,29 +25,9 @@ pub(crate) struct Stream {
     /// Held from recording it until a stream has been told to wait for it.
     handover: Mutex<Event>,
     /// Places for reports, which all come through this stream and so in order.
-    mailboxes: Mutex<Vec<Mailbox>>,
+    mailboxes: Mailboxes,
     /// Keeps another library's stream alive.
     foreign: Option<ForeignStream>,
-}
-
-struct Mailbox {
-    words: Pinned,
-    filled: Event,
-}
-
-/// A mailbox that goes back to its stream when dropped.
-struct Awaited<'a>(Option<Mailbox>, &'a Stream);
-
-impl Awaited<'_> {
-    fn mailbox(&self) -> &Mailbox {
-        self.0.as_ref().expect("it is taken only at the drop")
-    }
-}
-
-impl Drop for Awaited<'_> {
-    fn drop(&mut self) {
-        lock(&self.1.mailboxes).extend(self.0.take());
-    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -65,7 +44,7 @@ impl Stream {
             ptr::with_exposed_provenance_mut(foreign.as_ref().map_or(0, ForeignStream::raw));
         // SAFETY: Either `progress` or `foreign` keeps the stream alive, and both stay beside it.
         let stream = unsafe { StreamRef::new(progress.own_stream().map_or(given, StreamRef::raw)) };
-        let (handover, mailboxes) = (Mutex::new(Event::new(context)?), Mutex::default());
+        let (handover, mailboxes) = (Mutex::new(Event::new(context)?), Mailboxes::default());
         Ok(Self { progress: Arc::new(progress), stream, handover, mailboxes, foreign })
     }
 
@@ -107,17 +86,6 @@ impl Stream {
         memory.uses.enter(&self.progress, &self.stream, writes)?;
         memory.address(offset, length)
     }
-
-    /// # Safety
-    ///
-    /// The `bytes` must stay writable until the stream has run the copy.
-    unsafe fn copy_to_host(&self, memory: &Handle, offset: usize, bytes: *mut [u8]) -> Result<()> {
-        let source = self.reach(memory, offset, bytes.len(), false)?;
-        // SAFETY: The source is in bounds, and the caller vouches for the target.
-        self.context().call("downloading", |api| unsafe {
-            (api.download)(bytes.cast(), source, bytes.len(), self.stream.raw())
-        })
-    }
 }
 
 impl gridwave_gpu::Stream for Stream {
@@ -140,31 +108,17 @@ impl gridwave_gpu::Stream for Stream {
 
     fn download(&self, memory: &Handle, offset: usize, bytes: &mut [u8]) -> Result<()> {
         if !bytes.is_empty() {
-            // SAFETY: The wait below outlasts the copy.
-            unsafe { self.copy_to_host(memory, offset, bytes) }?;
+            let source = self.reach(memory, offset, bytes.len(), false)?;
+            // SAFETY: The source is in bounds, and the wait below outlasts the copy.
+            self.context().call("downloading", |api| unsafe {
+                (api.download)(bytes.as_mut_ptr().cast(), source, bytes.len(), self.stream.raw())
+            })?;
         }
         self.synchronize()
     }
 
-    fn fetch(&self, memory: &Handle, offset: usize) -> Result<Fetch<'_>> {
-        let idle = lock(&self.mailboxes).pop();
-        let new = || {
-            Ok(Mailbox {
-                words: Pinned::zeros(self.context())?,
-                filled: Event::new(self.context())?,
-            })
-        };
-        let awaited = Awaited(Some(idle.map_or_else(new, Ok::<_, Error>)?), self);
-        let Mailbox { words, filled } = awaited.mailbox();
-        let bytes = ptr::slice_from_raw_parts_mut(words.start().cast(), Pinned::BYTES);
-        // SAFETY: The mailbox lives as long as the stream, whose drop waits for the copy.
-        unsafe { self.copy_to_host(memory, offset, bytes) }?;
-        filled.record(&self.stream)?;
-        Ok(Box::new(move || {
-            let Mailbox { words, filled } = awaited.mailbox();
-            let (is_there, words) = (filled.is_reached()?, words.words()?);
-            Ok(is_there.then(|| words.each_ref().map(|word| word.load(Ordering::Acquire))))
-        }))
+    fn mailbox(&self) -> Result<Option<Box<dyn Mailbox + '_>>> {
+        Ok(Some(Box::new(self.mailboxes.take(self.context(), &self.stream)?)))
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -12,7 +12,7 @@ use gridwave_hal::{
 
 use crate::memory::{Allocation, Origin, bytes_of, memory_of};
 use crate::prepared::{self, ScaledFft};
-use crate::{Device, Driver, Gpu, backlog, check, fft, nufft};
+use crate::{Device, Driver, Gpu, backlog, check, fft, nufft, scatter};
 
 /// The bindings that a kernel may need beside the user's arrays: its input, tables and output.
 const OWN_BINDINGS: usize = 3;
@@ -56,10 +56,6 @@ impl Backend for Device {
 
     fn streams(&self) -> Option<&dyn Streams> {
         self.driver.streams()
-    }
-
-    fn is_capturing(&self, queue: &Queue) -> Result<bool> {
-        self.driver.stream(queue).is_capturing()
     }
 
     fn allocate(&self, queue: &Queue, bytes: usize) -> Result<Buffer> {
@@ -131,6 +127,14 @@ impl Backend for Device {
         self.waitable(queue, SORTING)?;
         let plan = backlog::gather(|| nufft::Plan::new(&Gpu::on(self, queue), spec, points))?;
         Ok(NufftPlan { largest_coordinate: plan.largest_coordinate(), handle: Handle::new(plan) })
+    }
+
+    fn plan_scatter(&self, queue: &Queue, index: &View, size: usize) -> Result<Option<Handle>> {
+        if self.driver.stream(queue).is_capturing()? {
+            return Ok(None);
+        }
+        let plan = backlog::gather(|| scatter::Plan::new(&Gpu::on(self, queue), index, size))?;
+        Ok(plan.map(Handle::new))
     }
 
     fn prepare(&self, description: &Description) -> Result<Prepared> {

@@ -55,7 +55,7 @@ pub struct Capabilities {
     pub f64_atomics: bool,
     /// Every atomic operation on 64-bit integers.
     pub i64_atomics: bool,
-    /// One atomic addition for both parts of a complex `f32` (`sm_90` and later).
+    /// One atomic addition for a vector of 2 or 4 `f32` (`sm_90` and later).
     pub vector_atomics: bool,
 }
 

@@ -14,7 +14,7 @@ type Write = Box<dyn Fn(&Capabilities) -> Result<Source> + Send>;
 /// A kernel that is known by its recipe. Whoever needs it first writes and compiles it.
 pub struct Compilation {
     driver: Arc<dyn Driver>,
-    name: &'static str,
+    pub name: &'static str,
     /// It is locked while it compiles, and stays after a failure, which may pass.
     write: Mutex<Option<(Write, tracing::Span)>>,
     compiled: OnceLock<Handle>,

@@ -9,11 +9,11 @@ use std::sync::{Arc, LazyLock};
 use gridwave_hal::{Buffer, DType, Error, Handle, Precision, Queue, Result, View, element_count};
 
 use crate::builder::{Arguments, Kernel};
-use crate::check::{self, Check};
+use crate::check::{self, Subject};
 use crate::kernels::{self, Key};
 use crate::memory::{Allocation, memory_of};
-use crate::recording::{Recording, Step};
-use crate::{Capabilities, Device, Report, Stream, backlog};
+use crate::recording::{Checkpoint, Recording, Step};
+use crate::{Capabilities, Device, Stream, backlog};
 
 static OWN_QUEUE: LazyLock<Queue> = LazyLock::new(Queue::default);
 
@@ -44,9 +44,11 @@ impl<'a> Gpu<'a> {
     pub fn record(
         device: &'a Device,
         slots: usize,
+        is_careful: bool,
         work: impl FnOnce(&Self) -> Result<()>,
     ) -> Result<Option<Recording>> {
-        let gpu = Self { device, mode: Mode::Recording(RefCell::new(Recording::new(slots))) };
+        let gpu =
+            Self { device, mode: Mode::Recording(RefCell::new(Recording::new(slots, is_careful))) };
         let outcome = work(&gpu);
         let Mode::Recording(recording) = gpu.mode else { unreachable!("the mode is fixed") };
         let recording = Some(recording.into_inner()).filter(|recording| !recording.needs_data);
@@ -121,15 +123,31 @@ impl<'a> Gpu<'a> {
         Ok(View::contiguous(self.buffer(bytes)?, dtype, shape))
     }
 
-    /// Has the operation fail if the launches so far leave a report of bad data.
-    pub fn check(&self, check: Check) -> Result<()> {
-        if let Mode::Recording(recording) = &self.mode {
-            recording.borrow_mut().checks.push(check);
-            return Ok(());
-        }
-        let mut report = Report::default();
-        self.download(&check.report, 0, bytemuck::bytes_of_mut(&mut report))?;
-        check.judge(&report)
+    /// Whether the steps must suit any data. Otherwise they may find it [unsuited](check::Finding).
+    pub fn is_careful(&self) -> bool {
+        !matches!(&self.mode, Mode::Recording(recording) if !recording.borrow().is_careful)
+    }
+
+    /// Has the host read the [flags](check::Flag) that the launches so far have raised.
+    pub fn check(&self, subject: Subject) {
+        self.record_check(|recording| {
+            recording.subject = Some(subject);
+            recording.checkpoints.push(Checkpoint { after: recording.steps.len(), stop: None });
+        });
+    }
+
+    /// Makes the later launches wait for the last check, if there is one.
+    pub fn await_check(&self) {
+        self.record_check(|Recording { checkpoints, steps, .. }| {
+            checkpoints.last_mut().map(|last| last.stop.get_or_insert(steps.len()));
+        });
+    }
+
+    fn record_check(&self, change: impl FnOnce(&mut Recording)) {
+        let Mode::Recording(recording) = &self.mode else {
+            unreachable!("an operation with flags needs no data to choose its steps")
+        };
+        change(&mut recording.borrow_mut());
     }
 
     /// [`gridwave_hal::Backend::upload`]

@@ -7,7 +7,7 @@ use gridwave_hal::{Error, Foreign, Handle, Queue, Result, Streams, job};
 
 use crate::{Capabilities, Source};
 
-/// The most words that [`Stream::fetch`] brings to the host.
+/// The words of a [`Report`].
 pub const REPORT_WORDS: usize = 4;
 
 /// A range of device memory, as a kernel sees it. Unless the device
@@ -27,8 +27,17 @@ pub type Mark<'a> = Box<dyn Fn() -> Result<bool> + 'a>;
 /// The words that a check of some data leaves.
 pub type Report = [u32; REPORT_WORDS];
 
-/// A report on its way to the host. It gives the words once they are there, and never waits.
-pub type Fetch<'a> = Box<dyn Fn() -> Result<Option<Report>> + 'a>;
+/// Memory of the host for a report, which starts as zeros and which kernels can write.
+pub trait Mailbox {
+    /// As from [`Driver::allocate`].
+    fn memory(&self) -> &Handle;
+
+    /// Marks the end of the work that writes the report.
+    fn seal(&mut self) -> Result<()>;
+
+    /// The words, once the work before the last mark is done. It never waits.
+    fn poll(&self) -> Result<Option<Report>>;
+}
 
 /// One GPU. Any thread may call any method, and drop any handle at any time, also while queued work
 /// uses it or after the driver is gone. No method panics on a driver's error.
@@ -93,12 +102,9 @@ pub trait Stream {
     /// Waits for queued work, then copies from any byte `offset`.
     fn download(&self, memory: &Handle, offset: usize, bytes: &mut [u8]) -> Result<()>;
 
-    /// Copies the report at the byte `offset` to the host, ahead of any work that is queued later.
-    fn fetch(&self, memory: &Handle, offset: usize) -> Result<Fetch<'_>> {
-        let mut report = Report::default();
-        self.wait_if_watched()?;
-        self.download(memory, offset, bytemuck::bytes_of_mut(&mut report))?;
-        Ok(Box::new(move || Ok(Some(report))))
+    /// A place for the report of this stream's next kernels, if they can reach the host.
+    fn mailbox(&self) -> Result<Option<Box<dyn Mailbox + '_>>> {
+        Ok(None)
     }
 
     /// Waits for queued work.

@@ -1,6 +1,6 @@
 //! Evaluates a formula into an array.
 
-use gridwave_hal::{DType, Formula, Result, Scalar, Sink, View};
+use gridwave_hal::{Formula, Result, Sink, View};
 
 use crate::Gpu;
 use crate::builder::{Kernel, group, thread};
@@ -64,17 +64,6 @@ pub fn map(gpu: &Gpu, source: &Formula, target: &View) -> Result<()> {
             gpu.launch_threads(kernel, arguments, threads)
         },
     )
-}
-
-/// Sets every element of `target` to zero.
-pub fn clear(gpu: &Gpu, target: &View) -> Result<()> {
-    map(gpu, &Formula::constant(&target.layout.shape, Scalar::Int(0), target.dtype), target)
-}
-
-/// A C-ordered array of zeros.
-pub fn zeros(gpu: &Gpu, dtype: DType, shape: &[usize]) -> Result<View> {
-    let zeros = gpu.scratch(dtype, shape)?;
-    clear(gpu, &zeros).map(|()| zeros)
 }
 
 /// The values of `source` in a C-ordered array.

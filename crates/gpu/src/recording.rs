@@ -7,7 +7,7 @@ use std::sync::Arc;
 use gridwave_hal::{Buffer, Error, Result, Slot};
 
 use crate::Device;
-use crate::check::Check;
+use crate::check::{FLAGS, Subject};
 use crate::compilation::Compilation;
 use crate::device::GRANULE;
 use crate::launch::Launch;
@@ -21,7 +21,10 @@ pub struct Recording {
     /// The bytes of each array of scratch.
     scratch: Vec<usize>,
     pub steps: Vec<Step>,
-    pub checks: Vec<Check>,
+    pub checkpoints: Vec<Checkpoint>,
+    pub subject: Option<Subject>,
+    /// [`crate::Gpu::is_careful`]
+    pub is_careful: bool,
     /// Whether the host code has asked for data, so that its steps cannot be known in advance.
     pub needs_data: bool,
 }
@@ -32,20 +35,22 @@ pub struct Step {
     pub launch: Launch,
 }
 
-/// A check, and where its report lies.
+/// A reading of the flags.
 pub struct Checkpoint {
-    /// Its report is the slot of a block of scratch.
-    pub check: Check,
-    pub offset: usize,
-    /// The number of steps after which the report is complete.
+    /// The number of steps that may have raised them.
     pub after: usize,
+    /// The number of steps that may be queued before they are known, unless all may.
+    pub stop: Option<usize>,
 }
 
 /// All that a run does.
 pub struct Steps {
     pub steps: Vec<Step>,
     pub checkpoints: Vec<Checkpoint>,
-    /// The bytes of each block of scratch. Their slots follow those of the arguments.
+    /// That of the checks, if there are any.
+    pub subject: Option<Subject>,
+    /// The bytes of each block of scratch. Their slots follow those of the arguments, and that of any
+    /// flags follows theirs.
     pub blocks: Vec<usize>,
 }
 
@@ -60,8 +65,8 @@ struct Place {
 type Life = Option<RangeInclusive<usize>>;
 
 impl Recording {
-    pub fn new(arguments: usize) -> Self {
-        Self { arguments, ..Self::default() }
+    pub fn new(arguments: usize, is_careful: bool) -> Self {
+        Self { arguments, is_careful, ..Self::default() }
     }
 
     pub fn scratch(&mut self, bytes: usize) -> Result<Buffer> {
@@ -73,9 +78,9 @@ impl Recording {
 
     /// Lays out the scratch.
     pub fn finish(self, device: &Device) -> Result<Steps> {
-        let Self { arguments, scratch, mut steps, checks, .. } = self;
+        let Self { arguments, scratch, mut steps, checkpoints, subject, .. } = self;
         let array_of = |buffer: &Buffer| match buffer {
-            Buffer::Slot(slot) => slot.number.checked_sub(arguments),
+            Buffer::Slot(slot) if *buffer != FLAGS => slot.number.checked_sub(arguments),
             _ => None,
         };
         let mut lives: Vec<Life> = vec![None; scratch.len()];
@@ -84,14 +89,6 @@ impl Recording {
                 let first = lives[array].as_ref().map_or(step, |life| *life.start());
                 lives[array] = Some(first..=step);
             }
-        }
-        // A report stays to the end, for the kernel that voids a graph's results.
-        let mut reports = Vec::new();
-        for check in checks {
-            let array = array_of(&check.report).expect("a report is scratch");
-            let (first, last) = lives[array].take().expect("a kernel writes it").into_inner();
-            lives[array] = Some(first..=steps.len());
-            reports.push((check, array, last + 1));
         }
         let (mut places, mut blocks) = share_blocks(&scratch, &lives);
         let total = blocks.iter().fold(0_usize, |total, &bytes| total.saturating_add(bytes));
@@ -110,14 +107,12 @@ impl Recording {
             if let Some(place) = array_of(&bound.buffer).map(|array| places[array]) {
                 bound.buffer = slot_of(place);
                 bound.bytes = bound.bytes.start + place.offset..bound.bytes.end + place.offset;
+            } else if bound.buffer == FLAGS {
+                let (number, bytes) = (arguments + blocks.len(), bound.bytes.end);
+                bound.buffer = Buffer::Slot(Slot { number, bytes });
             }
         }
-        let checkpoints = reports.into_iter().map(|(check, array, after)| Checkpoint {
-            check: Check { report: slot_of(places[array]), ..check },
-            offset: places[array].offset,
-            after,
-        });
-        Ok(Steps { steps, checkpoints: checkpoints.collect(), blocks })
+        Ok(Steps { steps, checkpoints, subject, blocks })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use gridwave_hal::Buffer;
 
-use crate::builder::{Arguments, Int, Memory, Real, Type, select, when};
+use crate::builder::{Arguments, Bool, Int, Memory, Real, Type, select, when};
 use crate::exact::{flag, joined, negated, word};
 
 /// One more than a word holds.
@@ -14,6 +14,8 @@ pub enum Wide {
     Whole(Memory<Int>),
     /// Added a word at a time: whoever overflows the lower one carries.
     Split(Memory<Int>),
+    /// The same in shared memory, with the higher words so far on, so that all banks are in use.
+    Planes(Memory<Int>, usize),
 }
 
 impl Wide {
@@ -26,7 +28,15 @@ impl Wide {
 
     /// Sums that the workgroup shares. There a 64-bit addition would be a loop of compare-and-swap.
     pub fn shared(len: usize) -> Self {
-        Self::Split(Memory::shared(Type::U32, 2 * len))
+        Self::Planes(Memory::shared(Type::U32, 2 * len), len)
+    }
+
+    /// The places of the two words of a sum.
+    fn places(self, index: Int) -> [Int; 2] {
+        match self {
+            Self::Planes(_, len) => [index, index + len],
+            _ => [index * 2, index * 2 + 1],
+        }
     }
 
     pub fn load(self, index: Int) -> [Int; 2] {
@@ -35,28 +45,50 @@ impl Wide {
                 let sum = sums.load(index);
                 [sum, sum >> 32].map(|part| part.cast(Type::U32))
             }
-            Self::Split(words) => [0, 1].map(|part| words.load(index * 2 + part)),
+            Self::Split(words) | Self::Planes(words, _) => {
+                self.places(index).map(|at| words.load(at))
+            }
         }
     }
 
     pub fn store(self, index: Int, [low, high]: [Int; 2]) {
         match self {
             Self::Whole(sums) => sums.store(index, joined(&[low, high])),
-            Self::Split(words) => {
-                words.store(index * 2, low);
-                words.store(index * 2 + 1, high);
+            Self::Split(words) | Self::Planes(words, _) => {
+                self.places(index)
+                    .into_iter()
+                    .zip([low, high])
+                    .for_each(|(at, own)| words.store(at, own));
             }
         }
     }
 
-    pub fn add(self, index: Int, [low, high]: [Int; 2]) {
-        match self {
-            Self::Whole(sums) => _ = sums.fetch_add(index, joined(&[low, high])),
-            Self::Split(words) => {
-                let high = high + flag((words.fetch_add(index * 2, low) + low).lt(low));
-                when(!high.eq(0), || _ = words.fetch_add(index * 2 + 1, high));
+    pub fn add(self, index: Int, amount: [Int; 2]) {
+        self.add_all(&[(index, amount)]);
+    }
+
+    /// Adds several amounts, whose lower words are on their way together.
+    pub fn add_all(self, amounts: &[(Int, [Int; 2])]) {
+        let words = match self {
+            Self::Whole(sums) => {
+                return amounts
+                    .iter()
+                    .for_each(|(index, own)| _ = sums.fetch_add(*index, joined(own)));
             }
-        }
+            Self::Split(words) | Self::Planes(words, _) => words,
+        };
+        let olds = Vec::from_iter(
+            amounts.iter().map(|&(index, [low, _])| words.fetch_add(self.places(index)[0], low)),
+        );
+        let carried =
+            |(&(_, [low, high]), old): (&(Int, [Int; 2]), Int)| high + flag((old + low).lt(low));
+        let highs = Vec::from_iter(amounts.iter().zip(olds).map(carried));
+        when(!highs.iter().fold(word(0), |any, &high| any | high).eq(0), || {
+            for (&(index, _), &high) in amounts.iter().zip(&highs) {
+                let is_needed = Bool::from(amounts.len() == 1) | !high.eq(0);
+                when(is_needed, || _ = words.fetch_add(self.places(index)[1], high));
+            }
+        });
     }
 
     /// Adds the whole number nearest to `amount`, which must fit.

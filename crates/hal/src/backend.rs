@@ -75,9 +75,6 @@ pub trait Backend: Any + Send + Sync {
     /// The means to use other streams, on a device that has them.
     fn streams(&self) -> Option<&dyn Streams>;
 
-    /// Whether the queue's work goes into a CUDA graph, so that nothing can wait for it.
-    fn is_capturing(&self, queue: &Queue) -> Result<bool>;
-
     /// A buffer of at least `bytes` bytes, which may be zero. Its contents are arbitrary.
     fn allocate(&self, queue: &Queue, bytes: usize) -> Result<Buffer>;
 
@@ -136,6 +133,10 @@ pub trait Backend: Any + Send + Sync {
     /// `f64` support. A NaN or infinite coordinate gives [`crate::nufft::non_finite_point`] for the
     /// lowest position.
     fn plan_nufft(&self, queue: &Queue, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan>;
+
+    /// Sorts an `index` of `I32` with one axis, which is not empty and never changes. Each entry is one
+    /// of `size` bins, or -1 for none. There is no plan where the device cannot make or hold one.
+    fn plan_scatter(&self, queue: &Queue, index: &View, size: usize) -> Result<Option<Handle>>;
 
     /// Decides the steps and the scratch of an operation, and compiles all of its kernels.
     fn prepare(&self, description: &Description) -> Result<Prepared>;

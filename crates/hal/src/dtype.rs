@@ -30,7 +30,8 @@ impl Precision {
     }
 }
 
-/// An element type, named as in Rust. A `Bool` is one byte that holds 0 or 1.
+/// An element type, named as in Rust. A `Bool` is one byte that holds 0 or 1. The
+/// [halves](Self::is_half) are only stored, selected, and cast to and from `F32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum DType {
@@ -41,6 +42,8 @@ pub enum DType {
     I32,
     U32,
     I64,
+    F16,
+    BF16,
     F32,
     F64,
     ComplexF32,
@@ -52,7 +55,7 @@ impl DType {
     pub fn size(self) -> usize {
         match self {
             Self::Bool | Self::U8 => 1,
-            Self::I16 | Self::U16 => 2,
+            Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::I64 | Self::F64 | Self::ComplexF32 => 8,
             Self::ComplexF64 => 16,
@@ -66,6 +69,16 @@ impl DType {
             Self::F64 | Self::ComplexF64 => Some(Precision::Double),
             _ => None,
         }
+    }
+
+    /// Whether it is one of the real types of 16 bits, which have no [`Precision`].
+    pub fn is_half(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16)
+    }
+
+    /// The type in which its values are computed.
+    pub fn widened(self) -> Self {
+        if self.is_half() { Self::F32 } else { self }
     }
 
     /// Whether elements have a real and an imaginary part.
@@ -84,6 +97,8 @@ impl fmt::Display for DType {
             Self::I32 => "i32",
             Self::U32 => "u32",
             Self::I64 => "i64",
+            Self::F16 => "f16",
+            Self::BF16 => "bf16",
             Self::F32 => "f32",
             Self::F64 => "f64",
             Self::ComplexF32 => "Complex<f32>",

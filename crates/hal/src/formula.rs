@@ -138,6 +138,14 @@ impl Formula {
         buffers().enumerate().filter(|(i, new)| !buffers().take(*i).any(|old| old.is(new))).count()
     }
 
+    /// The formula's values in the type `dtype`, as by [`Op::Cast`].
+    pub fn cast(mut self, dtype: DType) -> Self {
+        if dtype != self.dtype() {
+            self.push(Op::Cast(self.result()), dtype);
+        }
+        self
+    }
+
     /// The formula times `factor`, which has its shape, and its type or the real form of that.
     pub fn times(mut self, factor: View) -> Self {
         let (value, dtype) = (self.result(), self.dtype());

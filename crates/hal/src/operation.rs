@@ -41,11 +41,12 @@ pub enum Operation {
     /// precision. The formulas may read as many arrays as in any other operation.
     Nufft { plan: Handle, call: NufftCall, source: Formula, sink: Sink },
     /// Combines `values` into the bins of `target` that `bins` picks. The values have the index's
-    /// shape, and the target has that and their type, but any length on the index's axis.
+    /// shape, and the target has that but any length on the index's axis. Their type is the target's,
+    /// [widened](DType::widened). A `plan` comes from [`crate::Backend::plan_scatter`] for this index.
     ///
-    /// An index that must be reported gives [`crate::Error::out_of_range`], and leaves the target's
-    /// contents arbitrary.
-    Scatter { spec: ScatterSpec, bins: Bins, values: Formula, target: View },
+    /// An index that must be reported gives [`crate::Error::out_of_range`], and a target that is not
+    /// fresh stays as it was.
+    Scatter { spec: ScatterSpec, bins: Bins, plan: Option<Handle>, values: Formula, target: View },
     /// Fills `target`, which has the index's shape, with the entries of `source` that `bins` picks,
     /// and zeros for dropped ones. The source differs in shape only on the index's axis. It fails as
     /// a scatter does.
@@ -97,11 +98,6 @@ impl Operation {
             | Self::Deposit { target, .. }
             | Self::Sample { target, .. } => target,
         }
-    }
-
-    /// Whether the target has contents that bad data must leave as they were.
-    pub fn protects_target(&self) -> bool {
-        matches!(self, Self::Deposit { spec: DepositSpec { is_fresh: false, .. }, .. })
     }
 
     /// Shows `visit` every array and scalar, always in the same order.

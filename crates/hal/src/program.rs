@@ -116,7 +116,8 @@ pub enum Op {
     Select(NodeId, NodeId, NodeId),
     /// A conversion to this node's type, as Rust's `as`: integers wrap, and reals truncate and
     /// saturate with NaN as 0. Anything but a complex value becomes a bool by being non-zero, and
-    /// a complex value with a zero imaginary part. A complex value becomes only another one.
+    /// a complex value with a zero imaginary part. A complex value becomes only another one. A half
+    /// is the nearest, and the even one of two.
     Cast(NodeId),
 }
 

@@ -8,7 +8,7 @@ from gridwave import _writes
 from gridwave._arguments import CPU
 from gridwave._attached import to_host
 from gridwave._core import Device, Queue, Tensor
-from gridwave._libraries import NUMPY, Library, borrow, library_of
+from gridwave._libraries import NUMPY, Library, borrow, library_of, refuse_half
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -24,16 +24,27 @@ class Call:
     The first array among the `arguments`, or in a tuple among them, gives the call its home. On
     CUDA, the call runs on the current stream of that library, with memory from its allocator. It
     waits for the streams of any other library's arrays, which at the end wait for it. So the caller
-    needs no synchronisation, and the host never blocks.
+    needs no synchronisation, and the host never blocks. Arrays in half precision are widened by a
+    copy, unless it `keeps_halves`.
     """
 
-    __slots__ = ("_claims", "_first", "_loans", "_queue", "_streams", "device", "library")
+    __slots__ = (
+        "_claims",
+        "_first",
+        "_keeps_halves",
+        "_loans",
+        "_queue",
+        "_streams",
+        "device",
+        "library",
+    )
     #: What integers become where fractions are needed.
     real = "float64"
     #: Whether an operation on its operands is one step of a larger kernel.
     is_fused = False
 
-    def __init__(self, *arguments: Any, home: Home = _HOST) -> None:
+    def __init__(self, *arguments: Any, home: Home = _HOST, keeps_halves: bool = False) -> None:
+        self._keeps_halves = keeps_halves
         #: Each array, which keeps its id unique, and its tensor. A loan must outlast the ordering.
         self._loans: dict[int, tuple[Any, Tensor]] = {}
         self._streams: dict[tuple[int, str], Device] = {}
@@ -91,7 +102,7 @@ class Call:
         return tensor
 
     def _borrow(self, library: Library, array: Any) -> Tensor:
-        tensor = borrow(library, array, True)
+        tensor = borrow(library, array, True, self._keeps_halves)
         self._loans[id(array)] = (array, tensor)
         return tensor
 
@@ -105,6 +116,7 @@ class Call:
         library = library_of(array) or NUMPY
         try:
             tensor = library.destination(array)
+            tensor = tensor if self._keeps_halves else refuse_half(tensor)
         except BufferError as refusal:
             raise ValueError(f"the destination cannot be written in place: {refusal}") from None
         if dtype is not None and tensor.dtype != dtype:

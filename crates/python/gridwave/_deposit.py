@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from types import NoneType
 from typing import Any, Literal, TypeAlias
 
 from gridwave import _core
 from gridwave._arguments import Shape, count, length_of, several
 from gridwave._attached import check_one_unit, zero_filled
 from gridwave._call import Call
-from gridwave._frameworks import dispatch
+from gridwave._frameworks import dispatch, is_compiling
+from gridwave._libraries import BY_TYPE
 from gridwave._placing import Extent, Periodic, placing
 from gridwave._points import Points, coordinates, split
 from gridwave._promotion import array_as, coerce, inexact, widest_real
@@ -50,7 +52,34 @@ def deposit(
         "periodic": periodic,
         "deterministic": deterministic,
     }
+    if radius is None and type(shape) in (tuple, list) and not is_compiling():
+        placed = _usual_placing(len(shape), **options)  # type: ignore[arg-type]
+        result = placed and _core.deposit_directly(
+            BY_TYPE.get(type(weights)), points, weights, shape, placed
+        )
+        if result is not None:
+            return result
     return dispatch(_deposit, "deposit", weights, points, radius, into, shape, options)
+
+
+def _usual_placing(rank: int, window: Any, extent: Any, periodic: Any, deterministic: Any) -> Any:
+    """None unless the options are of Python's own types."""
+    is_plain = (
+        type(periodic) is bool and type(deterministic) is bool and type(window) in (str, NoneType)
+    )
+    if extent is not None and (type(extent) not in (tuple, list) or len(extent) != rank):
+        return None
+    for pair in extent or ():
+        is_plain &= type(pair) is tuple and len(pair) == 2 and {*map(type, pair)} <= {int, float}
+    pairs = extent or [(0.0, 1.0)] * rank
+    if not is_plain:
+        return None
+    return {
+        "window": window,
+        "extent": pairs,
+        "periodic": [periodic] * rank,
+        "deterministic": deterministic,
+    }
 
 
 def _deposit(

@@ -21,7 +21,7 @@ from gridwave._traced import ENTRIES
 from gridwave._traced.framework import Array, Framework, Spec
 from gridwave._traced.linear import added
 from gridwave._traced.operation import Operation
-from gridwave._types import PRECISION
+from gridwave._types import PRECISION, computed_in
 
 NAME = "jax"
 #: The first release with version 0.3 of the interface that was tried.
@@ -149,7 +149,7 @@ def _run(*inputs: Array, operation: Operation) -> Array:
     arrays = [jnp.asarray(array) for array in inputs]
     if any(sample(array) is None for array in arrays):
         return jax.jit(functools.partial(_PRIMITIVE.bind, operation=operation))(*arrays)
-    with Call(*arrays) as own:
+    with Call(*arrays, keeps_halves=True) as own:
         tensors = [own.take(array) for array in arrays]
         return own.give(operation.routine(tensors[0].dtype).run(tensors))
 
@@ -182,7 +182,7 @@ def _push_forward(
     fw = _Jax()
     result, terms = fw.bind(operation, *inputs), []
     for number, tangent in enumerate(tangents):
-        if type(tangent) is not ad.Zero and fw.dtype(result) in PRECISION:
+        if type(tangent) is not ad.Zero and computed_in(fw.dtype(result)) in PRECISION:
             derivative = operation.derivative(fw, number, inputs, result)
             terms += [] if derivative is None else [derivative.forward(tangent)]
     if not terms:

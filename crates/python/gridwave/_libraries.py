@@ -14,13 +14,13 @@ from gridwave import _core, _dlpack
 from gridwave._attached import check_jax_array, check_tensor, to_host
 from gridwave._core import Device, Queue, Tensor
 from gridwave._narrowing import narrowed
-from gridwave._types import KIND, WIDER, evaluated
+from gridwave._types import HALVES, KIND, WIDER, evaluated
 
 #: Data without a device or a precision of its own, which takes those of the other arguments.
 PLAIN = (int, float, complex, np.generic, list, tuple, range)
 
 #: The types of a usual call's arrays, which the compiled part knows by their numbers.
-_USUAL = ("float32", "float64", "complex64", "complex128")
+_USUAL = ("float32", "float64", "complex64", "complex128", "int32", "int64", "float16", "bfloat16")
 #: An array's address, shape and type, its CUDA device or else -1, and the current stream there.
 Location: TypeAlias = tuple[int, tuple[int, ...], int, int, int]
 
@@ -30,6 +30,8 @@ class Library:
 
     #: Whether the memory that it gives during a graph's capture stays reserved for that graph.
     serves_graphs = False
+    #: Whether it can be given a result in half precision.
+    has_halves = False
 
     def borrow(self, array: Any, is_brief: bool) -> Tensor:
         """The array's own memory, or a BufferError. A brief loan ends with the call."""
@@ -42,6 +44,10 @@ class Library:
     def destination(self, array: Any) -> Tensor:
         """The array's own memory, which is about to be written."""
         return self.borrow(array, True)
+
+    def located_destination(self, array: Any, tensor: Tensor) -> Tensor:
+        """The same for an array that was located, with this memory."""
+        return self.destination(array)
 
     def give(self, tensor: Tensor) -> Any:
         # Only a protocol is known of this library, so the result is Gridwave's own.
@@ -95,6 +101,7 @@ def _wider(name: str, refusal: BufferError) -> str:
 
 
 class _NumPy(Library):
+    has_halves = True
     #: Earlier releases know only the older capsule, and so cannot lend a read-only array.
     _IS_VERSIONED = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
@@ -115,6 +122,9 @@ class _NumPy(Library):
             raise TypeError(f"the destination is a {type(array).__name__}; use an array")
         return self.borrow(array, True)
 
+    def located_destination(self, array: Any, tensor: Tensor) -> Tensor:
+        return tensor if array.flags.writeable else self.destination(array)
+
     def give(self, tensor: Tensor) -> Any:
         return np.asarray(_core.Loan(tensor))
 
@@ -122,7 +132,7 @@ class _NumPy(Library):
 
 
 class _Torch(Library):
-    serves_graphs = True
+    serves_graphs = has_halves = True
 
     def __init__(self) -> None:
         import torch
@@ -141,6 +151,7 @@ class _Torch(Library):
         self._forward_ad = vars(torch.autograd.forward_ad)
         self._is_tracing = getattr(torch._C, "_is_tracing", torch.jit.is_tracing)
         self._modes, self._has_storage = torch._C._len_torch_dispatch_stack, torch._C._has_storage
+        self._increment_version = torch.autograd.graph.increment_version
         self._is_transforming = torch._C._are_functorch_transforms_active
 
     def has_tangents(self) -> bool:
@@ -218,10 +229,12 @@ class _Torch(Library):
         return array.to(getattr(self._torch, name), copy=True)
 
     def destination(self, array: Any) -> Tensor:
-        tensor = self.borrow(array, True)
+        return self.located_destination(array, self.borrow(array, True))
+
+    def located_destination(self, array: Any, tensor: Tensor) -> Tensor:
         if not array.is_inference():
             # Autograd then notices that a tensor which it saved has changed.
-            self._torch.autograd.graph.increment_version(array)
+            self._increment_version(array)
         return tensor
 
     def give(self, tensor: Tensor) -> Any:
@@ -248,11 +261,13 @@ class _Torch(Library):
 
 
 class _CuPy(Library):
+    has_halves = True
+
     def __init__(self) -> None:
         import cupy
 
         self._cupy = cupy
-        self._types = [np.dtype(name) for name in _USUAL]
+        self._types = [np.dtype(name) for name in _USUAL[:-1]]
         self._kinds = {dtype: kind for kind, dtype in enumerate(self._types)}
 
     def locate(self, array: Any) -> Location | None:
@@ -272,6 +287,9 @@ class _CuPy(Library):
 
     def borrow(self, array: Any, is_brief: bool) -> Tensor:
         return _core.from_capsule(array.__dlpack__(stream=-1), is_brief, False)
+
+    def located_destination(self, array: Any, tensor: Tensor) -> Tensor:
+        return tensor
 
     def adapt(self, array: Any, refusal: BufferError) -> Any:
         with array.device:
@@ -298,6 +316,8 @@ class _CuPy(Library):
 
 
 class _Jax(Library):
+    has_halves = True
+
     def __init__(self) -> None:
         import jax.dlpack
 
@@ -310,7 +330,7 @@ class _Jax(Library):
 
     def borrow(self, array: Any, is_brief: bool) -> Tensor:
         check_jax_array(self._jax, array, "this array")
-        if array.dtype.name not in KIND:
+        if array.dtype.name not in KIND and array.dtype.name not in HALVES:
             raise BufferError(f"the array holds {array.dtype}")
         return _dlpack.borrow(array, is_read_only=True)
 
@@ -368,9 +388,16 @@ def _recognise(array: Any) -> Library:
     return NUMPY
 
 
-def borrow(library: Library, array: Any, is_brief: bool) -> Tensor:
+def refuse_half(tensor: Tensor) -> Tensor:
+    if tensor.dtype in HALVES:
+        raise BufferError(f"the array holds {tensor.dtype}")
+    return tensor
+
+
+def borrow(library: Library, array: Any, is_brief: bool, keeps_halves: bool = False) -> Tensor:
     """The array's memory, or that of a copy if its type or its layout cannot be shared."""
     try:
-        return library.borrow(array, is_brief)
+        tensor = library.borrow(array, is_brief)
+        return tensor if keeps_halves and library.has_halves else refuse_half(tensor)
     except BufferError as refusal:
         return library.borrow(library.adapt(array, refusal), is_brief)

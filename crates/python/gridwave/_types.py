@@ -24,6 +24,8 @@ KIND = {
 NARROW = frozenset(["bool", "uint8", "int16", "uint16"])
 #: The types that Gridwave lacks, and those that hold all their values.
 WIDER = {"int8": "int16", "float16": "float32", "bfloat16": "float32", "complex32": "complex64"}
+#: Those of them that scatters by an index read and write as they are.
+HALVES = frozenset(["float16", "bfloat16"])
 PRECISION = {
     **dict.fromkeys(["float32", "complex64"], "float32"),
     **dict.fromkeys(["float64", "complex128"], "float64"),
@@ -47,6 +49,10 @@ def precision_of(dtype: Any) -> str:
     if name not in PRECISION:
         raise TypeError(f"dtype is {name}; use a real or complex type")
     return PRECISION[name]
+
+
+def computed_in(dtype: str) -> str:
+    return "float32" if dtype in HALVES else dtype
 
 
 def cast(value: Value, dtype: str) -> Value:

@@ -2,7 +2,8 @@
 
 `add`, `min`, `max`, `mean` and `assign` send the value at `j` along `axis` to the bin `index[j]`.
 An index with several axes broadcasts with the values. A bin that receives nothing is zero, and a
-NaN makes its bin NaN. The masked entries of a NumPy masked array are left out.
+NaN makes its bin NaN. The masked entries of a NumPy masked array are left out. float16 and
+bfloat16 are read and written as they are, and summed in float32.
 
     size            the number of bins of a new array
     into            in place of a size, an array to combine with; untouched bins keep their values
@@ -11,8 +12,8 @@ NaN makes its bin NaN. The masked entries of a NumPy masked array are left out.
 """
 
 from gridwave._deposit import deposit, sample
+from gridwave._graph import Graph, gather_add
 from gridwave._indexed import (
-    Plan,
     add,
     argmax,
     argmin,
@@ -25,8 +26,10 @@ from gridwave._indexed import (
     min,
     softmax,
 )
+from gridwave._scatter_plan import Plan
 
 __all__ = [
+    "Graph",
     "Plan",
     "add",
     "argmax",
@@ -35,6 +38,7 @@ __all__ = [
     "bincount",
     "deposit",
     "gather",
+    "gather_add",
     "logsumexp",
     "max",
     "mean",

@@ -45,8 +45,23 @@ enum Owner {
 }
 
 impl<'a, 'py> Input<'a, 'py> {
-    /// `array`, which belongs to the package's `library` if that is not `None`.
+    /// A real or complex `array`, which belongs to the package's `library` if that is not `None`.
     pub fn new(
+        library: &'a Bound<'py, PyAny>,
+        array: &'a Bound<'py, PyAny>,
+    ) -> Result<Option<Self>> {
+        Ok(Self::of_any_type(library, array)?
+            .filter(|own| own.tensor.dtype().precision().is_some()))
+    }
+
+    /// Another array of the same class, which lies on the same device.
+    pub fn companion(&self, array: &Bound<'py, PyAny>) -> Result<Option<Tensor>> {
+        let is_alike = array.get_type().is(self.array.get_type());
+        let other = if is_alike { Input::of_any_type(self.library, array)? } else { None };
+        Ok(other.map(|other| other.tensor).filter(|other| other.device() == self.tensor.device()))
+    }
+
+    pub fn of_any_type(
         library: &'a Bound<'py, PyAny>,
         array: &'a Bound<'py, PyAny>,
     ) -> Result<Option<Self>> {
@@ -197,20 +212,17 @@ fn at(offer: Offer<'_>) -> Option<Tensor> {
     }
 }
 
-/// The real or complex `array`, while the caller holds on to it.
-pub fn of_numpy(array: &Bound<'_, PyUntypedArray>) -> Option<Tensor> {
-    let letter = array.dtype().char();
-    numpy_as(array, TYPES[b"fdFD".iter().position(|&known| known == letter)?])
-}
-
-/// Likewise for one of signed integers, of 32 bits or 64.
-pub fn index_of_numpy(array: &Bound<'_, PyUntypedArray>) -> Option<Tensor> {
-    let kind = array.dtype();
-    let is_match = |dtype: &DType| (b'i', dtype.size()) == (kind.kind(), kind.itemsize());
-    numpy_as(array, [DType::I32, DType::I64].into_iter().find(is_match)?)
-}
-
-fn numpy_as(array: &Bound<'_, PyUntypedArray>, dtype: DType) -> Option<Tensor> {
+/// The `array` of reals, complex numbers or signed integers, while the caller holds on to it.
+fn of_numpy(array: &Bound<'_, PyUntypedArray>) -> Option<Tensor> {
+    let dtype = match (array.dtype().char(), array.dtype().itemsize()) {
+        (b'f', _) => DType::F32,
+        (b'd', _) => DType::F64,
+        (b'F', _) => DType::ComplexF32,
+        (b'D', _) => DType::ComplexF64,
+        (b'i' | b'l' | b'q', 4) => DType::I32,
+        (b'l' | b'q', 8) => DType::I64,
+        _ => return None,
+    };
     let (kind, size) = (array.dtype(), dtype.size() as isize);
     let is_usual =
         kind.is_native_byteorder() == Some(true) && array.is_aligned() && !array.is_empty();

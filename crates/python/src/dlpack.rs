@@ -22,7 +22,7 @@ use crate::types::DType;
 use crate::values::Tensor;
 
 /// Each type with DLPack's code for its kind, and NumPy's letter.
-const KINDS: [(DType, Code, char); 11] = [
+const KINDS: [(DType, Code, char); 13] = [
     (DType::Bool, Code::BOOL, 'b'),
     (DType::U8, Code::UINT, 'u'),
     (DType::I16, Code::INT, 'i'),
@@ -30,6 +30,8 @@ const KINDS: [(DType, Code, char); 11] = [
     (DType::I32, Code::INT, 'i'),
     (DType::U32, Code::UINT, 'u'),
     (DType::I64, Code::INT, 'i'),
+    (DType::F16, Code::FLOAT, 'f'),
+    (DType::BF16, Code::BFLOAT, 'V'),
     (DType::F32, Code::FLOAT, 'f'),
     (DType::F64, Code::FLOAT, 'f'),
     (DType::ComplexF32, Code::COMPLEX, 'c'),

@@ -14,6 +14,7 @@
 mod device;
 mod direct;
 mod dlpack;
+mod edges;
 mod error;
 mod fft;
 mod imaging;
@@ -23,6 +24,7 @@ mod nufft;
 mod queue;
 mod routines;
 mod scatter;
+mod scatter_directly;
 mod tensor;
 mod term;
 mod testing;
@@ -52,6 +54,8 @@ mod _core {
     #[pymodule_export]
     use crate::dlpack::{Loan, from_capsule, to_capsule};
     #[pymodule_export]
+    use crate::edges::{Edges, gather_add};
+    #[pymodule_export]
     use crate::error::{DeviceError, DeviceMismatchError, UnavailableError, UnsupportedError};
     #[pymodule_export]
     use crate::fft::{FftPlan, Site, convolve, fft_directly, fftfreq, fftshift, next_fast_len};
@@ -75,9 +79,9 @@ mod _core {
     #[pymodule_export]
     use crate::routines::Routine;
     #[pymodule_export]
-    use crate::scatter::{
-        ScatterPlan, bincount, deposit, gather, sample, scatter, scatter_directly,
-    };
+    use crate::scatter::{ScatterPlan, bincount, deposit, gather, sample, scatter};
+    #[pymodule_export]
+    use crate::scatter_directly::{deposit_directly, scatter_directly, scatter_into_directly};
     #[pymodule_export]
     use crate::tensor::{arange, full, join, linspace};
     #[pymodule_export]

@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use gridwave::dynamic::scatter::{self as dynamic, Action, Particles};
 use gridwave::scatter::{Combine, DepositOptions, OutOfRange, ScatterOptions, Window};
-use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 
-use crate::direct::{index_of_numpy, of_numpy};
 use crate::error::{Result, choose};
 use crate::job;
 use crate::values::{Tensor, Value, terms};
@@ -22,7 +20,7 @@ pub fn indexing((axis, policy, deterministic): Indexing) -> Result<ScatterOption
     Ok(ScatterOptions::new().axis(axis).out_of_range(policy).deterministic(deterministic))
 }
 
-fn combination(name: &str) -> Result<Combine> {
+pub fn combination(name: &str) -> Result<Combine> {
     use Combine::{Add, Assign, Max, Mean, Min};
     let all = [("add", Add), ("min", Min), ("max", Max), ("mean", Mean), ("assign", Assign)];
     choose("the combination", name, &all)
@@ -79,33 +77,6 @@ pub fn scatter(
     })
 }
 
-/// The same, by a plan or an index, if these are [usual](crate::direct) arrays of NumPy's. A gather
-/// has any size.
-#[pyfunction]
-pub fn scatter_directly(
-    name: &str,
-    index: &Bound<'_, PyAny>,
-    values: &Bound<'_, PyUntypedArray>,
-    target: Target<usize>,
-    options: Indexing,
-) -> Result<Option<Tensor>> {
-    let (py, given) =
-        (values.py(), if let Target::Given(bins) = &target { Some(bins) } else { None });
-    let suits = |values: &gridwave::dynamic::Tensor| {
-        !values.shape().is_empty() && given.is_none_or(|bins| bins.array.dtype() == values.dtype())
-    };
-    let Some(values) = of_numpy(values).filter(suits) else { return Ok(None) };
-    let values = Value(values.term());
-    if let Ok(plan) = index.cast_exact::<ScatterPlan>() {
-        return plan.get().scatter(py, name, values, given.cloned()).map(Some);
-    }
-    let Some(index) = index.cast_exact().ok().and_then(index_of_numpy) else { return Ok(None) };
-    match name {
-        "gather" => gather(py, Value(index.term()), values, options).map(Some),
-        _ => scatter(py, name, Value(index.term()), values, target, options).map(Some),
-    }
-}
-
 #[pyfunction]
 pub fn bincount(py: Python<'_>, index: Value, size: usize, options: Indexing) -> Result<Tensor> {
     job::run(py, || Ok(dynamic::bincount(&index.0, size, &indexing(options)?)?.into()))
@@ -125,6 +96,23 @@ impl ScatterPlan {
     #[new]
     fn new(py: Python<'_>, index: Value, size: usize, options: Indexing) -> Result<Self> {
         job::run(py, || Ok(Self(dynamic::Plan::new(&index.0, size, &indexing(options)?)?.into())))
+    }
+
+    #[staticmethod]
+    fn from_offsets(py: Python<'_>, offsets: Value, options: Indexing) -> Result<Self> {
+        job::run(py, || {
+            Ok(Self(dynamic::Plan::from_offsets(&offsets.0, &indexing(options)?)?.into()))
+        })
+    }
+
+    /// The plan's axis for values with so many axes, which may lie outside them.
+    fn axis(&self, rank: isize) -> isize {
+        self.0.axis() + if self.0.axis() < 0 { rank } else { 0 }
+    }
+
+    #[getter]
+    fn size(&self) -> usize {
+        self.0.size()
     }
 
     fn scatter(

@@ -4,7 +4,7 @@ use gridwave::dynamic::Scalar;
 pub use gridwave::dynamic::{DType, Precision};
 use pyo3::prelude::*;
 
-pub const NAMES: [(&str, DType); 11] = [
+pub const NAMES: [(&str, DType); 13] = [
     ("bool", DType::Bool),
     ("uint8", DType::U8),
     ("int16", DType::I16),
@@ -12,6 +12,8 @@ pub const NAMES: [(&str, DType); 11] = [
     ("int32", DType::I32),
     ("uint32", DType::U32),
     ("int64", DType::I64),
+    ("float16", DType::F16),
+    ("bfloat16", DType::BF16),
     ("float32", DType::F32),
     ("float64", DType::F64),
     ("complex64", DType::ComplexF32),

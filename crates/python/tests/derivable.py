@@ -191,6 +191,23 @@ def scatter_plan(put):
 
 planned("scatter plan", scatter_plan, noise((5, 2)), chosen=True)
 
+PICKS = np.array([1, 1, 7, 0, 2])
+given(
+    "gather_add",
+    lambda both, x, w: gw.scatter.gather_add(*both, x, 4, weights=w, axis=1, **DROP),
+    (INDEX, PICKS),
+    waves(2, 3, 2),
+    waves(5, seed=1),
+)
+
+
+def graph(put):
+    edges = gw.scatter.Graph(put(INDEX), put(PICKS), 3, axis=0, **DROP)
+    return lambda x, w: edges.gather_add(edges.gather_add(x), weights=w)
+
+
+planned("graph", graph, noise((3, 2, 2)), noise((5, 2, 1), seed=1), chosen=True)
+
 PLACED = {"extent": [(-3, 3), (-2, 4)], "periodic": [True, False]}
 for window in ("nearest", "cic", "tsc", "pcs"):
     case(

@@ -72,7 +72,7 @@ def test_the_hessian_is_the_slope_of_the_gradient(name, place):
     assert_near(jax.jit(jax.hessian(loss))(0.0), (gradient(1e-6) - gradient(-1e-6)) / 2e-6, 1e-6)
 
 
-@pytest.mark.parametrize("name", ["type 2", "scatter plan", "shift", "learnt maps"])
+@pytest.mark.parametrize("name", ["type 2", "scatter plan", "graph", "shift", "learnt maps"])
 def test_a_gradient_needs_no_jit(name, place):
     case = CASES[name]
     (function, inputs), directions = case.at(place), case.directions()

@@ -58,7 +58,8 @@ def test_a_whole_graph_compiles_with_its_gradient(name, torch_place):
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    "name", ["rfft2", "type 2", "plan", "scatter plan", "deposit pcs", "distances", "fixed scan"]
+    "name",
+    ["rfft2", "type 2", "plan", "scatter plan", "graph", "deposit pcs", "distances", "fixed scan"],
 )
 def test_inductor_compiles_it_and_replays_its_graphs(name, torch_place):
     function, inputs = CASES[name].at(torch_place)

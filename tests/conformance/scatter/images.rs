@@ -22,6 +22,13 @@ pub fn cases() -> Vec<Cases> {
         case!(a_kernel_is_round_on_oblong_cells, some).sampling_apart(&[], &["wendlandc2_2"]),
         case!(many_particles_add_up<f32>, all).sampling_apart(&["f32::cubicspline_3"], &[]),
         case!(many_particles_add_up<f64>, some).needing(Need::Speed),
+        case!(a_multitude_has_the_image_of_its_kinds, [(WendlandC2, 18)])
+            .sampling_apart(&["wendlandc2_18"], &[]),
+        case!(a_multitude_has_the_image_of_its_kinds, [(WendlandC2, 21), (CubicSpline, 21)])
+            .needing(Need::Time),
+        case!(a_multitude_may_have_channels_oblong_cells_and_precise_positions)
+            .needing(Need::F64)
+            .needing(Need::Time),
         case!(weights_may_have_both_signs).needing(BASELINE),
         case!(each_channel_is_accurate_at_its_own_scale, [3, 5]).needing(Need::Speed),
         case!(positions_may_be_more_precise_than_weights).needing(Need::F64).needing(Need::Speed),
@@ -137,6 +144,47 @@ fn many_particles_add_up<T: Precision>(device: &Device, (window, rank): (Window,
     let wrapped = scene.periodic(&[true]);
     let total = wrapped.weights[0].iter().sum();
     assert_conserved(&wrapped, &download(&wrapped.deposit::<T, T>(device)?)?, total);
+    Ok(())
+}
+
+/// Makes `2^bits` particles by copying. A GPU draws enough of those by tiles, and
+/// the originals as they come.
+fn check_copies<P: Precision>(device: &Device, scene: &Scene, bits: u32) -> Result {
+    let (mut copies, times) = (scene.clone(), (1_usize << bits).div_ceil(scene.count()));
+    for list in copies.positions.iter_mut().chain(&mut copies.weights).chain([&mut copies.radii]) {
+        *list = list.repeat(times);
+    }
+    let once = download(&scene.deposit::<P, f32>(device)?)?;
+    let (copies, expected) =
+        (copies.deterministic(true), Vec::from_iter(once.iter().map(|own| own * times as f64)));
+    let image = copies.deposit::<P, f32>(device)?;
+    scene.verify(&download(&image)?, &expected, 2e-5);
+    assert_repeats(&image, || copies.deposit::<P, f32>(device))
+}
+
+fn a_multitude_has_the_image_of_its_kinds(
+    device: &Device,
+    (window, bits): (Window, u32),
+) -> Result {
+    let scene = Scene::new(window, &[150, 290]).periodic(&[true, false]).scattered(2000, 14);
+    check_copies::<f32>(device, &scene.radii_between(0.01, 30.0), bits)
+}
+
+fn a_multitude_may_have_channels_oblong_cells_and_precise_positions(device: &Device) -> Result {
+    for cells in [[131, 200], [5, 9]] {
+        let scene = Scene::new(WendlandC2, &cells)
+            .extent(&[(-3.0, 1.3 * cells[0] as f64), (1e6, 1e6 + cells[1] as f64)]);
+        let mut scene = scene
+            .periodic(&[false, true])
+            .scattered(3000, 12)
+            .radii_between(1e-6, 70.0)
+            .channels(&[1.0, -1e-20, 1e20, 3.0, 5.0]);
+        scene.weights[3]
+            .iter_mut()
+            .zip(0..)
+            .for_each(|(weight, number)| *weight *= (-0.5_f64).powi(number % 40));
+        check_copies::<f64>(device, &scene, 21)?;
+    }
     Ok(())
 }
 

@@ -6,7 +6,9 @@
 pub mod binning;
 mod combines;
 mod conservation;
+mod crowds;
 mod derived;
+mod edges;
 mod images;
 mod layouts;
 mod plans;
@@ -14,6 +16,7 @@ mod policies;
 mod refusals;
 pub mod scene;
 pub mod scratch;
+mod segments;
 mod sums;
 mod value;
 mod windows;
@@ -29,9 +32,12 @@ pub fn cases() -> Vec<Cases> {
         layouts::cases(),
         policies::cases(),
         plans::cases(),
+        segments::cases(),
+        edges::cases(),
         derived::cases(),
         sums::cases(),
         windows::cases(),
+        crowds::cases(),
         refusals::cases(),
         conservation::cases(),
         images::cases(),

@@ -7,6 +7,7 @@ use ndarray::ArrayD;
 
 use super::assert_repeats;
 use super::binning::{Binning, COMBINES, entries};
+use super::value::Value;
 use crate::check::{assert_equal, assert_invalid, vector};
 use crate::harness::{BASELINE, Cases, Need, case};
 
@@ -32,7 +33,11 @@ impl<I: Integer + Into<i64>> Binning<I> {
 
     /// Checks a plan's scatter into new bins and into a destination, and its gather.
     pub fn check_plan(&self, plan: &ScatterPlan, combine: Combine) -> Result {
-        let (values, old) = (self.values::<f32>(), self.contents::<f32>());
+        self.check_plan_in::<f32>(plan, combine)
+    }
+
+    pub fn check_plan_in<T: Value>(&self, plan: &ScatterPlan, combine: Combine) -> Result {
+        let (values, old) = (self.values::<T>(), self.contents::<T>());
         let (array, mut bins) = (self.upload(&values)?, self.upload_bins(&old)?);
         assert_equal("a plan's gather", &plan.gather(&bins)?, &self.gathered(&old)?)?;
         self.verify("a plan", combine, &values, None, &plan.scatter(combine, &array)?)?;

@@ -57,7 +57,7 @@ fn bound<P: Precision, T: Precision>(scene: &Scene) -> f64 {
 }
 
 /// Checks the deposit and the gather, and that each is the other's transpose.
-fn check<P: Precision, T: Precision>(device: &Device, scene: &Scene) -> Result {
+pub fn check<P: Precision, T: Precision>(device: &Device, scene: &Scene) -> Result {
     let (grid, bound) = (download(&scene.deposit::<P, T>(device)?)?, bound::<P, T>(scene));
     scene.verify(&grid, &scene.exact::<P>(), bound);
 

@@ -127,11 +127,6 @@ impl Device {
         outcome.expect("the work has run")
     }
 
-    /// Whether this thread's work on the device goes into a CUDA graph.
-    pub(crate) fn is_capturing(&self) -> Result<bool> {
-        Ok(self.on_queue(|backend, queue| backend.is_capturing(queue))?)
-    }
-
     fn execute_in(
         &self,
         cache: &Cache<Description, Handle>,

@@ -97,6 +97,33 @@ pub fn gather<T: Element>(
         .map(Array::typed)
 }
 
+/// Adds `weights[j] * source[picks[j]]` to the bin `index[j]` of `size`, along an axis: a [`gather`] and
+/// a [`scatter`] with no array between them. The weights may be a scalar, and otherwise line up as an
+/// index does. The options hold for both indices.
+///
+/// ```
+/// # use gridwave::scatter::{ScatterOptions, gather_add};
+/// let (to, from, options) = ([0, 0, 2], [1, 2, 0], ScatterOptions::new());
+/// let sums = gather_add(&to, &from, &[5.0_f32, 6.0, 7.0], &[1.0, 10.0, 2.0], 3, &options)?;
+/// assert_eq!(sums.to_vec()?, [76.0, 0.0, 10.0]);
+/// # gridwave::Result::<()>::Ok(())
+/// ```
+pub fn gather_add<T: Number>(
+    index: impl Input<Element: Integer>,
+    picks: impl Input<Element: Integer>,
+    source: impl Input<Element = T>,
+    weights: impl Input<Element = T>,
+    size: usize,
+    options: &ScatterOptions,
+) -> Result<Array<T>> {
+    lend_both(index, picks, |index, picks| {
+        lend_both(source, weights, |source, weights| {
+            dynamic::gather_add([index, picks], source, Some(weights), size, options)
+        })
+    })
+    .map(Array::typed)
+}
+
 pub(super) fn act<T: Element>(
     action: Action,
     index: impl Input,
@@ -108,6 +135,10 @@ pub(super) fn act<T: Element>(
         .map(Array::typed)
 }
 
-fn lend_both<R>(a: impl Input, b: impl Input, using: impl FnOnce(&Term, &Term) -> R) -> R {
+pub(super) fn lend_both<R>(
+    a: impl Input,
+    b: impl Input,
+    using: impl FnOnce(&Term, &Term) -> R,
+) -> R {
     a.lend(|a| b.lend(|b| using(&a.term(), &b.term())))
 }

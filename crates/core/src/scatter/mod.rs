@@ -3,7 +3,8 @@
 //! | from | to bins or cells | and back |
 //! |---|---|---|
 //! | values with an integer index | [`scatter`], [`scatter_into`], [`bincount`], [`argmin`], [`argmax`], [`logsumexp`] | [`gather`], [`softmax`] |
-//! | the same, with a fixed index | [`ScatterPlan`] | [`ScatterPlan::gather`] |
+//! | entries of a source, which a second index picks | [`gather_add`] | the same, with the indices swapped |
+//! | either, with a fixed index | [`ScatterPlan`] | [`ScatterPlan::gather`] |
 //! | weights of [`Particles`] | [`deposit`], [`deposit_into`] | [`sample`] |
 //!
 //! Every input may be an [`Expr`](crate::Expr), which is computed as it is read. An `f32` sum stays
@@ -18,7 +19,7 @@ mod plan;
 
 pub use deposit::{deposit, deposit_into, sample};
 pub use derived::{argmax, argmin, logsumexp, softmax};
-pub use indexed::{bincount, gather, scatter, scatter_into};
+pub use indexed::{bincount, gather, gather_add, scatter, scatter_into};
 pub use particles::Particles;
 pub use plan::ScatterPlan;
 

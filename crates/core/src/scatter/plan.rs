@@ -1,16 +1,17 @@
-//! An index that is checked and made compact once, for many scatters.
+//! An index that is checked and sorted once, for many scatters.
 
 use std::fmt;
 use std::sync::Arc;
 
-use crate::dynamic::scatter::{Action, Plan};
+use super::indexed::lend_both;
+use crate::dynamic::scatter::{Action, Edges, Plan};
 use crate::options::{Combine, ScatterOptions};
 use crate::{Array, ArrayMut, Device, Element, Input, Integer, Number, Real, Result, Summary};
 
 /// Scatters and gathers with a fixed index and number of bins.
 ///
-/// The plan checks or wraps the index once, and keeps its own copy in 32 bits. Its calls then read
-/// less, and never wait for the device. It is cheap to clone, and any number of threads may use it.
+/// The plan checks or wraps the index once, and sorts it if it has one axis. Its calls then reduce the
+/// values of each bin together, and never wait for the device. It is cheap to clone, and any number of threads may use it.
 ///
 /// ```
 /// use gridwave::scatter::{Combine, ScatterOptions, ScatterPlan};
@@ -38,6 +39,44 @@ impl ScatterPlan {
     ) -> Result<Self> {
         let plan = index.lend(|index| Plan::new(&index.term(), size, options))?;
         Ok(Self { plan: Arc::new(plan) })
+    }
+
+    /// Plans for values that are already in the order of their bins: the bin `i` has those from
+    /// `offsets[i]` up to `offsets[i + 1]`, as in compressed sparse rows. The offsets start at 0.
+    ///
+    /// ```
+    /// # use gridwave::scatter::{Combine, ScatterOptions, ScatterPlan};
+    /// let plan = ScatterPlan::from_offsets(&[0, 2, 2, 3], &ScatterOptions::new())?;
+    /// assert_eq!(plan.scatter(Combine::Add, &[1, 5, 3])?.to_vec()?, [6, 0, 3]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
+    pub fn from_offsets(
+        offsets: impl Input<Element: Integer>,
+        options: &ScatterOptions,
+    ) -> Result<Self> {
+        let plan = offsets.lend(|offsets| Plan::from_offsets(&offsets.term(), options))?;
+        Ok(Self { plan: Arc::new(plan) })
+    }
+
+    /// [`gather_add`](super::gather_add) with the plan's index, and the `picks` of another. With the two
+    /// swapped, it is the transpose.
+    ///
+    /// ```
+    /// # use gridwave::scatter::{ScatterOptions, ScatterPlan};
+    /// let to = ScatterPlan::new(&[0, 0, 1], 2, &ScatterOptions::new())?;
+    /// let from = ScatterPlan::new(&[1, 2, 0], 3, &ScatterOptions::new())?;
+    /// assert_eq!(to.gather_add(&from, &[5, 6, 7], 1)?.to_vec()?, [13, 5]);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
+    pub fn gather_add<T: Number>(
+        &self,
+        picks: &Self,
+        source: impl Input<Element = T>,
+        weights: impl Input<Element = T>,
+    ) -> Result<Array<T>> {
+        let edges = Edges::of_plans([&self.plan, &picks.plan]);
+        lend_both(source, weights, |source, weights| edges.gather_add(source, Some(weights)))
+            .map(Array::typed)
     }
 
     /// [`scatter`](super::scatter) with the plan's index.
@@ -154,7 +193,7 @@ impl ScatterPlan {
 
     /// The number of bins.
     pub fn size(&self) -> usize {
-        self.plan.size
+        self.plan.size()
     }
 
     /// The device of the index, on which the plan runs.

@@ -24,7 +24,10 @@ impl Constant {
         let (integer, re, im) = scalar.parts();
         let bits = match dtype {
             DType::Bool | DType::U8 => bytemuck::cast([integer as u8; 16]),
-            DType::I16 | DType::U16 => bytemuck::cast([integer as u16; 8]),
+            // The only half that is a scalar is zero.
+            DType::I16 | DType::U16 | DType::F16 | DType::BF16 => {
+                bytemuck::cast([integer as u16; 8])
+            }
             DType::I32 | DType::U32 => bytemuck::cast([integer as u32; 4]),
             DType::I64 => bytemuck::cast([integer; 2]),
             DType::F32 | DType::ComplexF32 => bytemuck::cast([[re as f32, im as f32]; 2]),

@@ -279,7 +279,7 @@ fn complex_binary(op: BinaryOp, left: DType, right: DType) -> Kernel {
 
 fn select(dtype: DType) -> Kernel {
     typed!(dtype, T in [
-        Bool | U8 => u8, I16 | U16 => u16, I32 | U32 | F32 => u32, I64 | F64 => u64,
+        Bool | U8 => u8, I16 | U16 | F16 | BF16 => u16, I32 | U32 | F32 => u32, I64 | F64 => u64,
         ComplexF32 => Complex<f32>, ComplexF64 => Complex<f64>
     ], kernel!(|condition: u8, a: T, b: T| if condition != 0 { a } else { b }))
 }
@@ -287,7 +287,11 @@ fn select(dtype: DType) -> Kernel {
 // Some of the pairs of types are a type and itself.
 #[allow(clippy::unnecessary_cast)]
 fn cast(from: DType, to: DType) -> Kernel {
-    if from.is_complex() {
+    if from.is_half() {
+        typed!(from, A in [F16 => half::f16, BF16 => half::bf16], kernel!(|a: u16| A::from_bits(a).to_f32_const()))
+    } else if to.is_half() {
+        typed!(to, B in [F16 => half::f16, BF16 => half::bf16], kernel!(|a: f32| B::from_f32_const(a).to_bits()))
+    } else if from.is_complex() {
         real!(from, A, real!(to, B, kernel!(|a: Complex<A>| Complex::new(a.re as B, a.im as B))))
     } else if from == DType::Bool && to.is_complex() {
         real!(to, B, kernel!(|a: u8| Complex::new(a.min(1) as B, 0.0)))

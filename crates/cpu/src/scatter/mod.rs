@@ -4,11 +4,10 @@
 //! order that the input alone decides.
 
 mod buckets;
-mod convert;
 mod deposit;
 mod indexed;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use self::deposit::{deposit, sample};
-pub(crate) use self::indexed::{gather, scatter};
+pub(crate) use self::indexed::{Plan, gather, scatter};

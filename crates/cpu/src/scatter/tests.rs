@@ -39,7 +39,7 @@ fn scatter_fresh(
     let bins = Bins { index, axis: 0, out_of_range: OutOfRange::Report };
     let spec = ScatterSpec { combine, is_fresh: true, deterministic: true };
     let target = cpu.heap.array(DType::F64, &[size]).unwrap();
-    assert!(scatter(cpu, &spec, &bins, values, &target).unwrap());
+    assert!(scatter(cpu, &spec, &bins, None, values, &target).unwrap());
     memory::elements(&target).to_vec()
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gridwave_hal::{Buffer, DType, Error, Precision, Result};
+use gridwave_hal::{Buffer, DType, Error, Layout, Precision, Result, View};
 use smallvec::SmallVec;
 
 use super::ir::{Element, Global, Origin, Space, Type, Value};
@@ -99,6 +99,20 @@ impl<'a> Arguments<'a> {
         } else {
             Accumulator::Parts(self.write(buffer, precision))
         }
+    }
+
+    /// The memory of `view`, to be written, as what `wrap` makes of it. Also gives its layout there.
+    pub fn array<T: Traced, R>(
+        &mut self,
+        view: &View,
+        ty: Type,
+        wrap: fn(Memory<T>) -> R,
+    ) -> (R, Layout) {
+        let (size, span, mut layout) = (view.dtype.size(), view.layout.span(), view.layout.clone());
+        let needed = span.start as usize * size..span.end as usize * size;
+        let (memory, start) = self.bind(&view.buffer, ty, true, Some(needed));
+        layout.offset -= (start / size) as isize;
+        (wrap(memory), layout)
     }
 
     /// Binds at least the `needed` bytes of `buffer`, or all of it. Also gives the byte at which the

@@ -43,8 +43,13 @@ pub fn repeat_while(condition: impl FnOnce() -> Bool, body: impl FnOnce()) {
 }
 
 /// A run-time loop over `start`, `start + step` and so on, up to but without `end`.
-pub fn for_each(start: impl Into<Int>, end: impl Into<Int>, step: usize, body: impl FnOnce(Int)) {
-    let (start, end) = start.into().align(end.into());
+pub fn for_each(
+    start: impl Into<Int>,
+    end: impl Into<Int>,
+    step: impl Into<Int>,
+    body: impl FnOnce(Int),
+) {
+    let ((start, end), step) = (start.into().align(end.into()), step.into());
     let counter = Var::new(start);
     repeat_while(
         || counter.get().lt(end),

@@ -102,6 +102,8 @@ pub enum Unary {
     Cast,
     /// The same bits in the result's type.
     Bitcast,
+    /// The `F32` with the value of the `f16` in the lower bits of a `U32`. Only PTX has it.
+    WidenHalf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -155,6 +157,8 @@ pub enum Expression {
     Read(Register),
     /// Gives the old value.
     Atomic(Atomic, Space, Value, Value),
+    /// If the element at an index is the first value, it becomes the second. Gives the old value.
+    Swap(Space, Value, [Value; 2]),
 }
 
 pub type Lanes = SmallVec<[Value; 4]>;
@@ -165,7 +169,7 @@ pub enum Statement {
     Declare(Register, Value),
     Assign(Register, Value),
     Store(Space, Value, Lanes),
-    /// Adds both parts of a complex `f32` in one atomic operation.
+    /// Adds a vector of `f32` in one atomic operation.
     AtomicAddVector(Space, Value, Lanes),
     If(Value, Vec<Statement>),
     Loop(Vec<Statement>),
@@ -235,7 +239,7 @@ impl Module {
 
 impl Expression {
     fn has_effect(self) -> bool {
-        matches!(self, Self::Atomic(..))
+        matches!(self, Self::Atomic(..) | Self::Swap(..))
     }
 
     fn operands(self) -> Lanes {
@@ -245,7 +249,9 @@ impl Expression {
             Self::Binary(_, a, b) | Self::Call(_, a, b) | Self::Atomic(_, _, a, b) => {
                 [a, b][..].into()
             }
-            Self::Select(a, b, c) | Self::MulAdd(a, b, c) => [a, b, c][..].into(),
+            Self::Select(a, b, c) | Self::MulAdd(a, b, c) | Self::Swap(_, a, [b, c]) => {
+                [a, b, c][..].into()
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use gridwave_hal::Precision;
 
 use super::ir::{Atomic, Element, Expression, Shared, Space, Statement, Type, Value};
 use super::recorder::{emit, fresh, lanes_of, module, pure};
-use super::{Complex, Int, Real, Traced, pick, when};
+use super::{Complex, Int, Real, Traced, Var, pick, repeat_while, select, when};
 
 /// An array of `T`, each of which is one aligned vector. Indices are not checked.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -75,6 +75,30 @@ impl Memory<Int> {
         self.fetch(Atomic::Or, index, bits)
     }
 
+    /// Replaces the element by `new` if it is the `expected` one, and gives the old element.
+    pub fn swap_if(self, index: Int, expected: Int, new: Int) -> Int {
+        let values = [expected, new].map(|value| value.cast(self.ty()).value);
+        Int::from_lanes(
+            &[self.atomic(self.ty(), Expression::Swap(self.space, index.value, values))],
+        )
+    }
+
+    /// Replaces the element atomically by what `change` makes of it. It was last `seen` to be this.
+    pub fn update(self, index: Int, seen: Int, change: impl Fn(Int) -> Int) {
+        let state = Var::new([seen, change(seen)]);
+        repeat_while(
+            || {
+                let [old, new] = state.get();
+                !old.eq(new)
+            },
+            || {
+                let [old, new] = state.get();
+                let found = self.swap_if(index, old, new);
+                state.set([found, select(found.eq(old), found, change(found))]);
+            },
+        );
+    }
+
     /// Makes the element at least `value`. Looking first spares nearly every atomic operation.
     pub fn raise(self, index: impl Into<Int>, value: Int) {
         let (index, value) = (index.into(), value.cast(self.ty()));
@@ -101,6 +125,13 @@ impl Memory<Real> {
             amount.ty(),
             Expression::Atomic(Atomic::Add, self.space, index.value, amount.0),
         );
+    }
+}
+
+impl<const N: usize> Memory<[Real; N]> {
+    /// Adds `amounts` atomically, on a device with [such an operation](crate::Capabilities::vector_atomics).
+    pub fn accumulate(self, index: Int, amounts: [Real; N]) {
+        emit(Statement::AtomicAddVector(self.space, index.value, amounts.lanes()));
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use super::ir::{Binary, Expression, Lanes, Origin, Type, Unary, Value};
 use super::recorder::{Traced, pure};
-use super::{Bool, Int};
+use super::{Bool, Int, Var};
 
 /// An `F32` or `F64`. Precisions never mix without a [`Real::cast`].
 ///
@@ -26,10 +26,17 @@ impl Real {
         }
     }
 
-    /// The real number with these bits, which are not a constant.
+    /// The real number with these bits.
     pub fn from_bits(bits: Int) -> Self {
         let ty = if bits.ty().size() == 8 { Type::F64 } else { Type::F32 };
+        // WGSL refuses a constant expression that is not finite.
+        let bits = if bits.known().is_some() { Var::new(bits).get() } else { bits };
         Self(pure(ty, Expression::Unary(Unary::Bitcast, bits.value)))
+    }
+
+    /// [`Unary::WidenHalf`]
+    pub fn from_half(bits: Int) -> Self {
+        Self(pure(Type::F32, Expression::Unary(Unary::WidenHalf, bits.value)))
     }
 
     pub fn ty(self) -> Type {
@@ -111,8 +118,10 @@ impl Real {
         self.function(Unary::Sqrt, f64::sqrt)
     }
 
-    /// `1 / sqrt(self)`, to a few units in the last place, and much faster than either step.
+    /// `1 / sqrt(self)` for a normal `f32`, to a few units in the last place, and much faster than
+    /// either step.
     pub fn inverse_sqrt(self) -> Self {
+        assert!(self.ty() == Type::F32);
         self.function(Unary::InverseSqrt, |value| value.sqrt().recip())
     }
 

@@ -10,6 +10,8 @@ use crate::exact::{Decoded, joined, words_of};
 pub fn register_type(dtype: DType) -> Type {
     match dtype {
         DType::Bool | DType::U8 | DType::I16 | DType::U16 | DType::I32 => Type::I32,
+        // These are held as their bits.
+        DType::F16 | DType::BF16 => Type::I32,
         DType::U32 => Type::U32,
         DType::I64 => Type::I64,
         DType::F32 | DType::ComplexF32 => Type::F32,
@@ -87,7 +89,19 @@ impl Datum {
 
     /// The value of the type `dtype` with these [`Self::words`].
     pub fn from_words(words: &[Int], dtype: DType) -> Self {
-        let (bits, ty) = (joined(words), register_type(dtype));
+        Self::from_bits(joined(words), dtype)
+    }
+
+    /// The same as one unsigned integer.
+    pub fn bits(self) -> Int {
+        match self {
+            Self::Real(real) => real.bits(),
+            _ => self.int().cast(self.int().ty().unsigned()),
+        }
+    }
+
+    pub fn from_bits(bits: Int, dtype: DType) -> Self {
+        let ty = register_type(dtype);
         if ty.is_real() { Real::from_bits(bits).into() } else { bits.cast(ty).into() }
     }
 

@@ -2,8 +2,12 @@
 //!
 //! The host binds a formula along a list of its axes, and the kernel then reads it at one
 //! coordinate for each of them. A [`Flat`] space supplies the axes that a kernel merely runs over.
+//!
+//! A hook may have several lanes: neighbours along the last of its axes, from a multiple of their
+//! number on. Each array that allows it then moves them as one vector.
 
 mod datum;
+mod half;
 mod pieces;
 mod place;
 mod storage;
@@ -13,8 +17,10 @@ use smallvec::SmallVec;
 
 pub use datum::Datum;
 pub use pieces::{Cuts, arrays, can_bind, can_bind_all, in_pieces, is_too_wide, item_of};
+use place::of_lane;
 pub use place::{Coordinates, Flat, Place, layouts};
 use storage::Storage;
+pub use storage::is_in_vectors;
 
 use crate::builder::{Arguments, Bool, Complex, Int, when};
 
@@ -32,13 +38,23 @@ pub struct Hook {
     scalars: SmallVec<[Datum; 2]>,
     /// Each with its last index.
     tables: Vec<(Storage, Int)>,
+    lanes: usize,
 }
 
 impl Hook {
     /// Binds `formula`, to be read at coordinates along `axes`. Any other axis is held at 0.
     pub fn bind(arguments: &mut Arguments<'_>, formula: &Formula, axes: &[usize]) -> Self {
+        Self::bind_lanes(arguments, formula, axes, 1)
+    }
+
+    pub fn bind_lanes(
+        arguments: &mut Arguments<'_>,
+        formula: &Formula,
+        axes: &[usize],
+        lanes: usize,
+    ) -> Self {
         let bind = |operand: &Operand| match operand.view() {
-            Some(view) => Input::Array(Storage::bind(arguments, &view, axes, false)),
+            Some(view) => Input::Array(Storage::bind(arguments, &view, axes, lanes, false)),
             None => Input::Index(Place::bind(arguments, &operand.layout, axes)),
         };
         let operands = formula.operands.iter().map(bind).collect();
@@ -52,22 +68,27 @@ impl Hook {
         }
         let table = |view: View| {
             (
-                Storage::bind(arguments, &view, &[0], false),
+                Storage::bind(arguments, &view, &[0], 1, false),
                 arguments.index(view.layout.shape[0] - 1),
             )
         };
         let tables = formula.tables.iter().filter_map(Operand::view).map(table).collect();
-        Self { program, operands, scalars, tables }
+        Self { program, operands, scalars, tables, lanes }
     }
 
     /// The value of a formula that is no callback.
     pub fn read(&self, at: &[Int]) -> Datum {
-        self.evaluate(at, None)
+        self.evaluate(at, None, |_, storage| storage.load(at))
+    }
+
+    /// The same for each lane.
+    pub fn read_lanes(&self, at: &[Int]) -> Vec<Datum> {
+        self.evaluate_lanes(at, |_| None)
     }
 
     /// The result of a callback that is handed `value`.
     pub fn apply(&self, at: &[Int], value: impl Into<Datum>) -> Datum {
-        self.evaluate(at, Some(value.into()))
+        self.evaluate(at, Some(value.into()), |_, storage| storage.load(at))
     }
 
     /// The number of nodes, as a measure of the code that each use adds.
@@ -75,12 +96,28 @@ impl Hook {
         self.program.len()
     }
 
-    fn evaluate(&self, at: &[Int], value: Option<Datum>) -> Datum {
+    fn evaluate_lanes(&self, at: &[Int], value: impl Fn(usize) -> Option<Datum>) -> Vec<Datum> {
+        let loaded = Vec::from_iter(self.operands.iter().map(|input| match input {
+            Input::Array(storage) => storage.load_lanes(at, self.lanes),
+            Input::Index(_) => Vec::new(),
+        }));
+        let result =
+            |lane| self.evaluate(&of_lane(at, lane), value(lane), |slot, _| loaded[slot][lane]);
+        (0..self.lanes).map(result).collect()
+    }
+
+    /// `load` gives the element of an operand.
+    fn evaluate(
+        &self,
+        at: &[Int],
+        value: Option<Datum>,
+        load: impl Fn(usize, &Storage) -> Datum,
+    ) -> Datum {
         let mut results: Vec<Datum> = Vec::with_capacity(self.program.len());
         for node in &self.program {
             results.push(match node.op {
                 Op::Operand(slot) => match &self.operands[slot] {
-                    Input::Array(storage) => storage.load(at),
+                    Input::Array(storage) => load(slot, storage),
                     Input::Index(place) => Datum::Int(place.position(at)).cast(node.dtype),
                 },
                 Op::Scalar(slot) => self.scalars[slot].cast(node.dtype),
@@ -93,7 +130,15 @@ impl Hook {
                 Op::Binary(BinaryOp::Phase, a, b) => results[a].phase(results[b], node.dtype),
                 Op::Binary(op, a, b) => results[a].binary(op, results[b]),
                 Op::Select(condition, a, b) => results[condition].select(results[a], results[b]),
-                Op::Cast(a) => results[a].cast(node.dtype),
+                Op::Cast(a) => match (self.program[a].dtype, node.dtype) {
+                    (DType::F32, to) if to.is_half() => {
+                        half::narrowed(results[a].real(), to).into()
+                    }
+                    (from, DType::F32) if from.is_half() => {
+                        half::widened(results[a].int(), from).into()
+                    }
+                    (_, to) => results[a].cast(to),
+                },
             });
         }
         results[results.len() - 1]
@@ -140,8 +185,22 @@ pub struct Prepared {
 impl StoreHook {
     /// Binds `sink`, to be written at coordinates along `axes`.
     pub fn bind(arguments: &mut Arguments<'_>, sink: &Sink, axes: &[usize]) -> Self {
-        let callback = Hook::bind(arguments, &sink.callback, axes);
-        Self { callback, target: Storage::bind(arguments, &sink.target, axes, true) }
+        Self::bind_lanes(arguments, sink, axes, 1)
+    }
+
+    pub fn bind_lanes(
+        arguments: &mut Arguments<'_>,
+        sink: &Sink,
+        axes: &[usize],
+        lanes: usize,
+    ) -> Self {
+        let callback = Hook::bind_lanes(arguments, &sink.callback, axes, lanes);
+        Self { callback, target: Storage::bind(arguments, &sink.target, axes, lanes, true) }
+    }
+
+    /// Runs the callback on the result of each lane, and stores them.
+    pub fn write_lanes(&self, at: &[Int], values: &[Datum]) {
+        self.target.store_lanes(at, &self.callback.evaluate_lanes(at, |lane| Some(values[lane])));
     }
 
     /// Runs the callback. The coordinates must be in range even where the result is not `wanted`.

@@ -11,6 +11,13 @@ const GENERAL_AXES: usize = 2;
 /// One coordinate for each bound axis.
 pub type Coordinates = SmallVec<[Int; 4]>;
 
+/// The coordinates of a `lane`, from those of the first.
+pub fn of_lane(first: &[Int], lane: usize) -> Coordinates {
+    let mut at = Coordinates::from_slice(first);
+    at.last_mut().into_iter().for_each(|last| *last = *last + lane);
+    at
+}
+
 /// The layouts of every operand of `formulas` and of `sink`.
 pub fn layouts<'a>(
     formulas: impl IntoIterator<Item = &'a Formula>,

@@ -14,7 +14,7 @@ use crate::builder::{
 use crate::exact::word;
 use crate::sort::runs::{self, Item, Runs};
 use crate::sort::{PlaceReader, Places};
-use crate::{Capabilities, Gpu, map};
+use crate::{Capabilities, Gpu, clear};
 
 /// The records that one chunk holds, unless there would be more chunks than [`THREADS`]. Smaller
 /// chunks make shorter runs.
@@ -49,7 +49,7 @@ impl Chunks {
         let chunks =
             Self { records: gpu.scratch(DType::U32, &[count, record])?.buffer, rank, words };
         let list = || gpu.scratch(DType::I32, &[count]).map(|list| list.buffer);
-        let (goals, taken) = (list()?, map::zeros(gpu, DType::I32, &[THREADS])?.buffer);
+        let (goals, taken) = (list()?, clear::zeros(gpu, DType::I32, &[THREADS])?.buffer);
         let chunk_len = (CHUNK_BYTES / (4 * record)).max(count.div_ceil(THREADS));
         let mut arguments = gpu.arguments();
         let kernel = Deal {

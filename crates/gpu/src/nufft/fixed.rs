@@ -15,7 +15,7 @@ use crate::builder::{
 use crate::exact::{Decoded, power_of_two, word, words_of};
 use crate::hooks::{Hook, layouts};
 use crate::wide::{WORD, Wide};
-use crate::{Capabilities, Gpu, map};
+use crate::{Capabilities, Gpu, clear};
 
 /// A word over the golden ratio. Its multiples cover all words evenly.
 const GOLDEN_TURN: u32 = 0x9e37_79b9;
@@ -40,7 +40,7 @@ impl FixedPoint {
     pub fn new(gpu: &Gpu, batch: Batch<'_>, values: &Formula, grid: &View) -> Result<Self> {
         let precision = grid.dtype.precision().expect("a grid is complex");
         let (count, largest) =
-            (values.shape[batch.sets.rank()], map::zeros(gpu, DType::U32, &[batch.len()])?);
+            (values.shape[batch.sets.rank()], clear::zeros(gpu, DType::U32, &[batch.len()])?);
         let mut arguments = gpu.arguments();
         let (items, axes) = Items::bind(&mut arguments, batch, &layouts([values], None));
         let kernel = FindLargest {
@@ -53,7 +53,7 @@ impl FixedPoint {
         gpu.launch(kernel, arguments, count.div_ceil(THREADS) * batch.len())?;
         // A scaled part is under 4, and a weight may pass 1 by a little.
         let bits = 60 - count.next_power_of_two().ilog2() as i32;
-        let second = map::zeros(gpu, grid.dtype, &grid.layout.shape)?.buffer;
+        let second = clear::zeros(gpu, grid.dtype, &grid.layout.shape)?.buffer;
         Ok(Self { precision, unit: 2f64.powi(bits), second, largest: largest.buffer })
     }
 

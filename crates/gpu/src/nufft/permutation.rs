@@ -9,7 +9,7 @@ use gridwave_hal::{Buffer, DType, Result};
 use super::points::{Points, can_spare};
 use crate::builder::{Int, Kernel, Memory, Type, global_thread, when};
 use crate::sort::take_ticket;
-use crate::{Gpu, backlog, map};
+use crate::{Gpu, backlog, clear};
 
 /// The results that one chunk holds. Smaller chunks make shorter runs.
 const CHUNK_BYTES: usize = 8 << 20;
@@ -35,7 +35,7 @@ impl TwoStepPermutation {
         let (count, chunk_len) = (points.count, CHUNK_BYTES / points.precision.complex().size());
         let list = || gpu.scratch(DType::I32, &[count]).map(|list| list.buffer);
         let permutation = Self { slots: list()?, places: list()? };
-        let taken = map::zeros(gpu, DType::I32, &[count.div_ceil(chunk_len)])?;
+        let taken = clear::zeros(gpu, DType::I32, &[count.div_ceil(chunk_len)])?;
         let mut arguments = gpu.arguments();
         let kernel = Assign {
             count: arguments.index(count),

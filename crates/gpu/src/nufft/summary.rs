@@ -5,7 +5,7 @@ use gridwave_hal::{Buffer, DType, Result, View};
 
 use crate::builder::{Arguments, Int, Memory, Type, when};
 use crate::exact::Decoded;
-use crate::{Gpu, map};
+use crate::{Gpu, clear};
 
 /// The words of the caller's own. The one after them counts back to the first bad point.
 const WORDS: usize = 12;
@@ -14,7 +14,7 @@ pub struct Summary(pub Buffer);
 
 impl Summary {
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        Ok(Self(map::zeros(gpu, DType::U32, &[WORDS + 1])?.buffer))
+        Ok(Self(clear::zeros(gpu, DType::U32, &[WORDS + 1])?.buffer))
     }
 
     pub fn bind(&self, arguments: &mut Arguments<'_>) -> Report {

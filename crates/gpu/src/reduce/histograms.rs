@@ -12,7 +12,7 @@ use crate::builder::{
 use crate::exact::{flag, joined, word, words_of};
 use crate::hooks::{StoreHook, in_pieces};
 use crate::order::Order;
-use crate::{Gpu, map};
+use crate::{Gpu, clear};
 
 /// One for each value of a byte, and for each thread of a workgroup.
 const BINS: usize = THREADS;
@@ -153,7 +153,7 @@ pub fn median(gpu: &Gpu, operands: Operands<'_>, skips_nan: bool) -> Result<()> 
 
 fn passes(gpu: &Gpu, operands: Operands<'_>, skips_nan: bool) -> Result<()> {
     let order = Order { dtype: operands.source.dtype(), is_reversed: false };
-    let records = map::zeros(gpu, DType::U32, &[operands.outputs(), RECORD])?.buffer;
+    let records = clear::zeros(gpu, DType::U32, &[operands.outputs(), RECORD])?.buffer;
     // Choosing a byte reads no term, so it need not bind them.
     let unread = Formula::constant(&operands.source.shape, Scalar::Int(0), order.dtype);
     let is_reduced = |axis| !operands.is_kept(axis);

@@ -74,6 +74,15 @@ fn block(module: &Module, statements: &[Statement], depth: usize, out: &mut Stri
 /// A statement, or the line that opens its block.
 fn line(module: &Module, statement: &Statement) -> String {
     match *statement {
+        // WGSL's exchange may fail for no reason.
+        Statement::Let(register, _, Expression::Swap(space, index, values)) => format!(
+            "var v{register} = {expected}; loop {{ \
+             let swap = atomicCompareExchangeWeak(&{}, {}); v{register} = swap.old_value; \
+             if (swap.exchanged || v{register} != {expected}) {{ break; }} }}",
+            place(space, index),
+            list(&values),
+            expected = value(values[0]),
+        ),
         Statement::Let(register, ty, computed) => {
             format!("let v{register} = {};", expression(module, ty, computed))
         }
@@ -108,6 +117,7 @@ fn expression(module: &Module, ty: Type, expression: Expression) -> String {
         Expression::Load(space, index) => place(space, index),
         Expression::Lane(vector, lane) => format!("{}.{}", value(vector), LANES[lane]),
         Expression::Read(register) => format!("v{register}"),
+        Expression::Swap(..) => unreachable!("it takes a statement of its own"),
         Expression::Atomic(op, space, index, a) => {
             let function = match op {
                 Atomic::Add => "atomicAdd",
@@ -126,6 +136,7 @@ fn unary(op: Unary, to: Type, a: &str) -> String {
         Unary::Not => return format!("!{a}"),
         Unary::Cast => &scalar_name(to),
         Unary::Bitcast => &format!("bitcast<{}>", scalar_name(to)),
+        Unary::WidenHalf => unreachable!("not every adapter converts halves"),
         Unary::Abs => "abs",
         Unary::Sqrt => "sqrt",
         Unary::InverseSqrt => "inverseSqrt",

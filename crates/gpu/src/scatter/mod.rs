@@ -1,20 +1,28 @@
 //! Indexed scatters and deposits.
 //!
-//! An [`indexed`] scatter and a [`mod@deposit`] with a window are both lists of [`entries`], each a
-//! bin and a value. [`combine`] takes them through one or more passes of a tally, which applies a
-//! rule atomically, and then finishes the bins into the target. Bins that outgrow the cache get
-//! their entries partitioned first. SPH kernels are too wide for that, and are drawn.
+//! | what | method |
+//! |---|---|
+//! | [`rows`] with a [`Plan`] | sorted segments, each reduced by a few threads with no atomics |
+//! | many narrow rows that do not crowd | an atomic operation for each value |
+//! | other rows | a workgroup merges the rows of each bin, and brings the result to the target atomically |
+//! | a [`mod@deposit`] with a window | straight into the grid, or tile by tile in shared memory |
+//! | an SPH kernel | drawn into whole numbers, as it comes or tile by tile |
+//! | all else | a list of [`entries`], which [`combine`] tallies in scratch and then finishes into the target |
 //!
-//! Real sums are kept in `f64` where the device adds that atomically. Elsewhere, and to be
-//! deterministic, a first pass finds each bin's largest value and a second adds in fixed point.
+//! A sum in `f32` is rounded at each addition, so no method adds to one more than
+//! [`rows::MOST_ADDITIONS`] times.
 
 mod combine;
+mod crowds;
 mod deposit;
 mod entries;
 mod indexed;
 mod particles;
 mod picker;
 mod range_check;
+mod rows;
 
 pub use self::deposit::{deposit, sample};
-pub use self::indexed::{gather, scatter};
+pub use self::indexed::{gather, method, scatter};
+pub use self::particles::first_fault;
+pub use self::rows::Plan;

@@ -4,6 +4,7 @@ use gridwave_hal::DType;
 use gridwave_hal::scatter::{Bins, OutOfRange};
 
 use crate::builder::{Arguments, Bool, Int, Type, select};
+use crate::check::{Finding, Flag};
 use crate::hooks::Hook;
 
 /// An index, and the number of bins that it is checked against.
@@ -13,6 +14,7 @@ pub struct Picker {
     /// In a type that also holds every index.
     size: Int,
     wraps: bool,
+    fault: Flag,
 }
 
 impl Picker {
@@ -27,7 +29,13 @@ impl Picker {
             index,
             size: arguments.integer(ty, size as i64),
             wraps: bins.out_of_range == OutOfRange::Wrap,
+            fault: Flag::bind(arguments, Finding::Fault, bins.out_of_range == OutOfRange::Report),
         }
+    }
+
+    /// Tells the host, if it is to know, where an entry `is_out_of_range`.
+    pub fn report(&self, is_out_of_range: Bool) {
+        self.fault.raise_if(is_out_of_range);
     }
 
     /// Whether the index picks a bin, and that bin or else 0, in the type `ty`.

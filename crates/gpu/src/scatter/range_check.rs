@@ -1,46 +1,85 @@
-//! The flag by which kernels tell the host that an index was out of range.
+//! The check of an index, in a kernel of its own.
 
-use gridwave_hal::scatter::OutOfRange;
-use gridwave_hal::{Buffer, DType, Error, Result};
+use gridwave_hal::Result;
+use gridwave_hal::scatter::{Bins, OutOfRange};
 
-use crate::builder::{Arguments, Bool, Int, Memory, Type, when};
-use crate::check::{Check, Subject};
-use crate::exact::word;
-use crate::{Gpu, Report, map};
+use super::picker::Picker;
+use crate::Gpu;
+use crate::builder::{Bool, Kernel, THREADS, Type, group, thread};
+use crate::check::Subject;
+use crate::hooks::{Flat, in_pieces, layouts};
 
-/// A word that becomes 1 at the first index that is out of range, if those are reported.
-pub struct RangeCheck(Option<Buffer>);
+/// The entries that a thread has in flight.
+const UNROLL: usize = 4;
+/// With less traffic than so many bytes, an operation is over before the host is back for the next.
+const BRIEF_BYTES: usize = 16 << 20;
+/// An index of so many bytes is read in the time that the host takes for a call.
+const QUICK_BYTES: usize = 24 << 20;
 
-impl RangeCheck {
-    pub const IGNORED: Self = Self(None);
+#[derive(Hash)]
+struct CheckRange {
+    space: Flat,
+    picker: Picker,
+}
 
-    pub fn new(gpu: &Gpu, out_of_range: OutOfRange) -> Result<Self> {
-        match out_of_range {
-            OutOfRange::Report => Ok(Self(Some(map::zeros(gpu, DType::U32, &[1])?.buffer))),
-            _ => Ok(Self::IGNORED),
-        }
-    }
+impl Kernel for CheckRange {
+    const NAME: &str = "check_range";
 
-    pub fn bind(&self, arguments: &mut Arguments<'_>) -> RangeFlag {
-        RangeFlag(self.0.as_ref().map(|flag| arguments.write(flag, Type::U32)))
-    }
-
-    /// Has the operation fail if its kernels have reported an index.
-    pub fn finish(&self, gpu: &Gpu) -> Result<()> {
-        let Some(report) = self.0.clone() else { return Ok(()) };
-        let explain = Box::new(|_: &Report| Error::out_of_range());
-        gpu.check(Check { report, words: 1, subject: Subject::Index, explain })
+    fn build(&self) {
+        let first = group().cast(self.space.count.ty()) * (THREADS * UNROLL) + thread();
+        let at = |step| self.space.coordinates(first + step * THREADS);
+        let exist = (0..UNROLL).map(|step| self.picker.pick(&at(step), Type::I32).0);
+        self.picker.report(!exist.fold(Bool::TRUE, |all, exists| all & exists));
     }
 }
 
-/// The flag in a kernel.
-#[derive(Hash)]
-pub struct RangeFlag(Option<Memory<Int>>);
+/// Checks the index against `size` bins now, if the target `is_protected` or the host then waits for
+/// much less than the whole operation, which moves so many `bytes`. Gives the bins that the operation
+/// is to use: if they still report, it checks them as it goes.
+pub fn checked_first(
+    gpu: &Gpu,
+    bins: &Bins,
+    size: usize,
+    bytes: usize,
+    is_protected: bool,
+) -> Result<Bins> {
+    let own = bins.without_repeats();
+    let own_bytes = own.index.shape.iter().product::<usize>() * own.index.dtype().size();
+    let pays = bytes > BRIEF_BYTES && own_bytes < QUICK_BYTES.min(bytes / 2);
+    if bins.out_of_range != OutOfRange::Report || !(is_protected || pays) {
+        return Ok(bins.clone());
+    }
+    launch(gpu, bins, size)?;
+    gpu.check(Subject::Index);
+    if is_protected {
+        gpu.await_check();
+    }
+    Ok(Bins { out_of_range: OutOfRange::Drop, ..bins.clone() })
+}
 
-impl RangeFlag {
-    pub fn raise_if(&self, is_out_of_range: Bool) {
-        if let Some(flag) = self.0 {
-            when(is_out_of_range, || flag.raise(0, word(1)));
-        }
+/// Raises a fault if an entry is not one of `size` bins.
+pub fn launch(gpu: &Gpu, bins: &Bins, size: usize) -> Result<()> {
+    let own = bins.without_repeats();
+    in_pieces(
+        gpu.capabilities(),
+        &[&own.index],
+        None,
+        |_| true,
+        |cuts| {
+            let (piece, mut arguments) =
+                (Bins { index: cuts.formula(&own.index).into_owned(), ..own }, gpu.arguments());
+            let (shape, layouts) = (&piece.index.shape, layouts([&piece.index], None));
+            let (space, count, axes) = Flat::bind(&mut arguments, shape, 0..shape.len(), &layouts);
+            let kernel =
+                CheckRange { space, picker: Picker::bind(&mut arguments, &piece, size, &axes) };
+            gpu.launch(kernel, arguments, count.div_ceil(THREADS * UNROLL))
+        },
+    )
+}
+
+/// Has the host read what the kernels so far have found of `bins`.
+pub fn finish(gpu: &Gpu, bins: &Bins) {
+    if bins.out_of_range == OutOfRange::Report {
+        gpu.check(Subject::Index);
     }
 }

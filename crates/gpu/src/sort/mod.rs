@@ -4,18 +4,19 @@
 //! then lists the items bin by bin: by their tickets, in whatever order threads took those, or by a
 //! [`radix`] sort if the order within a bin must be the items' own.
 
-mod radix;
+pub mod radix;
 pub mod runs;
 pub mod scan;
+pub mod shelves;
 mod tickets;
 
 use gridwave_hal::{Buffer, DType, Error, Formula, Layout, Result, View};
 
-pub use self::tickets::take_ticket;
+pub use self::tickets::{hashed, take_ticket};
 use crate::builder::{
     Arguments, Bool, Int, Kernel, Memory, THREADS, Type, global_thread, thread, when,
 };
-use crate::{Gpu, map};
+use crate::{Gpu, clear, map};
 
 /// Items and bins are numbered in 32 bits.
 pub const MAX_COUNT: usize = (1 << 31) - (1 << 21);
@@ -61,7 +62,7 @@ impl Sorter {
     /// Whether most items are followed by one that lies far away in the order, by a sample. Every
     /// item must have been entered, and there must be more than [`THREADS`]. Waits for the device.
     pub fn is_shuffled(&self, gpu: &Gpu) -> Result<bool> {
-        let jumps = map::zeros(gpu, DType::U32, &[1])?.buffer;
+        let jumps = clear::zeros(gpu, DType::U32, &[1])?.buffer;
         let mut arguments = gpu.arguments();
         let kernel = SampleJumps {
             // An odd spacing does not keep step with the ends of a trajectory's lines.

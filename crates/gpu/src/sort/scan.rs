@@ -3,7 +3,7 @@
 use gridwave_hal::{DType, Formula, Reduction, Result, Sink, View};
 
 use crate::builder::{Int, Kernel, Memory, THREADS, Type, barrier, group, select, thread};
-use crate::{Gpu, map, reduce};
+use crate::{Gpu, clear, reduce};
 
 /// Each thread takes this many vectors of four counts.
 const VECTORS: usize = 2;
@@ -24,18 +24,8 @@ impl Kernel for ScanBlocks {
         let counts: Vec<_> = (0..VECTORS).map(|vector| self.counts.load(first + vector)).collect();
         let own = counts.iter().flatten().fold(Int::from(0), |sum, &count| sum + count);
 
-        // Each round doubles the number of threads that `through` covers.
-        let sums = Memory::<Int>::shared(Type::I32, THREADS);
-        let mut through = own;
-        for distance in (0..THREADS.ilog2()).map(|round| 1 << round) {
-            sums.store(thread(), through);
-            barrier();
-            let earlier = sums.load((thread() - distance).max(0));
-            through = through + select(thread().lt(distance), Int::from(0), earlier);
-            barrier();
-        }
-
-        let mut start = through - own + self.before.map_or(Int::from(0), |sums| sums.load(group()));
+        let mut start =
+            sum_before(own, THREADS) + self.before.map_or(Int::from(0), |sums| sums.load(group()));
         for (vector, counts) in counts.into_iter().enumerate() {
             let starts = counts.map(|count| {
                 let after = start + count;
@@ -46,9 +36,23 @@ impl Kernel for ScanBlocks {
     }
 }
 
+/// The sum of what the earlier of a workgroup's `threads` `own`. All of them call this together.
+pub fn sum_before(own: Int, threads: usize) -> Int {
+    // Each round doubles the number of threads that `through` covers.
+    let (sums, mut through) = (Memory::<Int>::shared(Type::I32, threads), own);
+    for distance in (0..threads.ilog2()).map(|round| 1 << round) {
+        sums.store(thread(), through);
+        barrier();
+        let earlier = sums.load((thread() - distance).max(0));
+        through = through + select(thread().lt(distance), Int::from(0), earlier);
+        barrier();
+    }
+    through - own
+}
+
 /// At least `len` counts of zero, in the shape that [`exclusive`] takes.
 pub fn zeroed_counts(gpu: &Gpu, len: usize) -> Result<View> {
-    map::zeros(gpu, DType::I32, &[len.div_ceil(BLOCK), BLOCK])
+    clear::zeros(gpu, DType::I32, &[len.div_ceil(BLOCK), BLOCK])
 }
 
 /// Replaces each count by the sum of those before it.

@@ -13,6 +13,12 @@ pub struct Ticket {
     pub seen: Int,
 }
 
+/// The place of `key` among `2^bits`, from 2 up. Keys in any regular pattern spread evenly.
+pub fn hashed(key: Int, bits: Int) -> Int {
+    let mixed = key.cast(Type::U32) * word(0x9e37_79b1);
+    (mixed >> (Int::from(32) - bits).cast(Type::U32)).cast(Type::I32)
+}
+
 /// Counts an item in `bin`, if it `exists`. A whole workgroup of [`THREADS`] calls this together.
 ///
 /// It takes the tickets of one bin in a block, or a cluster of items would queue at one counter.
@@ -25,7 +31,7 @@ pub fn take_ticket(counts: Memory<Int>, bin: Int, exists: Bool) -> Ticket {
         tallies.store(slot, zero);
     }
     barrier();
-    let slot = ((bin.cast(Type::U32) * word(0x9e37_79b1)) >> (32 - SLOT_BITS)).cast(Type::I32);
+    let slot = hashed(bin, SLOT_BITS.into());
     owners.fetch_max(slot, bin);
     barrier();
     let owns = exists & owners.load(slot).eq(bin);

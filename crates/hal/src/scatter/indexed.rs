@@ -40,6 +40,26 @@ pub struct Bins {
     pub out_of_range: OutOfRange,
 }
 
+impl Bins {
+    /// Whether the index varies only along its axis, so that each entry picks a whole row.
+    pub fn picks_rows(&self) -> bool {
+        let Formula { shape, operands, .. } = &self.index;
+        let mut others = (0..shape.len()).filter(|&axis| axis != self.axis && shape[axis] > 1);
+        others.all(|axis| operands.iter().all(|operand| operand.layout.strides[axis] == 0))
+    }
+
+    /// The same index with a length of 1 on the axes along which it only repeats, but for its own.
+    pub fn without_repeats(&self) -> Self {
+        let mut bins = self.clone();
+        for axis in (0..bins.index.shape.len()).filter(|&axis| axis != self.axis) {
+            if bins.index.operands.iter().all(|operand| operand.layout.strides[axis] == 0) {
+                bins.index.slice(axis, 0, 1, 1);
+            }
+        }
+        bins
+    }
+}
+
 /// What a scatter does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ScatterSpec {

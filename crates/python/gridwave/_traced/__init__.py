@@ -9,7 +9,7 @@ compiled routine.
 from collections.abc import Callable
 from typing import Any
 
-from gridwave._traced import fft, indexed, mri, nufft, optics, solver, windows
+from gridwave._traced import fft, graph, indexed, mri, nufft, optics, solver, windows
 
 #: Each takes a `Framework`, and then the arguments of the plain function.
 ENTRIES: dict[str, Callable[..., Any]] = {
@@ -19,6 +19,7 @@ ENTRIES: dict[str, Callable[..., Any]] = {
     "deposit": windows.deposit,
     "fft": fft.transform,
     "gather": indexed.gather,
+    "gather_add": graph.gather_add,
     "nufft": nufft.transform,
     "propagate": optics.propagate,
     "response": mri.response,

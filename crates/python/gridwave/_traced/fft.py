@@ -46,7 +46,7 @@ class Fft(Operation):
     def routine(self, dtype: str) -> Routine:
         return Routine.fft(self.function, (self.lengths, self.axes, self.norm, None))
 
-    def run_directly(self, library: Any, first: Array) -> Array | None:
+    def run_directly(self, library: Any, first: Array, *others: Array) -> Array | None:
         return _core.fft_directly(self.function, library, first, self.lengths, self.axes, self.norm)
 
     def adjoint(self, fw: Framework, cotangent: Array, *others: Array) -> Array:

@@ -16,7 +16,7 @@ from gridwave._held import Held, Kept, Learnt
 from gridwave._libraries import NUMPY, PLAIN, library_of
 from gridwave._points import count_rows, is_tuple_form
 from gridwave._promotion import check_coercion
-from gridwave._types import COMPLEX, COMPLEX_OF, KIND, PRECISION, WIDER
+from gridwave._types import COMPLEX, COMPLEX_OF, HALVES, KIND, PRECISION, WIDER
 
 if TYPE_CHECKING:
     from gridwave._traced.operation import Operation
@@ -124,7 +124,7 @@ class Framework(abc.ABC):
         return Spec(tuple(array.shape), self.dtype(array))
 
     def conj(self, array: Array) -> Array:
-        return array.conj() if KIND[self.dtype(array)] == COMPLEX else array
+        return array.conj() if KIND.get(self.dtype(array)) == COMPLEX else array
 
     def with_axis(self, array: Array, axis: int) -> Array:
         """With a new axis of length 1, which is then the negative `axis`."""
@@ -144,7 +144,7 @@ class Framework(abc.ABC):
 
     def fitted(self, cotangent: Array, spec: Spec) -> Array:
         """The adjoint of broadcasting an array, and of converting it."""
-        if KIND[spec.dtype] != COMPLEX and KIND[self.dtype(cotangent)] == COMPLEX:
+        if KIND.get(spec.dtype) != COMPLEX and KIND.get(self.dtype(cotangent)) == COMPLEX:
             cotangent = cotangent.real
         if (extra := cotangent.ndim - len(spec.shape)) > 0:
             cotangent = cotangent.sum(tuple(range(extra)))
@@ -159,10 +159,10 @@ class Framework(abc.ABC):
             array if tuple(array.shape) == spec.shape else self.xp.broadcast_to(array, spec.shape)
         )
 
-    def take(self, given: Any) -> Array:
+    def take(self, given: Any, keeps_halves: bool = False) -> Array:
         """Any argument, as an array in one of Gridwave's types."""
         if isinstance(given, Learnt):
-            return self.take(given.given)
+            return self.take(given.given, keeps_halves)
         if isinstance(given, Kept):
             return self.from_kept(given)
         if not self.is_array(given):
@@ -174,7 +174,7 @@ class Framework(abc.ABC):
         name = self.dtype(given)
         if name not in KIND and name not in WIDER:
             raise TypeError(f"Gridwave lacks the type {name}; convert the array to another")
-        return self.cast(given, WIDER.get(name, name))
+        return self.cast(given, name if keeps_halves and name in HALVES else WIDER.get(name, name))
 
     def inexact(self, given: Any, real: str | None = None) -> Array:
         """A real or complex array. Plain data gets the precision `real`."""

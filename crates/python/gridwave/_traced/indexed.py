@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from gridwave._arguments import axis_of, integer
-from gridwave._core import Routine
+from gridwave._core import Routine, scatter_directly
 from gridwave._held import Learnt
 from gridwave._traced.framework import Array, Framework, Lengths, Spec, broadcast, is_plain
 from gridwave._traced.linear import Linear, chain, scale
 from gridwave._traced.operation import Operation
 from gridwave._traced.sides import Sides, of_plan
-from gridwave._types import INTEGER, KIND, NARROW, PRECISION
+from gridwave._types import INTEGER, KIND, NARROW, PRECISION, computed_in
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -52,6 +52,12 @@ class Scatter(Operation):
         held = (self.held.plan(), self.held.tensors) if self.held else None
         return Routine.indexed(self.combine or "gather", self.lengths[0], options, held)
 
+    def run_directly(self, library: Any, first: Array, *others: Array) -> Array | None:
+        if self.held is None or self.held.plan().axis(first.ndim) != first.ndim + self.axis:
+            return None
+        name, options = self.combine or "gather", (self.axis, self.out_of_range, self.deterministic)
+        return scatter_directly(name, library, self.held.plan(), first, self.lengths[0], options)
+
     def adjoint(self, fw: Framework, cotangent: Array, *others: Array) -> Array:
         return fw.bind(self.but(combine=None if self.combine else "add"), cotangent, *others)
 
@@ -70,7 +76,9 @@ class Scatter(Operation):
                 return result * (change - add.adjoint(add.forward(result * change)))
 
             return Linear(either_way, either_way)
-        real = PRECISION[values.dtype if isinstance(values, Spec) else fw.dtype(values)]
+        real = PRECISION[
+            computed_in(values.dtype if isinstance(values, Spec) else fw.dtype(values))
+        ]
         if self.combine == "mean":
             counts = add.forward(fw.scalar(1, real)[(None,) * -self.axis])
             return chain(add, scale(fw, 1 / counts.clip(1)))
@@ -89,16 +97,19 @@ class Scatter(Operation):
         return broadcast(own, [1] * -self.axis)
 
 
+def index_array(fw: Framework, given: Any) -> Array:
+    array = fw.take(given)
+    if KIND[name := fw.dtype(array)] != INTEGER:
+        raise TypeError(f"the index is {name}; use integers")
+    return fw.cast(array, "int32") if name in NARROW else array
+
+
 def _operation(
     fw: Framework, index: Any, rank: int, combine: str | None, options: Sequence[Any]
 ) -> tuple[Scatter, Sequence[Array], Lengths]:
     """The operation without its length, its other inputs, and the shape of the index."""
-    sides = of_plan(fw, index)
-    if sides is None:
-        array = fw.take(index.given if isinstance(index, Learnt) else index)
-        if KIND[name := fw.dtype(array)] != INTEGER:
-            raise TypeError(f"the index is {name}; use integers")
-        sides = Sides([fw.cast(array, "int32") if name in NARROW else array])
+    given = index.given if isinstance(index, Learnt) else index
+    sides = of_plan(fw, index) or Sides([index_array(fw, given)])
     (shape,) = sides.shapes
     if not shape:
         raise ValueError("the index has no axes; insert one to scatter along")
@@ -117,7 +128,7 @@ def _operation(
 def scatter(
     fw: Framework, name: str, index: Any, values: Any, size: Any, into: Any, options: Sequence[Any]
 ) -> Array:
-    data, bins = fw.take(values), None if into is None else fw.take(into)
+    data, bins = fw.take(values, keeps_halves=True), None if into is None else fw.take(into)
     operation, others, shape = _operation(fw, index, data.ndim, name, options)
     data, dtype = data if data.ndim else fw.xp.broadcast_to(data, shape), fw.dtype(data)
     if bins is not None:
@@ -125,7 +136,7 @@ def scatter(
         if dtype not in PRECISION:
             raise TypeError("a traced scatter combines only into real or complex bins; give a size")
         data = fw.cast(data, dtype) if is_plain(values) else fw.exactly(data, dtype, "values")
-    elif KIND[dtype] <= INTEGER and name in ("add", "mean", "softmax", "logsumexp"):
+    elif KIND[computed_in(dtype)] <= INTEGER and name in ("add", "mean", "softmax", "logsumexp"):
         dtype = fw.widest_integer if name == "add" else fw.widest_real
     operation = operation.but(lengths=(fw.length("size", size),))
     data = fw.cast(data, "int32" if dtype in NARROW else dtype)
@@ -134,15 +145,17 @@ def scatter(
     result = fw.cast(fw.bind(operation, data, *others), dtype)
     if bins is None:
         return result
+    # The bins were widened if they are halves.
+    own = fw.dtype(into) if fw.is_array(into) else dtype
     if name == "add":
-        return fw.write(bins + result, into)
+        return fw.write(fw.cast(bins + result, own), into)
     one = fw.scalar(1, "int32")[(None,) * -operation.axis]
     is_touched = fw.bind(operation.but(combine="max"), one, *others) > 0
     # The derivative reads the old values after the write.
     old = bins + 0
     if name in ("min", "max"):
         result = fw.function(f"{name}imum")(old, result)
-    return fw.write(fw.xp.where(is_touched, result, old), into)
+    return fw.write(fw.cast(fw.xp.where(is_touched, result, old), own), into)
 
 
 def _find(fw: Framework, extreme: Scatter, data: Array, others: Sequence[Array]) -> Array:
@@ -160,7 +173,7 @@ def bincount(fw: Framework, index: Any, size: Any, options: Sequence[Any]) -> Ar
 
 
 def gather(fw: Framework, index: Any, source: Any, size: Any, options: Sequence[Any]) -> Array:
-    data = fw.take(source)
+    data = fw.take(source, keeps_halves=True)
     if not data.ndim:
         raise ValueError("the source has no axes; insert one to gather along")
     operation, others, _ = _operation(fw, index, data.ndim, None, options)

@@ -66,7 +66,7 @@ class Nufft(Operation):
             layout, options, (self.held.plan(dtype), self.held.tensors) if self.held else None
         )
 
-    def run_directly(self, library: Any, first: Array) -> Array | None:
+    def run_directly(self, library: Any, first: Array, *others: Array) -> Array | None:
         return self.held and _planning.run_directly(
             self.held, self.from_points, library, first, self.plus
         )

@@ -65,7 +65,7 @@ class Operation:
         """For a first input of `dtype`."""
         raise NotImplementedError
 
-    def run_directly(self, library: Any, first: Array) -> Array | None:
+    def run_directly(self, library: Any, first: Array, *others: Array) -> Array | None:
         """The result by a quicker way than the routine's, if the call is a usual one."""
         return None
 

@@ -181,9 +181,9 @@ def _run(operation: Operation, *inputs: Array) -> Array:
     """Runs the routine, on tensors that are their memory."""
     if operation.held is not None:
         inputs = inputs[: -operation.sides]
-    if (result := operation.run_directly(_LIBRARY, inputs[0])) is not None:
+    if (result := operation.run_directly(_LIBRARY, *inputs)) is not None:
         return result
-    with Call(inputs[0]) as own:
+    with Call(inputs[0], keeps_halves=True) as own:
         taken = [own.take(array) for array in inputs]
         return own.give(operation.routine(taken[0].dtype).run(taken))
 
@@ -271,6 +271,38 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
         return result
 
     backward, jvp = staticmethod(_backward), staticmethod(_push_forward)
+
+
+def record_linear(
+    run: Callable[..., Array | None],
+    adjoint: Callable[[Array, Array | None], Array],
+    first: Array,
+    factors: Array | None,
+    *options: Any,
+) -> Array | None:
+    """A usual call that is linear in a real `first` tensor, whose gradient alone is asked for.
+
+    It takes the host much less time than an operation. Any other call gives None.
+    """
+    is_usual = (
+        first.requires_grad
+        and not (first.is_complex() or torch._C._are_functorch_transforms_active())
+        and not (_LIBRARY.has_tangents() or torch.overrides.has_torch_function((first,)))
+    )
+    result = run(first.detach(), factors, *options) if is_usual else None
+    return None if result is None else _Linear.apply(first, ([result], adjoint, factors))
+
+
+class _Linear(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(context: Any, _: Array, known: tuple[list[Array], Any, Array | None]) -> Array:
+        results, context.adjoint, factors = known
+        context.save_for_backward(factors)
+        return results.pop()
+
+    @staticmethod
+    def backward(context: Any, cotangent: Array) -> tuple[Array, None]:
+        return context.adjoint(cotangent, *context.saved_tensors), None
 
 
 class _Composable(torch.autograd.Function):  # type: ignore[misc]

@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use pyo3::prelude::*;
 
 pub use self::run::{Run, Work};
+use crate::edges::Edges;
 use crate::error::Result;
 use crate::imaging::mri::Trajectory;
 use crate::imaging::optics::Model;
@@ -77,6 +78,16 @@ impl Routine {
             crate::scatter::indexing(options)?,
             held,
         )))
+    }
+
+    #[staticmethod]
+    fn edges(
+        contraction: scatter::Contraction,
+        options: Indexing,
+        held: Held<Edges>,
+    ) -> Result<Self> {
+        let held = held.map(|(edges, sides)| run::Held::new(edges.0, arrays(sides)));
+        Ok(Self(scatter::edges(contraction, options.0, crate::scatter::indexing(options)?, held)))
     }
 
     #[staticmethod]

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use gridwave::dynamic::Tensor;
-use gridwave::dynamic::scatter::{self, Action, Particles, Plan};
+use gridwave::dynamic::scatter::{self, Action, Edges, Particles, Plan};
 use gridwave::scatter::{DepositOptions, ScatterOptions};
+use pyo3::FromPyObject;
 
 use super::run::{Held, Work, coordinates};
 
@@ -26,6 +27,48 @@ pub fn indexed(
         match action {
             Action::Gather => scatter::gather(index, values, &options),
             _ => action.run(index, values, size, &options),
+        }
+    })
+}
+
+/// Gives one of a graph's bins, its source and its weights from the others.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Contraction {
+    /// The place of each of the three among the inputs, if it is one.
+    places: [Option<usize>; 3],
+    /// The numbers of bins and of entries in the source.
+    sizes: [usize; 2],
+    /// The axes on which the weights have a length of 1, where they are the result.
+    summed: Vec<isize>,
+}
+
+/// Without a plan, the two indices are the last inputs.
+pub fn edges(
+    contraction: Contraction,
+    axis: isize,
+    options: ScatterOptions,
+    held: Option<Held<Edges>>,
+) -> Arc<Work> {
+    let Contraction { places, sizes, summed } = contraction;
+    Arc::new(move |run| {
+        let make = |sides: &[Tensor], sorts| {
+            Edges::new([&sides[0].term(), &sides[1].term()], sizes, &options, sorts).map(Arc::new)
+        };
+        let edges = match &held {
+            Some(held) => held.plan(run, |sides| make(sides, true))?,
+            None => make(&run.inputs[run.inputs.len() - 2..], false)?,
+        };
+        match places.map(|place| place.map(|place| run.inputs[place].term())) {
+            [Some(bins), Some(source), _] => {
+                edges.turned(axis, false).products(&bins, &source, &summed)
+            }
+            [Some(bins), None, weights] => {
+                edges.turned(axis, true).gather_add(&bins, weights.as_ref())
+            }
+            [None, source, weights] => edges
+                .turned(axis, false)
+                .gather_add(&source.expect("the package gives one end"), weights.as_ref()),
         }
     })
 }

@@ -25,7 +25,7 @@ use crate::job;
 use crate::routines::{self, Run, Work};
 
 /// By XLA's numbers.
-const TYPES: [(c_int, DType); 11] = [
+const TYPES: [(c_int, DType); 13] = [
     (1, DType::Bool),
     (3, DType::I16),
     (4, DType::I32),
@@ -33,9 +33,11 @@ const TYPES: [(c_int, DType); 11] = [
     (6, DType::U8),
     (7, DType::U16),
     (8, DType::U32),
+    (10, DType::F16),
     (11, DType::F32),
     (12, DType::F64),
     (15, DType::ComplexF32),
+    (16, DType::BF16),
     (18, DType::ComplexF64),
 ];
 

@@ -50,13 +50,14 @@ impl Action {
 
 impl Index {
     pub(super) fn act(&self, action: Action, input: &Term, size: usize) -> Result<Tensor> {
+        let (dtype, wide) = (input.dtype(), || input.cast(input.dtype().widened()));
         match action {
             Action::Scatter(combine) => self.scatter(combine, input, size),
             Action::Gather => self.gather(self.companion(input, "the source is")?, Some(size)),
-            Action::ArgMin => self.find(Combine::Min, input, size),
-            Action::ArgMax => self.find(Combine::Max, input, size),
-            Action::Softmax => self.softmax(input, size),
-            Action::LogSumExp => self.log_sum_exp(input, size),
+            Action::ArgMin => self.find(Combine::Min, &wide(), size),
+            Action::ArgMax => self.find(Combine::Max, &wide(), size),
+            Action::Softmax => self.softmax(&wide(), size)?.cast(dtype).eval(),
+            Action::LogSumExp => self.log_sum_exp(&wide(), size)?.cast(dtype).eval(),
         }
     }
 
@@ -83,20 +84,20 @@ impl Index {
         (&length - &first.term()).eval()
     }
 
-    fn softmax(&self, values: &Term, size: usize) -> Result<Tensor> {
+    fn softmax(&self, values: &Term, size: usize) -> Result<Term> {
         let (peaks, index) = (self.peaks(values, size)?, self.checked());
         let zero = values.like(0.0);
         let is_void = peaks.binary(BinaryOp::Equal, &values.like(f64::NEG_INFINITY));
         let powers = index.powers(values, &is_void.select(&zero, &peaks), size)?.eval()?.term();
         let sums = index.spread(&index.scatter(Combine::Add, &powers, size)?.term(), size)?;
-        sums.binary(BinaryOp::Equal, &zero).select(&zero, &(&powers / &sums)).eval()
+        Ok(sums.binary(BinaryOp::Equal, &zero).select(&zero, &(&powers / &sums)))
     }
 
-    fn log_sum_exp(&self, values: &Term, size: usize) -> Result<Tensor> {
+    fn log_sum_exp(&self, values: &Term, size: usize) -> Result<Term> {
         let (peaks, index) = (self.peaks(values, size)?, self.checked());
         let shifts = peaks.is_finite().select(&peaks, &values.like(0.0));
         let sums = index.scatter(Combine::Add, &index.powers(values, &shifts, size)?, size)?;
-        (&sums.term().ln() + &shifts).eval()
+        Ok(&sums.term().ln() + &shifts)
     }
 
     fn peaks(&self, values: &Term, size: usize) -> Result<Term> {

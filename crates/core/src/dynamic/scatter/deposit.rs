@@ -32,7 +32,20 @@ pub fn deposit_into(
 ) -> Result<()> {
     during("deposit_into", || {
         require_type(grid.dtype(), &[weights.dtype()])?;
-        Deposit::new(particles, weights, grid.shape(), options)?.run_into(grid)
+        Deposit::new(particles, weights, grid.shape(), options)?.run_into(grid, false)
+    })
+}
+
+/// As [`deposit`], in place of the contents of `grid`. There is at least one weight.
+pub fn deposit_over(
+    particles: &Particles,
+    weights: &Term,
+    grid: Destination<'_>,
+    options: &DepositOptions,
+) -> Result<()> {
+    during("deposit", || {
+        require_type(grid.dtype(), &[weights.dtype()])?;
+        Deposit::new(particles, weights, grid.shape(), options)?.run_into(grid, true)
     })
 }
 
@@ -93,7 +106,7 @@ impl Deposit {
         Ok(Tensor { view, device })
     }
 
-    fn run_into(self, mut grid: Destination<'_>) -> Result<()> {
+    fn run_into(self, mut grid: Destination<'_>, is_fresh: bool) -> Result<()> {
         grid.device().require_same(Destination::SUBJECT, &self.device, "the positions are")?;
         let (shape, due) = (grid.shape(), self.grid_shape());
         require!(
@@ -104,7 +117,7 @@ impl Deposit {
         if self.weights.shape.contains(&0) {
             Ok(())
         } else {
-            grid.modify(|grid| self.launch(grid, false))
+            grid.modify(|grid| self.launch(grid, is_fresh))
         }
     }
 

@@ -1,8 +1,11 @@
 //! A caller's index: how it lines up with the values, and its check against the number of bins.
 
+use std::sync::Arc;
+
 use gridwave_hal::scatter::{Bins, OutOfRange};
 use gridwave_hal::{BinaryOp, DType, Formula, Region, Scalar, Shape, View, regions};
 
+use crate::device::Planned;
 use crate::dynamic::tensor::Tensor;
 use crate::dynamic::term::{Scope, Source, Term};
 use crate::dynamic::types::{INTEGER, require_type};
@@ -22,6 +25,8 @@ pub(super) struct Index {
     pub options: ScatterOptions,
     /// What the caller gave, if `formula` is a narrower stand-in for it.
     pub given: Option<Formula>,
+    /// The backend's plan for it.
+    pub sorted: Option<Arc<Planned>>,
 }
 
 impl Index {
@@ -38,7 +43,7 @@ impl Index {
             None => (formula, None),
         };
         device.require_types_of(&formula)?;
-        Ok(Self { device, formula, options: options.clone(), given })
+        Ok(Self { device, formula, options: options.clone(), given, sorted: None })
     }
 
     /// The formula of an expression that goes with the index. A scalar gets no axes.

@@ -1,6 +1,6 @@
 //! Scatters and gathers by an index along an axis.
 
-use gridwave_hal::scatter::{Bins, OutOfRange, ScatterSpec};
+use gridwave_hal::scatter::{Bins, ScatterSpec};
 use gridwave_hal::{DType, ErrorKind, Formula, Operation, Scalar, Shape, View};
 
 use super::index::Index;
@@ -25,6 +25,20 @@ pub fn scatter_into(
     })
 }
 
+/// Overwrites `destination` with a new scatter's result, or without a way to `combine` with a gather's.
+/// No array may be empty, and the device must compute in their type.
+pub fn fill(
+    combine: Option<Combine>,
+    index: &Term,
+    input: &Term,
+    destination: Destination<'_>,
+    options: &ScatterOptions,
+) -> Result<()> {
+    during(if combine.is_some() { "scatter" } else { "gather" }, || {
+        Index::new(index, options)?.fill(combine, input, destination)
+    })
+}
+
 /// As [`crate::scatter::bincount`].
 pub fn bincount(index: &Term, size: usize, options: &ScatterOptions) -> Result<Tensor> {
     during("bincount", || Index::new(index, options)?.count(size))
@@ -40,17 +54,60 @@ pub fn gather(index: &Term, source: &Term, options: &ScatterOptions) -> Result<T
 
 impl Index {
     pub(super) fn scatter(&self, combine: Combine, values: &Term, size: usize) -> Result<Tensor> {
+        self.scatter_as(combine, values, size, values.dtype())
+    }
+
+    /// The result has the type `dtype`, which may be a half where the values are `F32`.
+    pub(super) fn scatter_as(
+        &self,
+        combine: Combine,
+        values: &Term,
+        size: usize,
+        dtype: DType,
+    ) -> Result<Tensor> {
         let (bins, values) = self.accept(combine, values)?;
         let (shape, device) = (with_length(&values.shape, bins.axis, size), &self.device);
         let view = if values.shape.contains(&0) || size == 0 {
             self.check(size)?;
-            device.allocate_zeros(&shape, values.dtype())?
+            device.allocate_zeros(&shape, dtype)?
         } else {
-            let view = device.allocate_for(&values, &shape, values.dtype())?;
+            let view = device.allocate_for(&values, &shape, dtype)?;
             self.launch(self.spec(combine, true), bins, values, view.clone())?;
             view
         };
         Ok(Tensor { view, device: device.clone() })
+    }
+
+    /// Overwrites `destination` with the result of a scatter, or without a way to `combine` with that of
+    /// a gather. No array is empty, and the device computes in their type.
+    pub(super) fn fill(
+        &self,
+        combine: Option<Combine>,
+        input: &Term,
+        mut destination: Destination<'_>,
+    ) -> Result<()> {
+        destination.device().require_same(Destination::SUBJECT, &self.device, "the index is")?;
+        let stored = |dtype: DType| if combine.is_some() { dtype.widened() } else { dtype };
+        require_type(stored(destination.dtype()), &[stored(input.dtype())])?;
+        let (mut bins, mut input) = match combine {
+            Some(combine) => self.accept(combine, input)?,
+            None => self.align(self.companion(input, "the source is")?, false)?,
+        };
+        let (shape, axis) = (destination.shape(), bins.axis);
+        let due = with_length(
+            &bins.index.shape,
+            axis,
+            combine.and(shape.get(axis)).map_or(bins.index.shape[axis], |&size| size),
+        );
+        require!(*shape == *due, "the destination has shape {shape:?} but the result {due:?}");
+        destination.write(|device, _, target| match combine {
+            Some(combine) => self.launch(self.spec(combine, true), bins, input, target),
+            None => {
+                device.fit_together(&mut [&mut bins.index, &mut input])?;
+                let size = input.shape[axis];
+                self.execute(Operation::Gather { bins, source: input, target }, size)
+            }
+        })
     }
 
     pub(super) fn count(&self, size: usize) -> Result<Tensor> {
@@ -66,8 +123,8 @@ impl Index {
         size: Option<usize>,
     ) -> Result<()> {
         destination.device().require_same(Destination::SUBJECT, &self.device, "the index is")?;
-        require_type(destination.dtype(), &[values.dtype()])?;
-        let (mut bins, values) = self.accept(combine, values)?;
+        require_type(destination.dtype().widened(), &[values.dtype().widened()])?;
+        let (bins, values) = self.accept(combine, values)?;
         let (shape, axis) = (destination.shape(), bins.axis);
         let size = size.or(shape.get(axis).copied()).unwrap_or(0);
         let due = with_length(&values.shape, axis, size);
@@ -79,11 +136,6 @@ impl Index {
         );
         if values.shape.contains(&0) || size == 0 {
             return self.check(size);
-        }
-        // A graph cannot wait for a check, so there a bad index voids the destination.
-        if bins.out_of_range == OutOfRange::Report && !self.device.is_capturing()? {
-            self.check(size)?;
-            bins.out_of_range = OutOfRange::Drop;
         }
         destination.modify(|target| self.launch(self.spec(combine, false), bins, values, target))
     }
@@ -119,6 +171,7 @@ impl Index {
     }
 
     pub(super) fn accept(&self, combine: Combine, values: &Term) -> Result<(Bins, Formula)> {
+        let values = &values.cast(values.dtype().widened());
         require_type(values.dtype(), NUMBER)?;
         require!(
             !values.dtype().is_complex() || !matches!(combine, Combine::Min | Combine::Max),
@@ -147,12 +200,17 @@ impl Index {
     ) -> Result<()> {
         self.device.fit_together(&mut [&mut bins.index, &mut values])?;
         let size = target.layout.shape[bins.axis];
-        self.execute(Operation::Scatter { spec, bins, values, target }, size)
+        let plan = self.sorted.as_ref().map(|sorted| sorted.handle.clone());
+        self.execute(Operation::Scatter { spec, bins, plan, values, target }, size)
     }
 
     /// Queues an `operation` on `size` bins, and names the index that it finds out of range.
     fn execute(&self, operation: Operation, size: usize) -> Result<()> {
-        match self.device.execute(operation) {
+        let outcome = match &self.sorted {
+            Some(sorted) => self.device.execute_planned(sorted, operation),
+            None => self.device.execute(operation),
+        };
+        match outcome {
             Err(error) if error.kind == ErrorKind::OutOfRange => self.report(size),
             outcome => Ok(outcome?),
         }

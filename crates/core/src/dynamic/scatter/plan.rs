@@ -1,4 +1,4 @@
-//! An index that is checked and made compact once, for many scatters.
+//! An index that is checked and sorted once, for many scatters.
 
 use std::sync::Arc;
 
@@ -7,7 +7,8 @@ use gridwave_hal::{BinaryOp, Cache, DType, Formula, Layout, Op, Operand, Scalar,
 
 use super::action::Action;
 use super::index::Index;
-use crate::device::Sequence;
+use super::offsets::bins_between;
+use crate::device::{Planned, Sequence};
 use crate::dynamic::destination::Destination;
 use crate::dynamic::input::Values;
 use crate::dynamic::tensor::Tensor;
@@ -23,8 +24,8 @@ const KEPT_SEQUENCES: usize = 16;
 /// A [`ScatterPlan`](crate::scatter::ScatterPlan), for values of any type.
 pub struct Plan {
     /// Every entry is a bin, or -1 to be dropped.
-    index: Index,
-    pub(crate) size: usize,
+    pub(super) index: Index,
+    pub(super) size: usize,
     /// For each action, and each type and shape of input.
     sequences: Cache<(Action, DType, Shape), Arc<Sequence>>,
 }
@@ -33,7 +34,42 @@ impl Plan {
     /// Plans for `index` and `size` bins.
     pub fn new(index: &Term, size: usize, options: &ScatterOptions) -> Result<Self> {
         let _span = tracing::info_span!("plan", scatter = size).entered();
-        during("scatter.plan", || Self::compacted(Index::new(index, options)?, size))
+        during("scatter.plan", || {
+            Ok(Self::of(Index::new(index, options)?.compacted(size)?.sort(size)?, size))
+        })
+    }
+
+    /// As [`crate::scatter::ScatterPlan::from_offsets`].
+    pub fn from_offsets(offsets: &Term, options: &ScatterOptions) -> Result<Self> {
+        during("scatter.plan", || {
+            let (bins, size) = bins_between(offsets)?;
+            let options = ScatterOptions { out_of_range: OutOfRange::Drop, ..options.clone() };
+            Ok(Self::of(Index::new(&bins.term(), &options)?.sort(size)?, size))
+        })
+    }
+
+    fn of(index: Index, size: usize) -> Self {
+        Self { index, size, sequences: Cache::new(KEPT_SEQUENCES) }
+    }
+
+    /// As [`super::fill`], with the plan's index and size.
+    pub fn fill(
+        &self,
+        combine: Option<Combine>,
+        input: &Tensor,
+        destination: Destination<'_>,
+    ) -> Result<()> {
+        let action = combine.map_or(Action::Gather, Action::Scatter);
+        during(action.names()[1], || {
+            let sequence = self.sequence(action, input.dtype(), input.shape())?;
+            let ends = Values::Tensor(input).plain_on(self.device()).zip(destination.plain());
+            let fits = sequence.gives(destination.dtype(), destination.shape());
+            require!(fits, "the destination does not have the result's type and shape");
+            match ends.filter(|_| sequence.is_runnable() && destination.device() == self.device()) {
+                Some(((input, _), output)) => sequence.run_into(self.device(), input, output),
+                None => self.index.fill(combine, &input.term(), destination),
+            }
+        })
     }
 
     /// Does `action` with the plan's index.
@@ -86,13 +122,23 @@ impl Plan {
         )
     }
 
+    /// The axis, as it was given.
+    pub fn axis(&self) -> isize {
+        self.index.options.axis
+    }
+
+    /// The number of bins.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
     /// The device of the index.
     pub fn device(&self) -> &Device {
         &self.index.device
     }
 
     /// The shape of the index.
-    pub(crate) fn shape(&self) -> &[usize] {
+    pub fn shape(&self) -> &[usize] {
         &self.index.formula.shape
     }
 
@@ -119,9 +165,13 @@ impl Plan {
         self.sequences.insert(key, Arc::clone(&sequence), 1);
         Ok(sequence)
     }
+}
 
-    /// Gathers each bin's number plus one, which leaves zero for a dropped entry, and takes one off.
-    fn compacted(index: Index, size: usize) -> Result<Self> {
+impl Index {
+    /// An array of `I32` in which every entry is one of `size` bins, or -1 to be dropped.
+    ///
+    /// It gathers each bin's number plus one, which leaves zero for a dropped entry, and takes one off.
+    pub(super) fn compacted(self, size: usize) -> Result<Self> {
         require!(
             i32::try_from(size).is_ok(),
             "{size} bins are too many for a plan; use under 2^31, or no plan"
@@ -129,23 +179,26 @@ impl Plan {
         let mut numbers = Formula::new(&[size]);
         let layout = Layout { offset: 1, ..Layout::contiguous(&[size]) };
         numbers.push_operand(Operand { buffer: None, dtype: DType::I32, layout });
-        let along_last = Index { options: index.options.clone().axis(-1), ..index.clone() };
+        let along_last = Self { options: self.options.clone().axis(-1), ..self.clone() };
         let bins = along_last.gather(numbers, None)?.view;
 
         let mut less_one = Formula::array(bins.clone());
         let (number, one) = (less_one.result(), less_one.push_scalar(Scalar::Int(1), DType::I32));
         less_one.push(Op::Binary(BinaryOp::Sub, number, one), DType::I32);
-        index.device.map(&less_one, &bins)?;
-        let options = ScatterOptions { out_of_range: OutOfRange::Drop, ..index.options };
-        Ok(Self {
-            index: Index {
-                device: index.device,
-                formula: Formula::array(bins),
-                options,
-                given: None,
-            },
-            size,
-            sequences: Cache::new(KEPT_SEQUENCES),
-        })
+        self.device.map(&less_one, &bins)?;
+        let options = ScatterOptions { out_of_range: OutOfRange::Drop, ..self.options };
+        Ok(Self { formula: Formula::array(bins), options, given: None, ..self })
+    }
+
+    /// Has the backend sort such an index, if it is one line.
+    pub(super) fn sort(mut self, size: usize) -> Result<Self> {
+        let mut line = self.formula.as_array().expect("a compact index is an array");
+        if size > 0 && !line.layout.is_empty() && line.layout.shape.contains(&line.layout.len()) {
+            line.layout = Layout::contiguous(&[line.layout.len()]);
+            let plan =
+                self.device.call(|backend, queue| backend.plan_scatter(queue, &line, size))?;
+            self.sorted = plan.map(|handle| Arc::new(Planned::new(handle)));
+        }
+        Ok(self)
     }
 }

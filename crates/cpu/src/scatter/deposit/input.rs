@@ -9,7 +9,6 @@ use smallvec::smallvec;
 
 use crate::device::Cpu;
 use crate::eval::{BLOCK, Evaluator, Extent, Patch, RegisterSize, Registers};
-use crate::scatter::convert::converted;
 use crate::simd::vectorise;
 use crate::threads;
 
@@ -20,9 +19,9 @@ const FAR: f64 = (1u64 << 40) as f64;
 
 /// The formulas of the positions, any radii and any weights, of `f64` and with an axis of channels.
 pub(super) fn formulas(particles: &Particles, weights: Option<&Formula>) -> Vec<Formula> {
-    let mut all: Vec<_> = particles.formulas().map(|list| converted(list, DType::F64)).collect();
+    let mut all: Vec<_> = particles.formulas().map(|list| list.clone().cast(DType::F64)).collect();
     all.iter_mut().for_each(|list| list.insert_axis(0, 1));
-    all.extend(weights.map(|weights| converted(weights, DType::F64)));
+    all.extend(weights.map(|weights| weights.clone().cast(DType::F64)));
     all
 }
 

@@ -1,15 +1,19 @@
 //! The loops of a scatter that are compiled for each rule.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::rows::{CACHED_BYTES, NARROW, fetch_row, rows_ahead, update_row};
+use super::walk::Walk;
 use crate::memory::{prefetch, read_once};
 use crate::simd::vectorise;
 
 /// States that are not in the cache are fetched this many keys ahead.
 const AHEAD: usize = 96;
+/// The neighbouring values that are merged first if they have one key.
+const GROUP: usize = 8;
 
 /// A combine of one type. Its state holds what is known of any number of values.
 pub(super) trait Rule {
@@ -66,6 +70,19 @@ pub(super) trait Fold: Sync {
     ///
     /// As in [`Self::finish`].
     unsafe fn apply(&self, values: Values, spots: Spots);
+    /// [`Walk::fold`]
+    fn fold_places(&self, walk: &Walk, places: Range<usize>, states: &mut [u8]);
+    /// # Safety
+    ///
+    /// As in [`Walk::finish`].
+    unsafe fn finish_segments(
+        &self,
+        walk: &Walk,
+        own: Range<usize>,
+        states: &mut [u8],
+        target: *mut u8,
+        is_fresh: bool,
+    );
 }
 
 pub(super) struct Loops<R>(pub PhantomData<fn() -> R>);
@@ -86,7 +103,7 @@ impl<R: Rule> Fold for Loops<R> {
     fn add(&self, states: &mut [u8], keys: &[u64], values: Values) -> bool {
         let states = cast_slice_mut(states);
         match values {
-            Values::Single(values) => add_singles::<R>(states, keys, cast_slice(values)),
+            Values::Single(values) => add_repeats::<R>(states, keys, cast_slice(values)),
             Values::Rows(rows) if rows[0].len() < NARROW * size_of::<R::Value>() => {
                 add_rows::<true, R>(states, keys, rows)
             }
@@ -113,6 +130,22 @@ impl<R: Rule> Fold for Loops<R> {
                 run => spots.update_runs(states.chunks_exact(run), result),
             }
         }
+    }
+
+    fn fold_places(&self, walk: &Walk, places: Range<usize>, states: &mut [u8]) {
+        walk.fold::<R>(places, cast_slice_mut(states));
+    }
+
+    unsafe fn finish_segments(
+        &self,
+        walk: &Walk,
+        own: Range<usize>,
+        states: &mut [u8],
+        target: *mut u8,
+        is_fresh: bool,
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe { walk.finish::<R>(own, cast_slice_mut(states), target.cast(), is_fresh) }
     }
 
     unsafe fn apply(&self, values: Values, spots: Spots) {
@@ -193,6 +226,32 @@ impl Spots<'_> {
             }
         }
     }
+}
+
+/// Values with one key would each wait for the state that the one before stores. So in keys that seem
+/// sorted, those of a group that has only one are merged first.
+fn add_repeats<R: Rule>(states: &mut [R::State], keys: &[u64], values: &[R::Value]) -> bool {
+    let repeats = |first: usize| keys.get(first + 2 * GROUP).is_some_and(|&key| key == keys[first]);
+    if !(repeats(0) && repeats(keys.len() / 2)
+        || repeats(keys.len() / 4) && repeats(keys.len() * 3 / 4))
+    {
+        return add_singles::<R>(states, keys, values);
+    }
+    let ((groups, rest), (own, others)) = (keys.as_chunks::<GROUP>(), values.as_chunks::<GROUP>());
+    let mut is_whole = true;
+    for (keys, values) in groups.iter().zip(own) {
+        let key = read_once(&keys[0]);
+        let is_one = keys.iter().fold(0, |any, own| any | own ^ key) == 0;
+        match states.get_mut(usize::try_from(key).unwrap_or(usize::MAX)).filter(|_| is_one) {
+            Some(state) => {
+                let pair = |at: usize| R::merged(R::single(values[at]), R::single(values[at + 1]));
+                let four = |at: usize| R::merged(pair(at), pair(at + 2));
+                *state = R::merged(*state, R::merged(four(0), four(4)));
+            }
+            None => is_whole &= add_singles::<R>(states, keys, values),
+        }
+    }
+    add_singles::<R>(states, rest, others) && is_whole
 }
 
 fn add_singles<R: Rule>(states: &mut [R::State], keys: &[u64], values: &[R::Value]) -> bool {

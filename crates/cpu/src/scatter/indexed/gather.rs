@@ -3,7 +3,7 @@
 use std::slice;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use gridwave_hal::scatter::{Bins, OutOfRange};
 use gridwave_hal::{DType, Formula, Layout, Op, Operand, Region, Result, Scalar, View, regions};
 
@@ -12,11 +12,12 @@ use super::rows::{CACHED_BYTES, NARROW, fetch_row, rows_ahead, update_row};
 use crate::device::Cpu;
 use crate::eval::BLOCK;
 use crate::memory::{Reader, Shared, prefetch, read_once};
-use crate::scatter::convert::converted;
 use crate::{map, threads};
 
 /// The elements in a task: enough to hide its start, and few enough to stay in the cache.
 const TASK: usize = 1 << 15;
+/// The most entries in one, each of which may miss the cache.
+const TASK_ROWS: usize = 1 << 12;
 /// How many entries ahead the source is fetched.
 const AHEAD: usize = 32;
 
@@ -112,16 +113,18 @@ fn pick<V: Pod + Send>(
     target: &View,
     source: impl Source<V>,
 ) -> Result<bool> {
-    let index = converted(&bins.index, DType::I64);
+    let index = bins.index.clone().cast(DType::I64);
     let (mut from, mut to) = (layout.clone(), target.layout.clone());
     let panels = Panels::new(bins, &index, &mut from, [&mut to].into_iter());
     let (results, any_out_of_range) = (Shared::<V>::buffer_of(target), AtomicBool::new(false));
-    let (length, step) = (panels.length, TASK / panels.width);
+    let (length, step) = (panels.length, (TASK / panels.width).min(TASK_ROWS));
     let segments = length.div_ceil(step);
     let [to_row, to_column] = panels.oriented(to.strides[ALONG], to.strides[ACROSS]);
     let [from_row, from_column] = panels.oriented(0, from.strides[ACROSS]);
+    let rows = target.layout.len() / if panels.shares_index { panels.width } else { 1 };
+    let per_row = if layout.span().len() * size_of::<V>() > CACHED_BYTES { 4 } else { 1 };
     threads::for_each(
-        threads::count_for(target.layout.len() / 2),
+        threads::count_for(target.layout.len() / 4 + per_row * rows),
         0..panels.count() * segments,
         || Ok((panels.index.registers(cpu)?, cpu.heap.scratch(BLOCK)?)),
         |(registers, wrapped), task| {
@@ -225,6 +228,16 @@ impl<V: Pod> Row<V> {
             });
         let results = (0..).map(|number| self.to.wrapping_offset(number * pitch));
         if let Some((table, per_bin)) = table {
+            if columns <= 4 && (per_bin, pitch) == (columns, columns as isize) {
+                // SAFETY: the caller's promise.
+                let results = unsafe { slice::from_raw_parts_mut(self.to, bins.len() * columns) };
+                return match columns {
+                    1 => pick_from(table, bins, results),
+                    2 => pick_from::<[V; 2]>(cast_slice(table), bins, cast_slice_mut(results)),
+                    3 => pick_from::<[V; 3]>(cast_slice(table), bins, cast_slice_mut(results)),
+                    _ => pick_from::<[V; 4]>(cast_slice(table), bins, cast_slice_mut(results)),
+                };
+            }
             // SAFETY: the caller's promise.
             let results = results.map(|to| unsafe { slice::from_raw_parts_mut(to, columns) });
             let table = Table { values: table, size: self.size, per_bin, columns };

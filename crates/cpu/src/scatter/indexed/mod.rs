@@ -5,10 +5,14 @@ mod fold;
 mod gather;
 mod panels;
 mod partition;
+mod plan;
 mod private;
+mod range;
 mod rows;
 mod rules;
+mod segments;
 mod sparse;
+mod walk;
 
 use bytemuck::Pod;
 use gridwave_hal::scatter::{Bins, OutOfRange, ScatterSpec};
@@ -17,8 +21,10 @@ use gridwave_hal::{DType, Formula, Result, View};
 use self::accumulator::Accumulator;
 pub(crate) use self::gather::gather;
 use self::panels::{ACROSS, Panels};
+pub(crate) use self::plan::Plan;
+use self::range::is_in_range;
+use self::segments::Planned;
 use self::sparse::is_sparse;
-use super::convert::converted;
 use crate::device::Cpu;
 use crate::eval::Evaluator;
 use crate::memory::{Reader, Shared};
@@ -46,9 +52,31 @@ pub(crate) fn scatter(
     cpu: &Cpu,
     spec: &ScatterSpec,
     bins: &Bins,
+    plan: Option<&Plan>,
     values: &Formula,
     target: &View,
 ) -> Result<bool> {
+    if target.dtype.is_half() {
+        let shape = &target.layout.shape;
+        let sums = View::contiguous(cpu.heap.buffer(4 * target.layout.len())?, DType::F32, shape);
+        if !spec.is_fresh {
+            map::map(cpu, &Formula::array(target.clone()).cast(DType::F32), &sums)?;
+        }
+        return match scatter(cpu, spec, bins, plan, values, &sums)? {
+            true => map::map(cpu, &Formula::array(sums).cast(target.dtype), target).map(|()| true),
+            false => Ok(false),
+        };
+    }
+    if let Some(planned) = plan.and_then(|plan| Planned::new(plan, spec, bins, values, target)) {
+        return planned.scatter(cpu).map(|()| true);
+    }
+    if bins.out_of_range == OutOfRange::Report && !spec.is_fresh {
+        let checked = Bins { out_of_range: OutOfRange::Drop, ..bins.clone() };
+        let size = target.layout.shape[bins.axis];
+        return Ok(
+            is_in_range(cpu, bins, size)? && scatter(cpu, spec, &checked, None, values, target)?
+        );
+    }
     match target.dtype.size() {
         4 => scatter_words::<u32>(cpu, spec, bins, values, target),
         // A complex number is only as aligned as its parts.
@@ -64,7 +92,7 @@ fn scatter_words<V: Pod + Send + Sync>(
     values: &Formula,
     target: &View,
 ) -> Result<bool> {
-    let index = converted(&bins.index, DType::I64);
+    let index = bins.index.clone().cast(DType::I64);
     let array = values.as_array();
     let (mut values, mut layout) = (Evaluator::new(values), target.layout.clone());
     let mut rows = array.as_ref().map(|array| (Reader::new(array), array.layout.clone()));

@@ -10,7 +10,7 @@ use crate::hooks::{Hook, layouts};
 use crate::nufft::batch::Batch;
 use crate::nufft::fixed::{FixedPoint, FixedSums};
 use crate::nufft::points::Points;
-use crate::{Gpu, map};
+use crate::{Gpu, clear};
 
 /// The runs of one bin that the grid can take without subtotals, even if pieces cut them again.
 const PLAIN_RUNS: usize = 4;
@@ -120,7 +120,7 @@ pub fn spread(
     grid: &View,
     Summation { is_fixed, plain_terms }: Summation,
 ) -> Result<()> {
-    map::clear(gpu, grid)?;
+    clear::clear(gpu, &[grid])?;
     let fixed = is_fixed.then(|| FixedPoint::new(gpu, batch, values, grid)).transpose()?;
     let sub_batch_len = pencils.sub_batch_len(gpu.capabilities(), points, batch);
     let piece_up_to = |longest| {

@@ -14,7 +14,7 @@ use crate::builder::{
 };
 use crate::nufft::batch::Batch;
 use crate::nufft::points::Points;
-use crate::{Gpu, map};
+use crate::{Gpu, clear};
 
 /// The pieces of a block. Fewer need more windows, and more make longer sums.
 const BLOCK_PIECES: [usize; 2] = [8, 64];
@@ -54,7 +54,7 @@ impl Subtotals {
         }
         let span = block_pieces * piece_len;
         let shape = [batch.len(), points.count.div_ceil(span), pencils.volume()];
-        let windows = map::zeros(gpu, points.precision.complex(), &shape)?;
+        let windows = clear::zeros(gpu, points.precision.complex(), &shape)?;
         Ok(Some(Self { windows, span, block_pieces }))
     }
 

@@ -20,11 +20,12 @@ impl Writer<'_> {
         let (code, suffix) = match op {
             Unary::Cast => return self.cast(ty, a.ty, source),
             Unary::Bitcast => return self.in_register(source),
+            Unary::WidenHalf => ("cvt.f32", "f16"),
             Unary::Neg => ("neg", own),
             Unary::Not => ("not", own),
             Unary::Abs => ("abs", own),
             Unary::Sqrt => ("sqrt.rn", own),
-            Unary::InverseSqrt => ("rsqrt.approx", own),
+            Unary::InverseSqrt => ("rsqrt.approx.ftz", own),
             Unary::Floor => ("cvt.rmi", &*format!("{own}.{own}")),
             Unary::Round => ("cvt.rni", &*format!("{own}.{own}")),
             Unary::CountOnes => ("popc", "b32"),

@@ -112,6 +112,16 @@ impl Writer<'_> {
                 let code = format_args!("atom.{space}.{code}.{suffix}");
                 self.listing.fresh_or(bank, code, format_args!("{address}, {a}"), unread)
             }
+            Expression::Swap(space, index, values) => {
+                let (space, address) = self.address(space, index, 0);
+                let ([expected, new], bits) =
+                    (values.map(|one| self.operand(one)), bank.type_name());
+                let old = self.listing.register(bank);
+                self.listing.effect(format_args!(
+                    "atom.{space}.cas.{bits} {old}, {address}, {expected}, {new};"
+                ));
+                old
+            }
         }
     }
 

@@ -1,9 +1,9 @@
 //! Turns what the passes left in each bin into the target's value.
 
 use gridwave_hal::scatter::{Combine, ScatterSpec};
-use gridwave_hal::{BinaryOp, Buffer, DType, Formula, Result, Sink, View};
+use gridwave_hal::{BinaryOp, Buffer, DType, Formula, Layout, Result, Sink, View};
 
-use crate::Gpu;
+use super::renumber::Slots;
 use crate::builder::{
     Arguments, Bool, Int, Kernel, Memory, Real, Type, Var, for_each, global_thread, select, when,
 };
@@ -11,9 +11,10 @@ use crate::exact::{Decoded, add, flag, word};
 use crate::hooks::{Datum, Flat, Hook, StoreHook, layouts};
 use crate::order::{from_order_key, order_key};
 use crate::wide::{Wide, signed_value};
+use crate::{Gpu, clear};
 
 /// The bins after their passes, by [`super::rules::Rule`].
-pub enum Tallies {
+pub enum Tallies<'a> {
     /// The words of the greatest order key, the lowest first.
     Extremes {
         is_min: bool,
@@ -25,22 +26,44 @@ pub enum Tallies {
         largest: Buffer,
         limbs: Buffer,
     },
+    /// The order key of a place among the `values`, counting from 1 along `axis`.
+    Winners {
+        keys: Buffer,
+        values: &'a Formula,
+        axis: usize,
+    },
 }
 
 /// The same in a kernel.
 #[derive(Hash)]
 enum Bound {
-    Extremes { is_min: bool, keys: Vec<Memory<Int>> },
+    Extremes {
+        is_min: bool,
+        keys: Vec<Memory<Int>>,
+    },
     Integers(Wide),
     Floating(Memory<Real>),
-    Fixed { largest: Memory<Int>, limbs: Wide },
+    Fixed {
+        largest: Memory<Int>,
+        limbs: Wide,
+    },
+    /// With the coordinate that a winner replaces, and the last winner.
+    Winners {
+        keys: Memory<Int>,
+        values: Box<Hook>,
+        place: usize,
+        last: Int,
+    },
 }
 
 #[derive(Hash)]
 struct Finish {
     dtype: DType,
     is_mean: bool,
-    bins: Flat,
+    space: Flat,
+    /// The number of bins, which are the elements of the space unless they have `owners`.
+    bins: Int,
+    owners: Option<Memory<Int>>,
     tallies: Bound,
     counts: Option<Wide>,
     /// The target's own values, unless it is fresh.
@@ -52,15 +75,22 @@ impl Kernel for Finish {
     const NAME: &str = "finish_bins";
 
     fn build(&self) {
-        let bin = global_thread(self.bins.count);
-        when(bin.lt(self.bins.count), || {
-            let at = self.bins.coordinates(bin);
+        let bin = global_thread(self.bins);
+        let element = self.owners.map_or(bin, |owners| owners.load(bin.min(self.bins - 1)) - 1);
+        when(bin.lt(self.bins) & !element.lt(0), || {
+            let at = self.space.coordinates(element);
             let zero = Datum::zero(self.dtype);
             let old = self.old.as_ref().map(|old| old.read(&at));
             let count = self.counts.map(|counts| counts.load(bin)[0]);
             let (is_new, value) = match &self.tallies {
                 Bound::Extremes { is_min, keys } => {
                     self.extreme(*is_min, &Vec::from_iter(keys.iter().map(|k| k.load(bin))), old)
+                }
+                Bound::Winners { keys, values, place, last } => {
+                    let (key, mut from) = (keys.load(bin), at.clone());
+                    from.drain(*place..at.len().min(place + 1));
+                    from.push(((key & word(0x7fff_ffff)).cast(Type::I32) - 1).max(0).min(*last));
+                    (!key.eq(0), values.read(&from))
                 }
                 _ if self.is_mean => (Bool::TRUE, self.sum(bin, count)),
                 _ => {
@@ -103,7 +133,7 @@ impl Finish {
     fn sum(&self, bin: Int, count: Option<Int>) -> Datum {
         let count = count.map(|count| count.max(1));
         let divided = |sum: Real| count.map_or(sum, |count| sum / Real::from_int(sum.ty(), count));
-        let limb = |sums: Wide, limb: usize| sums.load(self.bins.count * limb + bin);
+        let limb = |sums: Wide, limb: usize| sums.load(self.bins * limb + bin);
         match self.tallies {
             Bound::Floating(sums) => Datum::Real(divided(sums.load(bin))).cast(self.dtype),
             Bound::Integers(sums) => {
@@ -134,7 +164,7 @@ impl Finish {
                 ))
                 .into()
             }
-            Bound::Extremes { .. } => unreachable!("extremes are not summed"),
+            Bound::Extremes { .. } | Bound::Winners { .. } => unreachable!("these are not summed"),
         }
     }
 }
@@ -166,17 +196,28 @@ pub fn finish(
     spec: &ScatterSpec,
     tallies: &Tallies,
     counts: Option<&Buffer>,
+    slots: Option<&Slots>,
     target: &View,
 ) -> Result<()> {
+    if slots.is_some() && spec.is_fresh {
+        clear::clear(gpu, &[target])?;
+    }
     let (sink, shape) = (Sink::array(target.clone()), &target.layout.shape);
-    let mut arguments = gpu.arguments();
-    let (bins, count, axes) =
-        Flat::bind(&mut arguments, shape, 0..shape.len(), &layouts([], Some(&sink)));
+    let apart;
+    let (mut arguments, mut layouts) = (gpu.arguments(), layouts([], Some(&sink)));
+    if let Tallies::Winners { values, axis, .. } = tallies {
+        apart = Layout::along(shape, *axis);
+        layouts.extend(values.operands.iter().map(|operand| &operand.layout).chain([&apart]));
+    }
+    let (space, elements, axes) = Flat::bind(&mut arguments, shape, 0..shape.len(), &layouts);
+    let count = slots.map_or(elements, |slots| slots.len);
     let kernel = Finish {
         dtype: target.dtype,
         is_mean: spec.combine == Combine::Mean,
-        bins,
-        tallies: tallies.bind(&mut arguments),
+        space,
+        bins: arguments.index(count),
+        owners: slots.map(|slots| arguments.read(&slots.owners, Type::I32)),
+        tallies: tallies.bind(&mut arguments, &axes),
         counts: counts.map(|counts| Wide::bind(&mut arguments, counts)),
         old: (!spec.is_fresh)
             .then(|| Hook::bind(&mut arguments, &Formula::array(target.clone()), &axes)),
@@ -185,9 +226,19 @@ pub fn finish(
     gpu.launch_threads(kernel, arguments, count)
 }
 
-impl Tallies {
-    fn bind(&self, arguments: &mut Arguments<'_>) -> Bound {
+impl Tallies<'_> {
+    fn bind(&self, arguments: &mut Arguments<'_>, axes: &[usize]) -> Bound {
         match self {
+            &Self::Winners { ref keys, values, axis } => {
+                let others = axes.iter().copied().filter(|&other| other != axis);
+                Bound::Winners {
+                    keys: arguments.read(keys, Type::U32),
+                    values: Hook::bind(arguments, values, &Vec::from_iter(others.chain([axis])))
+                        .into(),
+                    place: axes.iter().position(|&other| other == axis).unwrap_or(axes.len()),
+                    last: arguments.index(values.shape[axis] - 1),
+                }
+            }
             Self::Extremes { is_min, keys } => Bound::Extremes {
                 is_min: *is_min,
                 keys: keys.iter().map(|key| arguments.read(key, Type::U32)).collect(),

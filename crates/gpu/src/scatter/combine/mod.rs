@@ -2,21 +2,33 @@
 
 mod finish;
 mod partition;
+mod renumber;
 mod rules;
+mod shelved;
 mod tally;
 
 use gridwave_hal::scatter::{Combine, ScatterSpec};
-use gridwave_hal::{Buffer, DType, Precision, Result, View};
+use gridwave_hal::{Buffer, DType, Formula, Precision, Result, View};
 
 use self::finish::{Tallies, finish};
 use self::partition::partition;
+use self::renumber::{Slots, renumber};
 use self::rules::{Rule, Store};
+use self::shelved::{Shelved, bucket_bits, has_no_order};
 use self::tally::{Pass, tally};
 use crate::builder::{Arguments, Type};
 use crate::scatter::entries::Entries;
-use crate::scatter::range_check::RangeCheck;
 use crate::wide::Wide;
-use crate::{Capabilities, Gpu, map};
+use crate::{Capabilities, Gpu, clear};
+
+/// With more bins than this for each entry, and more than so many in all, only those in use are tallied.
+const SPARSE: usize = 12;
+const FEW_BINS: usize = 1 << 18;
+
+/// Whether so many `entries` leave nearly all of the `bins` alone.
+pub fn is_sparse(entries: usize, bins: usize) -> bool {
+    bins > FEW_BINS.max(SPARSE * entries)
+}
 
 /// The most bins that are tallied at once. Two limbs of each take one array.
 pub fn part_bins(device: &Capabilities) -> usize {
@@ -29,18 +41,21 @@ pub struct Combiner<'a> {
     spec: ScatterSpec,
     /// Whether entries are partitioned before they are tallied.
     pub partitions: bool,
-    range_check: &'a RangeCheck,
+    /// Whether neighbouring entries seldom have neighbouring bins.
+    pub is_scattered: bool,
+    /// Whether the host may wait for a look at the entries.
+    pub may_wait: bool,
 }
 
 impl<'a> Combiner<'a> {
-    pub fn new(gpu: &'a Gpu<'a>, spec: ScatterSpec, range_check: &'a RangeCheck) -> Self {
-        Self { gpu, spec, partitions: false, range_check }
+    pub fn new(gpu: &'a Gpu<'a>, spec: ScatterSpec) -> Self {
+        Self { gpu, spec, partitions: false, is_scattered: false, may_wait: false }
     }
 
     /// Combines the entries of `pieces` into `target`, whose bins their keys number in C order.
     pub fn combine(&self, pieces: Vec<Entries>, target: &View) -> Result<()> {
         let ScatterSpec { combine, is_fresh, deterministic } = self.spec;
-        let (passes, dtype) = (self.passes(pieces, target.layout.len())?, target.dtype);
+        let (passes, dtype) = (self.passes(pieces, target.layout.len(), true)?, target.dtype);
         let is_real = dtype.precision().is_some();
         let adds_doubles = self.gpu.capabilities().adds_atomically(Precision::Double);
         let tallies = match combine {
@@ -69,34 +84,78 @@ impl<'a> Combiner<'a> {
         let needs_counts =
             combine == Combine::Mean || (combine != Combine::Add && !is_real && is_fresh);
         let counts = needs_counts.then(|| passes.limbs(1, |_| Rule::Count)).transpose()?;
-        finish(self.gpu, &self.spec, &tallies, counts.as_ref(), target)
+        passes.finish_check();
+        finish(self.gpu, &self.spec, &tallies, counts.as_ref(), passes.slots.as_ref(), target)
     }
 
     /// The greatest order key among the 32-bit values of each bin of `shape`, or zero.
     pub fn greatest(&self, pieces: Vec<Entries>, shape: &[usize]) -> Result<View> {
-        let passes = self.passes(pieces, shape.iter().product())?;
-        Ok(View::contiguous(
-            passes.greatest(|_| Rule::HighKey { is_min: false })?,
-            DType::U32,
-            shape,
-        ))
+        let passes = self.passes(pieces, shape.iter().product(), false)?;
+        let keys = passes.greatest(|_| Rule::HighKey { is_min: false })?;
+        passes.finish_check();
+        Ok(View::contiguous(keys, DType::U32, shape))
     }
 
-    fn passes(&self, mut pieces: Vec<Entries>, bins: usize) -> Result<Passes<'_>> {
-        let (gpu, range_check) = (self.gpu, self.range_check);
-        // One piece's partition is kept for every pass. Those of several would take too much memory.
-        if let ([piece], true) = (&mut pieces[..], self.partitions) {
-            *piece = partition(gpu, piece, bins, range_check)?;
-            return Ok(Passes {
-                gpu,
-                pieces,
-                bins,
-                partitions: false,
-                range_check: &RangeCheck::IGNORED,
-            });
-        }
-        Ok(Passes { gpu, pieces, bins, partitions: self.partitions, range_check })
+    /// Gives each bin of `target` the one of `values` that the greatest of its entries names,
+    /// counting from 1 along `axis`.
+    pub fn assign(
+        &self,
+        pieces: Vec<Entries>,
+        values: &Formula,
+        axis: usize,
+        target: &View,
+    ) -> Result<()> {
+        let passes = self.passes(pieces, target.layout.len(), true)?;
+        let keys = passes.greatest(|_| Rule::HighKey { is_min: false })?;
+        passes.finish_check();
+        let tallies = Tallies::Winners { keys, values, axis };
+        finish(self.gpu, &self.spec, &tallies, None, passes.slots.as_ref(), target)
     }
+
+    fn passes(
+        &self,
+        mut pieces: Vec<Entries>,
+        mut bins: usize,
+        may_renumber: bool,
+    ) -> Result<Passes<'_>> {
+        let (gpu, mut partitions, mut slots) = (self.gpu, self.partitions, None);
+        let (device, dtype) = (gpu.capabilities(), pieces[0].dtype());
+        let is_plain = device.adds_atomically(Precision::Double) && !self.spec.deterministic;
+        let is_sum = matches!(self.spec.combine, Combine::Add | Combine::Mean);
+        let has_limbs =
+            is_sum && if dtype.precision().is_some() { !is_plain } else { dtype.size() == 8 };
+        let bits = bucket_bits(device, &pieces[0], bins, if has_limbs { 16 } else { 8 });
+        if let Some(bits) = bits.filter(|_| self.is_scattered)
+            && (!self.may_wait || has_no_order(gpu, &pieces[0])?)
+        {
+            let shelved = (pieces.len() == 1)
+                .then(|| Shelved::new(gpu, &pieces[0], bins, bits).map(Box::new))
+                .transpose()?;
+            let grouping = shelved.map_or(Grouping::Shelve(bits), Grouping::Shelved);
+            return Ok(Passes { gpu, pieces, bins, grouping, slots });
+        }
+        // One piece's records are kept for every pass. Those of several would take too much memory.
+        match &mut pieces[..] {
+            [piece] if may_renumber && is_sparse(piece.len(), bins) => {
+                let (entries, table) = renumber(gpu, piece)?;
+                (*piece, bins, slots, partitions) = (entries, table.len, Some(table), false);
+            }
+            [piece] if partitions => (*piece, partitions) = (partition(gpu, piece, bins)?, false),
+            _ => {}
+        }
+        let grouping = if partitions { Grouping::Partition } else { Grouping::None };
+        Ok(Passes { gpu, pieces, bins, grouping, slots })
+    }
+}
+
+/// What becomes of each piece of the entries before a pass.
+enum Grouping {
+    None,
+    Partition,
+    /// With the bits of a bucket.
+    Shelve(usize),
+    /// The only piece has been.
+    Shelved(Box<Shelved>),
 }
 
 /// The entries of one part, ready for any number of passes.
@@ -104,11 +163,18 @@ struct Passes<'a> {
     gpu: &'a Gpu<'a>,
     pieces: Vec<Entries>,
     bins: usize,
-    partitions: bool,
-    range_check: &'a RangeCheck,
+    grouping: Grouping,
+    /// What the bins are, unless they are the target's.
+    slots: Option<Slots>,
 }
 
 impl Passes<'_> {
+    fn finish_check(&self) {
+        if matches!(self.grouping, Grouping::None) {
+            self.pieces[0].finish_check(self.gpu);
+        }
+    }
+
     fn greatest(&self, rule: impl Fn(&mut Arguments<'_>) -> Rule) -> Result<Buffer> {
         self.run(1, &|arguments, bins| {
             (rule(arguments), Store::Greatest(arguments.write(bins, Type::U32)))
@@ -134,18 +200,17 @@ impl Passes<'_> {
         words: usize,
         bind: &dyn Fn(&mut Arguments<'_>, &Buffer) -> (Rule, Store),
     ) -> Result<Buffer> {
-        let Self { gpu, bins, range_check, .. } = *self;
-        let buffer = map::zeros(gpu, DType::U32, &[words * bins])?.buffer;
-        let pass = Pass {
-            bind: &|arguments| bind(arguments, &buffer),
-            bins,
-            bucket_bits: None,
-            range_check,
-        };
+        let Self { gpu, bins, .. } = *self;
+        let buffer = clear::zeros(gpu, DType::U32, &[words * bins])?.buffer;
+        let pass = Pass { bind: &|arguments| bind(arguments, &buffer), bins, bucket_bits: None };
         for piece in &self.pieces {
-            match self.partitions {
-                true => tally(gpu, &partition(gpu, piece, bins, range_check)?, &pass)?,
-                false => tally(gpu, piece, &pass)?,
+            match &self.grouping {
+                Grouping::None => tally(gpu, piece, &pass)?,
+                Grouping::Partition => tally(gpu, &partition(gpu, piece, bins)?, &pass)?,
+                &Grouping::Shelve(bits) => {
+                    Shelved::new(gpu, piece, bins, bits)?.tally(gpu, &pass)?
+                }
+                Grouping::Shelved(shelved) => shelved.tally(gpu, &pass)?,
             }
         }
         Ok(buffer)

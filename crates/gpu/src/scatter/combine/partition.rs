@@ -13,7 +13,6 @@ use super::tally::{Pass, bucket, tally};
 use crate::Gpu;
 use crate::builder::{Arguments, Int, Kernel, Memory, THREADS, Type, group, thread, when};
 use crate::scatter::entries::{Entries, Entry, Reader, Records};
-use crate::scatter::range_check::RangeCheck;
 use crate::sort::runs::{self, Item, Runs};
 use crate::sort::scan;
 use crate::wide::Wide;
@@ -64,12 +63,7 @@ impl Kernel for Partition {
 }
 
 /// The same `entries`, for `bins` bins, in the order of their buckets. There are under [`THREADS`].
-pub fn partition(
-    gpu: &Gpu,
-    entries: &Entries,
-    bins: usize,
-    range_check: &RangeCheck,
-) -> Result<Entries> {
+pub fn partition(gpu: &Gpu, entries: &Entries, bins: usize) -> Result<Entries> {
     let (count, dtype, buckets) =
         (entries.len(), entries.dtype(), bins.div_ceil(1 << BUCKET_BITS) + 1);
     // The higher word of each count stays zero, so the words can be scanned as they are.
@@ -80,11 +74,8 @@ pub fn partition(
             Store::Limbs { sums: Wide::bind(arguments, &counts.buffer), limbs: 1, plane: 0.into() },
         )
     };
-    tally(
-        gpu,
-        entries,
-        &Pass { bind: &bind, bins: buckets, bucket_bits: Some(BUCKET_BITS), range_check },
-    )?;
+    tally(gpu, entries, &Pass { bind: &bind, bins: buckets, bucket_bits: Some(BUCKET_BITS) })?;
+    entries.finish_check(gpu);
     scan::exclusive(gpu, &counts)?;
 
     let buffer = gpu.buffer(count * Records::size(dtype))?;

@@ -15,7 +15,6 @@ use crate::builder::{
 use crate::exact::word;
 use crate::hooks::Datum;
 use crate::scatter::entries::{Entries, Entry, Reader, no_key};
-use crate::scatter::range_check::{RangeCheck, RangeFlag};
 
 /// The shared memory for slots. More of them leave room for fewer workgroups.
 const SLOT_BYTES: usize = 24 << 10;
@@ -40,7 +39,6 @@ pub struct Pass<'a> {
     pub bins: usize,
     /// Tallies buckets instead: those of `2^this` keys, and a last one for entries with no key.
     pub bucket_bits: Option<usize>,
-    pub range_check: &'a RangeCheck,
 }
 
 #[derive(Hash)]
@@ -60,7 +58,6 @@ struct Tally {
     spacing: Int,
     /// [`Pass::bucket_bits`], and the last bucket.
     buckets: Option<(usize, Int)>,
-    range_check: RangeFlag,
 }
 
 impl Kernel for Tally {
@@ -115,8 +112,7 @@ impl Tally {
             (self.buckets.map_or(entry.key, bucketed), self.rule.share(entry, self.entries.dtype))
         };
         let shares = entries.iter().map(keyed).collect();
-        self.range_check
-            .raise_if(entries.iter().fold(Bool::FALSE, |any, (_, e)| any | e.is_out_of_range));
+        self.entries.report(entries.iter().map(|(_, entry)| entry));
         shares
     }
 
@@ -212,7 +208,6 @@ pub fn tally(gpu: &Gpu, entries: &Entries, pass: &Pass<'_>) -> Result<()> {
         // An odd spacing does not keep step with rows.
         spacing: arguments.index((tile_len / (samples * THREADS)).saturating_sub(1) | 1),
         buckets: pass.bucket_bits.map(|bits| (bits, arguments.index(pass.bins - 1))),
-        range_check: pass.range_check.bind(&mut arguments),
     };
     gpu.launch(kernel, arguments, entries.len().div_ceil(tile_len))
 }

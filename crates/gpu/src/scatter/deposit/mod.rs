@@ -1,7 +1,13 @@
 //! Deposits of particles on a grid, and the gather that is their transpose.
 
+mod direct;
+mod draw;
+mod packing;
+mod regions;
 mod sample;
 mod sph;
+mod tiles;
+mod tiling;
 mod window;
 
 use gridwave_hal::scatter::{DepositSpec, Footprint, Particles};
@@ -13,6 +19,9 @@ use crate::compact::bindable;
 use crate::hooks::can_bind;
 use crate::{Gpu, map};
 
+/// A larger grid leaves the cache, so that particles in no order are worth sorting.
+const CACHED_BYTES: usize = 40 << 20;
+
 /// [`gridwave_hal::Operation::Deposit`]
 pub fn deposit(
     gpu: &Gpu,
@@ -22,6 +31,7 @@ pub fn deposit(
     target: &View,
 ) -> Result<()> {
     let device = gpu.capabilities();
+    Cloud::require_countable(particles)?;
     // A part of a few cells can span too much of a strided grid.
     if !target.layout.is_contiguous() && !can_bind(device, &target.layout, target.dtype) {
         let grid = bindable(gpu, target.clone())?;
@@ -34,11 +44,7 @@ pub fn deposit(
     let groups = Vec::from_iter(groups);
     // Every channel is checked before the first is written.
     match particles.footprint {
-        Footprint::Window(window) => {
-            groups.iter().try_for_each(|(cloud, _)| Survey::check(gpu, cloud))?;
-            let mut groups = groups.iter();
-            groups.try_for_each(|(cloud, target)| window::deposit(gpu, spec, cloud, window, target))
-        }
+        Footprint::Window(window) => window::deposit(gpu, spec, &all, &groups, window, target),
         Footprint::Sph(kernel, _) => {
             let surveys = groups.iter().map(|(cloud, _)| Survey::of(gpu, cloud));
             let surveys = surveys.collect::<Result<Vec<_>>>()?;

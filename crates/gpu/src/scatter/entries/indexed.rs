@@ -26,7 +26,7 @@ pub struct Indexed {
 #[derive(Hash)]
 pub struct IndexReader {
     space: Flat,
-    picker: Picker,
+    pub picker: Picker,
     values: Hook,
     keys: Hook,
     /// The start and the length of [`Indexed::range`].

@@ -13,7 +13,9 @@ pub use self::indexed::Indexed;
 pub use self::records::Records;
 use self::taps::TapReader;
 pub use self::taps::Taps;
-use crate::builder::{Arguments, Int, select};
+use super::range_check;
+use crate::Gpu;
+use crate::builder::{Arguments, Bool, Int, select};
 
 /// As many entries as one launch can read.
 #[derive(Clone)]
@@ -56,6 +58,13 @@ impl Entries {
         }
     }
 
+    /// Has the host read what the passes so far have found of the index.
+    pub fn finish_check(&self, gpu: &Gpu) {
+        if let Self::Indexed(indexed) = self {
+            range_check::finish(gpu, &indexed.bins);
+        }
+    }
+
     pub fn dtype(&self) -> DType {
         match self {
             Self::Indexed(indexed) => indexed.values.dtype(),
@@ -78,6 +87,14 @@ impl Entries {
 }
 
 impl Reader {
+    /// Tells the host, if it is to know, of those `entries` whose index is out of range.
+    pub fn report<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) {
+        if let Source::Indexed(reader) = &self.source {
+            let flags = entries.into_iter().map(|entry| entry.is_out_of_range);
+            reader.picker.report(flags.fold(Bool::FALSE, |any, flag| any | flag));
+        }
+    }
+
     /// The entry at `position`, which has no bin from `end` on.
     pub fn read(&self, position: Int, end: Int) -> Entry {
         let within = position.min(self.count - 1);

@@ -6,7 +6,7 @@ use gridwave_hal::scatter::Window;
 use super::entry::{Entry, no_key};
 use crate::builder::{Arguments, Bool, Int, pick, select};
 use crate::hooks::Datum;
-use crate::scatter::particles::{Cloud, Stencil, Touch};
+use crate::scatter::particles::{Cloud, CloudReader, Stencil, Touch};
 
 /// The entries of some particles, by particle, channel and cell.
 #[derive(Clone)]
@@ -19,6 +19,7 @@ pub struct Taps {
 
 #[derive(Hash)]
 pub struct TapReader {
+    cloud: CloudReader,
     stencil: Stencil,
     /// Unless there is one.
     channels: Option<Int>,
@@ -32,6 +33,7 @@ impl Taps {
     pub fn bind(&self, arguments: &mut Arguments<'_>) -> TapReader {
         let channels = (self.cloud.channels() > 1).then(|| arguments.index(self.cloud.channels()));
         TapReader {
+            cloud: self.cloud.bind(arguments),
             stencil: Stencil::bind(arguments, &self.cloud, self.window, &self.part),
             channels,
         }
@@ -45,8 +47,8 @@ impl Taps {
 
 impl TapReader {
     pub fn read(&self, position: Int) -> Entry {
-        let (Stencil { window, cloud, axes, .. }, channels) =
-            (&self.stencil, self.channels.unwrap_or(1.into()));
+        let (Stencil { window, axes, .. }, cloud, channels) =
+            (&self.stencil, &self.cloud, self.channels.unwrap_or(1.into()));
         let (width, rank) = (window.width(), axes.len() as u32);
         let (particle, channel) =
             (position / width.pow(rank) / channels, position / width.pow(rank) % channels);
@@ -54,7 +56,8 @@ impl TapReader {
             (channel, Bool::TRUE, cloud.weight(particle, channel));
         for (axis, placement) in axes.iter().enumerate() {
             let step = position / width.pow(rank - 1 - axis as u32) % width;
-            let Touch { first, weights } = self.stencil.touch(particle, axis, value.ty());
+            let Touch { first, weights } =
+                self.stencil.touch(cloud.position(particle, axis), axis, value.ty());
             let (is_inside, cell) = placement.within(first + step);
             (key, exists, value) = (
                 key * placement.len + cell,

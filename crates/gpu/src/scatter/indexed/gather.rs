@@ -4,11 +4,12 @@ use gridwave_hal::scatter::Bins;
 use gridwave_hal::{DType, Formula, Layout, Result, Shape, Sink, View};
 
 use crate::Gpu;
-use crate::builder::{Arguments, Bool, Kernel, THREADS, Type, group, thread};
+use crate::builder::{Arguments, Bool, Kernel, THREADS, Type, group, thread, when};
 use crate::compact::in_compact_pieces;
 use crate::hooks::{Datum, Flat, Hook, StoreHook, in_pieces, is_too_wide, layouts};
 use crate::scatter::picker::Picker;
-use crate::scatter::range_check::{RangeCheck, RangeFlag};
+use crate::scatter::range_check::{self, checked_first};
+use crate::scatter::rows::lanes_of;
 
 /// The entries that a thread has in flight.
 const UNROLL: usize = 4;
@@ -20,12 +21,13 @@ struct Gather {
     replaced: Option<usize>,
     picker: Picker,
     bin_type: Type,
-    /// Has the bin as its last coordinate.
+    /// Has the bin as its first coordinate.
     source: Hook,
     target: StoreHook,
     /// The type of the zero that an index with no bin gives. Without it the target stays as it is.
     filler: Option<DType>,
-    range_check: RangeFlag,
+    /// The neighbours in a row that move together.
+    lanes: usize,
 }
 
 impl Kernel for Gather {
@@ -34,46 +36,44 @@ impl Kernel for Gather {
     fn build(&self) {
         let (count, mut any_out_of_range) = (self.space.count, Bool::FALSE);
         let first = group().cast(count.ty()) * (THREADS * UNROLL) + thread();
-        let results = (0..UNROLL).map(|step| {
-            let (position, at) =
-                (first + step * THREADS, self.space.coordinates(first + step * THREADS));
+        let read = |step: usize| {
+            let number = first + step * THREADS;
+            let at = self.space.coordinates(number.min(count / self.lanes - 1) * self.lanes);
             let (exists, bin) = self.picker.pick(&at, self.bin_type);
             any_out_of_range = any_out_of_range | !exists;
             let others = at.iter().enumerate().filter(|&(place, _)| Some(place) != self.replaced);
-            let value =
-                self.source.read(&Vec::from_iter(others.map(|(_, &other)| other).chain([bin])));
-            match self.filler {
-                Some(dtype) => {
-                    let value = Datum::Bool(exists).select(value, Datum::zero(dtype));
-                    self.target.prepare(position.lt(count), &at, value)
+            let from = Vec::from_iter([bin].into_iter().chain(others.map(|(_, &other)| other)));
+            let (mut is_wanted, mut values) =
+                (number.lt(count / self.lanes), self.source.read_lanes(&from));
+            match self.filler.map(Datum::zero) {
+                Some(zero) => {
+                    values.iter_mut().for_each(|own| *own = Datum::Bool(exists).select(*own, zero))
                 }
-                None => self.target.prepare(position.lt(count) & exists, &at, value),
+                None => is_wanted = is_wanted & exists,
             }
-        });
-        self.target.commit(results.collect::<Vec<_>>());
-        self.range_check.raise_if(any_out_of_range);
+            (is_wanted, at, values)
+        };
+        for (is_wanted, at, values) in Vec::from_iter((0..UNROLL).map(read)) {
+            when(is_wanted, || self.target.write_lanes(&at, &values));
+        }
+        self.picker.report(any_out_of_range);
     }
 }
 
 /// [`gridwave_hal::Operation::Gather`]
 pub fn gather(gpu: &Gpu, bins: &Bins, source: &Formula, target: &View) -> Result<()> {
-    let range_check = RangeCheck::new(gpu, bins.out_of_range)?;
-    let fallback = Fallback { filler: Some(target.dtype), range_check: &range_check };
-    pick(gpu, bins, source, target, fallback)?;
-    range_check.finish(gpu)
+    // Each entry of the index costs at least a sector.
+    let entries = bins.without_repeats().index.shape.iter().product::<usize>();
+    let bytes = (2 * target.layout.len() * target.dtype.size()).max(32 * entries);
+    let bins = &checked_first(gpu, bins, source.shape[bins.axis], bytes, false)?;
+    pick(gpu, bins, source, target, Some(target.dtype))?;
+    range_check::finish(gpu, bins);
+    Ok(())
 }
 
 /// A gather that leaves the target as it is wherever the index picks nothing.
 pub fn replace(gpu: &Gpu, bins: &Bins, source: &Formula, target: &View) -> Result<()> {
-    pick(gpu, bins, source, target, Fallback { filler: None, range_check: &RangeCheck::IGNORED })
-}
-
-/// What happens where an index is out of range.
-#[derive(Clone, Copy)]
-struct Fallback<'a> {
-    /// [`Gather::filler`]
-    filler: Option<DType>,
-    range_check: &'a RangeCheck,
+    pick(gpu, bins, source, target, None)
 }
 
 fn pick(
@@ -81,13 +81,13 @@ fn pick(
     bins: &Bins,
     source: &Formula,
     target: &View,
-    fallback: Fallback<'_>,
+    filler: Option<DType>,
 ) -> Result<()> {
     let (device, axis, sink) = (gpu.capabilities(), bins.axis, Sink::array(target.clone()));
     let is_across = |other: usize| other != axis;
     if is_too_wide(device, &[source], None, &is_across) {
         let again = |given: &[Formula], sink: &Sink| {
-            pick(gpu, &Bins { index: given[0].clone(), ..*bins }, &given[1], &sink.target, fallback)
+            pick(gpu, &Bins { index: given[0].clone(), ..*bins }, &given[1], &sink.target, filler)
         };
         if let Some(done) =
             in_compact_pieces(gpu, &[&bins.index, source], &sink, &is_across, &again)
@@ -100,7 +100,7 @@ fn pick(
         let (sink, is_any) = (cuts.sink(&sink), |_| true);
         in_pieces(device, &[&index], Some(&sink), is_any, |cuts| {
             let bins = Bins { index: cuts.formula(&index).into_owned(), ..*bins };
-            launch(gpu, &bins, &cuts.without(axis).formula(&source), &cuts.sink(&sink), fallback)
+            launch(gpu, &bins, &cuts.without(axis).formula(&source), &cuts.sink(&sink), filler)
         })
     })
 }
@@ -110,7 +110,7 @@ fn launch(
     bins: &Bins,
     source: &Formula,
     sink: &Sink,
-    Fallback { filler, range_check }: Fallback<'_>,
+    filler: Option<DType>,
 ) -> Result<()> {
     let (shape, size) = (&bins.index.shape, source.shape[bins.axis]);
     // This keeps the axis from being merged with its neighbours.
@@ -119,17 +119,19 @@ fn launch(
     layouts.push(&apart);
     let mut arguments = gpu.arguments();
     let (space, count, axes) = Flat::bind(&mut arguments, shape, 0..shape.len(), &layouts);
-    let source_axes: Shape =
-        axes.iter().copied().filter(|&axis| axis != bins.axis).chain([bins.axis]).collect();
+    let others = axes.iter().copied().filter(|&axis| axis != bins.axis);
+    let source_axes: Shape = [bins.axis].into_iter().chain(others).collect();
+    let is_in_rows = bins.picks_rows() && axes.last().is_some_and(|&last| last != bins.axis);
+    let lanes = if is_in_rows { lanes_of(source, &sink.target, &source_axes) } else { 1 };
     let kernel = Gather {
         space,
         replaced: axes.iter().position(|&axis| axis == bins.axis),
         picker: Picker::bind(&mut arguments, bins, size, &axes),
         bin_type: Arguments::index_type(size),
-        source: Hook::bind(&mut arguments, source, &source_axes),
-        target: StoreHook::bind(&mut arguments, sink, &axes),
+        source: Hook::bind_lanes(&mut arguments, source, &source_axes, lanes),
+        target: StoreHook::bind_lanes(&mut arguments, sink, &axes, lanes),
         filler,
-        range_check: range_check.bind(&mut arguments),
+        lanes,
     };
-    gpu.launch(kernel, arguments, count.div_ceil(THREADS * UNROLL))
+    gpu.launch(kernel, arguments, count.div_ceil(THREADS * UNROLL * lanes))
 }

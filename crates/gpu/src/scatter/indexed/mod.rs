@@ -1,30 +1,22 @@
-//! An indexed scatter, as entries for each part of its target.
+//! Chooses the method of an indexed scatter.
 
 mod gather;
+mod tallied;
 
 use gridwave_hal::scatter::{Bins, Combine, OutOfRange, ScatterSpec};
-use gridwave_hal::{
-    BinaryOp, DType, Error, Formula, Layout, Op, Operand, Region, Result, Scalar, UnaryOp, View,
-    regions,
-};
+use gridwave_hal::{DType, Error, Formula, Layout, Op, Operand, Result, UnaryOp, View};
 
 pub use self::gather::gather;
-use crate::hooks::{Cuts, in_pieces};
-use crate::scatter::combine::{Combiner, part_bins};
-use crate::scatter::entries::{Entries, Indexed, Records};
-use crate::scatter::range_check::RangeCheck;
+use super::range_check::checked_first;
+use super::rows::{self, Plan, Rows};
 use crate::{Gpu, map};
-
-/// Bins up to this size stay in the cache, whatever order their entries come in.
-const CACHED_BINS: usize = 4 << 20;
-/// Entries for so many neighbouring bins already come together, and need no partition.
-const RUN: usize = 8;
 
 /// [`gridwave_hal::Operation::Scatter`]
 pub fn scatter(
     gpu: &Gpu,
     spec: &ScatterSpec,
     bins: &Bins,
+    plan: Option<&Plan>,
     values: &Formula,
     target: &View,
 ) -> Result<()> {
@@ -35,103 +27,45 @@ pub fn scatter(
             i32::MAX
         )));
     }
-    if values.dtype().is_complex() && spec.combine != Combine::Assign {
+    // A tally finds the last of whole numbers in half the time.
+    if values.dtype().is_complex() && (spec.combine != Combine::Assign || plan.is_some()) {
         let mut bins = bins.clone();
         bins.index.insert_axis(values.shape.len(), 2);
-        return scatter(gpu, spec, &bins, &as_parts(values.clone()), &target.as_parts());
+        return scatter(gpu, spec, &bins, plan, &as_parts(values.clone()), &target.as_parts());
     }
-    let range_check = RangeCheck::new(gpu, bins.out_of_range)?;
-    let mut combiner = Combiner::new(gpu, *spec, &range_check);
-    for region in regions(&target.layout.shape, part_bins(gpu.capabilities())) {
-        let (part, mut whole_lines) = (target.restricted(&region), region.clone());
-        whole_lines[bins.axis] = 0..length;
-        let values = values.restricted(&whole_lines);
-        let mut entries = part_entries(bins, &region, &whole_lines, target, values.clone());
-        if spec.combine == Combine::Assign {
-            entries.values =
-                counting(Layout { offset: 1, ..Layout::along(&values.shape, bins.axis) });
+    let rows = Rows::new(gpu, spec, bins, values, target);
+    if let Some((plan, rows)) = plan.zip(rows).filter(|(plan, rows)| plan.suits(rows)) {
+        return plan.reduce(&rows);
+    }
+    if target.dtype.is_half() {
+        let sums = gpu.scratch(values.dtype(), &target.layout.shape)?;
+        if !spec.is_fresh {
+            map::map(gpu, &Formula::array(target.clone()).cast(sums.dtype), &sums)?;
         }
-        let (line, pieces) = (entries.range.len() * entries.stride, pieces(gpu, &entries)?);
-        let line_entries = length * entries.stride;
-        combiner.partitions =
-            line > CACHED_BINS && entries.stride < RUN && 2 * line_entries >= line;
-        if spec.combine == Combine::Assign {
-            assign(
-                gpu,
-                combiner.greatest(pieces, &part.layout.shape)?,
-                bins.axis,
-                &values,
-                &part,
-                spec.is_fresh,
-            )?;
-        } else {
-            combiner.combine(pieces, &part)?;
-        }
+        scatter(gpu, spec, bins, None, values, &sums)?;
+        return map::map(gpu, &Formula::array(sums).cast(target.dtype), target);
     }
-    range_check.finish(gpu)
-}
-
-/// The entries for the `region` of `target`, from the `lines` of the index that pass through it.
-fn part_entries(
-    bins: &Bins,
-    region: &Region,
-    lines: &Region,
-    target: &View,
-    values: Formula,
-) -> Indexed {
-    let mut keys = target.restricted(region).layout;
-    keys = Layout { shape: values.shape.clone(), ..Layout::contiguous(&keys.shape) };
-    let stride = std::mem::take(&mut keys.strides[bins.axis]) as usize;
-    Indexed {
-        bins: Bins { index: bins.index.restricted(lines), ..*bins },
-        values,
-        keys: counting(keys),
-        size: target.layout.shape[bins.axis],
-        range: region[bins.axis].clone(),
-        stride,
+    let rows = rows.filter(rows::merge::suits_atomics);
+    if let Some(rows) = rows.filter(rows::direct::suits) {
+        return rows::direct::scatter(&rows);
+    }
+    let elements = values.shape.iter().product::<usize>() + target.layout.len();
+    let (size, bytes) =
+        (target.layout.shape[bins.axis], elements.saturating_mul(target.dtype.size()));
+    let may_wait = bins.out_of_range == OutOfRange::Report;
+    let bins = &checked_first(gpu, bins, size, bytes, !spec.is_fresh)?;
+    match rows.filter(rows::merge::suits_merging) {
+        Some(rows) => rows::combine(&Rows { bins, ..rows }, rows::merge::launch),
+        None => tallied::scatter(gpu, spec, bins, values, target, may_wait),
     }
 }
 
-/// The same `entries` in pieces that can each be bound, and partitioned in bounded memory.
-fn pieces(gpu: &Gpu, entries: &Indexed) -> Result<Vec<Entries>> {
-    let (device, mut pieces) = (gpu.capabilities(), Vec::new());
-    let most = device.scratch_bytes() / Records::size(entries.values.dtype());
-    for region in regions(&entries.values.shape, most) {
-        let part = entries.mapped(|formula| formula.restricted(&region));
-        let keep = |cuts: &Cuts| {
-            let piece = part.mapped(|formula| cuts.formula(formula).into_owned());
-            pieces.push(Entries::Indexed(piece));
-            Ok(())
-        };
-        in_pieces(device, &[&part.bins.index, &part.values], None, |_| true, keep)?;
+/// The method of a scatter that launches the kernels with these `names`.
+pub fn method<'a>(mut names: impl Iterator<Item = &'a str>) -> &'static str {
+    match names.any(|name| name == rows::SEGMENT_KERNEL) {
+        true => "sorted segments",
+        false => "atomic operations on each bin",
     }
-    Ok(pieces)
-}
-
-/// Stores the values that `winners` name, counting from 1 along `axis`.
-fn assign(
-    gpu: &Gpu,
-    winners: View,
-    axis: usize,
-    values: &Formula,
-    target: &View,
-    is_fresh: bool,
-) -> Result<()> {
-    // The keys are those of signed numbers, whose highest bit is flipped.
-    let mut index = Formula::array(winners);
-    let (key, offset) = (index.result(), index.push_scalar(Scalar::Int((1 << 31) + 1), DType::U32));
-    index.push(Op::Binary(BinaryOp::Sub, key, offset), DType::U32);
-    if is_fresh {
-        map::clear(gpu, target)?;
-    }
-    gather::replace(gpu, &Bins { index, axis, out_of_range: OutOfRange::Drop }, values, target)
-}
-
-/// The positions of `layout`, as `I32`.
-fn counting(layout: Layout) -> Formula {
-    let mut formula = Formula::new(&layout.shape);
-    formula.push_operand(Operand { buffer: None, dtype: DType::I32, layout });
-    formula
 }
 
 /// Complex `values` as real ones, with their parts along a further axis.

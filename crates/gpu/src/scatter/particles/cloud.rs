@@ -3,15 +3,17 @@
 use std::ops::Range;
 
 use gridwave_hal::scatter::{GridAxis, Particles};
-use gridwave_hal::{DType, Formula};
+use gridwave_hal::{DType, Error, Formula, Result};
 use smallvec::SmallVec;
 
 use crate::Capabilities;
-use crate::builder::{Arguments, Int, Real};
+use crate::builder::{Arguments, Bool, Int, Real, Var, for_each};
+use crate::exact::Decoded;
 use crate::hooks::{Hook, can_bind_all};
+use crate::sort::MAX_COUNT;
 
-/// The particles of one launch. More would leave too few bits for a fixed-point sum of them all.
-const MOST_PARTICLES: usize = 1 << 24;
+/// The particles of one launch, which keeps the numbers of their threads in 32 bits.
+const MOST_PARTICLES: usize = 1 << 28;
 
 /// The channels that go together: all, unless they are too far apart in `arrays` to be bound.
 pub fn channel_groups(
@@ -27,8 +29,8 @@ pub fn channel_groups(
 pub struct Cloud {
     pub axes: SmallVec<[GridAxis; 3]>,
     /// The positions, and then any radii.
-    formulas: Vec<Formula>,
-    weights: Option<Formula>,
+    pub formulas: Vec<Formula>,
+    pub weights: Option<Formula>,
     /// Which of the caller's particles these are.
     pub range: Range<usize>,
 }
@@ -51,6 +53,21 @@ impl CloudReader {
         self.weights.is_some()
     }
 
+    /// Whether a position of the particle, or its weight in one of so many `channels`, is not finite.
+    pub fn is_faulty(&self, particle: Int, channels: Int) -> Bool {
+        let is_faulty = |number: Real| !Decoded::of(number).is_finite;
+        let any = (0..self.rank)
+            .fold(Bool::FALSE, |any, axis| any | is_faulty(self.position(particle, axis)));
+        if !self.has_weights() {
+            return any;
+        }
+        let any = Var::new(any | is_faulty(self.weight(particle, 0.into())));
+        for_each(1, channels, 1, |channel| {
+            any.set(any.get() | is_faulty(self.weight(particle, channel)))
+        });
+        any.get()
+    }
+
     pub fn position(&self, particle: Int, axis: usize) -> Real {
         self.formulas[axis].read(&[particle]).real()
     }
@@ -68,6 +85,15 @@ impl Cloud {
     pub fn new(particles: &Particles, weights: Option<&Formula>) -> Self {
         let (axes, formulas) = (particles.axes.clone(), particles.formulas().cloned().collect());
         Self { axes, formulas, weights: weights.cloned(), range: 0..particles.count() }
+    }
+
+    pub fn require_countable(particles: &Particles) -> Result<()> {
+        match particles.count() {
+            0..=MAX_COUNT => Ok(()),
+            total => Err(Error::unsupported(format!(
+                "{total} particles exceed a GPU's limit of {MAX_COUNT}; take them in chunks"
+            ))),
+        }
     }
 
     pub fn position_type(&self) -> DType {

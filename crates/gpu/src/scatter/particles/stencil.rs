@@ -2,7 +2,7 @@
 
 use gridwave_hal::scatter::Window;
 
-use super::cloud::{Cloud, CloudReader};
+use super::cloud::Cloud;
 use super::placement::Placement;
 use crate::builder::{Arguments, Int, Real, Type, select};
 
@@ -10,7 +10,6 @@ use crate::builder::{Arguments, Int, Real, Type, select};
 #[derive(Hash)]
 pub struct Stencil {
     pub window: Window,
-    pub cloud: CloudReader,
     pub axes: Vec<Placement>,
     derivatives: Vec<u8>,
 }
@@ -33,26 +32,48 @@ impl Stencil {
         let axes = axes
             .map(|(axis, part)| Placement::bind(arguments, cloud.position_type(), axis, 0, part))
             .collect();
-        let derivatives = cloud.axes.iter().map(|axis| axis.derivative).collect();
-        Self { window, cloud: cloud.bind(arguments), axes, derivatives }
+        Self { window, axes, derivatives: cloud.axes.iter().map(|axis| axis.derivative).collect() }
     }
 
-    /// What `particle` touches on `axis`, with weights of the type `ty`.
-    pub fn touch(&self, particle: Int, axis: usize, ty: Type) -> Touch {
-        let (cell, fraction) = self.axes[axis].locate(self.cloud.position(particle, axis));
-        let (mut first, mut fraction) = (cell - (self.window.width() - 1) / 2, fraction.cast(ty));
-        if self.window.width().is_multiple_of(2) {
-            let is_early = fraction.lt(fraction.like(0.5));
-            (first, fraction) = (
-                select(is_early, first - 1, first),
-                select(is_early, fraction + 0.5, fraction - 0.5),
-            );
-        }
+    /// The same over the whole grid.
+    pub fn bind_whole(arguments: &mut Arguments<'_>, cloud: &Cloud, window: Window) -> Self {
+        Self::bind(
+            arguments,
+            cloud,
+            window,
+            &Vec::from_iter(cloud.axes.iter().map(|axis| 0..axis.cells)),
+        )
+    }
+
+    /// What a particle at `x` touches on `axis`, with weights of the type `ty`.
+    pub fn touch(&self, x: Real, axis: usize, ty: Type) -> Touch {
+        let (first, fraction) = self.start(x, axis, ty);
+        Touch { first, weights: self.weights(axis, fraction) }
+    }
+
+    /// Those for this argument of the polynomials.
+    pub fn weights(&self, axis: usize, fraction: Real) -> Vec<Real> {
         let (zero, derivative) = (fraction.like(0.0), self.derivatives[axis]);
         let weight = |terms: [f64; 4]| {
             let weight = terms.iter().rev().fold(zero, |sum, &term| sum * fraction + term);
             if derivative == 0 { weight.max(zero) } else { weight }
         };
-        Touch { first, weights: self.window.polynomials(derivative).map(weight).collect() }
+        self.window.polynomials(derivative).map(weight).collect()
+    }
+
+    /// No share of a cell is over `2^this`.
+    pub fn largest_share_bits(&self) -> usize {
+        self.derivatives.iter().map(|&derivative| usize::from(derivative.saturating_sub(1))).sum()
+    }
+
+    /// The first cell that it touches, and the argument of the polynomials.
+    pub fn start(&self, x: Real, axis: usize, ty: Type) -> (Int, Real) {
+        let (cell, fraction) = self.axes[axis].locate(x);
+        let (first, fraction) = (cell - (self.window.width() - 1) / 2, fraction.cast(ty));
+        if !self.window.width().is_multiple_of(2) {
+            return (first, fraction);
+        }
+        let is_early = fraction.lt(fraction.like(0.5));
+        (select(is_early, first - 1, first), select(is_early, fraction + 0.5, fraction - 0.5))
     }
 }

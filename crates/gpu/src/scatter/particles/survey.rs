@@ -1,14 +1,12 @@
-//! Checks the particles before any is used, and finds the ranges of their radii and weights.
+//! Finds the first bad particle, or else the ranges of the radii and the weights.
 
-use gridwave_hal::scatter::Fault;
-use gridwave_hal::{DType, Error, Result};
+use gridwave_hal::scatter::{Fault, Particles};
+use gridwave_hal::{Buffer, DType, Error, Formula, Result};
 
-use super::cloud::{Cloud, CloudReader};
+use super::cloud::{Cloud, CloudReader, channel_groups};
 use crate::builder::{Int, Kernel, Memory, Type, for_each, global_thread, when};
-use crate::check::{Check, Subject};
 use crate::exact::{Decoded, magnitude_value, word};
-use crate::sort::MAX_COUNT;
-use crate::{Gpu, Report, map};
+use crate::{Gpu, clear};
 
 /// The report has a word for each of these, which counts back to its first particle. Then come the
 /// ranges of the radii and of each channel, as the complement of the least, and the greatest.
@@ -23,16 +21,13 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// Has the operation refuse the first bad particle.
-    pub fn check(gpu: &Gpu, cloud: &Cloud) -> Result<()> {
-        gpu.check(inspect(gpu, cloud)?)
-    }
-
-    /// The same, and waits for the device to learn the ranges.
+    /// Waits for the device, and refuses the first bad particle.
     pub fn of(gpu: &Gpu, cloud: &Cloud) -> Result<Self> {
-        let check = inspect(gpu, cloud)?;
-        let words = gpu.read_words(&check.report, report_len(cloud))?;
-        check.judge(words.first_chunk().expect("the ranges follow the faults"))?;
+        let words = gpu.read_words(&inspect(gpu, cloud)?, report_len(cloud))?;
+        let faults = words.iter().zip(FAULTS).filter(|(from_end, _)| **from_end > 0);
+        let first =
+            faults.map(|(&from_end, fault)| (cloud.range.len() - from_end as usize, fault)).min();
+        first.map_or(Ok(()), |(index, fault)| Err(fault.error(index)))?;
         let range = |pair: &[u32], dtype| {
             [(!pair[0]).min(pair[1]), pair[1]].map(|size| magnitude_value(size, dtype))
         };
@@ -42,18 +37,28 @@ impl Survey {
     }
 }
 
+/// The error for particles among which a kernel has met a bad one.
+pub fn first_fault(gpu: &Gpu, particles: &Particles, weights: Option<&Formula>) -> Error {
+    let all = Cloud::new(particles, weights);
+    let groups = match weights {
+        Some(weights) => Vec::from_iter(
+            channel_groups(gpu.capabilities(), &[weights]).map(|own| all.with_channels(own)),
+        ),
+        None => vec![all],
+    };
+    groups
+        .iter()
+        .find_map(|cloud| Survey::of(gpu, cloud).err())
+        .unwrap_or_else(Error::input_changed)
+}
+
 fn report_len(cloud: &Cloud) -> usize {
     RANGES + 2 + 2 * cloud.channels()
 }
 
-fn inspect(gpu: &Gpu, cloud: &Cloud) -> Result<Check> {
+fn inspect(gpu: &Gpu, cloud: &Cloud) -> Result<Buffer> {
     let total = cloud.range.len();
-    if total > MAX_COUNT {
-        return Err(Error::unsupported(format!(
-            "{total} particles exceed a GPU's limit of {MAX_COUNT}; take them in chunks"
-        )));
-    }
-    let report = map::zeros(gpu, DType::U32, &[report_len(cloud)])?.buffer;
+    let report = clear::zeros(gpu, DType::U32, &[report_len(cloud)])?.buffer;
     for piece in cloud.pieces(gpu.capabilities(), usize::MAX) {
         let mut arguments = gpu.arguments();
         let kernel = Inspect {
@@ -64,12 +69,7 @@ fn inspect(gpu: &Gpu, cloud: &Cloud) -> Result<Check> {
         };
         gpu.launch_threads(kernel, arguments, piece.range.len())?;
     }
-    let explain = Box::new(move |words: &Report| {
-        let faults = words.iter().zip(FAULTS).filter(|(from_end, _)| **from_end > 0);
-        let first = faults.map(|(&from_end, fault)| (total - from_end as usize, fault)).min();
-        first.map_or_else(Error::input_changed, |(index, fault)| fault.error(index))
-    });
-    Ok(Check { report, words: FAULTS.len(), subject: Subject::Particles, explain })
+    Ok(report)
 }
 
 #[derive(Hash)]

@@ -4,20 +4,17 @@
 //! the others. Each thread then samples one and finds its sum. If it spans few cells the thread adds
 //! them itself. Otherwise a warp of threads shares the cells, so that their additions coalesce.
 
-use std::ops::Range;
+use gridwave_hal::Result;
+use gridwave_hal::scatter::SphKernel;
 
-use gridwave_hal::scatter::{GridAxis, Level, SphKernel};
-use gridwave_hal::{Buffer, Region, Result};
-
-use super::class::Class;
+use super::band::{Band, Drawing, Members};
 use super::sampling::{Line, Sampler, profile, sum, total};
 use super::stage::{RECIPROCAL_BITS, Stage, Staged};
 use crate::Gpu;
 use crate::builder::{
     Bool, Int, Kernel, Memory, Real, Type, barrier, for_each, group, select, thread, when,
 };
-use crate::exact::Decoded;
-use crate::scatter::particles::{Cloud, CloudReader, Placement};
+use crate::scatter::particles::Placement;
 use crate::wide::Wide;
 
 const THREADS: usize = 128;
@@ -34,15 +31,9 @@ const ITERATIONS: [usize; 3] = [1, 16, 500];
 struct Draw {
     kernel: SphKernel,
     divides: bool,
-    cloud: CloudReader,
+    members: Members,
     scanned: Int,
-    /// The radii from the first up to but without the second.
-    band: [Real; 2],
     axes: Vec<Sampler>,
-    /// [`Class`].
-    tops: Vec<Int>,
-    depth: Int,
-    bits: Int,
     sums: Wide,
 }
 
@@ -71,15 +62,16 @@ impl Kernel for Draw {
     fn build(&self) {
         let (queue, queued) = self.scan();
         let stage = (!self.divides && self.axes.len() > 1)
-            .then(|| Stage::new(THREADS, self.axes.len(), self.tops.len()));
+            .then(|| Stage::new(THREADS, self.axes.len(), self.members.channels()));
         // WGSL takes a barrier only in a loop whose count is plainly the same for all threads.
         for_each(0, self.scanned, THREADS, |round| {
             when((round + thread()).lt(queued), || {
                 let particle = queue.load(round + thread());
                 let lines = self.lines(particle);
                 let total = total(self.kernel, &lines);
-                let amounts =
-                    Vec::from_iter(self.amounts(particle).map(|(_, amount)| amount / total));
+                let amounts = Vec::from_iter(
+                    self.members.amounts(particle).map(|(_, amount)| amount / total),
+                );
                 match &stage {
                     Some(stage) => stage.store(&lines, &self.axes, &amounts),
                     None => {
@@ -108,13 +100,13 @@ impl Draw {
         let start = group() * self.scanned;
         for_each(
             start + thread(),
-            (start + self.scanned).min(self.cloud.count),
+            (start + self.scanned).min(self.members.cloud.count),
             THREADS,
             |particle| {
-                let radius = self.cloud.radius(particle);
-                when(self.is_in_band(radius), || {
+                let radius = self.members.cloud.radius(particle);
+                when(self.members.is_in_band(radius), || {
                     let has_weight =
-                        self.amounts(particle).fold(Bool::FALSE, |any, (has, _)| any | has);
+                        self.members.amounts(particle).fold(Bool::FALSE, |any, (has, _)| any | has);
                     when(has_weight & self.may_land(particle, radius), || {
                         queue.store(len.fetch_add(0, 1), particle)
                     });
@@ -125,39 +117,18 @@ impl Draw {
         (queue, len.load(0))
     }
 
-    fn is_in_band(&self, radius: Real) -> Bool {
-        let [start, end] = self.band.map(Real::magnitude);
-        start.le(radius.magnitude()) & radius.magnitude().lt(end)
-    }
-
-    /// A particle's samples on each axis. They decide addresses and the lengths of loops, and the
-    /// particle may have changed since the survey and the scan, so it is made valid as it is read.
     fn lines(&self, particle: Int) -> Vec<Line> {
-        let radius = self.cloud.radius(particle);
-        let radius = select(self.is_in_band(radius), radius.abs(), self.band[0]);
-        let line = |(axis, own): (usize, &Sampler)| {
-            let x = self.cloud.position(particle, axis);
-            own.line(select(Decoded::of(x).is_finite, x, x.like(0.0)), radius, self.divides)
-        };
-        self.axes.iter().enumerate().map(line).collect()
+        let (positions, radius) = self.members.geometry(particle);
+        self.axes.iter().zip(positions).map(|(own, x)| own.line(x, radius, self.divides)).collect()
     }
 
     fn may_land(&self, particle: Int, radius: Real) -> Bool {
         self.axes.iter().enumerate().fold(Bool::TRUE, |all, (axis, own)| {
-            let (cell, reach) =
-                (own.placement.locate(self.cloud.position(particle, axis)).0, own.reach(radius));
+            let (cell, reach) = (
+                own.placement.locate(self.members.cloud.position(particle, axis)).0,
+                own.reach(radius),
+            );
             all & own.placement.may_meet(cell - reach, reach * 2 + 1)
-        })
-    }
-
-    /// For each channel, whether the particle's weight is of this class, and then its units.
-    fn amounts(&self, particle: Int) -> impl Iterator<Item = (Bool, Real)> {
-        self.tops.iter().enumerate().map(move |(channel, &top)| {
-            let weight = Decoded::of(self.cloud.weight(particle, channel.into()));
-            let below = top - weight.exponent;
-            let is_drawn = below.is_below(self.depth) & !weight.magnitude.eq(0);
-            let units = weight.with_exponent(self.bits - select(is_drawn, below, 0.into()));
-            (is_drawn, select(is_drawn, units, units.like(0.0)))
         })
     }
 
@@ -234,51 +205,18 @@ impl Draw {
     }
 }
 
-/// The particles of one launch.
-pub struct Band {
-    pub radii: Range<f64>,
-    /// Whether some may need cells to be halved.
-    pub divides: bool,
-}
-
-/// One class of weights, on a part of one level.
-pub struct Drawing<'a> {
-    pub cloud: &'a Cloud,
-    pub kernel: SphKernel,
-    pub level: &'a Level,
-    pub part: &'a Region,
-    pub class: &'a Class,
-    /// By channel and cell of the part.
-    pub sums: &'a Buffer,
-}
-
-impl Drawing<'_> {
-    pub fn draw(&self, gpu: &Gpu, band: &Band) -> Result<()> {
-        let Self { cloud, kernel, level, part, class, sums } = *self;
-        let (device, count, rank, real) =
-            (gpu.capabilities(), cloud.range.len(), part.len(), cloud.position_type());
-        let busy = (count / (device.processors * GROUPS_PER_PROCESSOR)).clamp(WARP, QUEUE);
-        let scanned = busy.min(device.max_iterations / ITERATIONS[rank - 1]);
-        let precision = real.precision().expect("positions are real");
-        let mut arguments = gpu.arguments();
-        let sampler = |axis: usize| {
-            let own = &level.axes[axis];
-            let grid = GridAxis { cells: own.cells, density: own.density, ..cloud.axes[axis] };
-            let placement = Placement::bind(&mut arguments, real, &grid, own.halo, &part[axis]);
-            Sampler::bind(&mut arguments, placement, own, kernel.variance(rank))
-        };
-        let kernel = Draw {
-            axes: (0..rank).map(sampler).collect(),
-            kernel,
-            divides: band.divides,
-            cloud: cloud.bind(&mut arguments),
-            scanned: arguments.index(scanned),
-            band: [band.radii.start, band.radii.end].map(|limit| arguments.real(precision, limit)),
-            tops: class.tops.iter().map(|&top| arguments.integer(Type::I32, top.into())).collect(),
-            depth: arguments.integer(Type::I32, class.depth.into()),
-            bits: arguments.integer(Type::I32, class.bits.into()),
-            sums: Wide::bind(&mut arguments, sums),
-        };
-        gpu.launch(kernel, arguments, count.div_ceil(scanned))
-    }
+pub fn draw(gpu: &Gpu, drawing: &Drawing<'_>, band: &Band) -> Result<()> {
+    let (device, count, rank) = (gpu.capabilities(), drawing.cloud.range.len(), drawing.part.len());
+    let busy = (count / (device.processors * GROUPS_PER_PROCESSOR)).clamp(WARP, QUEUE);
+    let scanned = busy.min(device.max_iterations / ITERATIONS[rank - 1]);
+    let mut arguments = gpu.arguments();
+    let kernel = Draw {
+        axes: drawing.samplers(&mut arguments),
+        kernel: drawing.kernel,
+        divides: band.divides,
+        members: drawing.members(&mut arguments, band),
+        scanned: arguments.index(scanned),
+        sums: Wide::bind(&mut arguments, drawing.sums),
+    };
+    gpu.launch(kernel, arguments, count.div_ceil(scanned))
 }

@@ -1,30 +1,37 @@
 //! Deposits of SPH kernels, by the method of [`Levels`].
 //!
-//! Nothing is sorted, and no scratch depends on the particles. From the coarsest level down, a level
+//! No scratch depends on where the particles lie. From the coarsest level down, a level
 //! starts as the one before it, [`refine`]d. Its particles are then [`draw`]n into 64-bit whole
-//! numbers, which any order adds up alike, and those are [`resolve`]d into it.
+//! numbers, which any order adds up alike, or by [`tiles`] if they are many. Those
+//! are [`resolve`]d into it.
 //!
 //! The whole numbers have one unit for each channel. Weights so far below the largest that it would
 //! be too coarse for them are left to further passes, with finer units.
 
+mod band;
 mod class;
 mod draw;
+mod paint;
 mod refine;
 mod resolve;
 mod sampling;
 mod stage;
+mod tiles;
 
 use gridwave_hal::scatter::{DepositSpec, LEAST_SAMPLES, Level, Levels, SphKernel};
 use gridwave_hal::{DType, Region, Result, View, regions};
 
+use self::band::{Band, Drawing};
 use self::class::Class;
-use self::draw::{Band, Drawing};
 use self::refine::Filled;
+use self::tiles::Tiled;
 use crate::scatter::particles::{Cloud, Survey};
-use crate::{Gpu, map};
+use crate::{Gpu, clear};
 
 /// The channels that are drawn together.
 const CHANNELS: usize = 4;
+/// The particles of one launch. More would leave too few bits for a fixed-point sum of them all.
+const MOST_PARTICLES: usize = 1 << 24;
 
 pub fn deposit(
     gpu: &Gpu,
@@ -73,12 +80,13 @@ struct ChannelDeposit<'a> {
 
 impl ChannelDeposit<'_> {
     /// The bands that have particles among those of `level`, whose radii lie below `end`.
-    fn bands(&self, level: &Level, end: f64) -> Vec<Band> {
+    fn bands(&self, level: &Level, end: f64, is_tiled: bool) -> Vec<Band> {
         // Below this radius some axis has its cells halved. Threads keep step if they halve as often.
         let fine =
             LEAST_SAMPLES / level.axes.iter().map(|axis| axis.density).fold(f64::MAX, f64::min);
-        let limits = [0.0, fine / 4.0, fine / 2.0, fine, end]
-            .map(|limit| limit.clamp(level.least_radius, end));
+        let step = if is_tiled { 0.0 } else { fine / 4.0 };
+        let limits =
+            [0.0, step, 2.0 * step, fine, end].map(|limit| limit.clamp(level.least_radius, end));
         let bands =
             limits.windows(2).map(|pair| Band { radii: pair[0]..pair[1], divides: pair[0] < fine });
         // The survey rounds down, and the kernel rounds the limits.
@@ -118,15 +126,19 @@ impl ChannelDeposit<'_> {
                     is_fresh,
                 )
             })?,
-            None if is_fresh => map::clear(gpu, grid)?,
+            None if is_fresh => clear::clear(gpu, &[grid])?,
             None => {}
         }
-        let bands = self.bands(level, end);
+        let tiled = Tiled::new(device, self.cloud, level, end.min(self.radii[1] * 1.001))
+            .filter(|_| parts().count() == 1);
+        let bands = self.bands(level, end, tiled.is_some());
         for part in parts().take_while(|_| !bands.is_empty()) {
             let target = of_part(&part);
-            let sums = map::zeros(gpu, DType::U32, &[2 * target.layout.len()])?.buffer;
-            for cloud in self.cloud.pieces(gpu.capabilities(), usize::MAX) {
-                for class in Class::all(self.weights, target.dtype, cloud.range.len()) {
+            let sums = clear::zeros(gpu, DType::U32, &[2 * target.layout.len()])?.buffer;
+            for cloud in self.cloud.pieces(gpu.capabilities(), MOST_PARTICLES) {
+                for class in
+                    Class::all(self.weights, target.dtype, cloud.range.len(), tiled.is_some())
+                {
                     let drawing = Drawing {
                         cloud: &cloud,
                         kernel: self.kernel,
@@ -135,7 +147,10 @@ impl ChannelDeposit<'_> {
                         class: &class,
                         sums: &sums,
                     };
-                    bands.iter().try_for_each(|band| drawing.draw(gpu, band))?;
+                    bands.iter().try_for_each(|band| match &tiled {
+                        Some(tiled) => tiled.draw(gpu, &drawing, band),
+                        None => draw::draw(gpu, &drawing, band),
+                    })?;
                     resolve::resolve(gpu, &sums, &class, &target)?;
                 }
             }

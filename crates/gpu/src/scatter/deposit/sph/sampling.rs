@@ -6,13 +6,16 @@ use gridwave_hal::scatter::{FINEST_SUBDIVISION, LEAST_SAMPLES, LevelAxis, SphKer
 use crate::builder::{Arguments, Bool, Int, Real, Type, Var, for_each, guarded};
 use crate::scatter::particles::Placement;
 
+/// It keeps a root from being that of zero.
+pub const LEAST_SQUARE: f64 = 1e-20;
+
 /// One axis of a level.
 #[derive(Hash)]
 pub struct Sampler {
     pub placement: Placement,
     /// What the square of a radius gains, in samples.
     widening: Real,
-    largest_radius: Real,
+    pub largest_radius: Real,
 }
 
 /// The samples of one particle on one axis, numbered from the start of the particle's cell.
@@ -63,7 +66,11 @@ impl Sampler {
     /// The samples of a particle at `x`. Unless it `divides` cells, its radius needs no halving.
     pub fn line(&self, x: Real, radius: Real, divides: bool) -> Line {
         let (cell, fraction) = self.placement.locate(x);
-        let (mut radius, mut place) = (self.in_cells(radius), fraction.cast(Type::F32));
+        self.line_at(cell, fraction.cast(Type::F32), self.in_cells(radius), divides)
+    }
+
+    /// The same for one at a `place` in its `cell`, with a `radius` in cells.
+    pub fn line_at(&self, cell: Int, mut place: Real, mut radius: Real, divides: bool) -> Line {
         let mut halvings = Int::from(0);
         if divides {
             radius =
@@ -92,7 +99,12 @@ impl Sampler {
 
 /// The kernel at a distance with this `square`, in radii.
 pub fn profile(kernel: SphKernel, square: Real) -> Real {
-    let q = square * (square + 1e-20).inverse_sqrt();
+    profile_beyond(kernel, square + LEAST_SQUARE)
+}
+
+/// The same for a `square` of at least [`LEAST_SQUARE`].
+pub fn profile_beyond(kernel: SphKernel, square: Real) -> Real {
+    let q = square * square.inverse_sqrt();
     let before = |end: f64| (q.like(end) - q).max(q.like(0.0));
     let (outer, inner) = (before(1.0), before(0.5));
     match kernel {
@@ -113,11 +125,16 @@ pub fn sum(kernel: SphKernel, lines: &[Line], ranges: &[[Int; 2]], outer: Real) 
 
 /// The sum over all of a particle's samples, which is the integral if they are close enough.
 pub fn total(kernel: SphKernel, lines: &[Line]) -> Real {
+    let ranges = Vec::from_iter(lines.iter().map(|line| [Int::from(0), line.count]));
+    total_by(kernel, lines, || sum(kernel, lines, &ranges, lines[0].step.like(0.0)))
+}
+
+/// The same with another way to `sum` them.
+pub fn total_by(kernel: SphKernel, lines: &[Line], sum: impl FnOnce() -> Real) -> Real {
     let (rank, zero) = (lines.len(), lines[0].step.like(0.0));
     let coarse_step = zero.like(SphKernel::smooth_radius(rank).recip());
     let is_coarse = lines.iter().fold(Bool::FALSE, |any, line| any | coarse_step.lt(line.step));
     let integral = zero.like(kernel.integral(rank))
         / lines.iter().fold(zero + 1.0, |volume, line| volume * line.step);
-    let ranges = Vec::from_iter(lines.iter().map(|line| [Int::from(0), line.count]));
-    guarded(is_coarse, integral, || sum(kernel, lines, &ranges, zero))
+    guarded(is_coarse, integral, sum)
 }
