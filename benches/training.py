@@ -10,11 +10,16 @@ import sys
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 from surveys.host import Host
-from trainings import loss, network, trajectory
+from trainings import loss, messages, network, trajectory
 from trainings.compare import COLUMNS, compare
 from trainings.scan import Scan
 
-STEPS = {"network": network.variants, "trajectory": trajectory.variants, "loss": loss.variants}
+STEPS = {
+    "network": network.variants,
+    "trajectory": trajectory.variants,
+    "loss": loss.variants,
+    "messages": messages.variants,
+}
 
 
 def main() -> None:

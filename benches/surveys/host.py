@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 
 import torch
 
+import gridwave as gw
+
 Call: TypeAlias = Callable[[], Any]
 #: Makes a plan, if there is to be one, and gives the call that is timed.
 Setup: TypeAlias = Callable[[], Call]
@@ -36,6 +38,8 @@ class Case:
 class Host:
     device: str
     most_elements: int
+    #: Whether Gridwave gets arrays of its own on wgpu, with the same values.
+    is_wgpu: bool = False
 
     @property
     def is_gpu(self) -> bool:
@@ -49,6 +53,8 @@ class Host:
 
     def user(self, tensor: Any) -> Any:
         """The array that a user of this device has."""
+        if self.is_wgpu:
+            return gw.Array(tensor.cpu().numpy(), device="wgpu")
         return tensor if self.is_gpu else tensor.numpy()
 
     def is_small(self, elements: int, peer_ms: float) -> bool:
@@ -56,14 +62,18 @@ class Host:
 
     def once(self, call: Call, repeats: int = 1) -> tuple[float, Any]:
         """The milliseconds of a call in a loop that ends with a wait, and its last result."""
-        if self.is_gpu:
-            torch.cuda.synchronize()
+        self._wait()
         start = time.perf_counter()
         for _ in range(repeats):
             result = call()
-        if self.is_gpu:
-            torch.cuda.synchronize()
+        self._wait()
         return 1e3 * (time.perf_counter() - start) / repeats, result
+
+    def _wait(self) -> None:
+        if self.is_wgpu:
+            gw.Device("wgpu").synchronize()
+        elif self.is_gpu:
+            torch.cuda.synchronize()
 
     def steady(self, call: Call, best_ms: float = math.inf) -> float:
         """The median of some loops of a `call` that has run before. One far behind the best so far

@@ -2,6 +2,7 @@
 bring down. This process therefore never touches a GPU."""
 
 import contextlib
+import dataclasses
 import math
 import multiprocessing
 import os
@@ -81,7 +82,8 @@ def _case(host: Host, seed: int, family: str, number: int) -> Case:
     return (STEADY | JOBS)[family](Random(f"{seed} {family} {number}"), host)
 
 
-def _steady(host: Host, seed: int, family: str, numbers: range) -> Iterator[Line]:
+def _steady(given: Host, seed: int, family: str, numbers: range) -> Iterator[Line]:
+    host = dataclasses.replace(given, is_wgpu=False)
     for number in numbers:
         case = _case(host, seed, family, number)
         ours = case.ours()
@@ -106,7 +108,17 @@ def _steady(host: Host, seed: int, family: str, numbers: range) -> Iterator[Line
         group = f"{case.group}, {'small' if host.is_small(case.elements, peer_ms) else 'large'}"
         if scipy_ms is not None:
             yield Line(f"{group}, against SciPy", case.name, ms, "SciPy", scipy_ms, is_right)
-        yield Line(group, case.name, ms, peer, peer_ms, is_right)
+        line = Line(group, case.name, ms, peer, peer_ms, is_right)
+        yield _on_wgpu(given, seed, family, number, line) if given.is_wgpu else line
+
+
+def _on_wgpu(host: Host, seed: int, family: str, number: int, on_cuda: Line) -> Line:
+    case = _case(host, seed, family, number)
+    ours = case.ours()
+    is_right = case.accepts(torch.from_numpy(ours().numpy()).cuda())
+    return Line(
+        on_cuda.group, case.name, host.steady(ours), "Gridwave on cuda", on_cuda.ms, is_right
+    )
 
 
 def _cold_and_warm(host: Host, seed: int, family: str, number: int) -> list[Line]:
