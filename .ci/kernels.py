@@ -7,8 +7,8 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent.parent / "crates" / "gpu" / "src"
 NAME = re.compile(r'^\s*const NAME: &str = "(\w+)";', re.MULTILINE)
-#: It runs only in a CUDA graph.
-CUDA_ONLY = {"void_results"}
+#: The first runs only in a CUDA graph. The others need more shared memory than wgpu has.
+CUDA_ONLY = {"void_results", "shelve_blobs", "paint_tiles"}
 
 
 def main() -> None:

@@ -22,10 +22,7 @@ pub fn cases() -> Vec<Cases> {
         case!(a_kernel_is_round_on_oblong_cells, some).sampling_apart(&[], &["wendlandc2_2"]),
         case!(many_particles_add_up<f32>, all).sampling_apart(&["f32::cubicspline_3"], &[]),
         case!(many_particles_add_up<f64>, some).needing(Need::Speed),
-        case!(a_multitude_has_the_image_of_its_kinds, [(WendlandC2, 18)])
-            .sampling_apart(&["wendlandc2_18"], &[]),
-        case!(a_multitude_has_the_image_of_its_kinds, [(WendlandC2, 21), (CubicSpline, 21)])
-            .needing(Need::Time),
+        case!(a_multitude_has_the_image_of_its_kinds, KERNELS).needing(Need::Time),
         case!(a_multitude_may_have_channels_oblong_cells_and_precise_positions)
             .needing(Need::F64)
             .needing(Need::Time),
@@ -147,10 +144,9 @@ fn many_particles_add_up<T: Precision>(device: &Device, (window, rank): (Window,
     Ok(())
 }
 
-/// Makes `2^bits` particles by copying. A GPU draws enough of those by tiles, and
-/// the originals as they come.
-fn check_copies<P: Precision>(device: &Device, scene: &Scene, bits: u32) -> Result {
-    let (mut copies, times) = (scene.clone(), (1_usize << bits).div_ceil(scene.count()));
+/// CUDA draws so many copies of the particles by tiles, and the originals as they come.
+fn check_copies<P: Precision>(device: &Device, scene: &Scene) -> Result {
+    let (mut copies, times) = (scene.clone(), (1_usize << 21).div_ceil(scene.count()));
     for list in copies.positions.iter_mut().chain(&mut copies.weights).chain([&mut copies.radii]) {
         *list = list.repeat(times);
     }
@@ -162,12 +158,9 @@ fn check_copies<P: Precision>(device: &Device, scene: &Scene, bits: u32) -> Resu
     assert_repeats(&image, || copies.deposit::<P, f32>(device))
 }
 
-fn a_multitude_has_the_image_of_its_kinds(
-    device: &Device,
-    (window, bits): (Window, u32),
-) -> Result {
+fn a_multitude_has_the_image_of_its_kinds(device: &Device, window: Window) -> Result {
     let scene = Scene::new(window, &[150, 290]).periodic(&[true, false]).scattered(2000, 14);
-    check_copies::<f32>(device, &scene.radii_between(0.01, 30.0), bits)
+    check_copies::<f32>(device, &scene.radii_between(0.01, 30.0))
 }
 
 fn a_multitude_may_have_channels_oblong_cells_and_precise_positions(device: &Device) -> Result {
@@ -183,7 +176,7 @@ fn a_multitude_may_have_channels_oblong_cells_and_precise_positions(device: &Dev
             .iter_mut()
             .zip(0..)
             .for_each(|(weight, number)| *weight *= (-0.5_f64).powi(number % 40));
-        check_copies::<f64>(device, &scene, 21)?;
+        check_copies::<f64>(device, &scene)?;
     }
     Ok(())
 }

@@ -34,11 +34,6 @@ impl Shelves {
         layout::depth(device, words) >= 2
     }
 
-    /// Whether it has room for any such block, which is enough for items that take long.
-    pub fn barely_fit(device: &Capabilities, words: usize) -> bool {
-        layout::depth(device, words) >= 1
-    }
-
     /// For `count` records of 2 `words` or a multiple of 4.
     pub fn new(gpu: &Gpu, count: usize, words: usize, bins: usize) -> Result<Self> {
         let shape = Shape::new(gpu.capabilities(), count, words, bins);

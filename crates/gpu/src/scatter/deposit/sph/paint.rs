@@ -22,7 +22,7 @@ pub const MARGIN: usize = 11;
 /// The neighbouring samples that a thread takes at once. Any past the kernel's edge bring zeros.
 const STEP: usize = 4;
 /// The particles of one workgroup, about.
-pub const PIECE: usize = 2048;
+const PIECE: usize = 2048;
 
 #[derive(Hash)]
 pub struct Tiles {

@@ -5,7 +5,7 @@ use gridwave_hal::scatter::{LEAST_SAMPLES, Level};
 use gridwave_hal::{DType, Precision::Single, Result};
 
 use super::band::{Band, Drawing, Members};
-use super::paint::{FRACTION_BITS, LARGEST_RADIUS, MARGIN, PIECE, Tiles, paint, sides};
+use super::paint::{FRACTION_BITS, LARGEST_RADIUS, MARGIN, Tiles, paint, sides};
 use super::sampling::Sampler;
 use crate::builder::{Arguments, Bool, Int, Kernel, Real, Type, Var, select, when};
 use crate::exact::word;
@@ -14,8 +14,9 @@ use crate::scatter::particles::Cloud;
 use crate::sort::shelves::{Filler, Item, MOST_RUNS, Shelves};
 use crate::{Capabilities, Gpu, clear};
 
-/// The cells of a tile on each axis, as powers of two. The first that has room is taken.
-const SHAPES: [[usize; 2]; 4] = [[6, 7], [6, 6], [5, 6], [5, 5]];
+/// The cells of a tile on each axis, as powers of two. The first that has room is taken. The
+/// smaller ones that would fit in 48 KiB are slower than no tiles.
+const SHAPES: [[usize; 2]; 2] = [[6, 7], [6, 6]];
 /// The shared memory of a workgroup that paints, beside its cells.
 const OTHER_BYTES: usize = 5 << 10;
 /// Fewer particles than these, for each multiprocessor and for each cell, are drawn sooner as they come.
@@ -47,18 +48,11 @@ impl Tiled {
         let sizes = (MOST_RUNS / counts[0] / counts[1]).min(MOST_SIZES);
         let holds = largest * rows.density.max(columns.density) <= LARGEST_RADIUS;
         let (count, words) = (cloud.range.len(), words(cloud.channels()));
-        let fits = Shelves::barely_fit(device, words)
+        let fits = Shelves::fit(device, words)
             && count.min(super::MOST_PARTICLES) * 4 * words <= device.scratch_bytes();
         let least = (LEAST_PARTICLES * device.processors).max(DENSE * rows.cells * columns.cells);
         let pays = count >= least && cloud.weight_type() == DType::F32;
-        // However the shelves are filled, no piece has more particles than this root.
-        let has_time = (count * PIECE).isqrt() / 2 <= device.max_iterations;
-        (sizes > 0 && holds && fits && pays && has_time).then_some(Self {
-            bits,
-            offsets,
-            counts,
-            sizes,
-        })
+        (sizes > 0 && holds && fits && pays).then_some(Self { bits, offsets, counts, sizes })
     }
 
     pub fn draw(&self, gpu: &Gpu, drawing: &Drawing<'_>, band: &Band) -> Result<()> {
