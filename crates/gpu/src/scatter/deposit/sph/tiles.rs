@@ -12,7 +12,7 @@ use crate::exact::word;
 use crate::scatter::entries::no_key;
 use crate::scatter::particles::Cloud;
 use crate::sort::shelves::{Filler, Item, MOST_RUNS, Shelves};
-use crate::{Capabilities, Gpu, clear};
+use crate::{Capabilities, Gpu, backlog, clear};
 
 /// The cells of a tile on each axis, as powers of two. The first that has room is taken. The
 /// smaller ones that would fit in 48 KiB are slower than no tiles.
@@ -58,6 +58,8 @@ impl Tiled {
     pub fn draw(&self, gpu: &Gpu, drawing: &Drawing<'_>, band: &Band) -> Result<()> {
         let (&Drawing { cloud, level, .. }, mut arguments) = (drawing, gpu.arguments());
         let bins = self.counts[0] * self.counts[1] * self.sizes;
+        // Launches that wait for their kernels would keep the shelves of every band.
+        backlog::make_room(0, gpu.capabilities().scratch_bytes() / 2)?;
         let shelves = Shelves::new(gpu, cloud.range.len(), words(cloud.channels()), bins)?;
         clear::clear(gpu, &[&shelves.ledger])?;
         let in_cells = |radius: f64| radius * level.axes[1].density;
