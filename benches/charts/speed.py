@@ -33,9 +33,21 @@ def draw(machines: Sequence[str], folder: Path) -> Any:
     for axes, machine in zip(panels, machines, strict=True):
         bars = CPU_BARS if machine == "cpu" else GPU_BARS
         axes.set_title(machine.upper(), fontsize=9, fontweight="bold")
-        plot(axes, {title: ratios(machine, family, peer, folder) for title, family, peer in bars})
+        families = {}
+        for title, family, peer in bars:
+            own = measured_on(machine, family, folder)
+            label = title if own == machine else f"{title}, on {own.upper()}"
+            families[label] = ratios(own, family, peer, folder)
+        plot(axes, families)
     figure.supxlabel("the peer's time over Gridwave's: geometric mean, and each case", fontsize=9)
     return figure
+
+
+def measured_on(machine: str, family: str, folder: Path) -> str:
+    """That `machine`, unless the family's results are from the other GPU."""
+    records = read_records(machine, family, folder)
+    is_there = machine == "cpu" or any(records[row.name] for row in read_rows("gpu", [family]))
+    return machine if is_there else "h200"
 
 
 def ratios(machine: str, family: str, peer: str | None, folder: Path) -> list[float]:
