@@ -11,7 +11,8 @@ use crate::{Array, ArrayMut, Device, Element, Input, Integer, Number, Real, Resu
 /// Scatters and gathers with a fixed index and number of bins.
 ///
 /// The plan checks or wraps the index once, and sorts it if it has one axis. Its calls then reduce the
-/// values of each bin together, and never wait for the device. It is cheap to clone, and any number of threads may use it.
+/// values of each bin together, and never wait for the device. It is cheap to clone, and any number
+/// of threads may use it.
 ///
 /// ```
 /// use gridwave::scatter::{Combine, ScatterOptions, ScatterPlan};
