@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use gridwave_gpu::{Binding, Capabilities, Driver, Mark, Source, Stream};
+use gridwave_gpu::{Binding, Capabilities, Driver, Mailbox, Mark, Report, Source, Stream};
 use gridwave_hal::{Error, ErrorKind, Handle, Queue, Result};
 
 use crate::card::Card;
@@ -79,6 +79,10 @@ impl Stream for CompileOnly {
         check_range(offset, bytes.len(), *memory.get())
     }
 
+    fn mailbox(&self) -> Result<Box<dyn Mailbox + '_>> {
+        Ok(Box::new(Silent(Handle::new(size_of::<Report>()))))
+    }
+
     fn synchronize(&self) -> Result<()> {
         Ok(())
     }
@@ -103,5 +107,22 @@ impl Stream for CompileOnly {
         bindings.iter().try_for_each(|Binding { memory, bytes }| {
             check_range(bytes.start, bytes.len(), *memory.get())
         })
+    }
+}
+
+/// No kernel runs, so none has a finding.
+struct Silent(Handle);
+
+impl Mailbox for Silent {
+    fn memory(&self) -> &Handle {
+        &self.0
+    }
+
+    fn seal(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn poll(&mut self) -> Result<Option<Report>> {
+        Ok(Some(Report::default()))
     }
 }

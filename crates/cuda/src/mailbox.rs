@@ -70,7 +70,7 @@ impl Mailbox for Taken<'_> {
         self.place().sealed.record(self.stream)
     }
 
-    fn poll(&self) -> Result<Option<Report>> {
+    fn poll(&mut self) -> Result<Option<Report>> {
         let Place { words, sealed, is_quiet, .. } = self.place();
         is_quiet.set(is_quiet.get() || sealed.is_reached()?);
         let words = words.words()?;

@@ -117,8 +117,8 @@ impl gridwave_gpu::Stream for Stream {
         self.synchronize()
     }
 
-    fn mailbox(&self) -> Result<Option<Box<dyn Mailbox + '_>>> {
-        Ok(Some(Box::new(self.mailboxes.take(self.context(), &self.stream)?)))
+    fn mailbox(&self) -> Result<Box<dyn Mailbox + '_>> {
+        Ok(Box::new(self.mailboxes.take(self.context(), &self.stream)?))
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -8,7 +8,10 @@ pub enum Language {
     /// NVIDIA's virtual instruction set.
     Ptx(PtxTarget),
     /// WGSL with wgpu's extensions.
-    Wgsl,
+    Wgsl {
+        /// The largest parameter block that is immediate data.
+        immediate_bytes: usize,
+    },
 }
 
 /// What a module of PTX declares that it needs.
@@ -62,7 +65,7 @@ pub struct Capabilities {
 impl Capabilities {
     /// Whether arithmetic is done as it is written, and rounds as IEEE 754 says.
     pub(crate) fn rounds_exactly(&self) -> bool {
-        self.language != Language::Wgsl
+        matches!(self.language, Language::Ptx(_))
     }
 
     /// Whether a new array of so many `bytes` can be bound whole, in a block from the pool that may

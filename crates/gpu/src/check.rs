@@ -3,7 +3,7 @@
 use gridwave_hal::job::wait_for;
 use gridwave_hal::{Block, Buffer, DType, Error, ErrorKind, Queue, Result, Slot};
 
-use crate::builder::{Arguments, Bool, Int, Memory, Type, when};
+use crate::builder::{Arguments, Bool, Int, Memory, Type, barrier, guarded, thread, when};
 use crate::exact::word;
 use crate::memory::{Allocation, Origin};
 use crate::{Device, Gpu, Mailbox, REPORT_WORDS, Report, backlog, clear};
@@ -43,44 +43,46 @@ impl Flag {
     }
 }
 
+/// True in one thread, if more than `most` of the workgroup's give their `vote`. All must take part.
+pub fn is_outvoted(vote: Bool, most: usize) -> Bool {
+    let votes = Memory::<Int>::shared(Type::I32, 1);
+    when(thread().eq(0), || votes.store(0, 0.into()));
+    barrier();
+    guarded(vote, Bool::FALSE, || votes.fetch_add(0, 1).eq(most))
+}
+
 /// The flags of one run.
 pub struct Flags<'a> {
-    gpu: Gpu<'a>,
     pub buffer: Buffer,
+    /// In a graph there is none, as only its kernels read the flags.
     mailbox: Option<Box<dyn Mailbox + 'a>>,
-    /// Without a mailbox, the words as they were last read.
-    report: Report,
 }
 
 impl<'a> Flags<'a> {
-    /// In a graph they lie on the device.
     pub fn new(device: &'a Device, queue: &'a Queue, is_capturing: bool) -> Result<Self> {
-        let gpu = Gpu::on(device, queue);
-        let mailbox = if is_capturing { None } else { device.driver.stream(queue).mailbox()? };
-        let buffer = match &mailbox {
-            Some(mailbox) => {
-                let block = Block::unpooled(mailbox.memory().clone(), size_of::<Report>());
-                Allocation::buffer(block, Origin::Kept)
-            }
-            None => clear::zeros(&gpu, DType::U32, &[REPORT_WORDS])?.buffer,
-        };
-        Ok(Self { gpu, buffer, mailbox, report: Report::default() })
+        if is_capturing {
+            let words = clear::zeros(&Gpu::on(device, queue), DType::U32, &[REPORT_WORDS])?;
+            return Ok(Self { buffer: words.buffer, mailbox: None });
+        }
+        let mailbox = device.driver.stream(queue).mailbox()?;
+        let block = Block::unpooled(mailbox.memory().clone(), size_of::<Report>());
+        Ok(Self { buffer: Allocation::buffer(block, Origin::Kept), mailbox: Some(mailbox) })
     }
 
     /// Sends for the findings of the launches so far, ahead of any later work.
     pub fn request(&mut self) -> Result<()> {
         backlog::flush()?;
-        match &mut self.mailbox {
-            Some(mailbox) => mailbox.seal(),
-            None => self.gpu.download(&self.buffer, 0, bytemuck::bytes_of_mut(&mut self.report)),
-        }
+        self.mailbox().seal()
     }
 
     /// Waits for them, and gives the gravest.
-    pub fn finding(&self) -> Result<Option<Finding>> {
-        let report =
-            self.mailbox.as_ref().map_or(Ok(self.report), |own| wait_for(|| own.poll()))?;
+    pub fn finding(&mut self) -> Result<Option<Finding>> {
+        let report = wait_for(|| self.mailbox().poll())?;
         Ok([Finding::Fault, Finding::Unsuited].into_iter().find(|&own| report[own as usize] != 0))
+    }
+
+    fn mailbox(&mut self) -> &mut (dyn Mailbox + 'a) {
+        self.mailbox.as_deref_mut().expect("a graph does not ask the host")
     }
 }
 

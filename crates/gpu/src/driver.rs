@@ -27,7 +27,7 @@ pub type Mark<'a> = Box<dyn Fn() -> Result<bool> + 'a>;
 /// The words that a check of some data leaves.
 pub type Report = [u32; REPORT_WORDS];
 
-/// Memory of the host for a report, which starts as zeros and which kernels can write.
+/// Memory for a report, which starts as zeros, and which the host can read while later kernels run.
 pub trait Mailbox {
     /// As from [`Driver::allocate`].
     fn memory(&self) -> &Handle;
@@ -36,7 +36,7 @@ pub trait Mailbox {
     fn seal(&mut self) -> Result<()>;
 
     /// The words, once the work before the last mark is done. It never waits.
-    fn poll(&self) -> Result<Option<Report>>;
+    fn poll(&mut self) -> Result<Option<Report>>;
 }
 
 /// One GPU. Any thread may call any method, and drop any handle at any time, also while queued work
@@ -102,10 +102,8 @@ pub trait Stream {
     /// Waits for queued work, then copies from any byte `offset`.
     fn download(&self, memory: &Handle, offset: usize, bytes: &mut [u8]) -> Result<()>;
 
-    /// A place for the report of this stream's next kernels, if they can reach the host.
-    fn mailbox(&self) -> Result<Option<Box<dyn Mailbox + '_>>> {
-        Ok(None)
-    }
+    /// A place for the report of this stream's next kernels.
+    fn mailbox(&self) -> Result<Box<dyn Mailbox + '_>>;
 
     /// Waits for queued work.
     fn synchronize(&self) -> Result<()>;

@@ -187,3 +187,8 @@ fn shifted_down(number: &[Int], shift: Int) -> [Int; 2] {
     // Two shifts, because one by 32 is undefined.
     [0, 1].map(|index| at(index) >> bits | at(index + 1) << 1 << (word(31) - bits))
 }
+
+/// The field of the exponent in the `bits` of an `f32`: 0 for a subnormal number, and 255 past the finite.
+pub fn biased_exponent(bits: Int) -> Int {
+    (bits >> 23 & word(0xff)).cast(Type::I32)
+}

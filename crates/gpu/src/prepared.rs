@@ -141,7 +141,7 @@ impl Run<'_> {
             flags.request().ok();
         }
         match (stream.finish().and(early)?, flags) {
-            (None, Some(flags)) => flags.finding(),
+            (None, Some(mut flags)) => flags.finding(),
             (finding, _) => Ok(finding),
         }
     }

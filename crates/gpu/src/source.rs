@@ -14,9 +14,9 @@ use crate::Capabilities;
 /// - **PTX:** the entry takes one pointer for each binding, then one array of bytes that
 ///   holds the parameter block. Its shared memory is dynamic.
 /// - **WGSL:** binding `i` is the storage buffer `@group(0) @binding(i)`, and the parameter block is
-///   the uniform buffer that follows them. The kernel takes `workgroup_id.x + workgroup_id.y *
-///   num_workgroups.x` as its group's number, and returns at once if that is past the last. Shared
-///   memory need not be zeroed.
+///   immediate data if it fits, or else the uniform buffer that follows them. The kernel takes
+///   `workgroup_id.x + workgroup_id.y * num_workgroups.x` as its group's number, and returns at once
+///   if that is past the last. Shared memory need not be zeroed.
 #[derive(Clone, Debug)]
 pub struct Source {
     /// The entry point.

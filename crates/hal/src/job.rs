@@ -64,7 +64,7 @@ pub fn proceed() -> Result<()> {
 }
 
 /// Asks `poll` until it has an answer, or the job is stopped.
-pub fn wait_for<T>(poll: impl Fn() -> Result<Option<T>>) -> Result<T> {
+pub fn wait_for<T>(mut poll: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let start = Instant::now();
     loop {
         if let Some(answer) = poll()? {

@@ -6,8 +6,8 @@ use gridwave_gpu::{Capabilities, Language};
 use gridwave_hal::{Error, Local, Result};
 use wgpu::{Adapter, AdapterInfo, Backend, DeviceType, Features, Limits};
 
-use crate::exit;
 use crate::gate::Pass;
+use crate::{exit, kernel};
 
 /// How much of an adapter a device uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,8 @@ pub enum Profile {
 
 impl Profile {
     pub(crate) fn features(self, adapter: &Adapter) -> Features {
-        let useful = Features::SHADER_F64
+        let useful = Features::IMMEDIATES
+            | Features::SHADER_F64
             | Features::SHADER_INT64
             | Features::SHADER_FLOAT32_ATOMIC
             | Features::SHADER_INT64_ATOMIC_ALL_OPS;
@@ -101,7 +102,7 @@ pub(crate) fn capabilities(adapter: &Adapter, device: &wgpu::Device) -> Capabili
     let max_binding_bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
     Capabilities {
         product: info.name,
-        language: Language::Wgsl,
+        language: Language::Wgsl { immediate_bytes: kernel::immediate_bytes(device) },
         memory_bytes: usize::try_from(local_memory(adapter).unwrap_or(typical_gibibytes << 30))
             .unwrap_or(usize::MAX),
         processors,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use gridwave_gpu::{Binding, Capabilities, Driver, Mark, Source, Stream};
+use gridwave_gpu::{Binding, Capabilities, Driver, Mailbox, Mark, Report, Source, Stream};
 use gridwave_hal::{Error, ErrorKind, Handle, Result};
 use parking_lot::Mutex;
 use wgpu::BufferUsages;
@@ -14,6 +14,7 @@ use crate::exit;
 use crate::flusher::Flusher;
 use crate::gate::{Owned, Pass, object};
 use crate::kernel::{self, Kernel};
+use crate::mailbox::Place;
 use crate::queue::Queue;
 
 /// No device holds this much, so such a request lacks memory and not merely a higher limit.
@@ -24,6 +25,8 @@ pub struct Wgpu {
     open: Owned<Open>,
     capabilities: Capabilities,
     checks_bounds: bool,
+    /// Those that are not in use.
+    mailboxes: Mutex<Vec<Place>>,
 }
 
 struct Open {
@@ -65,7 +68,8 @@ impl Wgpu {
         let queue = Arc::new(Mutex::new(Queue::new(device.clone(), queue)?));
         let open = Open { flusher: Some(Flusher::start(Arc::clone(&queue))?), queue, device };
         let checks_bounds = cfg!(debug_assertions) && profile != Profile::Unchecked;
-        Ok(Self { open: Owned::new(open, &pass), capabilities, checks_bounds })
+        let open = Owned::new(open, &pass);
+        Ok(Self { open, capabilities, checks_bounds, mailboxes: Mutex::default() })
     }
 
     /// Works on the caller's `device` and `queue`, which came from `adapter`.
@@ -81,7 +85,8 @@ impl Wgpu {
         let device = Device::shared(device.clone());
         let queue = Arc::new(Mutex::new(Queue::new(device.clone(), queue.clone())?));
         let open = Owned::new(Open { flusher: None, queue, device }, &pass);
-        Ok(Self { open, capabilities, checks_bounds: cfg!(debug_assertions) })
+        let checks_bounds = cfg!(debug_assertions);
+        Ok(Self { open, capabilities, checks_bounds, mailboxes: Mutex::default() })
     }
 
     /// The caller's `buffer` as this device's memory.
@@ -193,6 +198,15 @@ impl Stream for Wgpu {
         self.call(|open, pass| open.queue.lock().download(&*object(memory, pass)?, offset, bytes))
     }
 
+    fn mailbox(&self) -> Result<Box<dyn Mailbox + '_>> {
+        self.call(|open, pass| {
+            let idle = self.mailboxes.lock().pop();
+            let mut place = idle.map_or_else(|| Place::new(&open.device, pass), Ok)?;
+            place.open(&mut open.queue.lock(), pass)?;
+            Ok(Box::new(Taken { place: Some(place), home: self }) as _)
+        })
+    }
+
     fn synchronize(&self) -> Result<()> {
         self.call(|open, _| open.queue.lock().synchronize())
     }
@@ -230,6 +244,36 @@ impl Stream for Wgpu {
 
     fn finish(&self) -> Result<()> {
         self.call(|open, _| if open.flusher.is_none() { open.queue.lock().flush() } else { Ok(()) })
+    }
+}
+
+/// A place that goes back to its device when dropped.
+struct Taken<'a> {
+    place: Option<Place>,
+    home: &'a Wgpu,
+}
+
+const UNTIL_DROPPED: &str = "the place is taken only at the drop";
+
+impl Mailbox for Taken<'_> {
+    fn memory(&self) -> &Handle {
+        &self.place.as_ref().expect(UNTIL_DROPPED).words
+    }
+
+    fn seal(&mut self) -> Result<()> {
+        let place = self.place.as_mut().expect(UNTIL_DROPPED);
+        self.home.call(|open, pass| place.seal(&mut open.queue.lock(), pass))
+    }
+
+    fn poll(&mut self) -> Result<Option<Report>> {
+        let place = self.place.as_mut().expect(UNTIL_DROPPED);
+        self.home.call(|open, pass| place.poll(&open.device, &mut open.queue.lock(), pass))
+    }
+}
+
+impl Drop for Taken<'_> {
+    fn drop(&mut self) {
+        self.home.mailboxes.lock().extend(self.place.take());
     }
 }
 

@@ -14,6 +14,8 @@ const PACKET_BYTES: u64 = 16;
 /// A compiled kernel.
 pub(crate) struct Kernel {
     pub(crate) pipeline: wgpu::ComputePipeline,
+    /// Whether its parameters are immediate data, and not a binding.
+    pub(crate) has_immediates: bool,
     layout: wgpu::BindGroupLayout,
     name: &'static str,
     writable: Vec<bool>,
@@ -35,15 +37,18 @@ impl Kernel {
         let checks = ShaderRuntimeChecks {
             bounds_checks: checks_bounds,
             force_loop_bounding: checks_bounds,
+            int_div_checks: checks_bounds,
             ..ShaderRuntimeChecks::checked()
         };
+        let has_immediates = source.parameter_bytes <= immediate_bytes(&device.raw);
         let mut module = None;
         let kernel = device.create(|device| {
             // SAFETY: The caller vouches for the loops and the indices.
             let shader = unsafe { device.create_shader_module_trusted(descriptor, checks) };
-            let layout = bind_group_layout(device, source);
+            let layout = bind_group_layout(device, source, has_immediates);
             let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
                 bind_group_layouts: &[Some(&layout)],
+                immediate_size: if has_immediates { source.parameter_bytes as u32 } else { 0 },
                 ..Default::default()
             });
             let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
@@ -57,7 +62,7 @@ impl Kernel {
                 },
                 cache: None,
             });
-            Self { pipeline, layout, name, writable: source.writable.clone() }
+            Self { pipeline, has_immediates, layout, name, writable: source.writable.clone() }
         });
         kernel.map_err(|Error { kind, message }| {
             let info = module.map(|module| pollster::block_on(module.get_compilation_info()));
@@ -72,7 +77,7 @@ impl Kernel {
         &self,
         device: &Device,
         bindings: &[Binding<'_>],
-        parameters: wgpu::BufferBinding<'_>,
+        parameters: Option<wgpu::BufferBinding<'_>>,
         pass: &Pass,
     ) -> Result<wgpu::BindGroup> {
         let buffers = bindings.iter().map(|binding| object(binding.memory, pass));
@@ -85,7 +90,7 @@ impl Kernel {
             let size = BufferSize::new(end.saturating_sub(offset));
             wgpu::BufferBinding { buffer, offset, size }
         });
-        let resources = storage.chain([parameters]).map(wgpu::BindingResource::Buffer);
+        let resources = storage.chain(parameters).map(wgpu::BindingResource::Buffer);
         let entries: Vec<_> = (0..)
             .zip(resources)
             .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
@@ -109,6 +114,12 @@ impl Kernel {
     }
 }
 
+/// [`gridwave_gpu::Language::Wgsl::immediate_bytes`]
+pub(crate) fn immediate_bytes(device: &wgpu::Device) -> usize {
+    let has_any = device.features().contains(wgpu::Features::IMMEDIATES);
+    if has_any { device.limits().max_immediate_size as usize } else { 0 }
+}
+
 /// Fails unless kernels of `device` can bind `buffer`.
 pub(crate) fn try_binding(device: &Device, buffer: &wgpu::Buffer) -> Result<()> {
     let first_word = wgpu::BufferBinding { buffer, offset: 0, size: BufferSize::new(4) };
@@ -127,10 +138,18 @@ pub(crate) fn try_binding(device: &Device, buffer: &wgpu::Buffer) -> Result<()> 
         .map(drop)
 }
 
-fn bind_group_layout(device: &wgpu::Device, source: &Source) -> wgpu::BindGroupLayout {
+fn bind_group_layout(
+    device: &wgpu::Device,
+    source: &Source,
+    has_immediates: bool,
+) -> wgpu::BindGroupLayout {
     let storage = source.writable.iter();
     let storage = storage.map(|writable| BufferBindingType::Storage { read_only: !writable });
-    layout_of(device, source.name, storage.chain([BufferBindingType::Uniform]))
+    layout_of(
+        device,
+        source.name,
+        storage.chain((!has_immediates).then_some(BufferBindingType::Uniform)),
+    )
 }
 
 fn layout_of(

@@ -25,6 +25,7 @@ mod exit {
 mod flusher;
 mod gate;
 mod kernel;
+mod mailbox;
 mod queue;
 
 pub use adapters::Profile;

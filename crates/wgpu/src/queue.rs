@@ -3,6 +3,7 @@
 //! wgpu runs every `write_buffer` ahead of the next submission's commands. So an upload first
 //! submits the open batch, and each batch can reuse the one buffer of parameter blocks.
 
+use std::ops::Range;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -31,6 +32,8 @@ struct Dispatch {
     pipeline: wgpu::ComputePipeline,
     arguments: wgpu::BindGroup,
     groups: u32,
+    /// Its part of the batch's immediate data.
+    immediates: Range<usize>,
 }
 
 /// What was handed to wgpu since the device was last seen idle.
@@ -47,6 +50,10 @@ pub(crate) struct Queue {
     /// The batch's parameter blocks, and the uniform buffer that they go to.
     parameters: Vec<u8>,
     uniforms: wgpu::Buffer,
+    /// Those that go with their dispatches instead, which spares a submission its staging buffer.
+    immediates: Vec<u8>,
+    /// Whether a submission is about to come anyway, so that an idle device waits for it.
+    is_held: bool,
     /// Made at the start, so that results can be fetched from a full device.
     readback: wgpu::Buffer,
     /// Whether an upload awaits the next submission.
@@ -64,6 +71,8 @@ impl Queue {
             raw,
             batch: Vec::new(),
             parameters: Vec::new(),
+            immediates: Vec::new(),
+            is_held: false,
             uniforms: device.buffer(uniform_bytes, target | BufferUsages::UNIFORM)?,
             readback: device.buffer(PIECE_BYTES, target | BufferUsages::MAP_READ)?,
             has_writes: false,
@@ -76,6 +85,11 @@ impl Queue {
     /// The number of dispatches that await submission.
     pub(crate) fn batch_len(&self) -> usize {
         self.batch.len()
+    }
+
+    /// Keeps the next launches for one submission.
+    pub(crate) fn hold_batch(&mut self) {
+        self.is_held = true;
     }
 
     /// Starts a kernel at once if the device is idle, and otherwise adds it to the batch.
@@ -93,11 +107,19 @@ impl Queue {
             offset: offset as u64,
             size: BufferSize::new(parameters.len() as u64),
         };
-        let arguments = kernel.bind(&self.device, bindings, block, pass)?;
-        self.parameters.resize(offset, 0);
-        self.parameters.extend_from_slice(parameters);
-        self.batch.push(Dispatch { pipeline: kernel.pipeline.clone(), arguments, groups });
-        if self.is_idle()? || self.batch.len() == MAX_BATCH { self.flush() } else { Ok(()) }
+        let block = Some(block).filter(|_| !kernel.has_immediates);
+        let (arguments, start) =
+            (kernel.bind(&self.device, bindings, block, pass)?, self.immediates.len());
+        if kernel.has_immediates {
+            self.immediates.extend_from_slice(parameters);
+        } else {
+            self.parameters.resize(offset, 0);
+            self.parameters.extend_from_slice(parameters);
+        }
+        let (pipeline, immediates) = (kernel.pipeline.clone(), start..self.immediates.len());
+        self.batch.push(Dispatch { pipeline, arguments, groups, immediates });
+        let is_due = self.batch.len() == MAX_BATCH || !self.is_held && self.is_idle()?;
+        if is_due { self.flush() } else { Ok(()) }
     }
 
     pub(crate) fn upload(&mut self, to: &wgpu::Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
@@ -175,23 +197,29 @@ impl Queue {
 
     fn encode_batch(&mut self) -> wgpu::CommandEncoder {
         let mut encoder = self.device.raw.create_command_encoder(&Default::default());
-        if !self.batch.is_empty() {
+        if !self.parameters.is_empty() {
             self.raw.write_buffer(&self.uniforms, 0, &self.parameters);
             self.parameters.clear();
+        }
+        if !self.batch.is_empty() {
             let mut pass = encoder.begin_compute_pass(&Default::default());
-            for Dispatch { pipeline, arguments, groups } in self.batch.drain(..) {
+            for Dispatch { pipeline, arguments, groups, immediates } in self.batch.drain(..) {
                 let rows = groups.div_ceil(MAX_GROUPS_ON_AXIS).max(1);
                 pass.set_pipeline(&pipeline);
                 pass.set_bind_group(0, &arguments, &[]);
+                if !immediates.is_empty() {
+                    pass.set_immediates(0, &self.immediates[immediates]);
+                }
                 pass.dispatch_workgroups(groups.div_ceil(rows), rows, 1);
             }
+            self.immediates.clear();
         }
         encoder
     }
 
     /// Submits the batch, and what `append` adds after it.
-    fn submit(&mut self, append: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
-        self.has_writes = false;
+    pub(crate) fn submit(&mut self, append: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
+        (self.has_writes, self.is_held) = (false, false);
         let submission = self.device.clone().queueing(|| {
             let mut encoder = self.encode_batch();
             append(&mut encoder);

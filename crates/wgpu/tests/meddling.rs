@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use gridwave_gpu::{Binding, Capabilities, Device, Driver, Mark, Source, Stream};
+use gridwave_gpu::{Binding, Capabilities, Device, Driver, Mailbox, Mark, Source, Stream};
 use gridwave_hal::nufft::{ModeOrder, NufftSpec, Period, Purpose};
 use gridwave_hal::scatter::{DepositSpec, Footprint, GridAxis, Particles, SphKernel};
 use gridwave_hal::{
@@ -92,6 +92,10 @@ impl Stream for Meddler {
 
     fn download(&self, memory: &Handle, offset: usize, bytes: &mut [u8]) -> Result<()> {
         self.0.download(memory, offset, bytes)
+    }
+
+    fn mailbox(&self) -> Result<Box<dyn Mailbox + '_>> {
+        self.0.mailbox()
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -75,6 +75,12 @@ impl Memory<Int> {
         self.fetch(Atomic::Or, index, bits)
     }
 
+    /// Stores `value` in one piece, while other threads store others there.
+    pub fn overwrite(self, index: Int, value: Int) {
+        module(|module| module.atomic.insert(self.space));
+        self.store(index, value);
+    }
+
     /// Replaces the element by `new` if it is the `expected` one, and gives the old element.
     pub fn swap_if(self, index: Int, expected: Int, new: Int) -> Int {
         let values = [expected, new].map(|value| value.cast(self.ty()).value);

@@ -16,7 +16,7 @@ pub fn widened(bits: Int, dtype: DType) -> Real {
     let bits = bits.cast(Type::U32);
     if dtype == DType::BF16 {
         return Real::from_bits(bits << 16);
-    } else if capabilities().language != Language::Wgsl {
+    } else if matches!(capabilities().language, Language::Ptx(_)) {
         return Real::from_half(bits);
     }
     let size = bits & word(0x7fff);

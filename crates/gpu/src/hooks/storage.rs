@@ -75,7 +75,7 @@ impl Storage {
         let View { buffer, dtype, layout } = view;
         let (size, span) = (dtype.size(), layout.span());
         let needed = Some(span.start as usize * size..span.end as usize * size);
-        let packs = size < 4 && arguments.capabilities().language == Language::Wgsl;
+        let packs = size < 4 && matches!(arguments.capabilities().language, Language::Wgsl { .. });
         let ty = stored_type(*dtype);
         let is_opaque =
             size == 8 && !(arguments.capabilities().f64 && arguments.capabilities().i64);

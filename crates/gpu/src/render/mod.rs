@@ -12,7 +12,9 @@ pub fn render(module: &Module, language: Language, parameter_bytes: usize) -> So
         name: module.name,
         text: match language {
             Language::Ptx(target) => ptx::text(module, target, parameter_bytes),
-            Language::Wgsl => wgsl::text(module),
+            Language::Wgsl { immediate_bytes } => {
+                wgsl::text(module, parameter_bytes <= immediate_bytes)
+            }
         },
         threads: module.threads,
         shared_bytes: module.shared.iter().map(|array| array.bytes()).sum(),

@@ -9,7 +9,7 @@ use crate::builder::ir::{
 const MUL_HIGH: &str = include_str!("mul_high.wgsl");
 const LANES: [&str; 4] = ["x", "y", "z", "w"];
 
-pub fn text(module: &Module) -> String {
+pub fn text(module: &Module, has_immediates: bool) -> String {
     let mut code = String::new();
     for (number, routine) in module.routines.iter().enumerate() {
         function(module, number, routine, &mut code);
@@ -24,10 +24,10 @@ pub fn text(module: &Module) -> String {
     block(module, &module.body, 1, &mut code);
     let extension = if module.types.contains(&Type::F64) { "enable wgpu_f64;\n" } else { "" };
     let library = if code.contains("mul_high(") { MUL_HIGH } else { "" };
-    [extension, &declarations(module), library, &code, "}\n"].concat()
+    [extension, &declarations(module, has_immediates), library, &code, "}\n"].concat()
 }
 
-fn declarations(module: &Module) -> String {
+fn declarations(module: &Module, has_immediates: bool) -> String {
     let element = |space: Space| {
         let name = type_name(module.element(space));
         if module.atomic.contains(&space) { format!("atomic<{name}>") } else { name }
@@ -43,8 +43,9 @@ fn declarations(module: &Module) -> String {
         text += &format!("@group(0) @binding({slot}) var<storage, {access}> ");
         text += &format!("{}: array<{}>;\n", array(space), element(space));
     }
-    let slot = module.globals.len();
-    text += &format!("@group(0) @binding({slot}) var<uniform> parameters: Parameters;\n");
+    let uniform = format!("@group(0) @binding({}) var<uniform>", module.globals.len());
+    text += if has_immediates { "var<immediate>" } else { &uniform };
+    text += " parameters: Parameters;\n";
     for (slot, shared) in module.shared.iter().enumerate().filter(|(_, shared)| shared.len > 0) {
         let (space, len) = (Space::Shared(slot), shared.len);
         text += &format!("var<workgroup> {}: array<{}, {len}>;\n", array(space), element(space));

@@ -58,7 +58,7 @@ pub fn checked_first(
 }
 
 /// Raises a fault if an entry is not one of `size` bins.
-pub fn launch(gpu: &Gpu, bins: &Bins, size: usize) -> Result<()> {
+fn launch(gpu: &Gpu, bins: &Bins, size: usize) -> Result<()> {
     let own = bins.without_repeats();
     in_pieces(
         gpu.capabilities(),

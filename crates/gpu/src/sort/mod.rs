@@ -65,8 +65,7 @@ impl Sorter {
         let jumps = clear::zeros(gpu, DType::U32, &[1])?.buffer;
         let mut arguments = gpu.arguments();
         let kernel = SampleJumps {
-            // An odd spacing does not keep step with the ends of a trajectory's lines.
-            spacing: arguments.index((self.count / THREADS - 1) | 1),
+            count: arguments.index(self.count),
             far: arguments.index(self.bins / 32),
             entries: arguments.read(&self.entries, Type::I32),
             jumps: arguments.write(&jumps, Type::U32),
@@ -153,10 +152,17 @@ impl Counter {
     }
 }
 
+/// The thread's pair of neighbours, in one workgroup's sample of so many items.
+pub fn sampled_neighbours(count: Int) -> [Int; 2] {
+    // An odd spacing does not keep step with the rows of a lattice, or a trajectory's lines.
+    let first = thread() * ((count / THREADS - 1).max(0) | 1);
+    [0, 1].map(|step| (first + step).min(count - 1))
+}
+
 /// Counts the sampled items whose successor lies in a distant bin.
 #[derive(Hash)]
 struct SampleJumps {
-    spacing: Int,
+    count: Int,
     far: Int,
     entries: Memory<[Int; 2]>,
     jumps: Memory<Int>,
@@ -166,7 +172,7 @@ impl Kernel for SampleJumps {
     const NAME: &str = "sample_jumps";
 
     fn build(&self) {
-        let [bin, next] = [0, 1].map(|step| self.entries.load(thread() * self.spacing + step)[0]);
+        let [bin, next] = sampled_neighbours(self.count).map(|item| self.entries.load(item)[0]);
         let is_far = self.far.lt((bin - next).max(next - bin));
         when(is_far, || _ = self.jumps.fetch_add(0, 1));
     }

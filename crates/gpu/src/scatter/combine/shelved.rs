@@ -10,12 +10,13 @@ use gridwave_hal::{DType, Result};
 use super::rules::{Rule, Store};
 use super::tally::Pass;
 use crate::builder::{
-    Bool, Int, Kernel, Memory, Real, THREADS, Type, barrier, for_each, group, select, thread, when,
+    Bool, Int, Kernel, Real, THREADS, Type, barrier, for_each, group, select, thread, when,
 };
-use crate::check::{Finding, Flag, Subject};
-use crate::exact::{joined, power_of_two, word};
+use crate::check::{Finding, Flag, Subject, is_outvoted};
+use crate::exact::{biased_exponent, joined, power_of_two, word};
 use crate::hooks::Datum;
 use crate::scatter::entries::{Entries, Entry, Reader};
+use crate::sort::sampled_neighbours;
 use crate::sort::shelves::{Collector, Filler, Item, MOST_RUNS, Shelves};
 use crate::wide::Wide;
 use crate::{Capabilities, Gpu, clear};
@@ -120,7 +121,7 @@ impl Kernel for Shelve {
         let entries = Vec::from_iter(self.filler.numbers().into_iter().map(read));
         self.entries.report(&entries);
         let exponent = |Entry { value, .. }: &Entry| {
-            let own = (value[0] >> 23 & word(0xff)).cast(Type::I32);
+            let own = biased_exponent(value[0]);
             select(own.eq(0xff), 0.into(), own)
         };
         let peak = (self.entries.dtype == DType::F32)
@@ -202,7 +203,7 @@ impl Kernel for TallyBucket {
 /// The `bits` of an `f32` as two words of a fixed-point sum, whose last place lies `below` the
 /// exponent 0 by so many bits. Also gives whether they hold it exactly.
 fn fixed(bits: Int, below: Int) -> (Bool, [Int; 2]) {
-    let exponent = (bits >> 23 & word(0xff)).cast(Type::I32);
+    let exponent = biased_exponent(bits);
     let (shift, size) =
         (exponent + below, (bits & word(0x7f_ffff) | word(1 << 23)).cast(Type::I32));
     let (own, places) = (select(bits.lt(word(1 << 31)), size, Int::from(0) - size), shift & 31);
@@ -222,13 +223,8 @@ impl Kernel for Probe {
     const NAME: &str = "probe_order";
 
     fn build(&self) {
-        let (count, near) = (self.entries.count, Memory::<Int>::shared(Type::I32, 1));
-        when(thread().eq(0), || near.store(0, 0.into()));
-        barrier();
-        let first = thread() * ((count / THREADS - 1) | 1);
-        let [own, next] = [0, 1].map(|step| self.entries.read(first + step, count).key);
-        when((next - own + 1).is_below(3.into()), || {
-            self.unsuited.raise_if(near.fetch_add(0, 1).eq(THREADS * 3 / 4))
-        });
+        let count = self.entries.count;
+        let [own, next] = sampled_neighbours(count).map(|at| self.entries.read(at, count).key);
+        self.unsuited.raise_if(is_outvoted((next - own + 1).is_below(3.into()), THREADS * 3 / 4));
     }
 }

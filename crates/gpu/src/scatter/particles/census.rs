@@ -6,11 +6,10 @@ use gridwave_hal::{Result, View};
 use super::cloud::{Cloud, CloudReader};
 use super::stencil::Stencil;
 use crate::Gpu;
-use crate::builder::{
-    Bool, Int, Kernel, Memory, THREADS, Type, barrier, group, guarded, thread, when,
-};
-use crate::check::{Finding, Flag, Subject};
+use crate::builder::{Bool, Int, Kernel, Memory, THREADS, Type, group, guarded, thread, when};
+use crate::check::{Finding, Flag, Subject, is_outvoted};
 use crate::scatter::crowds::{RUN_BITS, is_crowd, sampled};
+use crate::sort::sampled_neighbours;
 
 /// The particles that a thread checks.
 const UNROLL: usize = 4;
@@ -149,19 +148,13 @@ impl Count {
 
     /// The first workgroup compares some particles with their successors.
     fn look_for_jumps(&self) {
-        let (count, jumps) = (self.cloud.count, Memory::<Int>::shared(Type::I32, 1));
-        when(thread().eq(0), || jumps.store(0, 0.into()));
-        barrier();
-        when(group().eq(0), || {
-            // An odd spacing does not keep step with the rows of a lattice.
-            let first = thread() * ((count / THREADS - 1).max(0) | 1);
-            let is_far = (0..self.stencil.axes.len()).fold(Bool::FALSE, |any, axis| {
-                let cell = |step: usize| self.first((first + step).min(count - 1), axis);
-                any | !(cell(0) >> 1)
-                    .max(cell(1) >> 1)
-                    .lt((cell(0) >> 1).min(cell(1) >> 1) + FAR / 2)
-            });
-            when(is_far, || self.unsuited.raise_if(jumps.fetch_add(0, 1).eq(THREADS / 2)));
+        let is_far = guarded(group().eq(0), Bool::FALSE, || {
+            let pair = sampled_neighbours(self.cloud.count);
+            (0..self.stencil.axes.len()).fold(Bool::FALSE, |any, axis| {
+                let [own, next] = pair.map(|particle| self.first(particle, axis) >> 1);
+                any | !own.max(next).lt(own.min(next) + FAR / 2)
+            })
         });
+        self.unsuited.raise_if(is_outvoted(is_far, THREADS / 2));
     }
 }

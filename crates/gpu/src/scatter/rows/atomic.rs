@@ -6,10 +6,11 @@ use gridwave_hal::{DType, Formula, Layout, Result, Scalar, Shape, View};
 use super::scatter::Rows;
 use crate::clear;
 
-/// One pass over some rows, whose sums are first divided by any counts.
-pub type Launch = fn(&Rows<'_>, Option<&View>) -> Result<()>;
-
-pub fn combine(rows: &Rows<'_>, launch: Launch) -> Result<()> {
+/// `launch` makes one pass over some rows, whose sums it first divides by any counts.
+pub fn combine(
+    rows: &Rows<'_>,
+    launch: impl Fn(&Rows<'_>, Option<&View>) -> Result<()>,
+) -> Result<()> {
     let &Rows { gpu, spec, bins, values, target } = rows;
     let checked = Bins { out_of_range: OutOfRange::Drop, ..bins.clone() };
     let later = Rows {
@@ -35,17 +36,12 @@ pub fn combine(rows: &Rows<'_>, launch: Launch) -> Result<()> {
             launch(&adding(&column, &ones, &tallies), None)?;
             launch(&later, Some(&counts))
         }
-        // A bin that receives nothing is zero, but any other must start below all values.
+        // A bin that receives nothing is zero. Any other starts as one of its own values, so a bin
+        // with only one needs no atomic operation.
         Combine::Min | Combine::Max if spec.is_fresh => {
             clear::clear(gpu, &[target])?;
-            let (shape, dtype) = (&values.shape, values.dtype());
-            let bits = Formula::constant(
-                shape,
-                Scalar::Int(last_bits(spec.combine, dtype)),
-                bits_type(dtype),
-            );
             let assigning = ScatterSpec { combine: Combine::Assign, ..spec };
-            launch(&Rows { spec: assigning, values: &bits, ..*rows }, None)?;
+            launch(&Rows { spec: assigning, ..*rows }, None)?;
             launch(&later, None)
         }
         _ => {
@@ -55,20 +51,4 @@ pub fn combine(rows: &Rows<'_>, launch: Launch) -> Result<()> {
             launch(rows, None)
         }
     }
-}
-
-fn bits_type(dtype: DType) -> DType {
-    if dtype.size() == 8 { DType::I64 } else { DType::U32 }
-}
-
-/// The bits of the value that every other one beats, as a least or a greatest.
-fn last_bits(combine: Combine, dtype: DType) -> i64 {
-    let [least, greatest] = match dtype {
-        DType::F32 => [f32::NEG_INFINITY, f32::INFINITY].map(|end| end.to_bits().into()),
-        DType::F64 => [f64::NEG_INFINITY, f64::INFINITY].map(|end| end.to_bits() as i64),
-        DType::I32 => [i32::MIN, i32::MAX].map(i64::from),
-        DType::U32 => [0, u32::MAX.into()],
-        _ => [i64::MIN, i64::MAX],
-    };
-    if combine == Combine::Min { greatest } else { least }
 }

@@ -30,7 +30,7 @@ impl Fold {
         self.order().map_or_else(|| value.bits(), |order| order.key(value))
     }
 
-    /// An assignment is given only the value that stays.
+    /// An assignment keeps either.
     pub fn merge(self, a: Int, b: Int) -> Int {
         match self.combine {
             Combine::Add | Combine::Mean => {

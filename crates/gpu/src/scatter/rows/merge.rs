@@ -169,7 +169,7 @@ pub fn suits_merging(rows: &Rows<'_>) -> bool {
     is_accurate && !(is_dense && rows.run() < 4 && rows.len() * rows.width() > FEW_VALUES)
 }
 
-/// A [`Launch`](super::atomic::Launch).
+/// One pass of a [`combine`](super::atomic::combine).
 pub fn launch(rows: &Rows<'_>, counts: Option<&View>) -> Result<()> {
     let &Rows { gpu, bins, values, .. } = rows;
     let (device, dtype, mut arguments) = (gpu.capabilities(), values.dtype(), gpu.arguments());

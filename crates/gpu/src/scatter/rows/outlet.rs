@@ -17,7 +17,7 @@ enum Cells {
     Quads(Memory<[Real; 4]>),
     Integers(Memory<Int>),
     Extremes(Memory<Int>),
-    /// They are overwritten, each with the same bits.
+    /// They are overwritten, and any of the values may stay.
     Stored(Memory<Int>),
 }
 
@@ -80,7 +80,7 @@ impl Outlet {
                     sums.accumulate(first / 4, std::array::from_fn(|lane| real(states[lane])))
                 }
                 Cells::Integers(sums) => _ = sums.fetch_add(first, states[0]),
-                Cells::Stored(cells) => cells.store(first, states[0]),
+                Cells::Stored(cells) => cells.overwrite(first, states[0]),
                 Cells::Extremes(cells) => {
                     let own = self.fold.value(states[0]).bits();
                     let key_of = |bits| self.fold.single(Datum::from_bits(bits, self.fold.dtype));

@@ -112,6 +112,9 @@ impl Kernel for Reduce {
             self.piece(piece.min(count - 1).cast(Type::I32), is_listed, list);
         let is_wanted = piece.lt(count) & (is_listed | total.le(LONGEST[0]));
 
+        // The bin's old values travel beside its rows.
+        let row = select(is_wanted & !total.eq(0), destination.max(0), 0.into());
+        let old = self.old.as_ref().map(|old| read(old, &places, row));
         let states = States::new(self.fold, self.columns.each());
         let start = if self.fold.combine == Combine::Assign { start.max(end - 1) } else { start };
         for_each(start + sharer, select(is_wanted, end, start), sharers * UNROLL, |first| {
@@ -146,8 +149,11 @@ impl Kernel for Reduce {
         );
         let fills = Bool::from(self.old.is_none() && self.bins.is_none());
         when(is_wanted & sharer.eq(0) & (fills | !total.eq(0)), || {
-            for (place, states) in places.iter().zip(states.get().chunks(self.columns.lanes)) {
-                when(place.exists, || self.deliver(place, states, destination, total));
+            let states = states.get();
+            for (place, first) in places.iter().zip((0..).step_by(self.columns.lanes)) {
+                let (own, old) =
+                    (&states[first..][..self.columns.lanes], old.as_ref().map(|old| &old[first..]));
+                when(place.exists, || self.deliver(place, own, old, [destination, total]));
             }
         });
     }
@@ -170,7 +176,13 @@ impl Reduce {
         })
     }
 
-    fn deliver(&self, place: &Place, states: &[Int], destination: Int, total: Int) {
+    fn deliver(
+        &self,
+        place: &Place,
+        states: &[Int],
+        old: Option<&[Datum]>,
+        [destination, total]: [Int; 2],
+    ) {
         let Fold { combine, dtype } = self.fold;
         let is_partial = Bool::from(self.partials.is_some()) & destination.lt(0);
         if let Some(partials) = &self.partials {
@@ -181,8 +193,7 @@ impl Reduce {
         }
         when(!is_partial, || {
             let at = place.in_row(destination);
-            let old = self.old.as_ref().map(|old| old.read_lanes(&at));
-            let result = |(lane, &state): (usize, &Int)| match (combine, &old) {
+            let result = |(lane, &state): (usize, &Int)| match (combine, old) {
                 (Combine::Mean, _) => self
                     .fold
                     .value(state)
