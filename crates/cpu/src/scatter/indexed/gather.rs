@@ -228,14 +228,16 @@ impl<V: Pod> Row<V> {
             });
         let results = (0..).map(|number| self.to.wrapping_offset(number * pitch));
         if let Some((table, per_bin)) = table {
-            if columns <= 4 && (per_bin, pitch) == (columns, columns as isize) {
+            if columns <= NARROW && (per_bin, pitch) == (columns, columns as isize) {
                 // SAFETY: the caller's promise.
                 let results = unsafe { slice::from_raw_parts_mut(self.to, bins.len() * columns) };
                 return match columns {
                     1 => pick_from(table, bins, results),
                     2 => pick_from::<[V; 2]>(cast_slice(table), bins, cast_slice_mut(results)),
                     3 => pick_from::<[V; 3]>(cast_slice(table), bins, cast_slice_mut(results)),
-                    _ => pick_from::<[V; 4]>(cast_slice(table), bins, cast_slice_mut(results)),
+                    4 => pick_from::<[V; 4]>(cast_slice(table), bins, cast_slice_mut(results)),
+                    ..=8 => pick_narrow::<8, V>(table, columns, bins, results),
+                    _ => pick_narrow::<NARROW, V>(table, columns, bins, results),
                 };
             }
             // SAFETY: the caller's promise.
@@ -322,4 +324,33 @@ fn pick_from<V: Pod>(line: &[V], bins: &[u64], results: &mut [V]) -> bool {
         strays.for_each(|(result, _)| *result = V::zeroed());
     }
     most <= last
+}
+
+/// The same for rows of up to `N` `columns`. It copies `N` values wherever both arrays have so many, and
+/// the next row overwrites the excess.
+fn pick_narrow<const N: usize, V: Pod>(
+    table: &[V],
+    columns: usize,
+    bins: &[u64],
+    results: &mut [V],
+) -> bool {
+    let (size, mut is_whole) = ((table.len() / columns) as u64, true);
+    let ahead = if size_of_val(table) > CACHED_BYTES { AHEAD } else { bins.len() };
+    for (number, bin) in bins.iter().map(read_once).enumerate() {
+        if let Some(&later) = bins.get(number + ahead) {
+            let start = table.as_ptr().wrapping_add((later as usize).wrapping_mul(columns));
+            fetch_row::<true, V>(start, columns);
+        }
+        let (from, to) =
+            (&table[bin.min(size) as usize * columns..], &mut results[number * columns..]);
+        match (from.first_chunk::<N>(), to.first_chunk_mut()) {
+            (Some(from), Some(to)) => *to = *from,
+            _ if bin < size => to[..columns].copy_from_slice(&from[..columns]),
+            _ => {
+                is_whole = false;
+                to[..columns].fill(V::zeroed());
+            }
+        }
+    }
+    is_whole
 }

@@ -132,7 +132,7 @@ impl<V: Pod + Send + Sync> Accumulator<'_, V> {
         let per_key = if self.needs_no_states() { 1 } else { 4 };
         let is_short = (values / run).saturating_mul(per_key + run / 4) <= UNSORTED;
         if is_short && (is_sparse || self.needs_no_states()) {
-            return self.by_values(threads::count_for(panels.saturating_mul(values)));
+            return self.by_values();
         }
         if bytes <= if sorts_numbers { PRIVATE_ROW_BYTES } else { PRIVATE_BYTES } && !is_sparse {
             let room = ALL_PRIVATE_BYTES / bytes;
@@ -142,7 +142,9 @@ impl<V: Pod + Send + Sync> Accumulator<'_, V> {
                 segments = segments.min(if states > SEGMENT { threads } else { 3 * threads });
             }
             let sorting = if sorts_numbers && size > threads { 1 } else { SORTING_COST };
-            let is_enough = |tasks: usize| tasks * sorting >= threads;
+            let is_enough = |tasks: usize| {
+                tasks * sorting >= threads || panels.saturating_mul(values) <= tasks * UNSORTED
+            };
             if segments <= panels {
                 if is_enough(panels.min(room)) {
                     return self.by_panels(threads.min(room));

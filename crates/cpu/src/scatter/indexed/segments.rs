@@ -86,12 +86,13 @@ impl<'a> Planned<'a> {
         let values = self.values.layout.len();
         let threads = threads::count_for(values / 2 + 4 * self.panels * self.entries);
         let threads = if self.panels >= 4 * threads { threads } else { 1 };
-        threads::try_for_each(threads, 0..self.panels, |panel| {
-            self.panel(cpu, segments, panel, fills)
-        })
+        let cuts =
+            Cuts::new(segments, self.entries.div_ceil(TASKS).max(TASK_VALUES.div_ceil(self.width)));
+        threads::try_for_each(threads, 0..self.panels, |panel| self.panel(cpu, &cuts, panel, fills))
     }
 
-    fn panel(&self, cpu: &Cpu, segments: &Segments, panel: usize, fills: bool) -> Result<()> {
+    fn panel(&self, cpu: &Cpu, cuts: &Cuts, panel: usize, fills: bool) -> Result<()> {
+        let &Cuts { segments, length, ref whole, ref long } = cuts;
         let Self { spec: ScatterSpec { combine, is_fresh, .. }, entries, size, width, .. } = *self;
         let (fold, bytes) = (fold_for(combine, self.target.dtype), self.target.dtype.size());
         let first = |view: &View, rows: usize| {
@@ -104,20 +105,16 @@ impl<'a> Planned<'a> {
         let values = values.run(first(&self.values, entries), entries * width * bytes);
         let walk = Walk { segments, values, width, takes_last: combine == Combine::Assign };
 
-        let length = entries.div_ceil(TASKS).max(TASK_VALUES.div_ceil(width));
-        let (whole, long) = cuts(segments, length);
         let pieces = |segment: usize| {
             let places = segments.places(segment);
             places.clone().step_by(length).map(move |start| start..places.end.min(start + length))
         };
-        let (parts, words) =
-            (long.iter().flat_map(|&own| pieces(own)), (width * fold.state_bytes()).div_ceil(8));
-        let mut partial = cpu.heap.scratch::<u64>(parts.clone().count() * words)?;
-        let states = partial
-            .chunks_exact_mut(words)
-            .map(|own| &mut bytemuck::cast_slice_mut(own)[..width * fold.state_bytes()]);
-        let tasks = parts.zip(states).map(|(places, states)| Task::Part(places, states));
-        let tasks = Vec::from_iter(tasks.chain(whole.into_iter().map(Task::Finish)));
+        let (parts, state_bytes) =
+            (long.iter().flat_map(|&own| pieces(own)), width * fold.state_bytes());
+        let mut partial = cpu.heap.scratch::<u8>(parts.clone().count() * state_bytes)?;
+        let tasks = parts.zip(partial.chunks_exact_mut(state_bytes));
+        let tasks = tasks.map(|(places, states)| Task::Part(places, states));
+        let tasks = Vec::from_iter(tasks.chain(whole.iter().cloned().map(Task::Finish)));
         // The bins without entries that come before some segments, or after the last.
         let fill = |own: Range<usize>| {
             let start = own.start.checked_sub(1).map_or(0, |before| segments.bins[before] + 1);
@@ -131,22 +128,24 @@ impl<'a> Planned<'a> {
                 unsafe { row(start).write_bytes(0, (end - start) as usize * width * bytes) };
             }
         };
-        let work = |states: &mut Scratch<u64>, task| match task {
+        let work = |states: &mut Scratch<u8>, task| match task {
             Task::Part(places, states) => fold.fold_places(&walk, places, states),
             Task::Finish(own) => {
                 fill(own.clone());
-                let states = &mut bytemuck::cast_slice_mut(states)[..width * fold.state_bytes()];
                 // SAFETY: Each segment has a bin of the target to itself.
                 unsafe { fold.finish_segments(&walk, own, states, row(0), is_fresh) }
             }
         };
         let threads = threads::count_for(entries * (4 + width / 2));
-        threads::for_each_apart(threads, tasks.into_iter(), || cpu.heap.scratch(words), work)?;
+        threads::for_each_apart(
+            threads,
+            tasks.into_iter(),
+            || cpu.heap.scratch(state_bytes),
+            work,
+        )?;
 
-        let mut states = partial
-            .chunks_exact_mut(words)
-            .map(|own| &mut bytemuck::cast_slice_mut(own)[..width * fold.state_bytes()]);
-        for &segment in &long {
+        let mut states = partial.chunks_exact_mut(state_bytes);
+        for &segment in long {
             let own = states.next().expect("each piece has states");
             states
                 .by_ref()
@@ -161,17 +160,27 @@ impl<'a> Planned<'a> {
     }
 }
 
-/// Runs of segments with up to `length` entries, and the segments that have more by themselves.
-fn cuts(segments: &Segments, length: usize) -> (Vec<Range<usize>>, Vec<usize>) {
-    let (mut whole, mut long, mut first) = (Vec::new(), Vec::new(), 0);
-    while first < segments.bins.len() {
-        let limit = segments.starts[first] as usize + length;
-        let count = segments.starts[first + 1..].partition_point(|&end| end as usize <= limit);
-        match count {
-            0 => long.push(first),
-            _ => whole.push(first..first + count),
+/// The tasks of each panel.
+struct Cuts<'a> {
+    segments: &'a Segments,
+    length: usize,
+    /// Runs of segments with up to that many entries, and the segments that have more by themselves.
+    whole: Vec<Range<usize>>,
+    long: Vec<usize>,
+}
+
+impl<'a> Cuts<'a> {
+    fn new(segments: &'a Segments, length: usize) -> Self {
+        let (mut whole, mut long, mut first) = (Vec::new(), Vec::new(), 0);
+        while first < segments.bins.len() {
+            let limit = segments.starts[first] as usize + length;
+            let count = segments.starts[first + 1..].partition_point(|&end| end as usize <= limit);
+            match count {
+                0 => long.push(first),
+                _ => whole.push(first..first + count),
+            }
+            first += count.max(1);
         }
-        first += count.max(1);
+        Self { segments, length, whole, long }
     }
-    (whole, long)
 }

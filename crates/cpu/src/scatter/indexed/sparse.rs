@@ -5,9 +5,10 @@ use std::ops::Range;
 use bytemuck::Pod;
 use gridwave_hal::Result;
 
-use super::accumulator::{Accumulator, Visit};
+use super::accumulator::{Accumulator, Reader, Visit, visit_rows};
 use super::fold::Spots;
 use super::panels::{ACROSS, ALONG, OUT_OF_RANGE, Panel};
+use super::rows::CACHED_BYTES;
 use crate::device::Cpu;
 use crate::eval::BLOCK;
 use crate::memory::{Scratch, read_once};
@@ -15,6 +16,8 @@ use crate::threads;
 
 /// Finding a key's states takes about as long as clearing and storing so many.
 const SEARCH: usize = 12;
+/// The nanoseconds that a bin outside the cache adds, when it is fetched ahead.
+const MISS: usize = 8;
 
 /// Whether so many `entries`, of a `run` of values each, are better off without states for all `keys`.
 pub(super) fn is_sparse(entries: usize, keys: usize, run: usize) -> bool {
@@ -50,26 +53,61 @@ impl<V: Pod + Send> Accumulator<'_, V> {
         self.fold.is_exact() && !self.spec.is_fresh
     }
 
-    /// Gives each panel to one thread, which visits only the bins that receive a value.
-    pub fn by_values(&self, threads: usize) -> Result<()> {
+    /// Visits only the bins that receive a value. A thread takes a panel, or else reads all of its
+    /// keys and takes the rows of some bins.
+    pub fn by_values(&self) -> Result<()> {
         let entries = |panel: &Panel| self.panels.length * panel.width / self.run(panel);
-        let widest = self.panels.panel(0);
-        let most = if self.needs_no_states() { 0 } else { entries(&widest) };
-        let bytes = most * self.run(&widest) * self.fold.state_bytes();
+        let (widest, panels) = (self.panels.panel(0), self.panels.count());
+        let (run, most) = (self.run(&widest), entries(&widest));
+        let is_cached = self.states(&widest).saturating_mul(size_of::<V>()) <= CACHED_BYTES;
+        let each = run / 2 + if is_cached { 1 } else { MISS };
+        let threads = threads::count_for(panels.saturating_mul(most * each));
+        let parts = match self.rows(&self.panels.panel(panels - 1)) {
+            Some(_) => (threads / panels).clamp(1, each.div_ceil(2)),
+            None => 1,
+        };
+        let most = if self.needs_no_states() { 0 } else { most };
+        let bytes = most * run * self.fold.state_bytes();
         let new_state = || Ok((self.reader()?, Touched::new(self.cpu, most, bytes)?));
-        threads::for_each(
-            threads,
-            0..self.panels.count(),
-            new_state,
-            |(reader, touched), number| {
-                let panel = &self.panels.panel(number);
-                let source =
-                    &mut |visit: &mut Visit| self.read(reader, panel, 0..self.panels.length, visit);
-                let keys = 0..self.states(panel) / self.run(panel);
-                // SAFETY: the panel belongs to this task.
-                unsafe { self.combine_few(panel, keys, entries(panel), touched, source) };
-            },
-        )
+        let tasks = panels * parts;
+        threads::for_each(threads.min(tasks), 0..tasks, new_state, |(reader, touched), task| {
+            let (panel, part) = (&self.panels.panel(task / parts), task % parts);
+            let all = self.states(panel) / self.run(panel);
+            let keys =
+                all / parts * part..if part + 1 < parts { all / parts * (part + 1) } else { all };
+            let source = &mut |visit: &mut Visit| match parts {
+                1 => self.read(reader, panel, 0..self.panels.length, visit),
+                _ => self.read_among(reader, panel, &keys, visit),
+            };
+            // SAFETY: these keys of the panel belong to this task.
+            unsafe { self.combine_few(panel, keys.clone(), entries(panel), touched, source) };
+        })
+    }
+
+    /// Visits the rows that have one of some `keys`, from whose first their own are counted.
+    fn read_among(
+        &self,
+        reader: &mut Reader,
+        panel: &Panel,
+        keys: &Range<usize>,
+        visit: &mut Visit,
+    ) {
+        let (mut kept, mut entries) = ([0; BLOCK], [0; BLOCK]);
+        let (least, len, size) = (keys.start as u64, keys.len() as u64, self.panels.size as u64);
+        let (line, all) = (panel.first_line(), 0..self.panels.length);
+        let row = self.rows(panel).expect("only rows are shared out");
+        self.for_each_block(reader, &line, all, |own, block, _| {
+            let (mut count, mut is_whole) = (0, true);
+            for (key, entry) in own.iter().map(read_once).zip(block.corner[ALONG]..) {
+                (kept[count], entries[count]) = (key.wrapping_sub(least), entry);
+                count += usize::from(kept[count] < len);
+                is_whole &= key < size;
+            }
+            if !is_whole {
+                self.note_out_of_range();
+            }
+            visit_rows(&kept[..count], entries.iter().map(|&entry| row(entry)), visit);
+        });
     }
 
     /// Combines the `entries` of a `source` into the bins of some `keys`, from whose first its own
