@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from cases import FOLDER, Row, read_rows
+from floors import floors
 from results import RECORDED, Records, read_records
 from surveys import report
 
@@ -35,6 +36,8 @@ def table(machine: str, families: Sequence[str]) -> str:
         with (RECORDED / f"{machine}-{families[0]}.csv").open(newline="") as file:
             header, *lines = csv.reader(file)
         return markdown(header, lines)
+    if families[0] == "floors":
+        return above_floors(read_rows("gpu", ["nufft"]), read_records(machine, "nufft"), machine)
     host, backend = ("cpu", "cpu") if machine in PROCESSORS else ("gpu", "cuda")
     write = {"relative": against_baselines, "motion": frame_rates}.get(families[0], against_peers)
     return write(read_rows(host, families), read_records(machine, families[0]), backend)
@@ -84,6 +87,18 @@ def against_baselines(rows: Sequence[Row], records: Records, backend: str) -> st
             cases[row.case.name][record["backend"], row.ending] = cell
     lines = [[name, *(cells.get(at, "") for at in columns)] for name, cells in cases.items()]
     return markdown(["case", *map(" ".join, columns)], lines)
+
+
+def above_floors(rows: Sequence[Row], records: Records, card: str) -> str:
+    """One line for each case, with each row's time on cuda over the greater floor."""
+    cases: dict[str, list[str]] = {}
+    for row in rows:
+        least = floors(row, card)
+        (ms,) = (float(own["ms"]) for own in records[row.name] if own["backend"] == "cuda")
+        line = cases.setdefault(row.case.name, [row.case.name, *(f"{own:.3f}" for own in least)])
+        line.append(f"x {ms / max(least):.1f}")
+    header = ["case", "bytes, ms", "operations, ms", "t1", "t2", "t1-cold"]
+    return markdown(header, [line + [""] * (len(header) - len(line)) for line in cases.values()])
 
 
 def frame_rates(rows: Sequence[Row], records: Records, backend: str) -> str:

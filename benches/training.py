@@ -10,7 +10,7 @@ import sys
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 from surveys.host import Host
-from trainings import loss, messages, network, trajectory
+from trainings import loss, messages, network, subspace, trajectory
 from trainings.compare import COLUMNS, compare
 from trainings.scan import Scan
 
@@ -18,6 +18,7 @@ STEPS = {
     "network": network.variants,
     "trajectory": trajectory.variants,
     "loss": loss.variants,
+    "subspace": subspace.variants,
     "messages": messages.variants,
 }
 

@@ -23,6 +23,8 @@ use crate::scatter::scene::Scene;
 
 /// The oldest architecture that is supported, and one with vector atomics and large shared memory.
 const ARCHITECTURES: [u32; 2] = [75, 90];
+/// Their products in `f64` have different shapes.
+const WITH_MATRICES: [u32; 2] = [80, 90];
 const GEOMETRIES: [Geometry; 7] = [
     geometry(&[4, 4096], &[1]),
     geometry(&[4, 96, 96], &[1, 2]),
@@ -60,6 +62,7 @@ pub fn cases() -> Vec<Cases> {
             "f32::32_32",
             "f32::12_12_12",
         ]),
+        case!(matrix_nuffts_compile<f32, f64>).needing(Need::Matrices),
         case!(sparse_batched_nuffts_compile<f32, f64>).sampling(&["f32"]),
         case!(deterministic_nuffts_compile<f32, f64>).sampling(&["f32"]),
         case!(batches_on_sets_of_points_compile).needing(Need::Speed),
@@ -67,6 +70,7 @@ pub fn cases() -> Vec<Cases> {
         case!(gridding_compiles),
         case!(each_combine_compiles),
         case!(each_method_of_summing_compiles, [false, true]),
+        case!(work_in_f32_needs_no_slow_f64),
         case!(gathers_and_plans_compile),
         case!(windows_compile),
         case!(sph_kernels_compile),
@@ -77,7 +81,8 @@ pub fn cases() -> Vec<Cases> {
 /// The trial of `case` for each architecture.
 pub fn trials(settings: Settings, case: &Case) -> [Trial; 2] {
     let is_slow = case.needs.contains(&Need::Speed);
-    ARCHITECTURES.map(|architecture| {
+    let all = if case.needs.contains(&Need::Matrices) { WITH_MATRICES } else { ARCHITECTURES };
+    all.map(|architecture| {
         let (name, body) = (
             case.name.replacen("ptxas", &format!("ptxas::sm_{architecture}"), 1),
             case.body.clone(),
@@ -201,6 +206,10 @@ fn dense_nuffts_compile<T: Precision>(device: &Device, modes: &[usize]) -> Resul
     both_ways::<T>(device, &Problem::uniform(20_000, modes, T::NUFFT_FLOOR), 1)
 }
 
+fn matrix_nuffts_compile<T: Precision>(device: &Device) -> Result {
+    both_ways::<T>(device, &Problem::uniform(200_000, &[24, 24, 24], 1e-4), 1)
+}
+
 fn sparse_batched_nuffts_compile<T: Precision>(device: &Device) -> Result {
     both_ways::<T>(device, &Problem::uniform(12_000, &[320, 320], 1e-5).width(Width::Double), 64)
 }
@@ -254,6 +263,22 @@ fn each_combine_compiles(device: &Device) -> Result {
 fn each_method_of_summing_compiles(device: &Device, deterministic: bool) -> Result {
     let sum = |size| scatters::<f32>(device, Combine::Add, size, deterministic);
     [256, 1 << 20, 1 << 24].into_iter().try_for_each(sum)
+}
+
+fn work_in_f32_needs_no_slow_f64(device: &Device) -> Result {
+    each_method_of_summing_compiles(device, false)?;
+    scatters::<f32>(device, Combine::Mean, 256, false)?;
+    gathers_and_plans_compile(device)?;
+    Scene::new(Window::Cic, &[30; 2])
+        .scattered(100, 0)
+        .deterministic(true)
+        .deposit::<f32, f32>(device)?;
+    let scene = Scene::new(Window::WendlandC2, &[64; 2]).scattered(100, 0).radii_between(1.0, 30.0);
+    scene.deposit::<f32, f32>(device)?;
+    sums_compile::<f32>(device)?;
+    dense_nuffts_compile::<f32>(device, &[500])?;
+    assert_eq!(testing::kernels_in_f64(device) > 0, device.has_fast_f64());
+    Ok(())
 }
 
 fn gathers_and_plans_compile(device: &Device) -> Result {

@@ -32,6 +32,8 @@ impl Cpu {
             max_arrays: usize::MAX,
             alignment: LARGEST_ELEMENT,
             f64: true,
+            fast_f64: true,
+            matrix_units: false,
             i64: true,
             term_nanoseconds: TERM_NANOSECONDS,
         };

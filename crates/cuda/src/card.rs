@@ -15,6 +15,8 @@ pub(crate) struct Card {
     pub(crate) memory_bytes: usize,
     pub(crate) processors: usize,
     pub(crate) shared_bytes: usize,
+    /// How many times as long `f64` takes as `f32`.
+    pub(crate) f64_slowness: u32,
 }
 
 impl Card {
@@ -35,6 +37,7 @@ impl Card {
             memory_bytes: usize::saturating_mul(gibibytes, 1 << 30),
             processors,
             shared_bytes: shared_kibibytes << 10,
+            f64_slowness: if architecture.is_multiple_of(10) { 2 } else { 32 },
         })
     }
 
@@ -63,6 +66,9 @@ impl Card {
             f64_atomics: target.architecture >= 60,
             i64_atomics: true,
             vector_atomics: target.architecture >= 90 && version >= (8, 1),
+            fast_f64: self.f64_slowness <= 4,
+            // Those of the cards outside data centres are at most 8 times as fast as their threads.
+            matrix_units: matches!(self.architecture, 80 | 90 | 100 | 103),
         }
     }
 }

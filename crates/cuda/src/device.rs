@@ -25,6 +25,7 @@ use crate::sys::{
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK as SHARED_BYTES,
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN as SHARED_BYTES_ON_REQUEST,
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT as PROCESSORS,
+    CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO as F64_SLOWNESS,
 };
 
 /// A device is short of memory if less than one part in so many is free.
@@ -63,6 +64,7 @@ impl Cuda {
             processors: attribute(PROCESSORS)? as usize,
             shared_bytes: attribute(SHARED_BYTES_ON_REQUEST)?.max(attribute(SHARED_BYTES)?)
                 as usize,
+            f64_slowness: attribute(F64_SLOWNESS)?,
         };
         let context = Arc::new(Context::open(api, device)?);
         Ok(Self {

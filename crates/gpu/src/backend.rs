@@ -27,6 +27,8 @@ impl Device {
             max_arrays: device.max_bindings.saturating_sub(OWN_BINDINGS),
             alignment: device.binding_alignment,
             f64: device.f64,
+            fast_f64: device.fast_f64,
+            matrix_units: device.matrix_units,
             i64: device.i64,
             term_nanoseconds: nufft::term_nanoseconds(device),
         };
@@ -52,6 +54,10 @@ impl Backend for Device {
 
     fn kernels_written(&self) -> usize {
         self.kernels_written.load(Ordering::Relaxed)
+    }
+
+    fn kernels_in_f64(&self) -> usize {
+        self.kernels_in_f64.load(Ordering::Relaxed)
     }
 
     fn streams(&self) -> Option<&dyn Streams> {

@@ -60,11 +60,21 @@ pub struct Capabilities {
     pub i64_atomics: bool,
     /// One atomic addition for a vector of 2 or 4 `f32` (`sm_90` and later).
     pub vector_atomics: bool,
+    /// Whether `f64` is known to take at most a few times as long as `f32`. On most cards it takes 32
+    /// or 64 times as long.
+    pub fast_f64: bool,
+    /// Warps with matrix units that multiply many times as fast as their threads do: in `f16`, and in
+    /// `f64` if that is fast.
+    pub matrix_units: bool,
 }
 
 impl Capabilities {
     /// Whether arithmetic is done as it is written, and rounds as IEEE 754 says.
     pub(crate) fn rounds_exactly(&self) -> bool {
+        self.is_ptx()
+    }
+
+    pub(crate) fn is_ptx(&self) -> bool {
         matches!(self.language, Language::Ptx(_))
     }
 

@@ -29,6 +29,7 @@ pub struct Device {
     pub(crate) pool: Pool<Handle>,
     pub(crate) kernels: Cache<Vec<u8>, Arc<Compilation>>,
     pub(crate) kernels_written: AtomicUsize,
+    pub(crate) kernels_in_f64: Arc<AtomicUsize>,
     /// Whatever depends on sizes alone, such as twiddle factors.
     pub(crate) tables: Cache<Vec<u8>, Handle>,
 }
@@ -45,6 +46,7 @@ impl Device {
             pool: Pool::new(driver.capabilities().memory_bytes / 4, &clock),
             kernels: Cache::new(KERNEL_CACHE_BYTES),
             kernels_written: AtomicUsize::new(0),
+            kernels_in_f64: Arc::default(),
             tables: Cache::ageing(TABLE_CACHE_BYTES, &clock).mostly_within(TABLE_CACHE_BYTES / 4),
             driver,
         }

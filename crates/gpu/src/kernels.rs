@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 use gridwave_hal::Result;
 use smallvec::SmallVec;
 
-use crate::builder::{Arguments, Kernel, trace};
+use crate::builder::{Arguments, Kernel, Type, trace};
 use crate::compilation::Compilation;
 use crate::render::render;
 use crate::{Capabilities, Device};
@@ -26,8 +26,11 @@ pub fn find<K: Kernel>(
     device.kernels.get_or_make(key.bytes(), || {
         let ((globals, types), bytes) = (arguments.signature(), arguments.parameter_bytes());
         let (globals, types) = (globals.to_vec(), types.to_vec());
+        let in_f64 = Arc::clone(&device.kernels_in_f64);
         let write = move |device: &Capabilities| {
-            Ok(render(&trace(&kernel, device, &globals, &types)?, device.language, bytes))
+            let module = trace(&kernel, device, &globals, &types)?;
+            in_f64.fetch_add(module.types.contains(&Type::F64).into(), Ordering::Relaxed);
+            Ok(render(&module, device.language, bytes))
         };
         device.kernels_written.fetch_add(1, Ordering::Relaxed);
         Ok((Arc::new(Compilation::new(&device.driver, K::NAME, Box::new(write))), KERNEL_BYTES))

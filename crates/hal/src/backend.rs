@@ -21,6 +21,10 @@ pub struct Properties {
     pub alignment: usize,
     /// Whether formulas and transforms may use `f64`. Any type can be stored and transferred.
     pub f64: bool,
+    /// Whether `f64` is known to take at most a few times as long as `f32`.
+    pub fast_f64: bool,
+    /// Whether kernels may multiply on matrix units.
+    pub matrix_units: bool,
     /// Whether formulas may use `i64`.
     pub i64: bool,
     /// About the time that a direct Fourier sum takes for each term and axis, in the nanoseconds of
@@ -69,6 +73,11 @@ pub trait Backend: Any + Send + Sync {
 
     /// How many kernels it has written for a driver to compile.
     fn kernels_written(&self) -> usize {
+        0
+    }
+
+    /// Those of them that compute in `f64`.
+    fn kernels_in_f64(&self) -> usize {
         0
     }
 

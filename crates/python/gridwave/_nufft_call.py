@@ -14,16 +14,16 @@ from gridwave._held import Held
 from gridwave._libraries import BY_TYPE, PLAIN
 from gridwave._points import library_of_points, sides_of
 from gridwave._promotion import as_complex, inexact
-from gridwave._types import AnyArray, evaluated
+from gridwave._types import COMPLEX_OF, PRECISION, AnyArray, evaluated
 
 
 def once_directly(values: AnyArray, points: Any, job: Mapping[str, Any]) -> AnyArray:
     """The result of a usual type 1 or 2 with no plan, and else None."""
     library, grid = BY_TYPE.get(type(values)), job["grid"]
-    is_usual = job["kind"] == "modes" and job["period"] is None
+    is_usual = job["kind"] == "modes" and job["period"] is None and not job["half"]
     if not is_usual or library is not library_of_points(points):
         return None
-    if job["from_points"] and grid is None:
+    if job["from_points"] == (grid is None):
         return None
     options = _planning.options(job["tolerance"], job["deterministic"], None, job["mode_order"])
     return NufftPlan.once_directly(library, points, values, grid, job["plus"], options)
@@ -43,10 +43,6 @@ def transform(
         values = zero_filled(values)
     with Call(values, *points, out) if home is None else Call(values, out, home=home) as call:
         if isinstance(points, Held):
-            if load is None and callbacks["store"] is None:
-                value = _planning.complex_input(call, values, job["precision"])
-                plan = points.plan(value.dtype)
-                return _planning.run(call, plan, from_points, value, job["plus"], out)
             sides, shapes, real = [], [side.shape for side in points.tensors], job["precision"]
         else:
             sides = sides_of(call, points, None if grid is None else length_of(grid))
@@ -54,12 +50,19 @@ def transform(
             real = sides[0][0].dtype
         keeps_type = load is not None and not isinstance(values, PLAIN)
         value = call.take(values) if keeps_type else inexact(call, values, real)
+        if half := bool(job.get("half")):
+            _planning.check_half(value.dtype, from_points, callbacks)
+        if isinstance(points, Held) and load is None and callbacks["store"] is None:
+            return _planning.run(call, points.plan(value.dtype), value, job, out)
         rank = len(sides[0]) if sides else shapes[0][-2]
         if kind == "frequencies":
             grid = []
         else:
             grid = several(
-                count, kind, _planning.modes_of(value.shape, rank) if grid is None else grid, rank
+                count,
+                kind,
+                _planning.modes_of(value.shape, rank, half) if grid is None else grid,
+                rank,
             )
         options, ends = _planning.options_of(job, rank), None
         if load is not None or callbacks["store"] is not None:
@@ -67,8 +70,8 @@ def transform(
                 call, evaluated(value), shapes, grid, from_points, options, callbacks
             )
             value = evaluated(value).broadcast_to(ends.input_shape)
-        value = value if load is not None else as_complex(value)
-        dtype = value.dtype if ends is None else ends.dtype
+            value = value if load is not None else as_complex(value)
+        dtype = COMPLEX_OF[PRECISION[value.dtype]] if ends is None else ends.dtype
         if isinstance(points, Held):
             plan = points.plan(dtype)
         else:
@@ -76,7 +79,7 @@ def transform(
             options["batch"] = _planning.transforms_per_set(shapes[0][:-2], value.shape, item)
             plan = _planning.compiled(sides, kind, grid, dtype == "complex128", options)
         if ends is None:
-            return _planning.run(call, plan, from_points, value, job["plus"], out)
+            return _planning.run(call, plan, value, job, out)
         result = plan.run_through(from_points, job["plus"], value, ends.batch, ends.results)
         if out is None:
             return call.give(result)

@@ -31,6 +31,7 @@ def options(
     batch: int | None,
     mode_order: ModeOrder = "centred",
     periods: list[float] | None = None,
+    half: bool = False,
 ) -> dict[str, Any]:
     return {
         "tolerance": optional(real, "tolerance", tolerance),
@@ -38,6 +39,7 @@ def options(
         "batch": optional(count, "batch", batch),
         "mode_order": str(mode_order),
         "periods": periods,
+        "half": bool(half),
     }
 
 
@@ -48,18 +50,30 @@ def periods_of(period: Period, rank: int) -> list[float] | None:
 def options_of(job: Mapping[str, Any], rank: int) -> dict[str, Any]:
     """The checked options among a call's arguments."""
     periods = periods_of(job.get("period"), rank)
-    order = job.get("mode_order", "centred")
-    return options(job["tolerance"], job["deterministic"], job.get("batch"), order, periods)
+    order, half = job.get("mode_order", "centred"), job.get("half", False)
+    return options(job["tolerance"], job["deterministic"], job.get("batch"), order, periods, half)
 
 
-def modes_of(shape: Sequence[int], rank: int) -> Sequence[int]:
+def modes_of(shape: Sequence[int], rank: int, half: bool = False) -> Sequence[int]:
     """The modes of a type 2, from the shape of its coefficients."""
     if len(shape) < rank:
         raise ValueError(
             f"the points have {rank} coordinates but the coefficients have the shape "
             f"{tuple(shape)}; give them an axis for each, or transpose the points with .T"
         )
-    return shape[-rank:]
+    if half and shape[-1] < 2:
+        raise ValueError(
+            "fewer than two coefficients do not tell the last axis's length; give modes"
+        )
+    return (*shape[-rank:-1], 2 * (shape[-1] - 1)) if half else shape[-rank:]
+
+
+def check_half(dtype: str, from_points: bool, callbacks: Mapping[str, Any]) -> None:
+    """Refuses what a transform between real values and half of the modes cannot take."""
+    if any(callback is not None for callback in callbacks.values()):
+        raise TypeError("half=True takes no callbacks; apply them to the arrays")
+    if from_points and "complex" in dtype:
+        raise TypeError(f"half=True takes real values, not {dtype}; leave it out, or take .real")
 
 
 def complex_input(call: Call, values: AnyArray, precision: str) -> Value:
@@ -114,11 +128,14 @@ def hold_trajectory(call: Call | None, points: Tensor, scan: Mapping[str, Any]) 
 
 
 def run(
-    call: Call, plan: NufftPlan, from_points: bool, values: Value, plus: bool, out: AnyArray
+    call: Call, plan: NufftPlan, values: Value, job: Mapping[str, Any], out: AnyArray
 ) -> AnyArray:
+    from_points, plus, precision = job["from_points"], job["plus"], PRECISION[values.dtype]
+    values = values if job.get("half") and from_points else as_complex(values)
+    dtype = precision if job.get("half") and not from_points else COMPLEX_OF[precision]
     if out is None:
         return call.give(plan.run(from_points, values, plus))
-    plan.run_into(from_points, values, plus, call.destination(out, values.dtype))
+    plan.run_into(from_points, values, plus, call.destination(out, dtype))
     return out
 
 

@@ -12,6 +12,7 @@ broadcast against them. The values set the precision, and the points may have ei
     mode_order      "centred", or "fft" for mode 0 first
     period          of the coordinates, one or one for each; by default 2 pi
     deterministic   the same call on the same device gives the same bits
+    half            real values, and only the modes from 0 to N // 2 of the last axis, as in rfftn
     out             an array to write the result to
     load, store     callbacks on the values and on the result, as in `gridwave.fft`
 
@@ -59,6 +60,7 @@ def type1(
     mode_order: ModeOrder = "centred",
     period: Period = None,
     deterministic: bool = False,
+    half: bool = False,
     out: AnyArray = None,
     load: Callback | None = None,
     store: Callback | None = None,
@@ -66,6 +68,8 @@ def type1(
     """From values of the shape (..., M) at the points, to coefficients of the shape (..., *modes).
 
     >>> np.allclose(gw.nufft.type1(([np.pi / 2],), [1], 4), [-1, -1j, 1, 1j])
+    True
+    >>> np.allclose(gw.nufft.type1(([np.pi / 2],), [1], 4, half=True), [1, 1j, -1])
     True
     """
     return _once(
@@ -82,6 +86,7 @@ def type1(
         mode_order=mode_order,
         period=period,
         deterministic=deterministic,
+        half=half,
     )
 
 
@@ -94,14 +99,21 @@ def type2(
     mode_order: ModeOrder = "centred",
     period: Period = None,
     deterministic: bool = False,
+    half: bool = False,
+    modes: Shape | None = None,
     out: AnyArray = None,
     load: Callback | None = None,
     store: Callback | None = None,
 ) -> AnyArray:
     """From coefficients of the shape (..., *modes), to values of the shape (..., M) at the points.
 
+    With `half`, each mode between 0 and N / 2 of the last axis also stands for its mirror image, as
+    in irfftn. N is then taken to be even, unless the `modes` are given.
+
     >>> np.allclose(gw.nufft.type2(([0, np.pi],), [0, 1, 2]), [3, -1])
     True
+    >>> gw.nufft.type2(([0, np.pi],), [1, 1], half=True, modes=3).round(4)
+    array([ 3., -1.])
     """
     return _once(
         coefficients,
@@ -110,13 +122,14 @@ def type2(
         load,
         store,
         kind="modes",
-        grid=None,
+        grid=modes,
         from_points=False,
         plus=is_plus(sign),
         tolerance=tolerance,
         mode_order=mode_order,
         period=period,
         deterministic=deterministic,
+        half=half,
     )
 
 
@@ -195,12 +208,16 @@ class Plan(_Periodic):
         deterministic: bool = False,
         batch: int | None = None,
         dtype: Any = None,
+        half: bool = False,
     ) -> None:
         job = {"kind": "modes", "grid": modes, "mode_order": mode_order, "period": period}
         options = {"tolerance": tolerance, "deterministic": deterministic, "batch": batch}
-        self._prepare((points,), dtype, {**job, **options})
+        self._prepare((points,), dtype, {**job, **options, "half": half})
 
     _restore = __init__
+
+    def _description(self) -> dict[str, Any]:
+        return {**super()._description(), "half": self._job["half"]}
 
     @property
     def modes(self) -> tuple[int, ...]:

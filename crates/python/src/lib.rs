@@ -65,7 +65,7 @@ mod _core {
         template_seed, template_sums, template_without_bursts,
     };
     #[pymodule_export]
-    use crate::imaging::mri::{Sense, Trajectory, conjugate_gradients};
+    use crate::imaging::mri::{Sense, TimeSegments, Trajectory, conjugate_gradients};
     #[pymodule_export]
     use crate::imaging::optics::{fresnel_number, transfer_functions};
     #[pymodule_export]

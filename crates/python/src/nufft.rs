@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use crate::direct::{Input, integers};
 use crate::error::{Result, choose};
 use crate::fft::Site;
+use crate::types::Precision;
 use crate::values::{Tensor, Value, arrays};
 use crate::{job, types};
 
@@ -23,9 +24,22 @@ pub struct Options {
     periods: Option<Vec<f64>>,
     deterministic: bool,
     batch: Option<usize>,
+    half: bool,
 }
 
+/// Makes a plan between some points and a grid.
+pub type Planner =
+    fn(Precision, &[dynamic::Tensor], &[usize], &NufftOptions) -> gridwave::Result<Plan>;
+
 impl Options {
+    pub fn planner(&self, is_gridding: bool) -> Planner {
+        match (is_gridding, self.half) {
+            (true, _) => Plan::for_cells,
+            (_, true) => Plan::for_half_modes,
+            _ => Plan::for_modes,
+        }
+    }
+
     pub fn build(&self) -> Result<NufftOptions> {
         let orders = [
             ("centred", ModeOrder::Centred),
@@ -64,8 +78,8 @@ impl NufftPlan {
         is_double: bool,
         options: Options,
     ) -> Result<Self> {
+        let plan = options.planner(is_gridding);
         let (precision, options) = (types::precision(is_double), options.build()?);
-        let plan = if is_gridding { Plan::for_cells } else { Plan::for_modes };
         job::run(py, || Ok(Self(plan(precision, &arrays(points), &shape, &options)?.into())))
     }
 
@@ -84,8 +98,8 @@ impl NufftPlan {
         let Some((first, axes)) = found.filter(|(_, axes)| axes.len() == shape.len()) else {
             return Ok(None);
         };
+        let plan = options.planner(is_gridding);
         let (precision, options) = (types::precision(is_double), options.build()?);
-        let plan = if is_gridding { Plan::for_cells } else { Plan::for_modes };
         first.run(|| {
             let terms = Vec::from_iter(axes.iter().map(dynamic::Tensor::term));
             let side = dynamic::Tensor::stack(&terms, 0)?;

@@ -242,6 +242,27 @@ CYCLES, MAPS, SHARES = K / 7, waves(2, 2, 3, seed=1), 1 + abs(noise(5))
 SOLVER = {"steps": 12, "tikhonov": 2.0}
 
 
+case(
+    "half type 1",
+    lambda k, c: gw.nufft.type1(k, c, (3, 4), half=True, mode_order="fft", **FINE),
+    K,
+    waves(2, 5).real,
+    chosen=True,
+)
+case(
+    "half type 2",
+    lambda k, f: gw.nufft.type2(k, f, half=True, modes=(2, 5), **FINE),
+    K,
+    waves(2, 3),
+)
+planned(
+    "half plan",
+    lambda put: gw.nufft.Plan(put(K), (2, 4), half=True, **FINE).type2,
+    waves(2, 3),
+    chosen=True,
+)
+
+
 def sense(k, maps, weights, toeplitz=False):
     return mri.Sense(mri.Trajectory(k, (2, 3), **FINE), maps, weights=weights, toeplitz=toeplitz)
 
@@ -269,6 +290,26 @@ def any_operator(put):
     return function
 
 
+def fixed_subspace(put):
+    return mri.Subspace(sense(*put(SCAN)), put(waves(2, 5, seed=4)), toeplitz=True).normal
+
+
+def drifting(put):
+    times = put(np.linspace(0, 2e-3, 5))
+
+    def function(maps, field, x):
+        scan = sense(put(CYCLES), maps, None)
+        return mri.OffResonance(scan, field, times, band=(-2, 2)).normal(x)
+
+    return function
+
+
+def fixed_drift(put):
+    arrays = put((90 * FIELD, np.linspace(0, 2e-3, 5)))
+    return mri.OffResonance(sense(*put(SCAN)), *arrays).normal
+
+
+FIELD = np.linspace(-1, 1, 6).reshape(2, 3)
 SCAN = CYCLES, MAPS, SHARES
 case("sense forward", lambda k, m, w, x: sense(k, m, w).forward(x), *SCAN, waves(2, 2, 3))
 case("sense adjoint", lambda k, m, w, y: sense(k, m, w).adjoint(y), *SCAN, waves(2, 5))
@@ -276,6 +317,17 @@ case("sense normal", lambda k, m, w, x: sense(k, m, w, True).normal(x), *SCAN, w
 case(
     "sense solve", lambda k, m, w, b, t: solve(sense(k, m, w).normal, b, t), *SCAN, waves(2, 3), 2.0
 )
+for _action, _data in [("forward", waves(3, 2, 2, 3)), ("adjoint", waves(2, 5))]:
+    case(
+        f"subspace {_action}",
+        lambda k, m, w, b, x, action=_action: getattr(mri.Subspace(sense(k, m, w), b), action)(x),
+        *SCAN,
+        waves(2, 5, seed=4),
+        _data,
+    )
+planned("fixed subspace", fixed_subspace, waves(2, 2, 3), chosen=True)
+planned("off resonance", drifting, MAPS, FIELD, waves(2, 3))
+planned("fixed off resonance", fixed_drift, waves(2, 2, 3), chosen=True)
 planned("fixed scan", fixed_scan, waves(2, 2, 3), waves(2, 2, 3, seed=3), chosen=True)
 planned("learnt maps", learnt_maps, MAPS, waves(2, 3), chosen=True)
 planned("any operator", any_operator, waves(2, 3), SHARES, 2.0)
@@ -287,7 +339,7 @@ def assert_near(actual, expected, tolerance=1e-7):
     assert np.abs(actual - expected).max() <= tolerance * max(1, np.abs(expected).max())
 
 
-def names(pytest):
+def names(pytest, but=()):
     """All cases, of which only the chosen ones are quick."""
-    slow = pytest.mark.long
-    return [pytest.param(name, marks=() if own.is_chosen else slow) for name, own in CASES.items()]
+    slow, wanted = pytest.mark.long, [name for name in CASES if name not in but]
+    return [pytest.param(name, marks=() if CASES[name].is_chosen else slow) for name in wanted]

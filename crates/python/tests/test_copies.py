@@ -71,6 +71,19 @@ KINDS = {
         IMAGE,
     ),
     "sense": (sense, "normal", IMAGE),
+    "subspace": (
+        lambda put: mri.Subspace(sense(put), put(np.stack([VALUES, VALUES**2])), toeplitz=True),
+        "normal",
+        np.stack([IMAGE, IMAGE.T]),
+    ),
+    "off resonance": (
+        lambda put: mri.OffResonance(
+            sense(put), put(IMAGE.real), put(abs(VALUES) / 9), band=(-9, 9)
+        ),
+        "normal",
+        IMAGE,
+    ),
+    "half": (lambda put: gw.nufft.Plan(put(POINTS), (8, 5), half=True), "type1", VALUES.real),
     "finufft": (guru, "execute", VALUES),
 }
 
@@ -117,7 +130,9 @@ def test_a_worker_process_runs_a_plan_of_tensors():
 
 
 def test_stored_plans_load():
-    plans = pickle.loads((STORED / "plans.pickle").read_bytes())
+    plans = {}
+    for path in STORED.glob("plans*.pickle"):
+        plans |= pickle.loads(path.read_bytes())
     assert plans.keys() == KINDS.keys()
     for name, plan in plans.items():
         assert_close(result(name, plan), result(name, KINDS[name][0](np.asarray)))

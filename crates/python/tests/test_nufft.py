@@ -119,6 +119,23 @@ def test_the_period_and_the_mode_order_apply():
     assert_close(found, np.fft.ifftshift(direct_type1(points, values, (8, 5))), SINGLE)
 
 
+@pytest.mark.parametrize("modes", [(7,), (6, 8), (4, 3, 5)])
+def test_real_values_have_half_of_the_modes(modes):
+    points, values = angles(len(modes), 50), noise((2, 50))
+    last = modes[-1]
+    wider = direct_type1(points, values, (*modes[:-1], last | 1))
+    half = gw.nufft.type1(points, values, modes, half=True)
+    assert_close(half, wider[..., last // 2 :], SINGLE)
+
+    wider[..., : last // 2] = 0
+    wider[..., last // 2 + 1 : last] *= 2
+    back = gw.nufft.type2(points, half, half=True, modes=modes)
+    assert_close(back, direct_type2(points, wider).real, SINGLE)
+    assert_close(gw.nufft.Plan(points, modes, half=True).type2(half), back, SINGLE)
+    if last % 2 == 0:
+        assert_close(gw.nufft.type2(points, half, half=True), back)
+
+
 def test_no_points_give_zeros_or_nothing():
     assert_same(gw.nufft.type1(([],), [], 4), np.zeros(4, complex))
     assert gw.nufft.type2(np.zeros((2, 0)), np.ones((3, 4, 4))).shape == (3, 0)
@@ -168,6 +185,11 @@ def test_mixed_devices_are_refused_naming_both(gpu):
         (lambda x, c: gw.nufft.type1(x, c, 8, tolerance=-1), ValueError, "tolerance"),
         (lambda x, c: gw.nufft.type1(x, c, 8, mode_order="odd"), ValueError, "centred"),
         (lambda x, c: gw.nufft.type1(x, c.astype("F"), 8, tolerance=1e-9), ValueError, "3e-6"),
+        (lambda x, c: gw.nufft.type1(x, c, 8, half=True), TypeError, "real values"),
+        (lambda x, c: gw.nufft.type1(x, c.real, 8, half=True, store=abs), TypeError, "callbacks"),
+        (lambda x, c: gw.nufft.type2(x, np.ones((8, 1)), half=True), ValueError, "modes"),
+        (lambda x, c: gw.nufft.type2(x, np.ones((8, 8)), half=True, modes=8), ValueError, "5"),
+        (lambda x, c: gw.nufft.type2(x, np.ones((8, 8)), modes=6), ValueError, "6"),
         (lambda x, c: gw.nufft.type1(np.where(x > 3, np.nan, x), c, 8), ValueError, "NaN"),
     ],
 )

@@ -40,6 +40,10 @@ def check(case, place, function, inputs, rounds=1):
         del result, gradients
 
 
+#: It makes an operator, which reads the times on the host.
+PLANNED_INSIDE = ["off resonance"]
+
+
 class Module(torch.nn.Module):
     def __init__(self, function):
         super().__init__()
@@ -49,7 +53,7 @@ class Module(torch.nn.Module):
         return self.function(*inputs)
 
 
-@pytest.mark.parametrize("name", names(pytest))
+@pytest.mark.parametrize("name", names(pytest, but=PLANNED_INSIDE))
 def test_a_whole_graph_compiles_with_its_gradient(name, torch_place):
     function, inputs = CASES[name].at(torch_place)
     compiled = torch.compile(lambda *x: function(*x), fullgraph=True, backend="aot_eager")
@@ -67,13 +71,13 @@ def test_inductor_compiles_it_and_replays_its_graphs(name, torch_place):
     check(CASES[name], torch_place, compiled, inputs, rounds=4)
 
 
-@pytest.mark.parametrize("name", names(pytest))
+@pytest.mark.parametrize("name", names(pytest, but=PLANNED_INSIDE))
 def test_an_exported_program_has_the_values_and_the_gradient(name, torch_place):
     function, inputs = CASES[name].at(torch_place)
     check(CASES[name], torch_place, torch.export.export(Module(function), inputs).module(), inputs)
 
 
-@pytest.mark.parametrize("name", names(pytest))
+@pytest.mark.parametrize("name", names(pytest, but=PLANNED_INSIDE))
 def test_opcheck_passes_for_each_operation(name, torch_place):
     calls = {}
 
@@ -161,4 +165,30 @@ def test_the_operations_in_stored_programs_still_run(name):
         np.array(parts) @ [1, 1j] if is_complex else np.array(parts) for is_complex, parts in arrays
     ]
     result = torch.ops.gridwave.run(*operation, *map(torch.from_numpy, inputs[:-1]))
-    assert_close(host(result), inputs[-1], 1e-10)
+    actual, expected = host(result), inputs[-1]
+    if name == "Sense":
+        # It is the spectrum of a convolution, which reads only the distances between two pixels.
+        distances = (..., *np.ix_(*(np.arange(1 - n, n) for n in operation[1])))
+        actual, expected = (np.fft.ifft2(own)[distances] for own in (actual, expected))
+    assert_close(actual, expected, 1e-10)
+
+
+def test_a_compiled_operator_follows_its_learnt_field_and_gives_nan_outside_its_band(torch_place):
+    put, mri = torch_place.put, gw.imaging.mri
+    sense = mri.Sense(mri.Trajectory(put(np.zeros((1, 3))), 2), put(np.ones((1, 2), complex)))
+    field, times, image = put((np.array([0.0, 50.0]), np.arange(3) / 400, np.ones(2, complex)))
+    with pytest.raises(ValueError, match="needs a band"):
+        mri.OffResonance(sense, field.requires_grad_(), times)
+    with pytest.raises(ValueError, match="outside the band"):
+        mri.OffResonance(sense, field, times, band=(0, 40))
+    operator = mri.OffResonance(sense, field, times, band=(0, 120), tolerance=1e-9)
+    last = torch.compile(
+        lambda x: operator.forward(x)[0, 2].real, fullgraph=True, backend="aot_eager"
+    )
+    last(image).backward()
+    assert_close(host(field.grad), np.array([0, -2 * np.pi / 200]), 1e-5)
+    with torch.no_grad():
+        field[1] = 100
+        assert abs(last(image)) < 1e-5
+        field[1] = 121
+        assert last(image).isnan()

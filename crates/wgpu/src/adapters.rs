@@ -18,6 +18,8 @@ pub enum Profile {
     Baseline,
     /// As the full one, with no bounds checks even in a debug build.
     Unchecked,
+    /// As the full one, with shared memory standing in for matrix units. It tests their kernels.
+    Matrices,
 }
 
 impl Profile {
@@ -28,14 +30,14 @@ impl Profile {
             | Features::SHADER_FLOAT32_ATOMIC
             | Features::SHADER_INT64_ATOMIC_ALL_OPS;
         match self {
-            Self::Full | Self::Unchecked => adapter.features() & useful,
+            Self::Full | Self::Unchecked | Self::Matrices => adapter.features() & useful,
             Self::Baseline => Features::empty(),
         }
     }
 
     pub(crate) fn limits(self, adapter: &Adapter) -> Limits {
         match self {
-            Self::Full | Self::Unchecked => adapter.limits(),
+            Self::Full | Self::Unchecked | Self::Matrices => adapter.limits(),
             Self::Baseline => Limits::default().or_worse_values_from(&adapter.limits()),
         }
     }
@@ -121,6 +123,8 @@ pub(crate) fn capabilities(adapter: &Adapter, device: &wgpu::Device) -> Capabili
         i64_atomics: features
             .contains(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS),
         vector_atomics: false,
+        fast_f64: false,
+        matrix_units: false,
     }
 }
 

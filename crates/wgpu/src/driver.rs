@@ -63,7 +63,10 @@ impl Wgpu {
             Error::new(ErrorKind::Unavailable, format!("cannot open {name} ({error}); {remedy}"))
         })?;
         exit::precede_driver();
-        let capabilities = adapters::capabilities(adapter, &device);
+        let mut capabilities = adapters::capabilities(adapter, &device);
+        if profile == Profile::Matrices {
+            (capabilities.matrix_units, capabilities.fast_f64) = (true, true);
+        }
         let device = Device::new(device);
         let queue = Arc::new(Mutex::new(Queue::new(device.clone(), queue)?));
         let open = Open { flusher: Some(Flusher::start(Arc::clone(&queue))?), queue, device };

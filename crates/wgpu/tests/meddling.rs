@@ -154,7 +154,7 @@ fn points_that_leave_their_bins_while_they_are_sorted_are_an_error(bench: &Bench
     let spec = NufftSpec {
         precision: Precision::Single,
         modes: [256].into_iter().collect(),
-        order: ModeOrder::Centred,
+        orders: [ModeOrder::Centred].into_iter().collect(),
         tolerance: 1e-4,
         periods: [Period { length: 1.0, origin: 0.0 }].into_iter().collect(),
         purpose: Purpose::Transform,

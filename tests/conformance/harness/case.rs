@@ -23,6 +23,8 @@ pub enum Need {
     Time,
     /// A logical device that no other case uses, so that its memory figures are this case's.
     OwnDevice,
+    /// Matrix units in both precisions. On wgpu, threads stand in for them.
+    Matrices,
     /// This much device memory. Such cases run one at a time.
     Gibibytes(usize),
 }

@@ -80,6 +80,14 @@ impl Settings {
                     device = backend.separate()?;
                     None
                 }
+                Need::Matrices if backend == Backend::Wgpu => {
+                    device = gridwave::dynamic::testing::open_wgpu_matrices(0)?;
+                    None
+                }
+                Need::Matrices => {
+                    let has_any = gridwave::dynamic::testing::has_matrix_units(&device);
+                    (!has_any).then(|| "the device has no matrix units".into())
+                }
                 Need::Gibibytes(count) => {
                     _turn = Some(LARGE_CASE.lock().unwrap_or_else(PoisonError::into_inner));
                     (!has_room(&device, count)?).then(|| format!("needs {count} GiB on the device"))

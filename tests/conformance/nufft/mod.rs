@@ -10,11 +10,13 @@ mod exact;
 mod floors;
 mod gradients;
 mod gridding;
+mod matrices;
 mod operators;
 mod options;
 pub mod plan;
 pub mod problem;
 mod promise;
+mod real;
 mod reuse;
 mod scratch;
 mod sets;
@@ -33,7 +35,9 @@ pub fn cases() -> Vec<Cases> {
         floors::cases(),
         type3::cases(),
         type3_edges::cases(),
+        matrices::cases(),
         options::cases(),
+        real::cases(),
         reuse::cases(),
         sets::cases(),
         shuffled::cases(),

@@ -62,7 +62,7 @@ pub struct Arguments {
     /// The values at the ends of a PNG's colour bar [default: the image's, at most 6 decades]
     #[arg(long, value_name = "LOW,HIGH", value_parser = Span::parse, allow_hyphen_values = true)]
     pub range: Option<Span>,
-    /// The type to compute in [default: f64, if the device has it]
+    /// The type to compute in [default: f64 where that is fast, else f32]
     #[arg(long, value_enum)]
     pub precision: Option<Precision>,
     /// Give the same bits in every run on the same device

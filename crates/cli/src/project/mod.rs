@@ -50,8 +50,8 @@ pub fn run(arguments: &Arguments, device: &Device, console: Console) -> Result<(
         lengths = format!("{neighbours} {lengths}");
     }
     let frame = Frame::new(&space, arguments, &particles)?;
-    let widest = if device.supports_f64() { Precision::F64 } else { Precision::F32 };
-    let (image, precision) = match arguments.precision.unwrap_or(widest) {
+    let usual = if device.has_fast_f64() { Precision::F64 } else { Precision::F32 };
+    let (image, precision) = match arguments.precision.unwrap_or(usual) {
         Precision::F32 => (draw::<f32>(arguments, &particles, &frame, device)?, Sample::F32),
         Precision::F64 => (draw::<f64>(arguments, &particles, &frame, device)?, Sample::F64),
     };

@@ -138,6 +138,10 @@ pub(crate) mod wgpu {
     pub(crate) fn open_unchecked(index: usize) -> Result<AnyBackend> {
         Ok(Box::new(Gpu::new(Wgpu::open(index, Profile::Unchecked)?)))
     }
+
+    pub(crate) fn open_matrices(index: usize) -> Result<AnyBackend> {
+        Ok(Box::new(Gpu::new(Wgpu::open(index, Profile::Matrices)?)))
+    }
 }
 
 /// Stands in for the module of a backend whose feature is off.
@@ -171,7 +175,7 @@ macro_rules! when_left_out {
 }
 
 when_left_out!(cuda, "cuda", open_compiler(u32));
-when_left_out!(wgpu, "wgpu", open_baseline(usize), open_unchecked(usize));
+when_left_out!(wgpu, "wgpu", open_baseline(usize), open_unchecked(usize), open_matrices(usize));
 
 #[cfg(test)]
 mod tests {

@@ -30,7 +30,7 @@ thread_local! {
 /// # use gridwave::Device;
 /// let device = Device::open("cpu")?; // or "cuda", "cuda:1", "wgpu"
 /// assert_eq!(device, Device::cpu());
-/// assert!(device.is_cpu() && device.supports_f64() && device.supports_i64());
+/// assert!(device.is_cpu() && device.supports_f64() && device.has_fast_f64() && device.supports_i64());
 /// println!("{} is a {}", device.name(), device.product());
 /// # gridwave::Result::<()>::Ok(())
 /// ```
@@ -137,6 +137,12 @@ impl Device {
     /// Whether the device computes in `f64`. Every device can store, copy and transfer it.
     pub fn supports_f64(&self) -> bool {
         self.properties().f64
+    }
+
+    /// Whether `f64` is known to take at most a few times as long as `f32`, as on a CPU or a GPU for data
+    /// centres. Most GPUs take 32 or 64 times as long, and wgpu does not tell.
+    pub fn has_fast_f64(&self) -> bool {
+        self.properties().fast_f64
     }
 
     /// Whether the device computes in `i64`. Every device can store, copy and transfer it.

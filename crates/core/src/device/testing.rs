@@ -31,6 +31,12 @@ pub fn open_wgpu_unchecked(index: usize) -> Result<Device> {
     during("device.open", || Ok(Device::new(name, DeviceKind::Wgpu, wgpu::open_unchecked(index)?)))
 }
 
+/// A wgpu device that runs the kernels for matrix units, slowly.
+pub fn open_wgpu_matrices(index: usize) -> Result<Device> {
+    let name = format!("wgpu-matrices:{index}#{}", NEXT_NUMBER.fetch_add(1, Ordering::Relaxed));
+    during("device.open", || Ok(Device::new(name, DeviceKind::Wgpu, wgpu::open_matrices(index)?)))
+}
+
 /// A device that compiles every kernel for `sm_<architecture>` and runs none.
 pub fn open_cuda_compiler(architecture: u32) -> Result<Device> {
     let name = format!("cuda-compiler:sm_{architecture}");
@@ -47,4 +53,14 @@ pub fn ration_memory(device: &Device, requests: Option<u64>) {
 /// The kernels that `device` has written for its driver to compile.
 pub fn kernels_written(device: &Device) -> usize {
     device.backend().kernels_written()
+}
+
+/// Those of them that compute in `f64`.
+pub fn kernels_in_f64(device: &Device) -> usize {
+    device.backend().kernels_in_f64()
+}
+
+/// Whether its NUFFTs may take matrix products, in both precisions.
+pub fn has_matrix_units(device: &Device) -> bool {
+    device.properties().matrix_units && device.has_fast_f64()
 }

@@ -17,18 +17,20 @@
 //!
 //! Values may be any [`Input`](crate::Input). A slice takes the shape of one item.
 //!
-//! A [`NufftOperator`] adds load and store callbacks. A [`GriddingPlan`] only spreads and
-//! interpolates.
+//! A [`NufftOperator`] adds load and store callbacks. A [`RealNufftPlan`] takes real values to half
+//! of the modes, and back. A [`GriddingPlan`] only spreads and interpolates.
 
 mod gridding;
 mod operator;
 mod plan;
+mod real;
 mod shared;
 mod type3;
 
 pub use gridding::GriddingPlan;
 pub use operator::NufftOperator;
 pub use plan::NufftPlan;
+pub use real::RealNufftPlan;
 pub use type3::Type3Plan;
 
 pub use crate::options::{ModeOrder, NufftOptions};

@@ -1,4 +1,4 @@
-//! What the three kinds of plan do alike.
+//! What the kinds of plan do alike.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use super::operator::NufftOperator;
 use crate::dynamic::nufft::{Direction, Plan};
 use crate::dynamic::{Tensor, Values};
 use crate::error::during;
-use crate::{Array, ArrayMut, Complex, Input, IntoExpr, Real, Result, Sign, Summary};
+use crate::{Array, ArrayMut, Element, Input, IntoExpr, Real, Result, Sign, Summary};
 
 /// A plan in the precision `T`.
 #[derive(Clone)]
@@ -21,22 +21,22 @@ impl<T: Real> Typed<T> {
         Self { plan: Arc::new(plan), precision: PhantomData }
     }
 
-    pub fn run(
+    pub fn run<E: Element>(
         &self,
         direction: Direction,
         sign: Sign,
         input: impl Input,
-    ) -> Result<Array<Complex<T>>> {
+    ) -> Result<Array<E>> {
         let run = |input: Values<'_>| self.plan.run(direction, sign, input);
         input.lend_as(self.plan.item_shape(direction), run).map(Array::typed)
     }
 
-    pub fn run_into(
+    pub fn run_into<E: Element>(
         &self,
         direction: Direction,
         sign: Sign,
         input: impl Input,
-        output: ArrayMut<'_, Complex<T>>,
+        output: ArrayMut<'_, E>,
     ) -> Result<()> {
         let run = |input: Values<'_>| {
             self.plan.run_into(direction, sign, input, output.into_destination())

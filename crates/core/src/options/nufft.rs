@@ -118,7 +118,8 @@ impl NufftOptions {
             ModeOrder::Centred => hal::ModeOrder::Centred,
             ModeOrder::Fft => hal::ModeOrder::Fft,
         };
-        Ok(NufftSpec { order, batch: self.batch, deterministic: self.deterministic, ..spec })
+        spec.orders.fill(order);
+        Ok(NufftSpec { batch: self.batch, deterministic: self.deterministic, ..spec })
     }
 
     /// The error that a plan stays under, if its largest `phase` is so many radians. If too little

@@ -45,6 +45,7 @@ impl Choice {
         }
         let spec = NufftSpec {
             modes: axes.iter().map(|&axis| spec.modes[axis]).collect(),
+            orders: axes.iter().map(|&axis| spec.orders[axis]).collect(),
             periods: axes.iter().map(|&axis| spec.periods[axis]).collect(),
             ..spec.clone()
         };

@@ -47,7 +47,7 @@ impl Deconvolution {
                     );
                 },
             )?;
-            SpreadKernel::complete_deconvolution(&mut factors, cells, spec.order);
+            SpreadKernel::complete_deconvolution(&mut factors, cells, spec.orders[axis]);
             let view = View::contiguous(factors.into_buffer(), T::DTYPE, &[spec.modes[axis]]);
             Ok((view, spec.modes.len() - axis))
         };

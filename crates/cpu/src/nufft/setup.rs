@@ -30,7 +30,7 @@ impl<T: Real> Setup<T> {
         let NufftSpec {
             precision,
             modes,
-            order,
+            orders,
             tolerance,
             periods,
             purpose,
@@ -41,10 +41,14 @@ impl<T: Real> Setup<T> {
         if !is_small || !matches!(purpose, Purpose::Transform) {
             return new().map(Arc::new);
         }
-        let kinds = [*precision as usize, *order as usize, usize::from(*deterministic)];
+        let kinds = [*precision as usize, usize::from(*deterministic)];
         let counts = [batch.unwrap_or(0), sets, points].into_iter().chain(modes.iter().copied());
         let reals = periods.iter().flat_map(|period| [period.length, period.origin]);
-        let key = kinds.into_iter().chain(counts).map(|number| number as u64);
+        let key = kinds
+            .into_iter()
+            .chain(orders.iter().map(|&order| order as usize))
+            .chain(counts)
+            .map(|number| number as u64);
         let key: TableKey = key.chain(reals.chain([*tolerance]).map(f64::to_bits)).collect();
         let bytes = |_: &Self| (8 << 10) + modes.iter().sum::<usize>() * size_of::<T>();
         Ok(cpu.cached(key, new, bytes)?.into_arc())

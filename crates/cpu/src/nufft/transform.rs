@@ -133,7 +133,8 @@ impl<T: Real> Plan<T> {
         };
         let (tiling, threads) = (&self.stencil.tiling, self.threads(sets.len()));
         let (length, factors) = (tiling.cells[2], deconvolution.last());
-        let window = self.spec.order.window(factors.layout.len(), length);
+        let order = self.setup.choice.on_axes.orders[1];
+        let window = order.window(factors.layout.len(), length);
         let fft = StripFft::new(cpu, self.spec.precision, length, sign, window, factors)?;
         Ok(Some(Strips { cpu, tiling, table, fft, threads, sets }))
     }
@@ -141,9 +142,10 @@ impl<T: Real> Plan<T> {
     /// The pruned FFT between fine grids and modes of the shape `[batch.., modes..]`, but for the
     /// axis that strips transform.
     fn fft(&self, kind: NufftKind, sign: Sign, shape: &[usize]) -> FftSpec {
-        let NufftSpec { precision, ref modes, order, .. } = self.spec;
+        let NufftSpec { precision, ref modes, ref orders, .. } = self.spec;
         let fft_axis = |(&number, &cells): (&usize, &usize)| {
-            let (whole, kept) = (Window::leading(cells), order.window(modes[number], cells));
+            let (whole, kept) =
+                (Window::leading(cells), orders[number].window(modes[number], cells));
             let (input, output) =
                 if kind == NufftKind::Type1 { (whole, kept) } else { (kept, whole) };
             FftAxis { axis: shape.len() - modes.len() + number, length: cells, input, output }

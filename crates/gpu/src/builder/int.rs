@@ -210,7 +210,9 @@ fn fold(op: Binary, ty: Type, a: i64, b: i64) -> i64 {
         Binary::ShiftLeft => a << b,
         Binary::ShiftRight if ty == Type::U64 => (a as u64 >> b) as i64,
         Binary::ShiftRight => a >> b,
-        Binary::Less | Binary::LessEqual | Binary::Equal => unreachable!("these give a Bool"),
+        Binary::Less | Binary::LessEqual | Binary::Equal | Binary::PackHalves => {
+            unreachable!("these are not operations on integers")
+        }
     }
 }
 

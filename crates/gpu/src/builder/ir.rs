@@ -1,6 +1,6 @@
 //! What the builder records and the renderers print: structured code in single assignment form.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use gridwave_hal::Precision;
 use smallvec::SmallVec;
 
@@ -123,6 +123,19 @@ pub enum Binary {
     Less,
     LessEqual,
     Equal,
+    /// The `U32` that holds the nearest `f16` to each of two `F32`, the first in its lower bits. Only
+    /// PTX has it.
+    PackHalves,
+}
+
+/// What the threads of a warp do together, with a `U32`. Only PTX has warps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Warp {
+    /// Gives the value of the thread whose number differs in these bits.
+    Exchange(usize),
+    Greatest,
+    /// Gives a bit for each thread's `Bool`.
+    Votes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -151,6 +164,9 @@ pub enum Expression {
     Call(usize, Value, Value),
     /// A whole element, which may be a vector.
     Load(Space, Value),
+    /// So many scalars of an array of them, as a vector that is aligned. Only PTX has it.
+    LoadRun(Space, Value, usize),
+    Warp(Warp, Value),
     /// One scalar of a vector.
     Lane(Value, usize),
     /// The present value of a variable.
@@ -171,10 +187,14 @@ pub enum Statement {
     Store(Space, Value, Lanes),
     /// Adds a vector of `f32` in one atomic operation.
     AtomicAddVector(Space, Value, Lanes),
+    /// Makes the register a vector: a thread's share of a warp's product of the first two matrices, plus
+    /// the third. Factors in words are pairs of `f16`.
+    Multiply(Register, [Lanes; 3]),
     If(Value, Vec<Statement>),
     Loop(Vec<Statement>),
     BreakUnless(Value),
     Barrier,
+    WarpBarrier,
 }
 
 /// The declaration of a bound buffer.
@@ -223,6 +243,8 @@ pub struct Module {
     pub types: HashSet<Type>,
     /// The arrays that atomic operations touch.
     pub atomic: HashSet<Space>,
+    /// For each type, the shared array through which threads stand in for a warp.
+    pub boards: HashMap<Type, Space>,
     /// Each calls only earlier ones.
     pub routines: Vec<Routine>,
     pub body: Vec<Statement>,
@@ -245,7 +267,11 @@ impl Expression {
     fn operands(self) -> Lanes {
         match self {
             Self::Read(_) => Lanes::new(),
-            Self::Unary(_, a) | Self::Load(_, a) | Self::Lane(a, _) => [a][..].into(),
+            Self::Unary(_, a)
+            | Self::Load(_, a)
+            | Self::LoadRun(_, a, _)
+            | Self::Lane(a, _)
+            | Self::Warp(_, a) => [a][..].into(),
             Self::Binary(_, a, b) | Self::Call(_, a, b) | Self::Atomic(_, _, a, b) => {
                 [a, b][..].into()
             }
@@ -281,7 +307,8 @@ pub fn prune(block: &mut Vec<Statement>, live: &mut HashSet<Origin>) {
                 prune(body, live);
                 Lanes::new()
             }
-            Statement::Barrier => Lanes::new(),
+            Statement::Multiply(_, matrices) => matrices.iter().flatten().copied().collect(),
+            Statement::Barrier | Statement::WarpBarrier => Lanes::new(),
         };
         live.extend(read.iter().map(|value| value.origin));
         true

@@ -5,8 +5,10 @@ use std::marker::PhantomData;
 use gridwave_hal::Precision;
 
 use super::ir::{Atomic, Element, Expression, Shared, Space, Statement, Type, Value};
-use super::recorder::{emit, fresh, lanes_of, module, pure};
+use super::recorder::{capabilities, emit, fresh, lanes_of, module, pure};
 use super::{Complex, Int, Real, Traced, Var, pick, repeat_while, select, when};
+
+const PACKET_BYTES: usize = 16;
 
 /// An array of `T`, each of which is one aligned vector. Indices are not checked.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -125,6 +127,30 @@ impl Memory<Int> {
 }
 
 impl Memory<Real> {
+    /// The packet that starts at `first`.
+    pub fn load_packet(self, first: Int) -> Vec<Real> {
+        let (ty, len) = (self.ty(), PACKET_BYTES / self.ty().size());
+        if !capabilities().is_ptx() {
+            return (0..len).map(|step| self.load(first + step)).collect();
+        }
+        let packet = fresh(ty, Expression::LoadRun(self.space, first.value, len));
+        (0..len).map(|lane| Real(pure(ty, Expression::Lane(packet, lane)))).collect()
+    }
+
+    pub fn clear_packet(self, first: Int) {
+        let zeros = vec![Real::constant(self.ty(), 0.0); PACKET_BYTES / self.ty().size()];
+        match capabilities().is_ptx() {
+            true => emit(Statement::Store(
+                self.space,
+                first.value,
+                zeros.iter().map(|zero| zero.0).collect(),
+            )),
+            false => {
+                (0..).zip(zeros).for_each(|(step, zero): (usize, _)| self.store(first + step, zero))
+            }
+        }
+    }
+
     /// Adds `amount` atomically, on a device that can.
     pub fn accumulate(self, index: Int, amount: Real) {
         self.atomic(
@@ -151,7 +177,7 @@ pub enum Packets {
 impl Packets {
     /// The reals in a packet.
     pub fn lanes(precision: Precision) -> usize {
-        16 / precision.real().size()
+        PACKET_BYTES / precision.real().size()
     }
 
     /// A shared array of `len` reals, which is a whole number of packets.
@@ -199,6 +225,18 @@ pub enum Accumulator {
 }
 
 impl Accumulator {
+    /// Adds to the real `part` of a sum if that is 0, and else to its imaginary part.
+    pub fn add_part(self, index: Int, part: Int, amount: Real) {
+        let zero = amount.like(0.0);
+        match self {
+            Self::Vectors(_) => {
+                let [re, im] = select(part.eq(0), [amount, zero], [zero, amount]);
+                self.add(index, Complex::new(re, im));
+            }
+            Self::Parts(sums) => sums.accumulate(index * 2 + part, amount),
+        }
+    }
+
     pub fn add(self, index: Int, amount: Complex) {
         match self {
             Self::Vectors(sums) => {

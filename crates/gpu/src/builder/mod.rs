@@ -23,8 +23,8 @@
 //! multiplications by zero that a particular size does not need disappear.
 //!
 //! From the bottom, the layers are the [`ir`] and its [`recorder`]; truth values, variables and
-//! branches, which serve any [`Traced`] type; the numbers; loops and memory; and a [`Kernel`] with
-//! its [`Arguments`].
+//! branches, which serve any [`Traced`] type; the numbers; loops and memory; what a [`warp`] does
+//! together, and its [`matrix`] products; and a [`Kernel`] with its [`Arguments`].
 
 mod arguments;
 mod boolean;
@@ -34,11 +34,13 @@ mod control;
 mod int;
 pub mod ir;
 mod kernel;
+pub mod matrix;
 mod memory;
 mod real;
 mod recorder;
 mod routine;
 mod variable;
+pub mod warp;
 
 pub use arguments::Arguments;
 pub use boolean::Bool;

@@ -2,7 +2,6 @@
 
 use gridwave_hal::DType;
 
-use crate::Language;
 use crate::builder::{Int, Real, Type, capabilities, select};
 use crate::exact::word;
 
@@ -16,7 +15,7 @@ pub fn widened(bits: Int, dtype: DType) -> Real {
     let bits = bits.cast(Type::U32);
     if dtype == DType::BF16 {
         return Real::from_bits(bits << 16);
-    } else if matches!(capabilities().language, Language::Ptx(_)) {
+    } else if capabilities().is_ptx() {
         return Real::from_half(bits);
     }
     let size = bits & word(0x7fff);

@@ -5,7 +5,6 @@ use gridwave_hal::{DType, Layout, View};
 use super::datum::register_type;
 use super::place::of_lane;
 use super::{Datum, Place};
-use crate::Language;
 use crate::builder::{Arguments, Complex, Int, Memory, Real, Type};
 use crate::exact::word;
 
@@ -75,7 +74,7 @@ impl Storage {
         let View { buffer, dtype, layout } = view;
         let (size, span) = (dtype.size(), layout.span());
         let needed = Some(span.start as usize * size..span.end as usize * size);
-        let packs = size < 4 && matches!(arguments.capabilities().language, Language::Wgsl { .. });
+        let packs = size < 4 && !arguments.capabilities().is_ptx();
         let ty = stored_type(*dtype);
         let is_opaque =
             size == 8 && !(arguments.capabilities().f64 && arguments.capabilities().i64);

@@ -3,11 +3,12 @@
 //! Costs are picoseconds on an H100, and those of memory are for each byte of a complex element.
 //! Only their ratios matter.
 
+use gridwave_hal::Precision;
 use gridwave_hal::fft::next_smooth;
 use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose, fine_grids, standard_grid};
 
 use super::fixed::FixedPoint;
-use super::pencils::Pencils;
+use super::pencils::{Pencils, matrices};
 use super::strips::{self, Strips};
 use crate::Capabilities;
 use crate::fft::Limits;
@@ -31,6 +32,15 @@ const FIXED_POINT: f64 = 4.2;
 /// Weighing one point for one cell of a window, and for one that a thread loads for itself.
 const WINDOW_WEIGHT: f64 = 0.018;
 const LOADED_WEIGHT: f64 = 0.06;
+/// Such a thread's polynomial for one cell on one axis.
+const POLYNOMIAL: f64 = 0.12;
+/// A point's turn in a sweep, whatever the window.
+const SWEPT_POINT: f64 = 3.5;
+/// A warp's pass over the points of a step, and each cell of its products.
+const SINGLE_PRODUCT: [f64; 2] = [45.0, 0.08];
+const DOUBLE_PRODUCT: [f64; 2] = [14.0, 0.035];
+/// Products and their traffic run side by side, so only this part of the shorter one counts.
+const EXPOSED: f64 = 0.5;
 /// In strips, a cell never reaches device memory but a weight is not shared.
 const STRIP_CELL: f64 = 0.6;
 const STRIP_WEIGHT: f64 = 0.12;
@@ -83,7 +93,9 @@ impl Problem<'_> {
         self.cheapest(self.grids(strips::RING).filter(suits), |grid| {
             let weights = count * grid.kernel.width() * Strips::rows(grid);
             let unevenness = if grid.cells[1].is_power_of_two() { 1.0 } else { MIXED_RADICES };
-            let work = STRIP_CELL * unevenness * cells(grid) + STRIP_WEIGHT * weights as f64;
+            let work = STRIP_CELL * unevenness * cells(grid)
+                + STRIP_WEIGHT * weights as f64
+                + SWEPT_POINT / 2.0 * count as f64;
             (work, Strips::bins(grid).strides(grid).1)
         })
     }
@@ -125,17 +137,35 @@ impl Problem<'_> {
             false => SCALAR_ATOMICS,
         };
         let touches = count as f64 * width.pow(spec.modes.len() as u32) as f64;
-        let price = |pencils: Pencils| {
-            let traffic = WINDOW_TRAFFIC * touches.min(cells(grid) * pencils.overlap(width));
-            let weights = WINDOW_WEIGHT * (count * pencils.volume()) as f64;
-            let spreading = weights + atomics * traffic;
-            let interpolation =
-                if pencils.interpolates() { weights + traffic } else { LOADED_WEIGHT * touches };
-            // A plan serves both types.
-            (pencils, spreading.midpoint(interpolation))
+        let work = |pencils: &Pencils, atomics: f64| {
+            let (covered, volume) = (cells(grid) * pencils.overlap(), pencils.volume() as f64);
+            if !pencils.has_matrices() {
+                let weights = count as f64 * (SWEPT_POINT + WINDOW_WEIGHT * volume);
+                return weights + atomics * WINDOW_TRAFFIC * touches.min(covered);
+            }
+            let passes = matrices::passes(pencils, spec.precision, grid, count);
+            let (computed, warps) = pencils.products();
+            let [pass, cell] =
+                if spec.precision == Precision::Single { SINGLE_PRODUCT } else { DOUBLE_PRODUCT };
+            let products = passes * (pass * warps as f64 + cell * computed as f64);
+            let traffic = atomics * WINDOW_TRAFFIC * covered.min(passes * volume);
+            products.max(traffic) + EXPOSED * products.min(traffic)
         };
-        let priced =
-            Pencils::candidates(spec.precision, grid, count, is_fixed).into_iter().map(price);
+        let by_threads =
+            LOADED_WEIGHT * touches + POLYNOMIAL * (count * width * spec.modes.len()) as f64;
+        let price = |pencils: Pencils| {
+            let interpolation = match pencils.has_matrices() {
+                _ if !pencils.interpolates => by_threads,
+                true => matrices::for_interpolation(device, spec.precision, grid, &pencils)
+                    .map_or(f64::INFINITY, |own| work(&own, 1.0)),
+                false => work(&pencils, 1.0),
+            };
+            // A plan serves both types.
+            let both = work(&pencils, atomics).midpoint(interpolation);
+            (pencils, both)
+        };
+        let swept = Pencils::candidates(spec.precision, grid, count, is_fixed);
+        let priced = swept.into_iter().chain(matrices::candidates(device, spec, grid)).map(price);
         priced.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there is always a window")
     }
 

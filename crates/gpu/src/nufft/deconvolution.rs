@@ -12,7 +12,7 @@ use crate::Gpu;
 struct Key {
     precision: Precision,
     modes: Shape,
-    order: ModeOrder,
+    orders: Vec<ModeOrder>,
     cells: Shape,
     /// The bits of the kernel's coefficients.
     kernel: Vec<u64>,
@@ -27,12 +27,20 @@ pub struct Deconvolution {
 
 impl Deconvolution {
     pub fn new(gpu: &Gpu, spec: &NufftSpec, grid: &FineGrid) -> Result<Arc<Self>> {
-        let NufftSpec { precision, order, ref modes, .. } = *spec;
+        let NufftSpec { precision, ref orders, ref modes, .. } = *spec;
         let kernel = grid.kernel.polynomials().iter().flatten().map(|c| c.to_bits()).collect();
-        let key = Key { precision, modes: modes.clone(), order, cells: grid.cells.clone(), kernel };
+        let key = Key {
+            precision,
+            modes: modes.clone(),
+            orders: orders.to_vec(),
+            cells: grid.cells.clone(),
+            kernel,
+        };
         gpu.cached(&key, |gpu| {
-            let axis = |(&modes, &cells)| grid.kernel.deconvolution(modes, cells, order);
-            let factors: Vec<_> = modes.iter().zip(&grid.cells).flat_map(axis).collect();
+            let axis = |axis: usize| {
+                grid.kernel.deconvolution(modes[axis], grid.cells[axis], orders[axis])
+            };
+            let factors: Vec<_> = (0..modes.len()).flat_map(axis).collect();
             let bytes = factors.len() * precision.real().size() + size_of_val(&key.kernel[..]);
             let factors = gpu.table(precision, &factors)?;
             Ok((Self { precision, modes: modes.clone(), factors }, bytes))

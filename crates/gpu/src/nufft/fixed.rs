@@ -9,8 +9,7 @@ use gridwave_hal::{Buffer, DType, Formula, Precision, Result, View};
 
 use super::batch::{Batch, Items};
 use crate::builder::{
-    Arguments, Complex, Int, Kernel, Memory, Real, THREADS, Type, global_thread, group, select,
-    thread, when,
+    Arguments, Int, Kernel, Memory, Real, THREADS, Type, global_thread, group, select, thread, when,
 };
 use crate::exact::{Decoded, power_of_two, word, words_of};
 use crate::hooks::{Hook, layouts};
@@ -93,21 +92,20 @@ impl FixedSums {
         power_of_two(Int::from(0) - self.exponent(item), self.unit.ty())
     }
 
-    /// Adds the `amount` of a `piece`. In `f32` each piece rounds at a threshold of its own, or the
-    /// equal amounts of a vast crowd, far below the largest value, would all lose the same.
-    pub fn add(&self, cell: Int, amount: Complex, piece: Int) {
-        let spun = (piece.cast(Type::U32) * word(GOLDEN_TURN)).cast(Type::I32);
-        // Just under half a unit at most, so that zero stays zero.
-        let dither = Real::from_int(Type::F32, spun) * (0.9999 / WORD);
-        for (number, part) in [amount.re, amount.im].into_iter().enumerate() {
-            let units = part * self.unit;
-            if part.ty() == Type::F32 {
-                self.arrays[number].add_real(cell, units + dither);
-            } else {
-                let whole = units.floor();
-                self.arrays[0].add_real(cell * 2 + number, whole);
-                self.arrays[1].add_real(cell * 2 + number, (units - whole) * WORD);
-            }
+    /// Adds the `amount` of a `piece` to the part with this `number`. In `f32` each piece rounds at a
+    /// threshold of its own, or the equal amounts of a vast crowd, far below the largest value, would
+    /// all lose the same.
+    pub fn add(&self, cell: Int, number: usize, amount: Real, piece: Int) {
+        let units = amount * self.unit;
+        if amount.ty() == Type::F32 {
+            let spun = (piece.cast(Type::U32) * word(GOLDEN_TURN)).cast(Type::I32);
+            // Just under half a unit at most, so that zero stays zero.
+            let dither = Real::from_int(Type::F32, spun) * (0.9999 / WORD);
+            self.arrays[number].add_real(cell, units + dither);
+        } else {
+            let whole = units.floor();
+            self.arrays[0].add_real(cell * 2 + number, whole);
+            self.arrays[1].add_real(cell * 2 + number, (units - whole) * WORD);
         }
     }
 

@@ -51,7 +51,11 @@ impl Plan {
 
     /// The way that it spreads and interpolates, for people to read.
     pub fn method(&self) -> String {
-        let way = if matches!(self.method, Method::Strips(_)) { "strips" } else { "pencils" };
+        let way = match &self.method {
+            Method::Strips(_) => "strips",
+            Method::Grid(pencils) if pencils.has_matrices() => "matrix products on pencils",
+            Method::Grid(_) => "pencils",
+        };
         format!("{way} of {}", self.points.grid)
     }
 

@@ -51,7 +51,7 @@ pub struct Sorted {
     pub precision: Precision,
     cells: Memory<Int>,
     offsets: Memory<Real>,
-    weights: Arc<Weights>,
+    pub kernel: Arc<Weights>,
 }
 
 impl Sorted {
@@ -65,12 +65,12 @@ impl Sorted {
             precision: points.precision,
             cells: arguments.read(&points.cells, Type::I32),
             offsets: arguments.read(&points.offsets, points.precision),
-            weights: Arc::clone(&points.weights),
+            kernel: Arc::clone(&points.weights),
         }
     }
 
     pub fn width(&self) -> usize {
-        self.weights.width
+        self.kernel.width
     }
 
     /// The first cell that `point` touches on `axis`.
@@ -78,8 +78,12 @@ impl Sorted {
         self.cells.load(self.total * axis + point)
     }
 
+    pub fn offset(&self, point: Int, axis: usize) -> Real {
+        self.offsets.load(self.total * axis + point)
+    }
+
     /// The weights of that cell and the following ones.
     pub fn weights(&self, point: Int, axis: usize) -> Vec<Real> {
-        self.weights.at(self.offsets.load(self.total * axis + point))
+        self.kernel.at(self.offset(point, axis))
     }
 }

@@ -25,8 +25,9 @@ pub struct Bins {
     pub widths: Shape,
     /// The axes, from the one whose bins are farthest apart in the order.
     pub nesting: Shape,
-    /// Each bin is cut into so many parts along the last axis, which are sorted as bins of their own.
+    /// Each bin is cut into so many parts along an axis, which are sorted as bins of their own.
     pub parts: usize,
+    pub cut_axis: usize,
 }
 
 impl Bins {
@@ -55,6 +56,7 @@ struct Binning {
     widths: Shape,
     strides: Vec<Int>,
     parts: Int,
+    cut_axis: usize,
     /// The points and the bins of each set, if there are several.
     sets: Option<[Int; 2]>,
 }
@@ -64,12 +66,11 @@ impl Binning {
     /// sort.
     fn bin(&self, position: Int, cells: &[Int]) -> Int {
         let mut bin = self.sets.map_or(0.into(), |[points, bins]| position / points * bins);
-        let mut part = Int::from(0);
         for ((&cell, &width), &stride) in cells.iter().zip(&self.widths).zip(&self.strides) {
             bin = bin + cell / width * stride;
-            part = cell % width * self.parts / width;
         }
-        bin * self.parts + part
+        let width = self.widths[self.cut_axis];
+        bin * self.parts + cells[self.cut_axis] % width * self.parts / width
     }
 }
 
@@ -173,6 +174,7 @@ pub fn sort(
         widths: bins.widths.clone(),
         strides: strides.iter().map(|&stride| arguments.index(stride)).collect(),
         parts: arguments.index(bins.parts),
+        cut_axis: bins.cut_axis,
         sets: (sets > 1).then(|| [count, bin_count].map(|number| arguments.index(number))),
     };
 

@@ -67,7 +67,7 @@ impl Plan {
     fn axis(&self, kind: NufftKind, axis: usize) -> FftAxis {
         let length = self.points.grid.cells[axis];
         let (cells, modes) =
-            (Window::leading(length), self.spec.order.window(self.spec.modes[axis], length));
+            (Window::leading(length), self.spec.orders[axis].window(self.spec.modes[axis], length));
         let (input, output) =
             if kind == NufftKind::Type1 { (cells, modes) } else { (modes, cells) };
         FftAxis { axis, length, input, output }
@@ -150,7 +150,9 @@ impl Part<'_> {
             }
         };
         let interpolate = |points: &Points, values: &Sink| {
-            if pencils::suits_interpolation(gpu.capabilities(), points, pencils) {
+            if pencils.has_matrices() && pencils.interpolates {
+                pencils::matrices::interpolate(gpu, points, pencils, partial, batch, values)
+            } else if pencils::suits_interpolation(gpu.capabilities(), points, pencils) {
                 pencils::interpolate(gpu, points, pencils, partial, batch, values)
             } else {
                 interpolate::interpolate(gpu, points, partial, batch, values)

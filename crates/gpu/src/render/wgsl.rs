@@ -96,6 +96,9 @@ fn line(module: &Module, statement: &Statement) -> String {
             format!("{} = {};", place(space, index), whole(lanes))
         }
         Statement::AtomicAddVector(..) => unreachable!("WGSL has no atomics on vectors"),
+        Statement::Multiply(..) | Statement::WarpBarrier => {
+            unreachable!("only PTX has it")
+        }
         Statement::If(condition, _) => format!("if ({}) {{", value(condition)),
         Statement::Loop(_) => "loop {".into(),
         Statement::BreakUnless(condition) => format!("if (!{}) {{ break; }}", value(condition)),
@@ -118,6 +121,7 @@ fn expression(module: &Module, ty: Type, expression: Expression) -> String {
         Expression::Load(space, index) => place(space, index),
         Expression::Lane(vector, lane) => format!("{}.{}", value(vector), LANES[lane]),
         Expression::Read(register) => format!("v{register}"),
+        Expression::LoadRun(..) | Expression::Warp(..) => unreachable!("only PTX has it"),
         Expression::Swap(..) => unreachable!("it takes a statement of its own"),
         Expression::Atomic(op, space, index, a) => {
             let function = match op {
@@ -153,6 +157,7 @@ fn binary(op: Binary, ty: Type, a: &str, b: &str) -> String {
         Binary::MulHigh => return format!("mul_high({a}, {b})"),
         Binary::Min => return format!("min({a}, {b})"),
         Binary::Max => return format!("max({a}, {b})"),
+        Binary::PackHalves => unreachable!("not every adapter converts halves"),
         Binary::Add => "+",
         Binary::Sub => "-",
         Binary::Mul => "*",

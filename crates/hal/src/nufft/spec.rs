@@ -55,8 +55,8 @@ pub struct NufftSpec {
     pub precision: Precision,
     /// The number of modes, at least 1, on each of 1 to 3 axes.
     pub modes: Shape,
-    /// Their order.
-    pub order: ModeOrder,
+    /// Their order on each axis.
+    pub orders: SmallVec<[ModeOrder; 3]>,
     /// The error to stay under, no less than a kernel can reach in this precision.
     pub tolerance: f64,
     /// One for each axis.
@@ -76,7 +76,7 @@ impl NufftSpec {
         Self {
             precision,
             modes: modes.into(),
-            order: ModeOrder::Centred,
+            orders: modes.iter().map(|_| ModeOrder::Centred).collect(),
             tolerance,
             periods: modes.iter().map(|_| Period::TURN).collect(),
             purpose: Purpose::Transform,
@@ -93,7 +93,7 @@ impl NufftSpec {
 
     /// The cell of the fine grid at which the origin of `axis` lies.
     pub fn origin_cell(&self, axis: usize) -> usize {
-        match (&self.purpose, self.order) {
+        match (&self.purpose, self.orders[axis]) {
             (Purpose::Gridding(_), ModeOrder::Centred) => self.modes[axis] / 2,
             _ => 0,
         }

@@ -94,7 +94,7 @@ impl Stages {
         let (rank, band) = (spans.len(), parts as f64 / BAND_PARTS as f64);
         let blank = NufftSpec {
             modes: [2 * parts; 3][..rank].into(),
-            order: ModeOrder::Fft,
+            orders: [ModeOrder::Fft; 3][..rank].into(),
             tolerance: STAGE_SHARE * whole.tolerance,
             periods: SmallVec::new(),
             purpose: Purpose::SecondStage(Gain::NONE),

@@ -57,7 +57,7 @@ pub fn coil_maps<T: Real>(
 /// Checked maps, with the frames of the whole operator that they belong to.
 #[derive(Clone, Debug)]
 pub(super) struct Coils<T: Real> {
-    maps: Array<Complex<T>>,
+    pub maps: Array<Complex<T>>,
     pub count: usize,
     pub image_shape: Vec<usize>,
     pub frames: Frames,
@@ -65,10 +65,19 @@ pub(super) struct Coils<T: Real> {
 
 impl<T: Real> Coils<T> {
     pub fn new(trajectory: &Trajectory<T>, maps: &Array<Complex<T>>) -> Result<Self> {
-        let image_shape = trajectory.image_shape().to_vec();
+        Self::with_frames(&trajectory.frames, trajectory.image_shape(), maps)
+    }
+
+    /// Beside other arrays with these `frames`.
+    pub fn with_frames(
+        frames: &Frames,
+        pixels: &[usize],
+        maps: &Array<Complex<T>>,
+    ) -> Result<Self> {
+        let image_shape = pixels.to_vec();
         let count = coil_count("maps", maps, image_shape.len())?;
         let item = [&[count], &image_shape[..]].concat();
-        let frames = trajectory.frames.with("maps", maps, ("coils and pixels", &item))?;
+        let frames = frames.with("maps", maps, ("coils and pixels", &item))?;
         Ok(Self { maps: maps.clone(), count, image_shape, frames })
     }
 
@@ -86,6 +95,6 @@ impl<T: Real> Coils<T> {
     }
 }
 
-fn coil_axis(image_shape: &[usize]) -> isize {
+pub(super) fn coil_axis(image_shape: &[usize]) -> isize {
     -1 - image_shape.len() as isize
 }

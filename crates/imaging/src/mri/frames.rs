@@ -63,3 +63,17 @@ fn broadcast(one: &[usize], other: &[usize]) -> Option<Vec<usize>> {
     };
     (0..one.len().max(other.len())).rev().map(length).collect()
 }
+
+/// `array` with so many axes, of which its `axis` comes first. New ones of length 1 follow that.
+pub(super) fn leading<E: Element>(array: &Array<E>, axis: isize, rank: usize) -> Result<Array<E>> {
+    let array = (array.shape().len()..rank).try_fold(array.clone(), |own, _| own.insert_axis(0))?;
+    let others = (-(rank as isize)..0).filter(|&other| other != axis);
+    array.permute(&Vec::from_iter([axis].into_iter().chain(others)))
+}
+
+/// The reverse: the first axis of `array` becomes its negative `axis`.
+pub(super) fn moved_back<E: Element>(array: &Array<E>, axis: isize) -> Result<Array<E>> {
+    let mut order = Vec::from_iter(1..array.shape().len() as isize);
+    order.insert(array.shape().len() - axis.unsigned_abs(), 0);
+    array.permute(&order)
+}

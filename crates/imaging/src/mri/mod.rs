@@ -11,11 +11,12 @@
 //! | each coordinate of the trajectory, and the weights | `[frames.., samples]` |
 //! | samples | `[frames.., coils, samples]` |
 //! | coil maps | `[frames.., coils, pixels..]` |
-//! | images | `[frames.., pixels..]` |
+//! | images, and a field map | `[frames.., pixels..]` |
+//! | the coefficients of a subspace | `[frames.., vectors, pixels..]` |
 //!
 //! `frames..` is any number of leading axes, which broadcast by NumPy's rules. So the frames may
-//! share a trajectory or maps, or have their own. Only a trajectory's extent is read back from the
-//! device.
+//! share a trajectory or maps, or have their own. No call that applies an operator reads
+//! anything back from the device.
 //!
 //! ```
 //! use gridwave::nufft::NufftOptions;
@@ -42,15 +43,23 @@
 mod coils;
 mod density;
 mod frames;
+mod off_resonance;
 mod reciprocal;
+mod response;
+pub(crate) mod segments;
 mod sense;
 mod solver;
+mod subspace;
 mod toeplitz;
 mod trajectory;
 
 pub use coils::coil_maps;
+pub use off_resonance::OffResonance;
+pub(crate) use off_resonance::segments_for;
 pub use sense::Sense;
 pub(crate) use solver::iterate;
 pub use solver::{CgOptions, conjugate_gradients};
+pub use subspace::Subspace;
+pub(crate) use toeplitz::Matrix;
 pub use toeplitz::Toeplitz;
 pub use trajectory::Trajectory;

@@ -36,8 +36,8 @@ use crate::checks::during;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Sense<T: Real> {
-    trajectory: Trajectory<T>,
-    coils: Coils<T>,
+    pub(super) trajectory: Trajectory<T>,
+    pub(super) coils: Coils<T>,
     /// Shared by the coils.
     weights: Option<Array<T>>,
     /// Those of the trajectory and the maps alone, which new weights must fit.
@@ -92,16 +92,17 @@ impl<T: Real> Sense<T> {
     /// image's size for each frame that has its own trajectory or weights.
     pub fn toeplitz(&self) -> Result<Toeplitz<T>> {
         during("sense.toeplitz", || {
-            let weights = match &self.weights {
-                Some(weights) => weights.clone(),
-                None => for_coils(&self.trajectory.unit_weights()?)?,
-            };
-            Ok(self.with_response(self.trajectory.response(&weights)?))
+            Ok(self.with_response(self.trajectory.response(&self.weights()?)?))
         })
+    }
+
+    /// Those of the samples, which broadcast over the coils.
+    pub(super) fn weights(&self) -> Result<Array<T>> {
+        self.weights.clone().map_or_else(|| for_coils(&self.trajectory.unit_weights()?), Ok)
     }
 
     /// The same from what [`Trajectory::response`] gave.
     pub(crate) fn with_response(&self, response: Array<T>) -> Toeplitz<T> {
-        Toeplitz::new(self.coils.clone(), response)
+        Toeplitz::new(self.coils.clone(), response, None)
     }
 }

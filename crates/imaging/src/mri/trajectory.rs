@@ -29,7 +29,7 @@ const FARTHEST: f64 = 0.9;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Trajectory<T: Real> {
-    coordinates: Vec<Array<T>>,
+    pub(super) coordinates: Vec<Array<T>>,
     options: NufftOptions,
     pub(crate) plan: NufftPlan<T>,
     pub(super) frames: Frames,
@@ -57,7 +57,8 @@ impl<T: Real> Trajectory<T> {
                 )));
             }
             coordinates.iter().try_for_each(check_unit)?;
-            let plan = plan_for_coils(&coordinates, image_shape, &options)?;
+            let points = coordinates.iter().map(for_coils).collect::<Result<Vec<_>>>()?;
+            let plan = NufftPlan::new(points, image_shape, &options)?;
             // The plan has checked that there are coordinates, and that they have an axis.
             let shape = shapes[0][..shapes[0].len() - 1].to_vec();
             let frames = Frames { shape, device: plan.device().clone() };
@@ -111,12 +112,6 @@ impl<T: Real> Trajectory<T> {
             Ok(sum + scaled.powi(2))
         })
     }
-
-    /// The same points, for `modes` in the order of an FFT and for one use.
-    pub(super) fn plan_once(&self, modes: &[usize]) -> Result<NufftPlan<T>> {
-        let options = self.options.clone().mode_order(ModeOrder::Fft).batch(1);
-        plan_for_coils(&self.coordinates, modes, &options)
-    }
 }
 
 /// An array of the shape `[frames.., samples]`, as one that broadcasts over the coils.
@@ -144,13 +139,4 @@ fn check_unit<T: Real>(coordinates: &Array<T>) -> Result<()> {
         "a coordinate has the magnitude {farthest:.3}, but a trajectory is in cycles per pixel, \
          from -0.5 to 0.5; {cause}"
     )))
-}
-
-fn plan_for_coils<T: Real>(
-    coordinates: &[Array<T>],
-    modes: &[usize],
-    options: &NufftOptions,
-) -> Result<NufftPlan<T>> {
-    let points = coordinates.iter().map(for_coils).collect::<Result<Vec<_>>>()?;
-    NufftPlan::new(points, modes, options)
 }

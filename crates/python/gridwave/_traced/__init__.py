@@ -9,7 +9,7 @@ compiled routine.
 from collections.abc import Callable
 from typing import Any
 
-from gridwave._traced import fft, graph, indexed, mri, nufft, optics, solver, windows
+from gridwave._traced import dynamics, fft, graph, indexed, mri, nufft, optics, solver, windows
 
 #: Each takes a `Framework`, and then the arguments of the plain function.
 ENTRIES: dict[str, Callable[..., Any]] = {
@@ -29,4 +29,5 @@ ENTRIES: dict[str, Callable[..., Any]] = {
     "sense": mri.sense,
     "shift": fft.shift,
     "sort": nufft.sort,
+    "sum": dynamics.summed,
 }

@@ -98,7 +98,7 @@ class Sense(Operation):
         return super().batched(fw, arrays, flags)
 
     def adjoint(self, fw: Framework, cotangent: Array, *others: Array) -> Array:
-        scan = _Scan(fw, self, dict(zip(self.names, others, strict=True)))
+        scan = Scan(fw, self, dict(zip(self.names, others, strict=True)))
         if self.action == "forward":
             return scan.apply("adjoint", cotangent)
         if self.action == "adjoint":
@@ -114,7 +114,7 @@ class Sense(Operation):
         arrays = {
             own: array for own, array in zip(self.names, inputs[1:], strict=True) if own != "start"
         }
-        scan = _Scan(fw, self, arrays)
+        scan = Scan(fw, self, arrays)
         if name == "first":
             return scan.linear(self.action)
         if self.action != "solve":
@@ -126,12 +126,20 @@ class Sense(Operation):
         return chain(change, scan.linear("solve"))
 
 
-class _Scan:
+class Scan:
     """The operators for some arrays, by their names."""
 
     def __init__(self, fw: Framework, operation: Sense, arrays: Mapping[str, Array]) -> None:
         self._fw, self._operation, self._arrays = fw, operation, arrays
         self._coils = -1 - len(operation.lengths)
+
+    @property
+    def frames(self) -> int:
+        """The number of their axes."""
+        operation: Sense = self._operation.but(action="normal", names=tuple(self._arrays))
+        specs = [self._fw.spec(array) for array in self._arrays.values()]
+        image = Spec(operation.lengths, "complex64")
+        return len(operation.result(image, *specs).shape) - len(operation.lengths)
 
     def linear(self, action: str, *unused: str) -> Linear:
         names = tuple(name for name in _USES[action] if name in self._arrays and name not in unused)
@@ -204,13 +212,27 @@ def _scan(
     )
 
 
+def whole_scan(
+    fw: Framework, points: Any, given: Sequence[Any], options: Mapping[str, Any]
+) -> tuple[Scan, str, int]:
+    """That of the `given` maps and weights, with its precision and its number of samples."""
+    operation, arrays, precision, length = _scan(fw, points, options)
+    return Scan(fw, operation, arrays | _named(fw, given, precision)), precision, length
+
+
+def _named(fw: Framework, given: Sequence[Any], precision: str) -> dict[str, Array]:
+    types = {"maps": COMPLEX_OF[precision], "weights": precision, "response": precision}
+    pairs = zip(types.items(), given, strict=False)
+    return {name: fw.exactly(own, dtype, name) for (name, dtype), own in pairs if own is not None}
+
+
 def response(fw: Framework, weights: Any, points: Any, options: Mapping[str, Any]) -> Array:
     operation, arrays, precision, length = _scan(fw, points, options)
     shares = fw.exactly(
         fw.scalar(1, precision) if weights is None else weights, precision, "weights"
     )
     shares = fw.xp.broadcast_to(shares, (*shares.shape[:-1], length))
-    return _Scan(fw, operation, arrays).apply("response", shares[..., None, :])
+    return Scan(fw, operation, arrays).apply("response", shares[..., None, :])
 
 
 def sense(
@@ -223,11 +245,8 @@ def sense(
     solver: Mapping[str, Any] | None,
 ) -> Array:
     operation, arrays, precision, _ = _scan(fw, points, options)
-    types = {"maps": COMPLEX_OF[precision], "weights": precision, "response": precision}
-    for (name, dtype), array in zip(types.items(), given, strict=False):
-        if array is not None:
-            arrays[name] = fw.exactly(array, dtype, name)
-    data = fw.exactly(first, types["maps"], "samples" if action == "adjoint" else "images")
+    arrays, dtype = arrays | _named(fw, given, precision), COMPLEX_OF[precision]
+    data = fw.exactly(first, dtype, "samples" if action == "adjoint" else "images")
     if solver is not None:
         tikhonov, start = given[3:]
         operation = operation.but(
@@ -239,8 +258,8 @@ def sense(
         if not is_plain(tikhonov):
             arrays["tikhonov"] = factor(fw, tikhonov, data)[(None,) * len(operation.lengths)]
         if start is not None:
-            arrays["start"] = fw.exactly(start, types["maps"], "start")
-    return _Scan(fw, operation, arrays).apply(action, data)
+            arrays["start"] = fw.exactly(start, dtype, "start")
+    return Scan(fw, operation, arrays).apply(action, data)
 
 
 def problem_rank(right_side: Array, batch_axes: Any) -> int:

@@ -13,7 +13,7 @@ from gridwave._call import Call
 from gridwave._core import Routine, Tensor
 from gridwave._held import Held
 from gridwave._traced.callbacks import Replay, StandIns, callables
-from gridwave._traced.framework import Array, Framework, Spec, broadcast
+from gridwave._traced.framework import Array, Framework, Lengths, Spec, broadcast
 from gridwave._traced.linear import Linear, chain, scale
 from gridwave._traced.operation import Operation
 from gridwave._traced.sides import Located
@@ -34,6 +34,7 @@ class Nufft(Operation):
     deterministic: bool = False
     mode_order: str = "centred"
     periods: tuple[float, ...] | None = None
+    half: bool = False
 
     @property
     def waits(self) -> bool:
@@ -43,16 +44,24 @@ class Nufft(Operation):
     def sides(self) -> int:
         return 1 + (self.kind == "frequencies")
 
+    @property
+    def kept(self) -> Lengths:
+        """The shape of the modes or the cells."""
+        return (*self.lengths[:-1], self.lengths[-1] // 2 + 1) if self.half else self.lengths
+
     def result(self, *inputs: Spec) -> Spec:
         sides, (shape, dtype) = self.side_shapes(inputs[1:]), inputs[0]
-        ends = [sides[0][-1:], self.lengths or sides[1][-1:]]
+        ends = [sides[0][-1:], self.kept or sides[1][-1:]]
         item, other = ends if self.from_points else ends[::-1]
         if tuple(shape[-len(item) :]) != tuple(item):
             raise ValueError(
                 f"the values have the shape {tuple(shape)} where the last axes must be {item}"
             )
         batch = broadcast(shape[: -len(item)], *(side[:-2] for side in sides))
-        return Spec((*batch, *other), COMPLEX_OF[PRECISION[dtype]])
+        real = PRECISION[dtype]
+        return Spec(
+            (*batch, *other), real if self.half and not self.from_points else COMPLEX_OF[real]
+        )
 
     def cores(self, *inputs: Spec) -> tuple[Sequence[int], int]:
         ranks = [1, len(self.lengths) or 1]
@@ -61,6 +70,7 @@ class Nufft(Operation):
     def routine(self, dtype: str) -> Routine:
         layout = {"grid": self.lengths, "is_gridding": self.kind == "cells"}
         layout |= {"from_points": self.from_points, "is_plus": self.plus}
+        layout["takes_reals"] = self.half and self.from_points
         options = {**vars(self), "batch": None}
         return Routine.nufft(
             layout, options, (self.held.plan(dtype), self.held.tensors) if self.held else None
@@ -73,7 +83,15 @@ class Nufft(Operation):
 
     def adjoint(self, fw: Framework, cotangent: Array, *others: Array) -> Array:
         opposite = self.but(from_points=not self.from_points, plus=not self.plus)
-        return fw.bind(opposite, cotangent, *others)
+        if not self.half:
+            return fw.bind(opposite, cotangent, *others)
+        # A type 2 counts each mode that has a mirror image twice.
+        modes = fw.arange(self.kept[-1], "int32")
+        is_mirrored = (modes > 0) & (2 * modes < self.lengths[-1])
+        copies = 1 + fw.cast(is_mirrored, PRECISION[fw.dtype(cotangent)])
+        if self.from_points:
+            return fw.bind(opposite, cotangent / copies, *others)
+        return fw.bind(opposite, cotangent.real, *others) * copies
 
     def derivative(
         self, fw: Framework, number: int, inputs: Sequence[Array], result: Array
@@ -99,16 +117,16 @@ class Nufft(Operation):
             else self._wavenumbers(fw, real, batch_rank)
         )
         if self.from_points == (number == 1):
-            middle = [scale(fw, values * unit), self.linear(fw, *sides), scale(fw, other)]
+            middle = [scale(fw, values), self.linear(fw, *sides), scale(fw, other * unit)]
         else:
-            middle = [scale(fw, fw.bind(self, other * values, *sides) * unit)]
+            middle = [scale(fw, fw.bind(self, other * unit * values, *sides))]
         first = Linear(leading, lambda cotangent: fw.function("moveaxis")(cotangent, 0, -2))
         return chain(first, *middle, Linear(lambda x: x.sum(0), lambda x: x[None]))
 
     def gradient_directly(
         self, fw: Framework, number: int, first: Array, cotangent: Array
     ) -> Array | None:
-        if number == 0 or self.held is None or self.kind == "cells":
+        if number == 0 or self.held is None or self.kind == "cells" or self.half:
             return None
         with Call(first) as call:
             values = _planning.complex_input(call, first, "float32")
@@ -121,12 +139,13 @@ class Nufft(Operation):
     def _wavenumbers(self, fw: Framework, real: str, batch_rank: int) -> Array:
         rank, axes = len(self.lengths), []
         for axis, (length, period) in enumerate(
-            zip(self.lengths, self.periods or [math.tau] * rank, strict=True)
+            zip(self.kept, self.periods or [math.tau] * rank, strict=True)
         ):
             index = fw.arange(length, "int32")
             modes = (index + length // 2) % length if self.mode_order == "fft" else index
-            line = fw.cast(modes - length // 2, real) * (math.tau / period)
-            axes.append(fw.xp.broadcast_to(fw.along(line, axis - rank), self.lengths))
+            modes = index if self.half and axis == rank - 1 else modes - length // 2
+            line = fw.cast(modes, real) * (math.tau / period)
+            axes.append(fw.xp.broadcast_to(fw.along(line, axis - rank), self.kept))
         return fw.xp.stack(axes)[(slice(None), *[None] * batch_rank)]
 
 
@@ -145,11 +164,13 @@ def transform(
         fw.inexact(values, real) if callbacks["load"] is None else fw.take(values),
         located.shapes[0][-2],
     )
+    if half := bool(job.get("half")):
+        _planning.check_half(fw.dtype(data), from_points, callbacks)
     if grid is None:
-        grid = () if kind == "frequencies" else _planning.modes_of(data.shape, rank)
+        grid = () if kind == "frequencies" else _planning.modes_of(data.shape, rank, half)
     lengths = tuple(several(fw.length, kind, grid, rank)) if kind != "frequencies" else ()
     options = _planning.options_of(job, rank)
-    fields = {name: options[name] for name in ("tolerance", "deterministic", "mode_order")}
+    fields = {name: options[name] for name in ("tolerance", "deterministic", "mode_order", "half")}
     periods = options["periods"] and tuple(options["periods"])
     operation = Nufft(
         kind=kind,

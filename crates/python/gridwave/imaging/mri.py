@@ -9,7 +9,8 @@ Leading axes count frames, and broadcast:
     each coordinate, and the weights    (..., samples)
     samples                             (..., coils, samples)
     coil maps                           (..., coils, *pixels)
-    images                              (..., *pixels)
+    images, and a field map             (..., *pixels)
+    the coefficients of a subspace      (..., vectors, *pixels)
 """
 
 from __future__ import annotations
@@ -26,14 +27,12 @@ from gridwave._described import Described, stored
 from gridwave._frameworks import dispatch, framework_of
 from gridwave._held import Held, Kept, Learnt
 from gridwave._points import Points
-from gridwave._promotion import array_as, as_complex, coerce, inexact
+from gridwave._promotion import as_complex, inexact
 from gridwave._types import COMPLEX_OF, AnyArray, evaluated, precision_of
+from gridwave.imaging._dynamics import OffResonance, Subspace
+from gridwave.imaging._dynamics import exactly as _exactly
 
-__all__ = ["Sense", "Trajectory", "coil_maps", "conjugate_gradients"]
-
-
-def _exactly(call: Call, array: AnyArray, dtype: str, name: str) -> Tensor:
-    return evaluated(coerce(array_as(call, array, dtype, name), dtype, name))
+__all__ = ["OffResonance", "Sense", "Subspace", "Trajectory", "coil_maps", "conjugate_gradients"]
 
 
 class Trajectory(Described):

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use gridwave::{Error, ErrorKind};
 use gridwave_imaging::dynamic::{self, Solver};
+use numpy::{Complex64, PyArray1};
 use pyo3::prelude::*;
 
 use crate::error::Result;
@@ -84,8 +85,55 @@ impl Sense {
         job::run(py, || Ok(self.0.normal(&images.array)?.into()))
     }
 
+    /// With `is_toeplitz`, also its response and whether that is symmetric.
+    fn subspace(
+        &self,
+        py: Python<'_>,
+        basis: &Tensor,
+        is_toeplitz: bool,
+    ) -> Result<(Self, Option<(Tensor, bool)>)> {
+        job::run(py, || {
+            let (operator, response) = self.0.subspace(&basis.array, is_toeplitz)?;
+            Ok((Self(operator), response.map(|(array, is_symmetric)| (array.into(), is_symmetric))))
+        })
+    }
+
+    fn off_resonance(
+        &self,
+        py: Python<'_>,
+        field: &Tensor,
+        segments: &TimeSegments,
+    ) -> Result<Self> {
+        job::run(py, || Ok(Self(self.0.off_resonance(&field.array, &segments.0)?)))
+    }
+
     fn solve(&self, py: Python<'_>, right_side: &Tensor, options: Solving) -> Result<Tensor> {
         job::run(py, || Ok(self.0.solve(&options.build(), None, &right_side.array)?.into()))
+    }
+}
+
+#[pyclass(frozen, module = "gridwave._core")]
+pub struct TimeSegments(dynamic::TimeSegments);
+
+#[pymethods]
+impl TimeSegments {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        field: &Tensor,
+        times: &Tensor,
+        band: Option<[f64; 2]>,
+        tolerance: f64,
+    ) -> Result<Self> {
+        job::run(py, || {
+            Ok(Self(dynamic::TimeSegments::new(&field.array, &times.array, band, tolerance)?))
+        })
+    }
+
+    /// The band's centre, the instants, and for each of those a factor for each time.
+    fn parts<'py>(&self, py: Python<'py>) -> (f64, Vec<f64>, Bound<'py, PyArray1<Complex64>>) {
+        let (centre, instants, factors) = self.0.parts();
+        (centre, instants.to_vec(), PyArray1::from_slice(py, factors))
     }
 }
 

@@ -68,6 +68,13 @@ pub fn sense(scan: Scan, options: NufftOptions, held: Option<Held<dyn Trajectory
 }
 
 /// The input has the multiples of the kernel's distance or Fresnel number.
+/// The inputs are a subspace's coefficients, the maps and its response.
+pub fn convolution(pixels: Vec<usize>, is_symmetric: bool) -> Arc<Work> {
+    Arc::new(move |run| {
+        dynamic::convolve(&run.inputs[0], &run.inputs[1], &run.inputs[2], &pixels, is_symmetric)
+    })
+}
+
 pub fn transfer(plane: [usize; 2], kernel: Kernel, precision: Precision) -> Arc<Work> {
     Arc::new(move |run| {
         let multiples = &run.inputs[0];

@@ -60,7 +60,8 @@ impl Routine {
         held: Held<NufftPlan>,
     ) -> Result<Self> {
         let held = held.map(|(plan, sides)| run::Held::new(plan.0, arrays(sides)));
-        Ok(Self(nufft::transform(map, options.build()?, held)))
+        let planner = options.planner(map.is_gridding);
+        Ok(Self(nufft::transform(map, planner, options.build()?, held)))
     }
 
     #[staticmethod]
@@ -108,6 +109,11 @@ impl Routine {
     ) -> Result<Self> {
         let held = held.map(|(plan, sides)| run::Held::new(plan.0, arrays(sides)));
         Ok(Self(imaging::sense(scan, options.build()?, held)))
+    }
+
+    #[staticmethod]
+    fn convolution(pixels: Vec<usize>, is_symmetric: bool) -> Self {
+        Self(imaging::convolution(pixels, is_symmetric))
     }
 
     #[staticmethod]

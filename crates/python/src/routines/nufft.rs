@@ -9,20 +9,26 @@ use gridwave::nufft::NufftOptions;
 use pyo3::prelude::*;
 
 use super::run::{Held, Work, coordinates};
-use crate::nufft::{direction, sign};
+use crate::nufft::{Planner, direction, sign};
 
 /// A plan's direction, and what lies opposite its points: frequencies if the grid has no axes.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Map {
     grid: Vec<usize>,
-    is_gridding: bool,
+    pub is_gridding: bool,
     from_points: bool,
     is_plus: bool,
+    takes_reals: bool,
 }
 
 /// The inputs are the values, and without a plan the points and any frequencies.
-pub fn transform(map: Map, options: NufftOptions, held: Option<Held<Plan>>) -> Arc<Work> {
+pub fn transform(
+    map: Map,
+    planner: Planner,
+    options: NufftOptions,
+    held: Option<Held<Plan>>,
+) -> Arc<Work> {
     Arc::new(move |run| {
         let (values, precision, Map { grid, .. }) = (&run.inputs[0], run.precision()?, &map);
         let make = |sides: &[Tensor], options: &NufftOptions| -> Result<Arc<Plan>> {
@@ -31,8 +37,7 @@ pub fn transform(map: Map, options: NufftOptions, held: Option<Held<Plan>>) -> A
                 Some(other) => {
                     Plan::for_frequencies(precision, &points, &coordinates(other)?, options)?
                 }
-                None if map.is_gridding => Plan::for_cells(precision, &points, grid, options)?,
-                None => Plan::for_modes(precision, &points, grid, options)?,
+                None => planner(precision, &points, grid, options)?,
             }))
         };
         let plan = match &held {
@@ -47,7 +52,7 @@ pub fn transform(map: Map, options: NufftOptions, held: Option<Held<Plan>>) -> A
             }
         };
         let complex = values.term().cast(precision.complex());
-        let values = if values.dtype().is_complex() {
+        let values = if values.dtype().is_complex() || map.takes_reals {
             Values::Tensor(values)
         } else {
             Values::Term(&complex)

@@ -25,6 +25,7 @@ pub(crate) struct Side {
     pub entries: &'static str,
     /// How an error speaks of an input on this side, such as "the values are".
     pub subject: &'static str,
+    pub is_real: bool,
 }
 
 impl Side {
@@ -34,7 +35,12 @@ impl Side {
             order: None,
             entries: "points",
             subject: "the values are",
+            is_real: false,
         }
+    }
+
+    fn dtype(&self, precision: Precision) -> DType {
+        if self.is_real { precision.real() } else { precision.complex() }
     }
 
     /// The site of a callback over `shape`, which ends in this side's.
@@ -47,7 +53,7 @@ impl Side {
 /// Transforms a part of a batch, whose source and sink are not empty.
 pub(crate) type Engine = Arc<dyn Fn(&Batch, &Formula, &Sink) -> Result<()> + Send + Sync>;
 
-/// A linear map between complex arrays.
+/// A linear map between two sides.
 #[derive(Clone)]
 pub(crate) struct Mapping {
     pub device: Device,
@@ -69,7 +75,7 @@ impl Mapping {
         let identity = |side: &Side| -> Result<Formula> {
             let shape = [&batch[..], &side.shape].concat();
             checked_bytes(&shape, complex)?;
-            Ok(Formula::identity(&shape, complex))
+            Ok(Formula::identity(&shape, side.dtype(self.precision)))
         };
         Ok(Ends::new(&self.device, identity(&self.from)?, identity(&self.to)?, Arc::default()))
     }
@@ -81,7 +87,7 @@ impl Mapping {
         side: &Side,
         subject: &str,
     ) -> Result<(Formula, Shape)> {
-        require_type(input.dtype(), &[self.precision.complex()])?;
+        require_type(input.dtype(), &[side.dtype(self.precision)])?;
         let Source { device, formula } = input.to_source()?;
         device.require_same(subject, &self.device, "the plan's points are")?;
         let (shape, Side { shape: due, entries, .. }) = (&formula.shape, side);
@@ -114,7 +120,7 @@ impl Mapping {
         self.device.require_types_of(source)?;
         match &self.engine {
             Some(engine) if !sink.target.layout.is_empty() => engine(batch, source, sink),
-            _ => self.device.store_zeros(self.precision.complex(), sink),
+            _ => self.device.store_zeros(self.to.dtype(self.precision), sink),
         }
     }
 

@@ -60,9 +60,10 @@ impl Periodic {
         })
     }
 
-    /// The error that the plan for these `points` stays under, unless too little accuracy is left.
-    pub fn reached(&self, points: &Points, options: &NufftOptions) -> Result<f64> {
-        let NufftSpec { precision, modes, periods, .. } = &self.spec;
+    /// The error that the plan for the caller's `modes` and `points` stays under, unless too little
+    /// accuracy is left.
+    pub fn reached(&self, modes: &[usize], points: &Points, options: &NufftOptions) -> Result<f64> {
+        let NufftSpec { precision, periods, .. } = &self.spec;
         let farthest = if self.planned.is_none() || periods.iter().all(|each| *each == periods[0]) {
             self.largest_coordinate / periods[0].length
         } else {
@@ -81,8 +82,9 @@ impl Periodic {
             Purpose::Gridding(_) => ("cells", "the grid is", ["spreading", "interpolation"]),
             _ => ("modes", "the coefficients are", ["type 1", "type 2"]),
         };
-        let (shape, order) = (self.spec.modes.clone(), Some(self.spec.order));
-        let (points, grid) = (Side::points(self.count), Side { shape, order, entries, subject });
+        let (shape, order) = (self.spec.modes.clone(), Some(self.spec.orders[0]));
+        let (points, grid) =
+            (Side::points(self.count), Side { shape, order, entries, subject, is_real: false });
         let (from, to) = if kind == NufftKind::Type1 { (points, grid) } else { (grid, points) };
         let plan = Arc::clone(self);
         let engine: Engine =

@@ -7,11 +7,13 @@ use gridwave_hal::nufft::{NufftKind, Purpose, SpreadKernel, gridding_kernel};
 use gridwave_hal::{Cache, Precision, Scalar, Shape};
 
 use super::gradients::{Gradients, Role};
+use super::half::Half;
 use super::mapping::Mapping;
 use super::operator::Operator;
 use super::periodic::Periodic;
 use super::points::Points;
-use super::type3::{Scattered, rounded};
+use super::type3::Scattered;
+use super::waves::rounded;
 use crate::dynamic::destination::Destination;
 use crate::dynamic::input::Values;
 use crate::dynamic::site::Site;
@@ -43,6 +45,7 @@ impl Direction {
 /// What lies opposite the points.
 enum Other {
     Modes(Arc<Periodic>),
+    Half(Arc<Half>),
     Cells(Arc<Periodic>, Arc<SpreadKernel>),
     Frequencies(Arc<Scattered>),
 }
@@ -65,7 +68,21 @@ impl Plan {
         Self::planned("nufft.plan", points, |points| {
             let spec = Periodic::checked_spec(precision, &points, modes, "modes", options)?;
             let plan = Periodic::new(spec, &points)?;
-            Ok((plan.reached(&points, options)?, Other::Modes(Arc::new(plan))))
+            Ok((plan.reached(modes, &points, options)?, Other::Modes(Arc::new(plan))))
+        })
+    }
+
+    /// As [`RealNufftPlan::new`](crate::nufft::RealNufftPlan::new).
+    pub fn for_half_modes(
+        precision: Precision,
+        points: &[Tensor],
+        modes: &[usize],
+        options: &NufftOptions,
+    ) -> Result<Self> {
+        Self::planned("nufft.plan", points, |points| {
+            let spec = Periodic::checked_spec(precision, &points, modes, "modes", options)?;
+            let half = Half::new(spec, &points)?;
+            Ok((half.plan.reached(modes, &points, options)?, Other::Half(Arc::new(half))))
         })
     }
 
@@ -88,7 +105,7 @@ impl Plan {
             );
             spec.purpose = Purpose::Gridding(Arc::clone(&kernel));
             let plan = Periodic::new(spec, &points)?;
-            Ok((plan.reached(&points, options)?, Other::Cells(Arc::new(plan), kernel)))
+            Ok((plan.reached(cells, &points, options)?, Other::Cells(Arc::new(plan), kernel)))
         })
     }
 
@@ -227,19 +244,34 @@ impl Plan {
     pub fn device(&self) -> &Device {
         match &self.other {
             Other::Modes(plan) | Other::Cells(plan, _) => &plan.device,
+            Other::Half(half) => &half.plan.device,
             Other::Frequencies(plan) => &plan.sides[0].device,
         }
     }
 
     /// The shape of one item of the input.
     pub(crate) fn item_shape(&self, direction: Direction) -> &[usize] {
-        match (&self.other, direction) {
-            (Other::Frequencies(plan), _) => {
+        let plan = match &self.other {
+            Other::Frequencies(plan) => {
                 let side = &plan.sides[direction as usize];
-                &side.shape()[side.sets().len()..]
+                return &side.shape()[side.sets().len()..];
             }
-            (Other::Modes(plan) | Other::Cells(plan, _), Direction::ToPoints) => &plan.spec.modes,
-            (Other::Modes(plan) | Other::Cells(plan, _), _) => std::slice::from_ref(&plan.count),
+            Other::Modes(plan) | Other::Cells(plan, _) => plan,
+            Other::Half(half) => &half.plan,
+        };
+        if direction == Direction::ToPoints {
+            &plan.spec.modes
+        } else {
+            std::slice::from_ref(&plan.count)
+        }
+    }
+
+    /// The modes that it was made for, of which a plan for real values keeps half.
+    pub(crate) fn modes(&self) -> &[usize] {
+        if let Other::Half(half) = &self.other {
+            &half.modes
+        } else {
+            self.item_shape(Direction::ToPoints)
         }
     }
 
@@ -264,6 +296,7 @@ impl Plan {
         let kind = [NufftKind::Type1, NufftKind::Type2][direction as usize];
         match &self.other {
             Other::Modes(plan) => plan.mapping(kind, sign),
+            Other::Half(half) => half.mapping(kind, sign),
             Other::Cells(plan, _) => plan.mapping(kind, Sign::Plus),
             Other::Frequencies(plan) => plan.mapping(direction as usize, sign),
         }
@@ -291,8 +324,10 @@ impl Plan {
     /// What errors call a run into a new array, and one into a given array.
     fn names(&self, direction: Direction) -> [&'static str; 2] {
         match (&self.other, direction) {
-            (Other::Modes(_), Direction::FromPoints) => ["nufft.type1", "nufft.type1_into"],
-            (Other::Modes(_), _) => ["nufft.type2", "nufft.type2_into"],
+            (Other::Modes(_) | Other::Half(_), Direction::FromPoints) => {
+                ["nufft.type1", "nufft.type1_into"]
+            }
+            (Other::Modes(_) | Other::Half(_), _) => ["nufft.type2", "nufft.type2_into"],
             (Other::Cells(..), Direction::FromPoints) => {
                 ["gridding.spread", "gridding.spread_into"]
             }

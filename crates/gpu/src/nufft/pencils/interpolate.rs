@@ -74,7 +74,7 @@ impl Kernel for Interpolate {
                     let subtotal =
                         |member: usize| subtotals.load(thread() * (segment + 1) + member);
                     let value = sum(&mut (0..segment).map(subtotal));
-                    self.values.write(&sweep.value_at(item, first + thread()), value);
+                    self.values.write(&sweep.value_at(item, sweep.index(first + thread())), value);
                 });
             },
         );
@@ -89,7 +89,7 @@ pub fn suits_interpolation(device: &Capabilities, points: &Points, pencils: &Pen
     // Upper bounds on the shares with their subtotals, and on the stage.
     let shares = 2 * ROUND * pencils.threads() * points.precision.complex().size();
     let stage = STAGED * (4 * MAX_WIDTH) * points.precision.real().size();
-    pencils.interpolates() && points.count >= planes && 2 * (shares + stage) <= device.shared_bytes
+    pencils.interpolates && points.count >= planes && 2 * (shares + stage) <= device.shared_bytes
 }
 
 /// Writes the values of the C-ordered `grid` at the points.

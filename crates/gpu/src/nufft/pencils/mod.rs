@@ -7,9 +7,13 @@
 //! the points cluster, and they bound the number of terms in a window's sums. Where many pieces end
 //! in one place, [`subtotals`] bound those in the grid's. In one dimension the window is a single
 //! plane.
+//!
+//! Dense points are taken several at a time instead, as products of [`matrices`].
 
 mod interpolate;
+pub mod matrices;
 mod spread;
+mod spreading;
 mod subtotals;
 mod sweep;
 mod window;

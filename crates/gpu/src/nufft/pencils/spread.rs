@@ -1,64 +1,49 @@
 //! Spreads values: the window adds them up, and each plane that leaves it is added to the grid.
 
-use gridwave_hal::{Formula, Result, View};
+use gridwave_hal::{Formula, Precision, Result, View};
 
-use super::Pencils;
-use super::subtotals::{Blocks, Subtotals, drain};
+use super::spreading::{Spreading, Sums};
+use super::subtotals::{Subtotals, drain};
 use super::sweep::{Sweep, Workload};
-use crate::builder::{Accumulator, Complex, Int, Kernel, Real, Var, for_each, select};
+use super::{Pencils, matrices};
+use crate::builder::{Complex, Int, Kernel, Var, for_each};
 use crate::hooks::{Hook, layouts};
 use crate::nufft::batch::Batch;
-use crate::nufft::fixed::{FixedPoint, FixedSums};
+use crate::nufft::fixed::FixedPoint;
 use crate::nufft::points::Points;
-use crate::{Gpu, clear};
+use crate::{Capabilities, Gpu, clear};
 
 /// The runs of one bin that the grid can take without subtotals, even if pieces cut them again.
 const PLAIN_RUNS: usize = 4;
 
 #[derive(Hash)]
-enum Sums {
-    Floating(Accumulator),
-    Fixed(FixedSums),
-}
-
-#[derive(Hash)]
-struct Spread {
-    sweep: Sweep,
-    /// The items of a sub-batch, each of which has a window.
-    sub_batch_len: usize,
-    values: Hook,
-    grid: Sums,
-    /// Only for crowds, and not in fixed point, whose sums are exact.
-    blocks: Option<Blocks>,
-}
+struct Spread(Spreading);
 
 impl Kernel for Spread {
     const NAME: &str = "spread_pencils";
 
     fn threads(&self) -> usize {
-        self.sweep.pencils.threads()
+        self.0.sweep.pencils.threads()
     }
 
     fn build(&self) {
-        let sweep = &self.sweep;
-        let windows: Vec<_> = (0..self.sub_batch_len).map(|_| sweep.window()).collect();
+        let Self(spreading @ Spreading { sweep, sub_batch_len, blocks, .. }) = self;
+        let windows: Vec<_> = (0..*sub_batch_len).map(|_| sweep.window()).collect();
         let first_cells: Vec<_> =
-            (0..self.sub_batch_len).map(|member| sweep.first_cell(member)).collect();
+            (0..*sub_batch_len).map(|member| sweep.first_cell(member)).collect();
         let corner = Var::new([Int::from(0); 3]);
-        let block = self.blocks.as_ref().map(|blocks| (blocks, blocks.corner(sweep)));
+        let block = blocks.as_ref().map(|blocks| (blocks, blocks.corner(sweep)));
         let retire = |layers: Int| {
             sweep.each_layer(layers, corner.get(), |layer, cells| {
                 for (window, &first) in windows.iter().zip(&first_cells) {
-                    window[layer]
-                        .iter()
-                        .zip(&cells)
-                        .for_each(|(sum, &cell)| self.flush(sum, first + cell));
+                    window[layer].iter().zip(&cells).for_each(|(sum, &cell)| {
+                        drain(sum, |amount| spreading.add(first + cell, amount))
+                    });
                 }
             });
         };
-        let values =
-            |point| (0..self.sub_batch_len).flat_map(|member| self.value(member, point)).collect();
-        sweep.walk(2 * self.sub_batch_len, values, |stage, _, count| {
+        let values = |point| spreading.values(sweep.index(point));
+        sweep.walk(2 * sub_batch_len, values, |stage, _, count| {
             for_each(0, count, 1, |slot| {
                 let point = sweep.visit(stage, slot, |layers, moved| {
                     retire(layers);
@@ -81,26 +66,6 @@ impl Kernel for Spread {
     }
 }
 
-impl Spread {
-    /// The parts of a member's value at the sorted `point`: zeros if there is no such member.
-    fn value(&self, member: usize, point: Int) -> [Real; 2] {
-        let (item, exists) = self.sweep.member(member);
-        let mut value = self.values.read(&self.sweep.value_at(item, point)).complex();
-        if let Sums::Fixed(sums) = &self.grid {
-            value = value * sums.scale(item);
-        }
-        let Complex { re, im } = select(exists, value, Complex::zero(value.re.ty()));
-        [re, im]
-    }
-
-    fn flush(&self, sum: &Var<Complex>, cell: Int) {
-        drain(sum, |amount| match &self.grid {
-            Sums::Floating(sums) => sums.add(cell, amount),
-            Sums::Fixed(sums) => sums.add(cell, amount, self.sweep.piece()),
-        });
-    }
-}
-
 /// How the cells of a grid are added up.
 #[derive(Clone, Copy)]
 pub struct Summation {
@@ -118,14 +83,58 @@ pub fn spread(
     batch: Batch<'_>,
     values: &Formula,
     grid: &View,
-    Summation { is_fixed, plain_terms }: Summation,
+    summation @ Summation { is_fixed, plain_terms }: Summation,
 ) -> Result<()> {
     clear::clear(gpu, &[grid])?;
     let fixed = is_fixed.then(|| FixedPoint::new(gpu, batch, values, grid)).transpose()?;
-    let sub_batch_len = pencils.sub_batch_len(gpu.capabilities(), points, batch);
-    let piece_up_to = |longest| {
-        Sweep::piece_len(gpu.capabilities(), points, batch.sub_batches(sub_batch_len), longest)
+    let device = gpu.capabilities();
+    let workload = match pencils.warps {
+        Some(_) => matrices::workload(device, points, pencils, batch, plain_terms),
+        None => workload(device, points, pencils, batch, summation),
     };
+    let Workload { sub_batch_len, piece_len, .. } = workload;
+    let subtotals = match is_fixed {
+        true => None,
+        false => Subtotals::for_crowds(gpu, points, pencils, batch, piece_len, plain_terms)?,
+    };
+    let mut arguments = gpu.arguments();
+    let layouts = layouts([values], None);
+    let (sweep, axes, groups) =
+        Sweep::bind(&mut arguments, points, pencils, grid, batch, workload, &layouts);
+    let spreading = Spreading {
+        sweep,
+        sub_batch_len,
+        values: Hook::bind(&mut arguments, values, &axes),
+        grid: match &fixed {
+            Some(fixed) => Sums::Fixed(fixed.bind(&mut arguments, grid)),
+            None if pencils.warps.is_some() => matrices::sums(&mut arguments, grid),
+            None => Sums::Floating(arguments.accumulate(&grid.buffer, points.precision)),
+        },
+        blocks: subtotals.as_ref().map(|subtotals| subtotals.bind(&mut arguments, points)),
+    };
+    if pencils.warps.is_some() {
+        let keeps_apart = points.precision == Precision::Single
+            || points.fullest_bin.min(piece_len) > plain_terms;
+        gpu.launch(matrices::Spread { spreading, keeps_apart }, arguments, groups)?;
+    } else {
+        gpu.launch(Spread(spreading), arguments, groups)?;
+    }
+    if let Some(subtotals) = subtotals {
+        subtotals.add_to(gpu, points, pencils, batch, grid)?;
+    }
+    fixed.map_or(Ok(()), |fixed| fixed.finish(gpu, grid, batch.len()))
+}
+
+fn workload(
+    device: &Capabilities,
+    points: &Points,
+    pencils: &Pencils,
+    batch: Batch<'_>,
+    Summation { is_fixed, plain_terms }: Summation,
+) -> Workload {
+    let sub_batch_len = pencils.sub_batch_len(device, points, batch);
+    let piece_up_to =
+        |longest| Sweep::piece_len(device, points, batch.sub_batches(sub_batch_len), longest);
     let fastest = piece_up_to(usize::MAX);
     // Short pieces cost every point, and cutting the runs only those of full bins. But a crowd in
     // floating point needs subtotals, which are sums of whole pieces.
@@ -136,28 +145,5 @@ pub fn spread(
     } else {
         (piece_up_to(plain_terms), None)
     };
-    let subtotals = match is_fixed {
-        true => None,
-        false => Subtotals::for_crowds(gpu, points, pencils, batch, piece_len, plain_terms)?,
-    };
-    let mut arguments = gpu.arguments();
-    let layouts = layouts([values], None);
-    let workload = Workload { sub_batch_len, piece_len, longest_run };
-    let (sweep, axes, groups) =
-        Sweep::bind(&mut arguments, points, pencils, grid, batch, workload, &layouts);
-    let kernel = Spread {
-        sweep,
-        sub_batch_len,
-        values: Hook::bind(&mut arguments, values, &axes),
-        grid: match &fixed {
-            Some(fixed) => Sums::Fixed(fixed.bind(&mut arguments, grid)),
-            None => Sums::Floating(arguments.accumulate(&grid.buffer, points.precision)),
-        },
-        blocks: subtotals.as_ref().map(|subtotals| subtotals.bind(&mut arguments, points)),
-    };
-    gpu.launch(kernel, arguments, groups)?;
-    if let Some(subtotals) = subtotals {
-        subtotals.add_to(gpu, points, pencils, batch, grid)?;
-    }
-    fixed.map_or(Ok(()), |fixed| fixed.finish(gpu, grid, batch.len()))
+    Workload { sub_batch_len, piece_len, longest_run }
 }

@@ -130,9 +130,13 @@ impl Places {
         number: Int,
         cells: &'a [Vec<Var<Complex>>],
     ) -> impl Iterator<Item = (&'a Var<Complex>, Int)> {
-        let first = self.volume * self.count * item + self.volume * number + thread();
-        let threads = sweep.pencils.threads();
+        let (first, threads) = (self.start(item, number) + thread(), sweep.pencils.threads());
         cells.iter().flatten().enumerate().map(move |(step, cell)| (cell, first + step * threads))
+    }
+
+    /// A window's cells lie in C order from here on, with its layers as the first axis.
+    fn start(&self, item: Int, number: Int) -> Int {
+        self.volume * self.count * item + self.volume * number
     }
 }
 
@@ -142,10 +146,15 @@ pub struct Blocks {
     places: Places,
     /// In each block.
     pieces: Int,
-    sums: Accumulator,
+    pub sums: Accumulator,
 }
 
 impl Blocks {
+    /// Where the window of the piece's block starts, for a `member` of its sub-batch.
+    pub fn start(&self, sweep: &Sweep, member: usize) -> Int {
+        self.places.start(sweep.member(member).0, sweep.piece() / self.pieces)
+    }
+
     /// The corner of the piece's block. Asking before the walk hides the time that it takes to load.
     pub fn corner(&self, sweep: &Sweep) -> Corner {
         self.places.corner(sweep, sweep.piece() / self.pieces)

@@ -146,9 +146,20 @@ impl Sweep {
         (0..self.pencils.depth).map(|_| (0..self.pencils.columns).map(zero).collect()).collect()
     }
 
-    /// The coordinates of the value of `item` at the sorted `point`.
-    pub fn value_at(&self, item: Int, point: Int) -> Coordinates {
-        self.items.at(item, self.order.load(point) - self.first_point())
+    /// The caller's number of the sorted `point`, in its set.
+    pub fn index(&self, point: Int) -> Int {
+        self.order.load(point) - self.first_point()
+    }
+
+    /// The coordinates of the value of `item` at the point with this `index`.
+    pub fn value_at(&self, item: Int, index: Int) -> Coordinates {
+        self.items.at(item, index)
+    }
+
+    /// The first sorted point of the workgroup's piece, and its end.
+    pub fn range(&self) -> (Int, Int) {
+        let start = self.first_point() + self.piece() * self.piece_len;
+        (start, (start + self.piece_len).min(self.first_point() + self.points.count))
     }
 
     /// Where the sub-batch's set starts among the points.
@@ -164,9 +175,7 @@ impl Sweep {
         extras: impl FnOnce(Int) -> Vec<Real>,
         body: impl FnOnce(&Stage, Int, Int),
     ) {
-        let start = self.first_point() + self.piece() * self.piece_len;
-        let end = (start + self.piece_len).min(self.first_point() + self.points.count);
-        let stage = self.declare_stage(reals);
+        let ((start, end), stage) = (self.range(), self.declare_stage(reals));
         for_each(start, end, STAGED, |first| {
             let count = (end - first).min(STAGED);
             when(thread().lt(count), || {
@@ -203,26 +212,59 @@ impl Sweep {
 
     /// Calls `body` with each of `layers`, and the index in an item's grid of its cell in each column.
     pub fn each_layer(&self, layers: Int, corner: Corner, body: impl Fn(usize, Vec<Int>)) {
-        let (along, depth, lengths) = (self.along(), self.pencils.depth, &self.points.lengths);
-        let index = |outer: Int, axis: usize, step: Int| {
-            // A window may be wider than the grid. Its far cells get only zero weights.
-            let cell = (corner[axis] + step).wrap(lengths[axis]).min(lengths[axis] - 1);
-            outer * lengths[axis] + cell
-        };
-        let zero = Int::constant(self.grids.len.ty(), 0);
-        let in_plane = |place: &Coordinates| {
-            (along..).zip(place).fold(zero, |outer, (axis, &step)| index(outer, axis, step))
-        };
+        let in_plane = |place: &Coordinates| self.in_plane(corner, place);
         let columns: Vec<_> = self.places().iter().map(in_plane).collect();
-        let plane_len = lengths[along..].iter().fold(zero + 1, |len, &length| len * length);
-        let first_layer = corner[0] % depth;
-        for layer in 0..depth {
+        for layer in 0..self.pencils.depth {
             when(!(layers & (1 << layer)).eq(0), || {
-                let step = (Int::from(layer + depth) - first_layer).wrap(depth);
-                let plane = if along > 0 { index(zero, 0, step) } else { zero };
-                body(layer, columns.iter().map(|&column| plane * plane_len + column).collect());
+                let plane = self.plane_start(corner, layer.into());
+                body(layer, columns.iter().map(|&column| plane + column).collect());
             });
         }
+    }
+
+    /// The index within its plane of the cell at this `place` across the window.
+    pub fn in_plane(&self, corner: Corner, place: &[Int]) -> Int {
+        let zero = Int::constant(self.grids.len.ty(), 0);
+        (self.along()..).zip(place).fold(zero, |outer, (axis, &step)| {
+            outer * self.points.lengths[axis] + self.wrapped(axis, corner[axis] + step)
+        })
+    }
+
+    /// Where the plane in a `layer` starts in an item's grid.
+    pub fn plane_start(&self, corner: Corner, layer: Int) -> Int {
+        let depth = self.pencils.depth;
+        match self.along() {
+            0 => 0.into(),
+            _ => self.start_of_plane(corner[0] + (layer + depth - corner[0] % depth).wrap(depth)),
+        }
+    }
+
+    /// The same by its number, which may lie past the last.
+    pub fn start_of_plane(&self, plane: Int) -> Int {
+        let one = Int::constant(self.grids.len.ty(), 1);
+        self.points.lengths[1..].iter().fold(one, |len, &length| len * length)
+            * self.wrapped(0, plane)
+    }
+
+    /// A window may be wider than the grid. Its far cells get only zero weights.
+    fn wrapped(&self, axis: usize, cell: Int) -> Int {
+        let length = self.points.lengths[axis];
+        cell.wrap(length).min(length - 1)
+    }
+
+    /// A bit for each layer that takes a new plane when the window moves from where it was `before`.
+    pub fn layers_passed(&self, before: Corner, corner: Corner, is_fresh: Bool) -> Int {
+        let depth = self.pencils.depth;
+        let stays = !is_fresh & self.is_same_pencil(before, corner);
+        let planes = select(stays, (corner[0] - before[0]).min(depth), depth.into());
+        let passed = ((Int::constant(Type::U32, 1) << planes.cast(Type::U32)) - 1)
+            << (before[0] % depth).cast(Type::U32);
+        (passed | passed >> depth).cast(Type::I32) & self.all_layers()
+    }
+
+    pub fn is_same_pencil(&self, one: Corner, other: Corner) -> Bool {
+        let across = self.along()..self.points.lengths.len();
+        across.fold(Bool::TRUE, |all, axis| all & one[axis].eq(other[axis]))
     }
 
     /// The bits of every layer.
@@ -231,7 +273,7 @@ impl Sweep {
     }
 
     /// The number of axes along the pencils: 1, or 0 in one dimension.
-    fn along(&self) -> usize {
+    pub fn along(&self) -> usize {
         self.points.lengths.len() - self.pencils.window.len()
     }
 
@@ -262,14 +304,19 @@ impl Sweep {
     }
 
     /// The corner of the window that holds `point`'s cells.
-    fn corner(&self, point: Int) -> Corner {
-        std::array::from_fn(|axis| match axis.checked_sub(self.along()) {
-            None => self.points.cell(point, axis),
-            Some(across) if across < self.pencils.window.len() => {
-                let pencil = self.pencils.window[across] + 1 - self.points.width();
-                self.points.cell(point, axis) / pencil * pencil
+    pub fn corner(&self, point: Int) -> Corner {
+        let axes = 0..self.points.lengths.len();
+        self.corner_of(&Vec::from_iter(axes.map(|axis| self.points.cell(point, axis))))
+    }
+
+    /// The same for a point with these first `cells`.
+    pub fn corner_of(&self, cells: &[Int]) -> Corner {
+        std::array::from_fn(|axis| match (axis.checked_sub(self.along()), cells.get(axis)) {
+            (_, None) => Int::from(0),
+            (None, Some(&cell)) => cell,
+            (Some(across), Some(&cell)) => {
+                cell / self.pencils.pitches[across] * self.pencils.pitches[across]
             }
-            Some(_) => Int::from(0),
         })
     }
 
@@ -283,11 +330,7 @@ impl Sweep {
     fn stage_point(&self, stage: &Stage, point: Int, is_fresh: Bool, extras: &[Real]) {
         let (along, depth) = (self.along(), self.pencils.depth);
         let (corner, before) = (self.corner(point), self.corner((point - 1).max(0)));
-        let stays = (along..3).fold(!is_fresh, |all, axis| all & corner[axis].eq(before[axis]));
-        let planes = select(stays, (corner[0] - before[0]).min(depth), depth.into());
-        let passed = ((Int::constant(Type::U32, 1) << planes.cast(Type::U32)) - 1)
-            << (before[0] % depth).cast(Type::U32);
-        let layers = (passed | passed >> depth).cast(Type::I32) & self.all_layers();
+        let layers = self.layers_passed(before, corner, is_fresh);
         stage.moves.store(thread(), [layers, corner[0], corner[1], corner[2]]);
 
         let mut common = Vec::new();

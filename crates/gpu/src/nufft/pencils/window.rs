@@ -39,13 +39,26 @@ const MOST_PARTS: usize = 4 << 20;
 pub struct Pencils {
     /// The cells across, on each axis but the one along the pencils.
     pub(super) window: Shape,
+    /// The distance between pencils on those axes.
+    pub(super) pitches: Shape,
     /// The planes.
     pub(super) depth: usize,
     /// The columns of each thread.
     pub(super) columns: usize,
+    /// If it is a product of [matrices](super::matrices), the warps that share its planes.
+    pub(super) warps: Option<usize>,
+    /// Whether it serves interpolation too, if the points are dense.
+    pub interpolates: bool,
 }
 
 impl Pencils {
+    /// As far apart as a kernel of this `width` allows.
+    pub(super) fn new(window: Shape, width: usize, depth: usize, columns: usize) -> Self {
+        let pitches = window.iter().map(|cells| cells + 1 - width).collect();
+        let interpolates = window.len() == 2 && depth >= LEAST_WIDTH;
+        Self { window, pitches, depth, columns, warps: None, interpolates }
+    }
+
     /// The windows that suit so many points on `grid`. If the sums are in fixed point, their atomic
     /// additions may be worth a wider window, whose pencils overlap less.
     pub fn candidates(
@@ -57,10 +70,10 @@ impl Pencils {
         let width = grid.kernel.width();
         if let rank @ ..3 = grid.cells.len() {
             let depth = if rank == 1 { 1 } else { width };
-            return smallvec![Self { window: smallvec![32], depth, columns: 1 }];
+            return smallvec![Self::new(smallvec![32], width, depth, 1)];
         }
         let room = THREAD_BYTES / (width * precision.complex().size());
-        let with = |rows, columns| Self { window: smallvec![rows, 16], depth: width, columns };
+        let with = |rows, columns| Self::new(smallvec![rows, 16], width, width, columns);
         let rows = if width <= 7 { 8 } else { 16 };
         let is_sparse = count < grid.cells.iter().product::<usize>() / SPARSE_CELLS;
         let most = if is_sparse { SPARSE_COLUMNS } else { rows / 2 };
@@ -71,11 +84,11 @@ impl Pencils {
 
     pub fn bins(&self, grid: &FineGrid) -> Bins {
         let (rank, along) = (grid.cells.len(), grid.cells.len() - self.window.len());
-        let across = self.window.iter().map(|cells| cells + 1 - grid.kernel.width());
         Bins {
-            widths: std::iter::repeat_n(1, along).chain(across).collect(),
+            widths: std::iter::repeat_n(1, along).chain(self.pitches.clone()).collect(),
             nesting: (along..rank).chain(0..along).collect(),
             parts: 1,
+            cut_axis: if self.has_matrices() { 0 } else { rank - 1 },
         }
     }
 
@@ -83,18 +96,14 @@ impl Pencils {
     /// bins are parted, so that neighbouring threads load cells in different banks of the cache.
     pub fn bins_for(&self, grid: &FineGrid, count: usize, sets: usize) -> Bins {
         let bins = self.bins(grid);
-        if self.interpolates() {
+        if self.interpolates {
             return bins;
         }
         let (_, number) = bins.strides(grid);
         let parts = (count / PART_POINTS).min(MOST_PARTS / sets) / number;
-        let most = bins.widths[grid.cells.len() - 1].div_ceil(PART_CELLS);
+        let cells = if bins.cut_axis + 1 == grid.cells.len() { PART_CELLS } else { 1 };
+        let most = bins.widths[bins.cut_axis].div_ceil(cells);
         Bins { parts: parts.clamp(1, most), ..bins }
-    }
-
-    /// Whether the window serves interpolation too, if the points are dense.
-    pub fn interpolates(&self) -> bool {
-        self.window.len() == 2 && self.depth >= LEAST_WIDTH
     }
 
     /// The cells of the window, all of which are weighed for each point.
@@ -103,8 +112,16 @@ impl Pencils {
     }
 
     /// The number of pencils whose windows cover a cell, on average.
-    pub fn overlap(&self, width: usize) -> f64 {
-        self.window.iter().map(|&cells| cells as f64 / (cells + 1 - width) as f64).product()
+    pub fn overlap(&self) -> f64 {
+        self.window
+            .iter()
+            .zip(&self.pitches)
+            .map(|(&cells, &pitch)| cells as f64 / pitch as f64)
+            .product()
+    }
+
+    pub fn has_matrices(&self) -> bool {
+        self.warps.is_some()
     }
 
     /// The items of `batch` that a workgroup spreads together, so that they share each weight.

@@ -81,7 +81,12 @@ impl Strips {
 
     /// By strip, then by column.
     pub fn bins(grid: &FineGrid) -> Bins {
-        Bins { widths: smallvec![Self::rows(grid), 1], nesting: smallvec![0, 1], parts: 1 }
+        Bins {
+            widths: smallvec![Self::rows(grid), 1],
+            nesting: smallvec![0, 1],
+            parts: 1,
+            cut_axis: 1,
+        }
     }
 
     /// The tables for `points`, unless they are too crowded.

@@ -71,6 +71,14 @@ impl Writer<'_> {
             Binary::Less => ("setp.lt", own),
             Binary::LessEqual => ("setp.le", own),
             Binary::Equal => ("setp.eq", own),
+            Binary::PackHalves => {
+                return self.instruction(
+                    ty,
+                    "cvt.rn.f16x2",
+                    own,
+                    &[self.operand(b), self.operand(a)],
+                );
+            }
         };
         self.instruction(ty, code, suffix, &[self.operand(a), self.operand(b)])
     }

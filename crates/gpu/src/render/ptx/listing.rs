@@ -159,3 +159,8 @@ impl Listing {
         text + "ret;\n}\n"
     }
 }
+
+/// The `operands`, with commas between them.
+pub fn list(operands: &[Operand]) -> String {
+    Vec::from_iter(operands.iter().map(Operand::to_string)).join(", ")
+}

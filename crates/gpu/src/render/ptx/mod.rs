@@ -8,6 +8,7 @@ mod address;
 mod arithmetic;
 mod listing;
 mod statements;
+mod warp;
 mod writer;
 
 use self::listing::{Bank, Operand};
@@ -23,7 +24,7 @@ pub fn text(module: &Module, target: PtxTarget, parameter_bytes: usize) -> Strin
     let mut text = format!(".version {major}.{minor}\n.target sm_{architecture}\n");
     text += ".address_size 64\n.extern .shared .align 32 .b8 shared[];\n";
     for (number, routine) in module.routines.iter().enumerate().filter(|(_, one)| one.is_rare) {
-        text += &function(module, number, routine);
+        text += &function(module, architecture, number, routine);
     }
     text += &format!(".visible .entry {}(", module.name);
     for slot in 0..module.globals.len() {
@@ -35,14 +36,14 @@ pub fn text(module: &Module, target: PtxTarget, parameter_bytes: usize) -> Strin
     if module.threads > THREADS_WITH_ALL_REGISTERS || module.residents > 1 {
         text += &format!(".maxntid {}, 1, 1\n.minnctapersm {}\n", module.threads, module.residents);
     }
-    let mut writer = Writer::of_kernel(module);
+    let mut writer = Writer::of_kernel(module, architecture);
     writer.statements(&module.body);
     text + &writer.listing.finish()
 }
 
 /// A routine that is called, not inlined.
-fn function(module: &Module, number: usize, routine: &Routine) -> String {
-    let (mut writer, bank) = (Writer::new(module), Bank::of(routine.inputs[0].ty));
+fn function(module: &Module, architecture: u32, number: usize, routine: &Routine) -> String {
+    let (mut writer, bank) = (Writer::new(module, architecture), Bank::of(routine.inputs[0].ty));
     let bits = bank.type_name();
     let inputs = [0, 1].map(|slot| {
         writer.listing.fresh(bank, format_args!("ld.param.{bits}"), format_args!("[input{slot}]"))

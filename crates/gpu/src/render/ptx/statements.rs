@@ -1,6 +1,6 @@
 //! Control flow, variables, memory and calls.
 
-use super::listing::{Bank, Operand};
+use super::listing::{Bank, Operand, list};
 use super::writer::{Writer, suffix};
 use crate::builder::Type;
 use crate::builder::ir::{Atomic, Expression, Origin, Routine, Space, Statement, Value};
@@ -42,6 +42,10 @@ impl Writer<'_> {
             Statement::AtomicAddVector(space, index, ref lanes) => {
                 self.write("red", ".add", space, index, lanes);
             }
+            Statement::Multiply(register, ref matrices) => {
+                let result = self.multiply(matrices);
+                self.define(register, result, None);
+            }
             Statement::If(condition, ref body) => {
                 let label = self.listing.name();
                 self.leave_unless(condition, label);
@@ -58,6 +62,7 @@ impl Writer<'_> {
             }
             Statement::BreakUnless(condition) => self.leave_unless(condition, self.repetition),
             Statement::Barrier => self.listing.effect(format_args!("bar.sync 0;")),
+            Statement::WarpBarrier => self.listing.effect(format_args!("bar.warp.sync -1;")),
         }
     }
 
@@ -89,7 +94,11 @@ impl Writer<'_> {
             Expression::Call(number, a, b) => {
                 self.call(number, [a, b].map(|one| self.operand(one)))
             }
-            Expression::Load(space, index) => self.load(space, index),
+            Expression::Load(space, index) => {
+                self.load(space, index, self.module.element(space).lanes)
+            }
+            Expression::LoadRun(space, index, lanes) => self.load(space, index, lanes),
+            Expression::Warp(op, a) => self.together(op, a),
             Expression::Lane(vector, lane) => match self.operand(vector) {
                 Operand::Register(bank, first) => Operand::Register(bank, first + lane),
                 Operand::Constant(..) => unreachable!("no vector is a constant"),
@@ -126,16 +135,15 @@ impl Writer<'_> {
     }
 
     /// Registers that follow one another.
-    fn vector(&mut self, ty: Type, lanes: usize) -> Vec<Operand> {
+    pub fn vector(&mut self, ty: Type, lanes: usize) -> Vec<Operand> {
         (0..lanes).map(|_| self.listing.register(Bank::of(ty))).collect()
     }
 
-    fn load(&mut self, space: Space, index: Value) -> Operand {
+    fn load(&mut self, space: Space, index: Value, lanes: usize) -> Operand {
         let element = self.module.element(space);
         let is_constant =
             matches!(space, Space::Binding(slot) if !self.module.globals[slot].writable);
-        let (lanes, cache) =
-            (self.vector(element.ty, element.lanes), if is_constant { ".nc" } else { "" });
+        let (lanes, cache) = (self.vector(element.ty, lanes), if is_constant { ".nc" } else { "" });
         for (number, packet) in lanes.chunks(PACKET_BYTES / element.ty.size()).enumerate() {
             let (space, address) = self.address(space, index, number * PACKET_BYTES);
             let (shape, list) = typed_list(element.ty, packet);
@@ -183,7 +191,7 @@ impl Writer<'_> {
 
 /// The suffixes and the operand of an access to these `lanes`.
 fn typed_list(ty: Type, lanes: &[Operand]) -> (String, String) {
-    let list = Vec::from_iter(lanes.iter().map(Operand::to_string)).join(", ");
+    let list = list(lanes);
     match lanes.len() {
         1 => (format!(".{}", suffix(ty)), list),
         count => (format!(".v{count}.{}", suffix(ty)), format!("{{{list}}}")),

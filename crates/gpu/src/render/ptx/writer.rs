@@ -6,6 +6,8 @@ use crate::builder::ir::{Expression, Module, Origin, Register, Space, Value};
 
 pub struct Writer<'a> {
     pub module: &'a Module,
+    /// [`crate::PtxTarget::architecture`]
+    pub architecture: u32,
     pub listing: Listing,
     /// By the IR's register.
     results: Vec<Option<Definition>>,
@@ -45,14 +47,24 @@ pub fn suffix(ty: Type) -> &'static str {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(module: &'a Module) -> Self {
+    pub fn new(module: &'a Module, architecture: u32) -> Self {
         let (listing, results, parameters, numbers, addresses) = Default::default();
-        Self { module, listing, results, parameters, numbers, addresses, block: 0, repetition: 0 }
+        Self {
+            module,
+            architecture,
+            listing,
+            results,
+            parameters,
+            numbers,
+            addresses,
+            block: 0,
+            repetition: 0,
+        }
     }
 
     /// One that has loaded the arguments of the entry point.
-    pub fn of_kernel(module: &'a Module) -> Self {
-        let (mut writer, mut offset) = (Self::new(module), 0usize);
+    pub fn of_kernel(module: &'a Module, architecture: u32) -> Self {
+        let (mut writer, mut offset) = (Self::new(module, architecture), 0usize);
         let listing = &mut writer.listing;
         for &ty in &module.parameters {
             offset = offset.next_multiple_of(ty.size());

@@ -54,10 +54,9 @@ impl<'a> Combiner<'a> {
 
     /// Combines the entries of `pieces` into `target`, whose bins their keys number in C order.
     pub fn combine(&self, pieces: Vec<Entries>, target: &View) -> Result<()> {
-        let ScatterSpec { combine, is_fresh, deterministic } = self.spec;
+        let ScatterSpec { combine, is_fresh, .. } = self.spec;
         let (passes, dtype) = (self.passes(pieces, target.layout.len(), true)?, target.dtype);
         let is_real = dtype.precision().is_some();
-        let adds_doubles = self.gpu.capabilities().adds_atomically(Precision::Double);
         let tallies = match combine {
             Combine::Min | Combine::Max => {
                 let is_min = combine == Combine::Min;
@@ -72,7 +71,7 @@ impl<'a> Combiner<'a> {
                 Tallies::Extremes { is_min, keys }
             }
             _ if !is_real => Tallies::Integers(passes.limbs(dtype.size() / 4, |_| Rule::Integer)?),
-            _ if adds_doubles && !deterministic => Tallies::Floating(passes.floating()?),
+            _ if self.sums_in_f64(dtype) => Tallies::Floating(passes.floating()?),
             _ => {
                 let largest = passes.greatest(|_| Rule::Magnitude)?;
                 let limbs = passes
@@ -112,6 +111,13 @@ impl<'a> Combiner<'a> {
         finish(self.gpu, &self.spec, &tallies, None, passes.slots.as_ref(), target)
     }
 
+    /// Whether real values of `dtype` are added in `f64`. Otherwise that takes two passes in fixed point.
+    fn sums_in_f64(&self, dtype: DType) -> bool {
+        let device = self.gpu.capabilities();
+        let is_quick = device.fast_f64 || dtype.precision() == Some(Precision::Double);
+        device.adds_atomically(Precision::Double) && is_quick && !self.spec.deterministic
+    }
+
     fn passes(
         &self,
         mut pieces: Vec<Entries>,
@@ -120,7 +126,7 @@ impl<'a> Combiner<'a> {
     ) -> Result<Passes<'_>> {
         let (gpu, mut partitions, mut slots) = (self.gpu, self.partitions, None);
         let (device, dtype) = (gpu.capabilities(), pieces[0].dtype());
-        let is_plain = device.adds_atomically(Precision::Double) && !self.spec.deterministic;
+        let is_plain = self.sums_in_f64(dtype);
         let is_sum = matches!(self.spec.combine, Combine::Add | Combine::Mean);
         let has_limbs =
             is_sum && if dtype.precision().is_some() { !is_plain } else { dtype.size() == 8 };

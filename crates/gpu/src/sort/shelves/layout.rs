@@ -28,7 +28,7 @@ pub fn threads(device: &Capabilities) -> usize {
 /// The items that each thread brings to a shelf.
 pub fn depth(device: &Capabilities, words: usize) -> usize {
     let room = device.shared_bytes.saturating_sub(4 * (2 * MOST_RUNS + MOST_REGIONS + 16));
-    (room.min(64 << 10).min(BLOCK_BYTES) / (4 * words * threads(device))).min(MOST_DEPTH)
+    (room.min(BLOCK_BYTES) / (4 * words * threads(device))).min(MOST_DEPTH)
 }
 
 #[derive(Clone, Copy)]

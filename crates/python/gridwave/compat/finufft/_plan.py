@@ -175,7 +175,7 @@ class Plan(Described):
                 )
             rank = self._dim if from_points and self._type != 3 else 1
             value = with_batch_of(call, out, rank, value, len(batch))
-            return run(call, compiled, from_points, value, sign > 0, out)
+            return run(call, compiled, value, {"from_points": from_points, "plus": sign > 0}, out)
 
     def execute(self, data: AnyArray, out: AnyArray = None) -> AnyArray:
         """The transform of `data`, which has a leading axis of `n_trans` unless that is 1."""

@@ -49,7 +49,8 @@ def _simple(
                 n_modes = (value if kind == 2 else call.take(out)).shape[-dim:]
             modes = lengths_of(n_modes, dim)
             plan = NufftPlan.periodic(points, modes, False, precision == "float64", chosen)
-        return _planning.run(call, plan, kind != 2, value, options.sign > 0, out)
+        job = {"from_points": kind != 2, "plus": options.sign > 0}
+        return _planning.run(call, plan, value, job, out)
 
 
 def nufft1d1(

@@ -2,9 +2,9 @@
 
 use gridwave_hal::{BinaryOp, Formula, Reduction, Sink};
 
-use super::waves::{phase, total, wave};
 use crate::dynamic::nufft::batch::Batch;
 use crate::dynamic::nufft::points::Points;
+use crate::dynamic::nufft::waves::{phase, total, wave};
 use crate::dynamic::term::{Scope, Term};
 use crate::{Result, Sign};
 

@@ -3,7 +3,5 @@
 mod choice;
 mod direct;
 mod staged;
-mod waves;
 
 pub(super) use choice::Scattered;
-pub(super) use waves::rounded;

@@ -6,10 +6,10 @@ use std::f64::consts::{PI, TAU};
 use gridwave_hal::nufft::{NufftKind, Span, Stages};
 use gridwave_hal::{BinaryOp, Formula, Precision, Scalar, Sink, UnaryOp, View};
 
-use super::waves::{exact, phase, times, total, wave};
 use crate::dynamic::nufft::batch::Batch;
 use crate::dynamic::nufft::periodic::Periodic;
 use crate::dynamic::nufft::points::Points;
+use crate::dynamic::nufft::waves::{exact, phase, times, total, wave};
 use crate::dynamic::term::Term;
 use crate::{Result, Sign};
 

@@ -1,33 +1,15 @@
-//! The jobs that are written for a precision, on arrays whose types are known at run time. It is
-//! outside the API, and may change at any time.
+//! The operators of a scan, and their solver.
 
 use std::sync::Arc;
 
 use gridwave::dynamic::types::{COMPLEX, REAL, precision_among};
-use gridwave::dynamic::{DType, Precision, Tensor, Term, nufft};
+use gridwave::dynamic::{Precision, Tensor, nufft};
 use gridwave::nufft::NufftOptions;
-use gridwave::{Array, Complex, Device, Real, Result};
+use gridwave::{Array, Complex, Real, Result};
 
 use crate::checks::{during, invalid};
-use crate::mri::{self, CgOptions, Toeplitz};
-use crate::optics::{self, Kernel};
-use crate::sph::{self, Average, Density, Grid, Particles, Size};
-
-/// Evaluates `body` with `T` as the real type of `precision`.
-macro_rules! in_precision {
-    ($precision:expr, $T:ident => $body:expr) => {
-        match $precision {
-            Precision::Single => {
-                type $T = f32;
-                $body
-            }
-            Precision::Double => {
-                type $T = f64;
-                $body
-            }
-        }
-    };
-}
+use crate::mri::segments::Segments;
+use crate::mri::{self, CgOptions, Matrix, OffResonance, Subspace, Toeplitz};
 
 /// An [`mri::Trajectory`] in either precision.
 pub trait Trajectory: Send + Sync {
@@ -94,9 +76,13 @@ impl<T: Real> Trajectory for mri::Trajectory<T> {
         Ok(Box::new(Encoding {
             toeplitz: response.map(|response| sense.with_response(response)),
             sense,
+            form: Form::Plain,
         }))
     }
 }
+
+/// That of a subspace's convolution, and whether its matrix is symmetric.
+pub type Response = (Tensor, bool);
 
 /// An [`mri::Sense`] in either precision.
 #[allow(missing_docs)]
@@ -104,6 +90,14 @@ pub trait Sense: Send + Sync {
     fn forward(&self, images: &Tensor) -> Result<Tensor>;
     fn adjoint(&self, samples: &Tensor) -> Result<Tensor>;
     fn normal(&self, images: &Tensor) -> Result<Tensor>;
+    /// As [`Subspace::new`]. To be a convolution, it also gives its response.
+    fn subspace(
+        &self,
+        basis: &Tensor,
+        is_toeplitz: bool,
+    ) -> Result<(Box<dyn Sense>, Option<Response>)>;
+    /// As [`OffResonance::new`].
+    fn off_resonance(&self, field: &Tensor, segments: &TimeSegments) -> Result<Box<dyn Sense>>;
     /// Inverts `normal`. Any `factors` replace the solver's Tikhonov factor.
     fn solve(
         &self,
@@ -115,23 +109,71 @@ pub trait Sense: Send + Sync {
 
 struct Encoding<T: Real> {
     sense: mri::Sense<T>,
+    form: Form<T>,
     toeplitz: Option<Toeplitz<T>>,
+}
+
+enum Form<T: Real> {
+    Plain,
+    Subspace(Subspace<T>),
+    OffResonance(OffResonance<T>),
+}
+
+/// Calls the `method` of an encoding's own form.
+macro_rules! apply {
+    ($encoding:ident.$method:ident($array:ident)) => {{
+        let array = &$array.typed()?;
+        let result = match &$encoding.form {
+            Form::Plain => $encoding.sense.$method(array),
+            Form::Subspace(own) => own.$method(array),
+            Form::OffResonance(own) => own.$method(array),
+        };
+        result.map(Tensor::from)
+    }};
 }
 
 impl<T: Real> Sense for Encoding<T> {
     fn forward(&self, images: &Tensor) -> Result<Tensor> {
-        Ok(self.sense.forward(&images.typed()?)?.into())
+        apply!(self.forward(images))
     }
 
     fn adjoint(&self, samples: &Tensor) -> Result<Tensor> {
-        Ok(self.sense.adjoint(&samples.typed()?)?.into())
+        apply!(self.adjoint(samples))
     }
 
     fn normal(&self, images: &Tensor) -> Result<Tensor> {
-        Ok(match &self.toeplitz {
-            Some(toeplitz) => toeplitz.normal(&images.typed()?)?.into(),
-            None => self.sense.normal(&images.typed()?)?.into(),
-        })
+        match &self.toeplitz {
+            Some(toeplitz) => Ok(toeplitz.normal(&images.typed()?)?.into()),
+            None => apply!(self.normal(images)),
+        }
+    }
+
+    fn subspace(
+        &self,
+        basis: &Tensor,
+        is_toeplitz: bool,
+    ) -> Result<(Box<dyn Sense>, Option<Response>)> {
+        let subspace = Subspace::new(&self.sense, &basis.typed()?)?;
+        let response =
+            is_toeplitz.then(|| during("subspace.toeplitz", || subspace.response())).transpose()?;
+        let toeplitz =
+            response.clone().map(|(response, matrix)| subspace.with_response(response, matrix));
+        let encoding = Self { sense: self.sense.clone(), form: Form::Subspace(subspace), toeplitz };
+        Ok((
+            Box::new(encoding),
+            response.map(|(response, matrix)| (response.into(), matrix == Matrix::Symmetric)),
+        ))
+    }
+
+    fn off_resonance(&self, field: &Tensor, segments: &TimeSegments) -> Result<Box<dyn Sense>> {
+        let own = during("off_resonance.new", || {
+            OffResonance::with_segments(&self.sense, &field.typed()?, &segments.0)
+        })?;
+        Ok(Box::new(Self {
+            sense: self.sense.clone(),
+            form: Form::OffResonance(own),
+            toeplitz: None,
+        }))
     }
 
     fn solve(
@@ -149,6 +191,45 @@ impl<T: Real> Sense for Encoding<T> {
             ))),
         };
         Ok(mri::iterate(normal, factors, &right_side.typed()?, &solver.options()?)?.into())
+    }
+}
+
+/// A subspace's [`Toeplitz::normal`], from the `response` that [`Sense::subspace`] gave.
+pub fn convolve(
+    coefficients: &Tensor,
+    maps: &Tensor,
+    response: &Tensor,
+    pixels: &[usize],
+    is_symmetric: bool,
+) -> Result<Tensor> {
+    let matrix = if is_symmetric { Matrix::Symmetric } else { Matrix::Hermitian };
+    in_precision!(precision_among(coefficients.dtype(), COMPLEX)?, T => {
+        let toeplitz = Toeplitz::<T>::of_arrays(&maps.typed()?, response.typed()?, pixels, matrix)?;
+        Ok(toeplitz.normal(&coefficients.typed()?)?.into())
+    })
+}
+
+/// Those of an [`OffResonance`].
+pub struct TimeSegments(Segments);
+
+impl TimeSegments {
+    /// For a `band` that holds the `field`, or else for its own range. The two arrays have one real type.
+    pub fn new(
+        field: &Tensor,
+        times: &Tensor,
+        band: Option<[f64; 2]>,
+        tolerance: f64,
+    ) -> Result<Self> {
+        during("off_resonance.new", || {
+            in_precision!(precision_among(times.dtype(), REAL)?, T => {
+                mri::segments_for::<T>(&field.typed()?, &times.typed()?, band, tolerance).map(Self)
+            })
+        })
+    }
+
+    /// The band's centre, the instants, and for each of those a factor for each time.
+    pub fn parts(&self) -> (f64, &[f64], &[Complex<f64>]) {
+        (self.0.centre, &self.0.instants, &self.0.factors)
     }
 }
 
@@ -181,65 +262,4 @@ impl Solver {
         let start = self.start.as_ref().map(Tensor::typed).transpose()?;
         Ok(start.iter().fold(options, CgOptions::start))
     }
-}
-
-/// The transfer functions of `kernel` on `device`, with its distance or its Fresnel number multiplied
-/// by each of the real `multiples`. Their shape is `[multiples.., plane..]`.
-pub fn transfer_functions(
-    precision: Precision,
-    plane: [usize; 2],
-    kernel: Kernel,
-    multiples: &Tensor,
-    device: &Device,
-) -> Result<Tensor> {
-    let multiples = multiples.term().cast(DType::F64).eval()?.typed()?;
-    let tables = || in_precision!(precision, T => Ok(optics::tables::<T>(plane, kernel, &multiples, device)?.into()));
-    during("optics.propagator", tables)
-}
-
-/// Smoothed particles. The weights and the quantity need not have the precision of the rest.
-#[allow(missing_docs)]
-pub struct Cloud<'a> {
-    pub positions: [&'a Tensor; 3],
-    pub sizes: &'a Term,
-    /// Whether the sizes are support radii, and not smoothing lengths.
-    pub are_radii: bool,
-    pub weights: &'a Term,
-    pub quantity: Option<&'a Term>,
-}
-
-impl Cloud<'_> {
-    /// The density. With a quantity, the sums of the weights and of their products with it, along a
-    /// leading axis.
-    pub fn draw(&self, grid: &Grid) -> Result<Tensor> {
-        let positions = precision_among(self.positions[0].dtype(), REAL)?;
-        let weights = precision_among(self.weights.dtype(), REAL)?;
-        in_precision!(positions, P => in_precision!(weights, T => self.draw_in::<P, T>(grid)))
-    }
-
-    fn draw_in<P: Real, T: Real>(&self, grid: &Grid) -> Result<Tensor> {
-        let ([x, y, z], weights) = (self.positions, self.weights.typed::<T>()?);
-        let size = if self.are_radii { Size::support_radii } else { Size::smoothing_lengths };
-        let positions = [&x.typed()?, &y.typed()?, &z.typed()?];
-        let particles = Particles::new(positions, size(self.sizes.typed::<P>()?))?;
-        let Some(quantity) = self.quantity else {
-            let mut density = Density::new(grid, x.device())?;
-            density.add(&particles, weights)?;
-            return Ok(density.image()?.into());
-        };
-        let mut average = Average::new(grid, x.device())?;
-        average.add(&particles, weights, quantity.typed()?)?;
-        Ok(average.sums()?.into())
-    }
-}
-
-/// As [`sph::smoothing_lengths`].
-pub fn smoothing_lengths(
-    positions: &Tensor,
-    neighbours: usize,
-    sides: Option<[f64; 3]>,
-) -> Result<Tensor> {
-    in_precision!(precision_among(positions.dtype(), REAL)?, P => {
-        Ok(sph::smoothing_lengths::<P>(&positions.typed()?, neighbours, sides)?.into())
-    })
 }

@@ -16,7 +16,7 @@ pub(super) fn phase(a: &Term, b: &Term, precision: Precision) -> Term {
 }
 
 /// `coordinate`, which is at most `largest`, in `precision`. Unlike a cast, this needs no `f64`.
-pub(crate) fn rounded(coordinate: &Term, largest: f64, precision: Precision) -> Term {
+pub(super) fn rounded(coordinate: &Term, largest: f64, precision: Precision) -> Term {
     let scale = largest.clamp(f64::MIN_POSITIVE, f64::MAX / 4.0);
     let fraction = phase(coordinate, &exact(scale.recip()), precision);
     fraction.binary(BinaryOp::Mul, &Term::scalar(Scalar::Real(scale), precision.real()))
