@@ -69,18 +69,21 @@ pub struct Choice {
 }
 
 /// A plan to be made.
+#[derive(Clone, Copy)]
 pub struct Problem<'a> {
     pub device: &'a Capabilities,
     pub spec: &'a NufftSpec,
     /// The points in each set.
     pub count: usize,
     pub sets: usize,
+    /// Whether it may use matrix units, whose kernels take longer to compile.
+    pub takes_matrices: bool,
 }
 
 impl Problem<'_> {
     /// The best grid for strips, if they suit the points and the device.
     pub fn by_strips(&self) -> Option<Choice> {
-        let Self { device, spec, count, sets } = *self;
+        let Self { device, spec, count, sets, .. } = *self;
         if spec.modes.len() != 2 || matches!(spec.purpose, Purpose::Gridding(_)) {
             return None;
         }
@@ -165,7 +168,8 @@ impl Problem<'_> {
             (pencils, both)
         };
         let swept = Pencils::candidates(spec.precision, grid, count, is_fixed);
-        let priced = swept.into_iter().chain(matrices::candidates(device, spec, grid)).map(price);
+        let multiplied = self.takes_matrices.then(|| matrices::candidates(device, spec, grid));
+        let priced = swept.into_iter().chain(multiplied.into_iter().flatten()).map(price);
         priced.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there is always a window")
     }
 

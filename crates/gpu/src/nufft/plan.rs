@@ -67,9 +67,10 @@ impl Plan {
     fn sort(gpu: &Gpu, spec: &NufftSpec, axes: &[View]) -> Result<(Points, Method)> {
         let layout = &axes[0].layout;
         let count = layout.shape[layout.rank() - 1];
-        let problem =
-            Problem { device: gpu.capabilities(), spec, count, sets: layout.len() / count };
-        let brief = problem.briefly();
+        let (device, sets) = (gpu.capabilities(), layout.len() / count);
+        let plain = Problem { device, spec, count, sets, takes_matrices: false };
+        let brief = plain.briefly();
+        let problem = Problem { takes_matrices: brief.is_none(), ..plain };
         let strips = if brief.is_none() { problem.by_strips() } else { None };
         let Choice { grid, nanoseconds } = brief.or_else(|| problem.by_grid()).ok_or_else(|| {
             Error::unsupported(format!(
@@ -84,15 +85,15 @@ impl Plan {
             }
         }
         let (pencils, _) = problem.pencils(&grid);
-        let (points, _) =
-            sort::sort(gpu, spec, axes, &pencils.bins_for(&grid, count, problem.sets), grid)?;
+        let (points, _) = sort::sort(gpu, spec, axes, &pencils.bins_for(&grid, count, sets), grid)?;
         Ok((points, Method::Grid(pencils)))
     }
 }
 
 /// [`gridwave_hal::Backend::estimate_nufft`]
 pub fn estimate(gpu: &Gpu, spec: &NufftSpec, count: usize) -> Option<f64> {
-    let problem = Problem { device: gpu.capabilities(), spec, count, sets: 1 };
+    let problem =
+        Problem { device: gpu.capabilities(), spec, count, sets: 1, takes_matrices: true };
     let by_grid = problem.by_grid().filter(|choice| problem.holds(&choice.grid))?.nanoseconds;
     Some(problem.by_strips().map_or(by_grid, |strips| strips.nanoseconds.min(by_grid)))
 }

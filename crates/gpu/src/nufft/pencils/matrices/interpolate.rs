@@ -266,7 +266,7 @@ pub fn interpolate(
     let (mut arguments, layouts) = (gpu.arguments(), layouts([], Some(values)));
     let (device, Points { precision, grid: fine, .. }) = (gpu.capabilities(), points);
     let pencils = &window::for_interpolation(device, *precision, fine, pencils)
-        .expect("each candidate has one");
+        .expect("the choice priced it");
     let workload = window::workload(device, points, pencils, batch, usize::MAX);
     let (sweep, axes, groups) =
         Sweep::bind(&mut arguments, points, pencils, grid, batch, workload, &layouts);
