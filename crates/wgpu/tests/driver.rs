@@ -1,5 +1,7 @@
 //! The driver's contract on the first adapter, with kernels written by hand.
 
+mod parameters;
+
 use std::process::ExitCode;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
@@ -41,17 +43,17 @@ fn main() -> ExitCode {
 
 /// A kernel of one thread to a group, which sees its group's number as `i` and its parameters as
 /// `p`, of which `p.x` is the number of groups.
-fn source(declarations: &str, writable: &[bool], body: &str) -> Source {
+fn source(gpu: &Wgpu, declarations: &str, writable: &[bool], body: &str) -> Source {
     let text = format!(
         "{declarations}
-        @group(0) @binding({}) var<uniform> p: vec4<u32>;
+        {} p: vec4<u32>;
         @compute @workgroup_size(1)
         fn test(@builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) n: vec3<u32>) {{
             let i = id.x + id.y * n.x;
             if i >= p.x {{ return; }}
             {body}
         }}",
-        writable.len()
+        parameters::space(gpu, writable.len())
     );
     let writable = writable.to_vec();
     Source { name: "test", text, threads: 1, shared_bytes: 0, writable, parameter_bytes: 16 }
@@ -76,7 +78,7 @@ struct Words {
 impl Words {
     fn zeros(gpu: &Wgpu, count: usize) -> Self {
         let declaration = storage(0, "a", "read_write", "u32");
-        let kernel = compile(gpu, &source(&declaration, &[true], "a[i] = 3u * a[i] + p.y;"));
+        let kernel = compile(gpu, &source(gpu, &declaration, &[true], "a[i] = 3u * a[i] + p.y;"));
         Self { memory: upload(gpu, &vec![0_u32; count]), kernel: kernel.unwrap(), count }
     }
 
@@ -152,7 +154,7 @@ fn one_buffer_may_be_bound_twice_with_equal_access(gpu: Wgpu) {
     let memory = upload(&gpu, &[5_u32, 0]);
     let copy = |access, writable| {
         let declarations = storage(0, "a", "read_write", "u32") + &storage(1, "b", access, "u32");
-        run(&gpu, &source(&declarations, &[true, writable], "a[1] = b[0];"), 1, &memory)
+        run(&gpu, &source(&gpu, &declarations, &[true, writable], "a[1] = b[0];"), 1, &memory)
     };
     assert!(copy("read", false).unwrap_err().message.contains("both writable and read-only"));
     copy("read_write", true).unwrap();
@@ -171,7 +173,7 @@ fn the_optional_features_work_as_reported(gpu: Wgpu) {
         let enable = if body.contains("lf") { "enable wgpu_f64;\n" } else { "" };
         let declarations = enable.to_owned() + &storage(0, "a", "read_write", element);
         let memory = upload(&gpu, &[0_u64]);
-        let result = run(&gpu, &source(&declarations, &[true], body), 8, &memory);
+        let result = run(&gpu, &source(&gpu, &declarations, &[true], body), 8, &memory);
         assert_eq!(result.is_ok(), is_offered, "{body}: {result:?}");
         assert_eq!(download::<u64>(&gpu, &memory, 1), [if is_offered { expected } else { 0 }]);
     }
@@ -180,9 +182,9 @@ fn the_optional_features_work_as_reported(gpu: Wgpu) {
 fn faults_of_one_call_leave_the_device_usable(gpu: Wgpu) {
     let words = Words::zeros(&gpu, 1);
     words.step(&gpu, 7).unwrap();
-    let misspelt = compile(&gpu, &source("", &[], "let x = nonsense;")).unwrap_err();
+    let misspelt = compile(&gpu, &source(&gpu, "", &[], "let x = nonsense;")).unwrap_err();
     assert!(misspelt.message.contains("nonsense"), "{misspelt}");
-    let greedy = Source { shared_bytes: 1 << 20, ..source("", &[], "") };
+    let greedy = Source { shared_bytes: 1 << 20, ..source(&gpu, "", &[], "") };
     assert_eq!(compile(&gpu, &greedy).unwrap_err().kind, ErrorKind::Unsupported);
     assert_eq!(gpu.allocate(1 << 50).unwrap_err().kind, ErrorKind::OutOfMemory);
     let past_the_end = Binding { memory: &words.memory, bytes: 0..512 };
@@ -202,7 +204,7 @@ fn a_lost_device_gives_errors(gpu: Wgpu) {
         gpu.upload(&words.memory, 0, &[0; 4]),
         words.step(&gpu, 1),
         gpu.allocate(256).map(drop),
-        compile(&gpu, &source("", &[], "")).map(drop),
+        compile(&gpu, &source(&gpu, "", &[], "")).map(drop),
         gpu.synchronize(),
     ];
     for error in results.map(Result::unwrap_err) {

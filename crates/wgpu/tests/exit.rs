@@ -1,5 +1,7 @@
 //! Processes that end while a device is open, each as a child with a deadline.
 
+mod parameters;
+
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::{Arc, Barrier, OnceLock};
 use std::time::{Duration, Instant};
@@ -76,10 +78,14 @@ struct Counter {
 
 impl Counter {
     fn open() -> Self {
-        let text = "@group(0) @binding(0) var<storage, read_write> a: array<u32>;
-            @group(0) @binding(1) var<uniform> p: vec4<u32>;
-            @compute @workgroup_size(1) fn count() { a[0] += p.x; }";
-        let (text, writable) = (text.to_owned(), vec![true]);
+        let gpu = Wgpu::open(0, Profile::Full).unwrap();
+        let text = format!(
+            "@group(0) @binding(0) var<storage, read_write> a: array<u32>;
+            {} p: vec4<u32>;
+            @compute @workgroup_size(1) fn count() {{ a[0] += p.x; }}",
+            parameters::space(&gpu, 1)
+        );
+        let writable = vec![true];
         let source = Source {
             name: "count",
             text,
@@ -88,7 +94,6 @@ impl Counter {
             writable,
             parameter_bytes: 16,
         };
-        let gpu = Wgpu::open(0, Profile::Full).unwrap();
         // SAFETY: The source declares what it says, and has no loop.
         Self { kernel: unsafe { gpu.compile(&source) }.unwrap(), gpu }
     }

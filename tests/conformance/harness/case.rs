@@ -25,6 +25,8 @@ pub enum Need {
     OwnDevice,
     /// Matrix units in both precisions. On wgpu, threads stand in for them.
     Matrices,
+    /// Real ones. The stand-ins lack the shared memory for the widest windows, and may drop subnormal numbers.
+    MatrixUnits,
     /// This much device memory. Such cases run one at a time.
     Gibibytes(usize),
 }

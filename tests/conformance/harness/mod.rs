@@ -84,7 +84,7 @@ impl Settings {
                     device = gridwave::dynamic::testing::open_wgpu_matrices(0)?;
                     None
                 }
-                Need::Matrices => {
+                Need::Matrices | Need::MatrixUnits => {
                     let has_any = gridwave::dynamic::testing::has_matrix_units(&device);
                     (!has_any).then(|| "the device has no matrix units".into())
                 }

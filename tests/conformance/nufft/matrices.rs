@@ -26,29 +26,29 @@ const SINGLE: [Dense; 6] = [
     dense(&[24, 20, 30], 4),
     dense(&[30, 21, 26], 5),
 ];
-const DOUBLE: [Dense; 6] = [
-    dense(&[300], 9),
-    dense(&[40, 27], 7),
-    dense(&[40, 27], 13),
-    dense(&[9, 12, 11], 4),
-    dense(&[24, 20, 30], 9),
-    dense(&[20, 21, 26], 12),
-];
+const DOUBLE: [Dense; 4] =
+    [dense(&[300], 9), dense(&[40, 27], 7), dense(&[40, 27], 13), dense(&[9, 12, 11], 4)];
+const WIDEST: [Dense; 2] = [dense(&[24, 20, 30], 9), dense(&[20, 21, 26], 12)];
 
 pub fn cases() -> Vec<Cases> {
-    let (single, double) = ([SINGLE[0], SINGLE[1], SINGLE[4]], [DOUBLE[0], DOUBLE[1], DOUBLE[4]]);
-    let all = [
+    let (single, double) = ([SINGLE[0], SINGLE[1], SINGLE[4]], [DOUBLE[0], DOUBLE[1]]);
+    let anywhere = [
         case!(products_keep_the_tolerance<f32>, SINGLE)
             .sampling_apart(&["f32::modes_20_27_digits_4", "f32::modes_9_12_11_digits_2"], &[]),
         case!(products_keep_the_tolerance<f64>, DOUBLE)
             .sampling_apart(&["f64::modes_300_digits_9"], &[]),
         case!(products_serve_batches_and_sets<f32>, single).needing(Need::Time),
         case!(products_serve_batches_and_sets<f64>, double).needing(Need::Time),
-        case!(products_serve_deterministic_plans<f32>, single).needing(Need::Time),
+        case!(products_serve_deterministic_plans<f32>, [SINGLE[0], SINGLE[1]]).needing(Need::Time),
         case!(products_serve_deterministic_plans<f64>, double).needing(Need::Time),
-        case!(products_keep_the_tolerance_for_values_of_any_range, single).needing(Need::Time),
     ];
-    all.into_iter().map(|cases| cases.needing(Need::Matrices)).collect()
+    let on_units = [
+        case!(products_keep_the_tolerance<f64>, WIDEST),
+        case!(products_serve_batches_and_sets<f64>, [WIDEST[0]]),
+        case!(products_keep_the_tolerance_for_values_of_any_range, single),
+    ];
+    let anywhere = anywhere.map(|cases| cases.needing(Need::Matrices));
+    anywhere.into_iter().chain(on_units.map(|cases| cases.needing(Need::MatrixUnits))).collect()
 }
 
 impl Dense {

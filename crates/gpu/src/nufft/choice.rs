@@ -168,7 +168,9 @@ impl Problem<'_> {
             (pencils, both)
         };
         let swept = Pencils::candidates(spec.precision, grid, count, is_fixed);
-        let multiplied = self.takes_matrices.then(|| matrices::candidates(device, spec, grid));
+        // In three dimensions, their additions in fixed point take twice as long as those of threads.
+        let takes_matrices = self.takes_matrices && !(spec.deterministic && spec.modes.len() == 3);
+        let multiplied = takes_matrices.then(|| matrices::candidates(device, spec, grid));
         let priced = swept.into_iter().chain(multiplied.into_iter().flatten()).map(price);
         priced.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there is always a window")
     }
