@@ -36,7 +36,7 @@ pub use site::{Numbering, Site};
 pub use tensor::Tensor;
 pub(crate) use term::Scope;
 pub use term::{Outside, Term};
-#[cfg(any(feature = "cudarc-0_19", feature = "wgpu-31"))]
+#[cfg(feature = "cudarc-0_19")]
 pub(crate) use transfer::require_filled;
 
 pub use crate::device::{hardware_gpus, testing};
