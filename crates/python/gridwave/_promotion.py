@@ -276,3 +276,7 @@ def widest_real(scope: Scope, arrays: Sequence[Any], subject: str) -> list[Value
             raise TypeError(f"{subject} are {value.dtype}; use real numbers")
         real = "float64" if value.dtype == "float64" else real
     return [cast(value, real) for value in values]
+
+
+def exactly(scope: Scope, array: Any, dtype: str, subject: str) -> _core.Tensor:
+    return evaluated(coerce(array_as(scope, array, dtype, subject), dtype, subject))

@@ -88,8 +88,8 @@ impl<T: Real> Sense<T> {
         })
     }
 
-    /// Prepares [`normal`](Self::normal) as a convolution, at the cost of one NUFFT of twice the
-    /// image's size for each frame that has its own trajectory or weights.
+    /// Prepares [`normal`](Self::normal) as a convolution, at the cost of 1, 2 or 4 NUFFTs in 1, 2 or 3
+    /// dimensions, for each frame that has its own trajectory or weights.
     pub fn toeplitz(&self) -> Result<Toeplitz<T>> {
         during("sense.toeplitz", || {
             Ok(self.with_response(self.trajectory.response(&self.weights()?)?))

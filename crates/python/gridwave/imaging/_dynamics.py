@@ -9,22 +9,17 @@ from gridwave import _core
 from gridwave._arguments import optional, real, several
 from gridwave._attached import check_bare
 from gridwave._call import Call
-from gridwave._core import Tensor
 from gridwave._described import Described, stored
 from gridwave._frameworks import dispatch, framework_of
 from gridwave._held import Kept, Learnt
-from gridwave._promotion import array_as, coerce, inexact
-from gridwave._types import COMPLEX_OF, AnyArray, evaluated
+from gridwave._promotion import exactly, inexact
+from gridwave._types import COMPLEX_OF, AnyArray
 
 if TYPE_CHECKING:
     from gridwave.imaging.mri import Sense
 
 #: Those of the NUFFT.
 _TOLERANCES = {"float32": 3e-6, "float64": 1e-6}
-
-
-def exactly(call: Call, array: AnyArray, dtype: str, name: str) -> Tensor:
-    return evaluated(coerce(array_as(call, array, dtype, name), dtype, name))
 
 
 class _Sum(Described):

@@ -27,10 +27,9 @@ from gridwave._described import Described, stored
 from gridwave._frameworks import dispatch, framework_of
 from gridwave._held import Held, Kept, Learnt
 from gridwave._points import Points
-from gridwave._promotion import as_complex, inexact
+from gridwave._promotion import as_complex, exactly, inexact
 from gridwave._types import COMPLEX_OF, AnyArray, evaluated, precision_of
 from gridwave.imaging._dynamics import OffResonance, Subspace
-from gridwave.imaging._dynamics import exactly as _exactly
 
 __all__ = ["OffResonance", "Sense", "Subspace", "Trajectory", "coil_maps", "conjugate_gradients"]
 
@@ -111,8 +110,8 @@ def coil_maps(
     """
     trajectory = trajectory._fixed()
     with Call(samples, weights, home=trajectory._home) as call:
-        data = _exactly(call, samples, COMPLEX_OF[trajectory._options["dtype"]], "samples")
-        shares = _exactly(call, weights, trajectory._options["dtype"], "weights")
+        data = exactly(call, samples, COMPLEX_OF[trajectory._options["dtype"]], "samples")
+        shares = exactly(call, weights, trajectory._options["dtype"], "weights")
         return call.give(trajectory._plan.coil_maps(data, shares, real("radius", radius)))
 
 
@@ -160,11 +159,11 @@ class Sense(Described):
             return
         with Call(maps, weights, home=trajectory._home) as call:
             own_maps, shares = (
-                _exactly(call, maps, COMPLEX_OF[options["dtype"]], "maps").copy(),
+                exactly(call, maps, COMPLEX_OF[options["dtype"]], "maps").copy(),
                 None,
             )
             if weights is not None:
-                shares = _exactly(call, weights, options["dtype"], "weights").copy()
+                shares = exactly(call, weights, options["dtype"], "weights").copy()
             self._home, self._operator = (
                 call.home,
                 _core.Sense(trajectory._plan, own_maps, shares, None),
@@ -179,7 +178,7 @@ class Sense(Described):
     def _response(self, weights: AnyArray) -> Kept:
         trajectory = self._trajectory
         with Call(weights, home=trajectory._home) as call:
-            shares = _exactly(
+            shares = exactly(
                 call, 1.0 if weights is None else weights, trajectory._options["dtype"], "weights"
             )
             frames = shares.shape[:-1]
@@ -220,7 +219,7 @@ class Sense(Described):
         solver: Mapping[str, Any] | None,
     ) -> AnyArray:
         with Call(array, home=self._home) as call:
-            first = _exactly(
+            first = exactly(
                 call,
                 array,
                 COMPLEX_OF[options["dtype"]],
@@ -281,7 +280,7 @@ def _solving(
         "batch_axes": count("batch_axes", options["batch_axes"]),
         "tikhonov": real("tikhonov", tikhonov),
         "tolerance": real("tolerance", options["tolerance"]),
-        "start": None if start is None else _exactly(call, start, right_side.dtype, "start"),
+        "start": None if start is None else exactly(call, start, right_side.dtype, "start"),
     }
 
 
@@ -301,7 +300,7 @@ def _solve(
             response = operator(given)
             with Call(response, home=call.home) as step:
                 # The solver reads it after this loan has ended.
-                return _exactly(step, response, known.dtype, "the operator's result").copy()
+                return exactly(step, response, known.dtype, "the operator's result").copy()
 
         return call.give(
             _core.conjugate_gradients(apply, known, _solving(call, known, tikhonov, start, options))

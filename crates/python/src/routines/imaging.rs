@@ -67,7 +67,6 @@ pub fn sense(scan: Scan, options: NufftOptions, held: Option<Held<dyn Trajectory
     })
 }
 
-/// The input has the multiples of the kernel's distance or Fresnel number.
 /// The inputs are a subspace's coefficients, the maps and its response.
 pub fn convolution(pixels: Vec<usize>, is_symmetric: bool) -> Arc<Work> {
     Arc::new(move |run| {
@@ -75,6 +74,7 @@ pub fn convolution(pixels: Vec<usize>, is_symmetric: bool) -> Arc<Work> {
     })
 }
 
+/// The input has the multiples of the kernel's distance or Fresnel number.
 pub fn transfer(plane: [usize; 2], kernel: Kernel, precision: Precision) -> Arc<Work> {
     Arc::new(move |run| {
         let multiples = &run.inputs[0];
