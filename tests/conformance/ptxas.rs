@@ -207,7 +207,10 @@ fn dense_nuffts_compile<T: Precision>(device: &Device, modes: &[usize]) -> Resul
 }
 
 fn matrix_nuffts_compile<T: Precision>(device: &Device) -> Result {
-    both_ways::<T>(device, &Problem::uniform(200_000, &[24, 24, 24], 1e-4), 1)
+    let problem = Problem::uniform(200_000, &[24, 24, 24], 1e-4);
+    let plan = problem.real_plan::<T>(device)?;
+    plan.type2(plan.type1(Array::zeros(&[200_000], device)?, problem.sign)?, problem.sign)?;
+    both_ways::<T>(device, &problem, 1)
 }
 
 fn sparse_batched_nuffts_compile<T: Precision>(device: &Device) -> Result {

@@ -276,6 +276,12 @@ pub(crate) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// The same for `len` elements from `first` on.
+#[inline(always)]
+pub(crate) fn prefetch_run<T>(first: *const T, len: usize) {
+    (0..len).step_by(CACHE_LINE / size_of::<T>()).for_each(|at| prefetch(first.wrapping_add(at)));
+}
+
 #[inline]
 fn bytes_at(buffer: &Buffer, offset: usize, len: usize) -> *mut u8 {
     start(buffer, offset as isize..(offset + len) as isize, 1).wrapping_add(offset)

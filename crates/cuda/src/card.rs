@@ -68,6 +68,7 @@ impl Card {
             vector_atomics: target.architecture >= 90 && version >= (8, 1),
             fast_f64: self.f64_slowness <= 4,
             // Those of the cards outside data centres are at most 8 times as fast as their threads.
+            subgroup_threads: 32,
             matrix_units: matches!(self.architecture, 80 | 90 | 100 | 103),
         }
     }

@@ -63,6 +63,8 @@ pub struct Capabilities {
     /// Whether `f64` is known to take at most a few times as long as `f32`. On most cards it takes 32
     /// or 64 times as long.
     pub fast_f64: bool,
+    /// The fewest threads that a subgroup may have, as a power of two. It is 1 if they cannot exchange values.
+    pub subgroup_threads: usize,
     /// Warps with matrix units that multiply many times as fast as their threads do: in `f16`, and in
     /// `f64` if that is fast.
     pub matrix_units: bool,
@@ -76,6 +78,11 @@ impl Capabilities {
 
     pub(crate) fn is_ptx(&self) -> bool {
         matches!(self.language, Language::Ptx(_))
+    }
+
+    /// Whether shared memory, and not their registers, bounds the small workgroups that run together.
+    pub(crate) fn lacks_shared_memory(&self) -> bool {
+        self.shared_bytes <= 64 << 10
     }
 
     /// Whether a new array of so many `bytes` can be bound whole, in a block from the pool that may

@@ -134,7 +134,8 @@ pub trait Backend: Any + Send + Sync {
     fn bounds(&self, queue: &Queue, points: &[View]) -> Result<Vec<[f64; 2]>>;
 
     /// About the time of one transform with one set of `points` points, in nanoseconds, or `None`
-    /// if the device could not hold it. It allocates nothing, and only ratios matter.
+    /// if the device could not hold it, or has no method for its real values. It allocates nothing, and only
+    /// ratios matter.
     fn estimate_nufft(&self, spec: &NufftSpec, points: usize) -> Option<f64>;
 
     /// Folds and sorts the points: for each axis one array of the shape `[sets.., points]`, all

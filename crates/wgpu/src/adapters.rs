@@ -25,6 +25,7 @@ pub enum Profile {
 impl Profile {
     pub(crate) fn features(self, adapter: &Adapter) -> Features {
         let useful = Features::IMMEDIATES
+            | Features::SUBGROUP
             | Features::SHADER_F64
             | Features::SHADER_INT64
             | Features::SHADER_FLOAT32_ATOMIC
@@ -124,6 +125,10 @@ pub(crate) fn capabilities(adapter: &Adapter, device: &wgpu::Device) -> Capabili
             .contains(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS),
         vector_atomics: false,
         fast_f64: false,
+        subgroup_threads: match features.contains(Features::SUBGROUP) {
+            true => info.subgroup_min_size as usize,
+            false => 1,
+        },
         matrix_units: false,
     }
 }

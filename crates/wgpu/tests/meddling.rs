@@ -152,6 +152,7 @@ impl Bench {
 
 fn points_that_leave_their_bins_while_they_are_sorted_are_an_error(bench: &Bench) {
     let spec = NufftSpec {
+        is_real: false,
         precision: Precision::Single,
         modes: [256].into_iter().collect(),
         orders: [ModeOrder::Centred].into_iter().collect(),

@@ -18,6 +18,9 @@ pub fn cases() -> Vec<Cases> {
         case!(large_grids_give_the_same_bits, [&[100_000][..], &[320, 320], &[40, 33, 36]]),
         case!(sets_give_the_same_bits, [Dense(2), Sparse, Staged(1), Gridding(2)]),
         case!(gradients_give_the_same_bits, [Dense(2), Staged(1)]),
+        case!(one_value_may_dwarf_all_the_others, [6, 8, 9, 10, 11, 13])
+            .needing(Need::F64)
+            .needing(Need::Time),
         case!(the_floor_is_reached<f32, f64>, Subject::ALL),
     ];
     let sampled = [
@@ -102,6 +105,24 @@ fn gradients_give_the_same_bits(device: &Device, subject: Subject) -> Result {
 fn the_floor_is_reached<T: Precision>(device: &Device, subject: Subject) -> Result {
     let problem = subject.with_sets::<T>(device, [&[], &[]], T::NUFFT_FLOOR)?;
     problem.deterministic().check::<T>(device)
+}
+
+/// The others are equal, and lie on either side of the last bit of a sum in one word.
+fn one_value_may_dwarf_all_the_others(device: &Device, digits: i32) -> Result {
+    let problem = Problem::uniform(100_000, &[20, 18, 22], 10_f64.powi(-digits)).deterministic();
+    let (plan, way) = (problem.any_plan::<f64>(device)?, Way::FromPoints);
+    let mut chosen = problem.sample(way, &mut Random::new(1));
+    chosen.push((10 * 18 + 9) * 22 + 11);
+    for small in [1e-13, 1e-15, 1e-17] {
+        let mut values = ArrayD::from_elem(problem.input_shape(way), Wide::new(small, -small));
+        values[[500]] = 1.0.into();
+        let modes =
+            download(&plan.run(problem.signed(way), upload::<Complex<f64>>(&values, device)?)?)?;
+        let exact = problem.exact::<f64>(way, &problem.rows(way, &values), &chosen).into_dyn();
+        let found = problem.picked(way, &modes, &chosen).into_dyn();
+        assert_host_close(&format!("beside {small:e}"), &found, &exact, problem.promise::<f64>());
+    }
+    Ok(())
 }
 
 /// A sum in fixed point needs a scale, which must be each item's own.

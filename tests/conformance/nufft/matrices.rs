@@ -18,25 +18,23 @@ const fn dense(modes: &'static [usize], digits: i32) -> Dense {
     Dense { modes, digits }
 }
 
-const SINGLE: [Dense; 6] = [
-    dense(&[300], 4),
+const SINGLE: [Dense; 5] = [
     dense(&[20, 27], 4),
     dense(&[3, 90], 5),
     dense(&[9, 12, 11], 2),
     dense(&[24, 20, 30], 4),
     dense(&[30, 21, 26], 5),
 ];
-const DOUBLE: [Dense; 4] =
-    [dense(&[300], 9), dense(&[40, 27], 7), dense(&[40, 27], 13), dense(&[9, 12, 11], 4)];
+const DOUBLE: [Dense; 3] = [dense(&[40, 27], 7), dense(&[40, 27], 13), dense(&[9, 12, 11], 4)];
 const WIDEST: [Dense; 2] = [dense(&[24, 20, 30], 9), dense(&[20, 21, 26], 12)];
 
 pub fn cases() -> Vec<Cases> {
-    let (single, double) = ([SINGLE[0], SINGLE[1], SINGLE[4]], [DOUBLE[0], DOUBLE[1]]);
+    let (single, double) = ([SINGLE[0], SINGLE[3]], [DOUBLE[0]]);
     let anywhere = [
         case!(products_keep_the_tolerance<f32>, SINGLE)
             .sampling_apart(&["f32::modes_20_27_digits_4", "f32::modes_9_12_11_digits_2"], &[]),
         case!(products_keep_the_tolerance<f64>, DOUBLE)
-            .sampling_apart(&["f64::modes_300_digits_9"], &[]),
+            .sampling_apart(&["f64::modes_40_27_digits_7"], &[]),
         case!(products_serve_batches_and_sets<f32>, single).needing(Need::Time),
         case!(products_serve_batches_and_sets<f64>, double).needing(Need::Time),
         case!(products_serve_deterministic_plans<f32>, [SINGLE[0], SINGLE[1]]).needing(Need::Time),

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 use std::fmt;
 
-use gridwave::nufft::{GriddingPlan, ModeOrder, NufftOptions, NufftPlan, Type3Plan};
+use gridwave::nufft::{GriddingPlan, ModeOrder, NufftOptions, NufftPlan, RealNufftPlan, Type3Plan};
 use gridwave::{Device, Sign};
 use gridwave_support::{Random, Result};
 
@@ -103,6 +103,11 @@ impl Problem {
     pub fn plan<T: Precision>(&self, device: &Device) -> Result<NufftPlan<T>> {
         let (modes, options) = (self.modes(), self.all_options());
         Ok(with_arrays!(self.points, T, device, |x| NufftPlan::new(x, &modes, &options)?))
+    }
+
+    pub fn real_plan<T: Precision>(&self, device: &Device) -> Result<RealNufftPlan<T>> {
+        let (modes, options) = (self.modes(), self.all_options());
+        Ok(with_arrays!(self.points, T, device, |x| RealNufftPlan::new(x, &modes, &options)?))
     }
 
     pub fn gridding_plan<T: Precision>(&self, device: &Device) -> Result<GriddingPlan<T>> {

@@ -1,23 +1,80 @@
 //! Real values and half of the modes, against direct sums.
 
 use std::f64::consts::TAU;
+use std::iter::repeat_n;
 
 use gridwave::nufft::{ModeOrder, NufftOptions, RealNufftPlan};
 use gridwave::{Array, Complex, Device, Sign, fft};
 use gridwave_support::{Random, Result, Wide};
-use ndarray::{Array1, Array2, ArrayD, indices};
+use ndarray::{Array1, Array2, ArrayD, Axis, indices};
 
-use super::problem::usual;
-use crate::check::{Precision, assert_close, assert_invalid, download, draw};
+use super::plan::Way;
+use super::problem::{Problem, usual};
+use crate::check::{
+    Precision, assert_close, assert_host_close, assert_invalid, download, draw, upload,
+};
 use crate::harness::{Cases, Need, case};
 
 const SHAPES: [&[usize]; 6] = [&[300], &[1], &[2], &[12, 27], &[7, 1], &[5, 6, 10]];
 const COUNT: usize = 400;
 const SETS: usize = 2;
 
+/// The last axis has an odd number of modes, so that the kept ones are among those of a complex transform.
+#[derive(Clone, Copy, Debug)]
+struct Size {
+    modes: &'static [usize],
+    points: usize,
+    batch: usize,
+    digits: i32,
+}
+
+const fn size(modes: &'static [usize], points: usize, batch: usize, digits: i32) -> Size {
+    Size { modes, points, batch, digits }
+}
+
+const SINGLE: [Size; 5] = [
+    size(&[301], 9000, 1, 4),
+    size(&[12, 27], 9000, 3, 4),
+    size(&[9, 12, 11], 20_000, 2, 2),
+    size(&[40, 33, 37], 400, 3, 5),
+    size(&[320, 321], 12_000, 5, 5),
+];
+const DOUBLE: [Size; 4] = [
+    size(&[301], 9000, 1, 9),
+    size(&[40, 27], 20_000, 3, 12),
+    size(&[9, 12, 11], 20_000, 2, 4),
+    size(&[40, 33, 37], 400, 3, 9),
+];
+const LARGE_SINGLE: [Size; 4] = [
+    size(&[30, 21, 27], 200_000, 1, 5),
+    size(&[40, 33], 20_000, 300, 4),
+    size(&[24, 20, 31], 150_000, 1, 3),
+    size(&[701, 701], 7_000_000, 1, 4),
+];
+const LARGE_DOUBLE: [Size; 2] =
+    [size(&[24, 20, 31], 200_000, 1, 9), size(&[20, 21, 27], 200_000, 1, 13)];
+
+impl Size {
+    fn problem(self) -> Problem {
+        Problem::uniform(self.points, self.modes, 10_f64.powi(-self.digits)).batch(&[self.batch])
+    }
+}
+
 pub fn cases() -> Vec<Cases> {
     vec![
         case!(real_transforms_match_the_direct_sums<f32, f64>, SHAPES).sampling(&["f32::300"]),
+        case!(each_method_keeps_the_tolerance<f32>, SINGLE)
+            .sampling_apart(&["f32::modes_12_27_points_9000_batch_3_digits_4"], &[]),
+        case!(each_method_keeps_the_tolerance<f64>, DOUBLE).needing(Need::Speed),
+        case!(each_method_keeps_the_tolerance<f32>, LARGE_SINGLE).needing(Need::Time),
+        case!(each_method_keeps_the_tolerance<f64>, LARGE_DOUBLE).needing(Need::Time),
+        case!(products_take_real_values<f32>, [SINGLE[1], LARGE_SINGLE[0]])
+            .needing(Need::Matrices)
+            .needing(Need::Time),
+        case!(products_take_real_values<f64>, [DOUBLE[1], DOUBLE[2]])
+            .needing(Need::Matrices)
+            .needing(Need::Time),
+        case!(a_crowd_of_real_values_keeps_the_tolerance<f32, f64>, 1..=3).needing(Need::Time),
         case!(at_even_points_they_are_the_real_ffts<f32, f64>, [8, 9]).needing(Need::Speed),
         case!(no_points_give_zeros_and_all_the_modes_are_refused),
     ]
@@ -81,6 +138,59 @@ fn real_transforms_match_the_direct_sums<T: Precision>(device: &Device, modes: &
         assert_close("type 2", &plan.type2(coefficients, sign)?, &exact, slack * plan.tolerance())?;
     }
     Ok(())
+}
+
+/// Compares a sample of the outputs of both types with the direct sums, for values around this `mean`.
+fn check<T: Precision>(device: &Device, problem: &Problem, mean: f64) -> Result {
+    let (plan, mut random) = (problem.real_plan::<T>(device)?, Random::new(2));
+    let last = Axis(problem.modes().len());
+    let zero = problem.modes()[last.0 - 1] / 2;
+    let compare = |way: Way, input: &ArrayD<Wide>, output: &ArrayD<Wide>, chosen: &[usize]| {
+        let exact = problem.exact::<T>(way, &problem.rows(way, input), chosen).into_dyn();
+        let exact = if way == Way::ToPoints { exact.mapv(|sum| sum.re.into()) } else { exact };
+        let found = problem.picked(way, output, chosen).into_dyn();
+        assert_host_close(&format!("{problem}: {way:?}"), &found, &exact, plan.tolerance());
+    };
+
+    let values = random
+        .array::<f64>(&problem.input_shape(Way::FromPoints))
+        .mapv(|x| Wide::from(T::rounded(x + mean)));
+    let mut modes = ArrayD::<Wide>::zeros(problem.input_shape(Way::ToPoints));
+    let kept = download(&plan.type1(upload::<T>(&values, device)?, Sign::Plus)?)?;
+    modes.slice_axis_mut(last, (zero..).into()).assign(&kept);
+    // A mean puts the norm into the mode 0, which lies in the middle.
+    let mut chosen = problem.sample(Way::FromPoints, &mut random);
+    chosen.retain(|entry| entry % (2 * zero + 1) >= zero);
+    chosen.push(problem.modes().iter().fold(0, |outer, length| outer * length + length / 2));
+    compare(Way::FromPoints, &values, &modes, &chosen);
+
+    let (coefficients, host) = draw::<Complex<T>>(&mut random, kept.shape(), device)?;
+    modes.slice_axis_mut(last, (zero..).into()).assign(&host);
+    modes.slice_axis_mut(last, (zero + 1..).into()).mapv_inplace(|mode| 2.0 * mode);
+    let samples = download(&plan.type2(coefficients, Sign::Minus)?)?;
+    compare(Way::ToPoints, &modes, &samples, &problem.sample(Way::ToPoints, &mut random));
+    Ok(())
+}
+
+fn each_method_keeps_the_tolerance<T: Precision>(device: &Device, size: Size) -> Result {
+    check::<T>(device, &size.problem(), 0.0)
+}
+
+fn products_take_real_values<T: Precision>(device: &Device, size: Size) -> Result {
+    let method = size.problem().real_plan::<T>(device)?.summary()?.method;
+    assert!(method.contains("matrix products"), "{size:?} takes {method}");
+    check::<T>(device, &size.problem(), 0.0)
+}
+
+fn a_crowd_of_real_values_keeps_the_tolerance<T: Precision>(
+    device: &Device,
+    dimensions: usize,
+) -> Result {
+    let modes = [&[101][..], &[20, 27], &[9, 12, 11]][dimensions - 1];
+    let mut problem = Problem::uniform(5000, modes, usual::<T>()).batch(&[2]);
+    problem.points.axes.iter_mut().for_each(|axis| axis.extend(repeat_n(0.3, 300_000)));
+    check::<T>(device, &problem, 100.0)?;
+    check::<T>(device, &problem.deterministic(), 100.0)
 }
 
 fn at_even_points_they_are_the_real_ffts<T: Precision>(device: &Device, length: usize) -> Result {

@@ -1,4 +1,4 @@
-//! Millions of points in a random order, which a GPU moves through chunks that fit its cache.
+//! Millions of points in a random order, which a GPU sorts through buckets, and whose results return through its cache.
 
 use gridwave::{Complex, Device};
 use gridwave_support::{Random, Result, Wide};
@@ -6,9 +6,9 @@ use ndarray::{Array1, Axis};
 
 use super::coordinates::Width;
 use super::plan::Way;
-use super::problem::Problem;
+use super::problem::{Problem, usual};
 use crate::check::{Precision, assert_close, draw};
-use crate::harness::{Cases, case};
+use crate::harness::{Cases, Need, case};
 
 /// The distinct points. Exact sums over these give every output.
 const SITES: usize = 1500;
@@ -16,11 +16,12 @@ const SITES: usize = 1500;
 pub fn cases() -> Vec<Cases> {
     vec![
         case!(every_shuffled_point_keeps_its_value<f32, f64>, 1..=3)
-            .sampling_apart(&[], &["f32::1"]),
+            .sampling_apart(&["f32::1"], &[]),
+        case!(buckets_may_be_even_crowded_or_empty<f32, f64>, 1..=3).needing(Need::Time),
     ]
 }
 
-/// The last chunk is not full. In two dimensions, the points are in `f64` for values of both types.
+/// The last shelf is not full. In two dimensions, the points are in `f64` for values of both types.
 fn every_shuffled_point_keeps_its_value<T: Precision>(
     device: &Device,
     dimensions: usize,
@@ -48,4 +49,21 @@ fn every_shuffled_point_keeps_its_value<T: Precision>(
     let (spectrum, host) = draw::<Complex<T>>(&mut random, modes, device)?;
     let due = exact(Way::ToPoints, &host).select(Axis(0), &picks).into_dyn();
     assert_close("type 2", &plan.run(sites.signed(Way::ToPoints), &spectrum)?, &due, 1e-4)
+}
+
+/// Then every ninth point moves to one spot, and the others leave a fifth of each axis.
+fn buckets_may_be_even_crowded_or_empty<T: Precision>(
+    device: &Device,
+    dimensions: usize,
+) -> Result {
+    let modes = [&[400_000][..], &[700, 500], &[60, 72, 80]][dimensions - 1];
+    let mut problem =
+        Problem::uniform((25 << 20) / size_of::<Complex<T>>() + 77, modes, usual::<T>());
+    problem.check::<T>(device)?;
+    for axis in &mut problem.points.axes {
+        axis.iter_mut()
+            .enumerate()
+            .for_each(|(point, x)| *x = if point % 9 == 0 { 1.0 } else { 0.8 * *x });
+    }
+    problem.check::<T>(device)
 }

@@ -3,12 +3,13 @@
 use std::marker::PhantomData;
 use std::slice;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_slice};
 use gridwave_hal::{DType, Formula, Result, Sink, View};
 
 use crate::device::Cpu;
 use crate::map::map;
 use crate::memory::{self, Shared};
+use crate::simd::Real;
 
 /// The values of a formula in C order. An array that has that order is not copied.
 pub(super) struct Input(View);
@@ -43,6 +44,15 @@ impl Input {
     pub fn elements<T: Pod>(&self) -> &[T] {
         memory::elements(&self.0)
     }
+
+    /// The same as reals, if they are complex.
+    pub fn reals<T: Real>(&self) -> &[T] {
+        if self.dtype().is_complex() {
+            cast_slice(self.elements::<[T; 2]>())
+        } else {
+            self.elements()
+        }
+    }
 }
 
 /// The coordinates of `points` on each axis.
@@ -65,29 +75,34 @@ impl Output {
         is_plain.then(|| Self(sink.target.clone()))
     }
 
-    /// Passes the values that `fill` writes on to `sink`, in its target if they need no more work.
-    pub fn fill<T: Pod>(
+    /// Passes the values whose reals `fill` writes on to `sink`, in its target if they need no more work.
+    pub fn fill<T: Real>(
         cpu: &Cpu,
         dtype: DType,
         sink: &Sink,
         fill: impl FnOnce(&mut [T]) -> Result<()>,
     ) -> Result<()> {
         if let Some(mut target) = Self::target(sink) {
-            return fill(target.elements());
+            return fill(target.reals());
         }
         let mut values = Self::scratch(cpu, dtype, &sink.callback.shape)?;
-        fill(values.elements())?;
+        fill(values.reals())?;
         map(cpu, &Formula::array(values.view()).then(&sink.callback), &sink.target)
     }
 
-    /// For a formula or a sink, which must be done with it before the next [`Self::elements`].
+    /// For a formula or a sink, which must be done with it before the next [`Self::reals`].
     pub fn view(&self) -> View {
         self.0.clone()
     }
 
-    pub fn elements<T: Pod>(&mut self) -> &mut [T] {
+    pub fn reals<T: Real>(&mut self) -> &mut [T] {
+        let parts = self.0.dtype.size() / size_of::<T>();
+        let first = match parts {
+            1 => memory::first_element::<T>(&self.0),
+            _ => memory::first_element::<[T; 2]>(&self.0).cast(),
+        };
         // SAFETY: the elements lie in the buffer, and are aligned and ours alone.
-        unsafe { slice::from_raw_parts_mut(memory::first_element(&self.0), self.0.layout.len()) }
+        unsafe { slice::from_raw_parts_mut(first, self.0.layout.len() * parts) }
     }
 }
 
@@ -111,6 +126,12 @@ impl<'a, T: Copy> Scattered<'a, T> {
             len: self.len - start,
             borrow: PhantomData,
         }
+    }
+
+    /// The same elements, `N` at a time.
+    #[inline(always)]
+    pub fn chunks<const N: usize>(&self) -> Scattered<'a, [T; N]> {
+        Scattered { start: Shared(self.start.0.cast()), len: self.len / N, borrow: PhantomData }
     }
 
     #[inline(always)]

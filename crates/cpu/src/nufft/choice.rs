@@ -89,14 +89,15 @@ fn suitable_strips(spec: &NufftSpec, grid: &FineGrid, sets: usize, points: usize
     let table_bytes =
         sets as f64 * (entries(grid, points, lines) + rows as f64) * entry_bytes as f64;
     let is_sparse = points <= rows * length / STRIP_CELLS_PER_POINT && table_bytes <= TABLE_BYTES;
-    (suits_grid && is_sparse && !matches!(spec.purpose, Purpose::Gridding(_))).then_some(lines)
+    (suits_grid && is_sparse && !spec.is_real && !matches!(spec.purpose, Purpose::Gridding(_)))
+        .then_some(lines)
 }
 
 /// Fails unless the host can hold the grid, with the FFT's scratch, and index it.
 fn check_limits(spec: &NufftSpec, grid: &FineGrid, points: usize) -> Result<()> {
-    let tiling = Tiling::new(spec, grid, 1);
+    let tiling = Tiling::new(spec, grid, spec.parts());
     let copies = if matches!(spec.purpose, Purpose::Gridding(_)) { 1 } else { 2 };
-    memory::check_fits(spec.precision.complex(), tiling.grid_len().saturating_mul(copies))?;
+    memory::check_fits(spec.dtype(), tiling.grid_len().saturating_mul(copies))?;
     if u32::try_from(points.max(tiling.tile_count())).is_err() {
         return Err(Error::unsupported(format!(
             "{points} points on a fine grid of {:?} cells are past the CPU's 32-bit indices; \
@@ -109,5 +110,9 @@ fn check_limits(spec: &NufftSpec, grid: &FineGrid, points: usize) -> Result<()> 
 
 /// The time of one transform with its share of the planning, if the host can hold it.
 pub(crate) fn estimate(spec: &NufftSpec, points: usize) -> Option<f64> {
+    // The grid would lack the axis that is halved.
+    if spec.is_real && spec.modes[spec.modes.len() - 1] == 1 {
+        return None;
+    }
     Choice::new(spec, 1, points).ok().map(|choice| choice.cost.amortised(spec))
 }

@@ -61,16 +61,18 @@ pub(super) struct Cost {
 impl Cost {
     /// Of the method of tiles.
     pub fn new(spec: &NufftSpec, grid: &FineGrid, points: usize) -> Self {
-        let vector_cells = VECTOR_BYTES / spec.precision.complex().size();
+        let vector_cells = VECTOR_BYTES / spec.dtype().size();
         let (width, terms) = (grid.kernel.width(), grid.kernel.polynomials()[0].len());
         let vectors = (width + vector_cells - 1) as f64 / vector_cells as f64;
         let rows = width.pow(grid.cells.len() as u32 - 1) as f64;
-        let point = POINT + vectors * terms as f64 * TERM + rows * (ROW + vectors * ROW_VECTOR);
+        let point = POINT
+            + vectors * (2 / spec.parts() * terms) as f64 * TERM
+            + rows * (ROW + vectors * ROW_VECTOR);
 
         let mut grid_vectors = self::vectors(spec, grid);
         let at_points = points as f64 * point;
         let over_grid = grid_vectors * GRID_VECTOR[grid.cells.len() - 1];
-        let cached = points.div_ceil(SEGMENT_BYTES / spec.precision.complex().size());
+        let cached = points.div_ceil(SEGMENT_BYTES / spec.dtype().size());
         let affordable = (SEGMENT_SHARE * at_points / over_grid) as usize;
         let segments = cached.min(affordable).clamp(1, MAX_SUBPROBLEMS_PER_TILE);
         let gridding = at_points + over_grid * segments as f64;
@@ -123,7 +125,7 @@ pub(super) fn entries(grid: &FineGrid, points: usize, lines: usize) -> f64 {
 /// The vectors that the cells of `grid` fill.
 fn vectors(spec: &NufftSpec, grid: &FineGrid) -> f64 {
     let cells: usize = grid.cells.iter().product();
-    cells as f64 * spec.precision.complex().size() as f64 / VECTOR_BYTES as f64
+    cells as f64 * spec.dtype().size() as f64 / VECTOR_BYTES as f64
 }
 
 /// The time for each vector in a pass of the FFT with this length.

@@ -48,7 +48,8 @@ impl Deconvolution {
                 },
             )?;
             SpreadKernel::complete_deconvolution(&mut factors, cells, spec.orders[axis]);
-            let view = View::contiguous(factors.into_buffer(), T::DTYPE, &[spec.modes[axis]]);
+            let kept = spec.keep_factors(axis, &mut factors);
+            let view = View::contiguous(factors.into_buffer(), T::DTYPE, &[kept]);
             Ok((view, spec.modes.len() - axis))
         };
         axes.iter().zip(&grid.cells).map(table).collect::<Result<_>>().map(Self)

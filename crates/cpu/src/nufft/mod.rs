@@ -4,7 +4,7 @@
 //! their [`cost`] ([`setup`]), folds the [`points`] onto the grid ([`fold`]), and [`sort`]s them by tile
 //! ([`tiling`]) into [`subproblems`]. A transform takes its [`batch`] a few items at a time
 //! ([`transform`]): [`spread`] and a pruned FFT, or that FFT and [`interpolate`]. Those two walk
-//! the same [`stencil`], with [`weights`] in the processor's vectors ([`crate::simd`]). The FFT
+//! the same [`stencil`] a [`block`] at a time, with [`weights`] in the processor's vectors ([`crate::simd`]). The FFT
 //! applies the [`deconvolution`]. Sparse points in two dimensions take [`strips`] instead of tiles.
 //!
 //! Threads that share an item add their tiles to its grid behind the locks of its [`slabs`]. In a
@@ -13,6 +13,7 @@
 
 mod arrays;
 mod batch;
+mod block;
 mod bounds;
 mod choice;
 mod cost;

@@ -31,6 +31,7 @@ impl<T: Real> Setup<T> {
             precision,
             modes,
             orders,
+            is_real,
             tolerance,
             periods,
             purpose,
@@ -41,7 +42,7 @@ impl<T: Real> Setup<T> {
         if !is_small || !matches!(purpose, Purpose::Transform) {
             return new().map(Arc::new);
         }
-        let kinds = [*precision as usize, usize::from(*deterministic)];
+        let kinds = [*precision as usize, usize::from(*deterministic), usize::from(*is_real)];
         let counts = [batch.unwrap_or(0), sets, points].into_iter().chain(modes.iter().copied());
         let reals = periods.iter().flat_map(|period| [period.length, period.origin]);
         let key = kinds
@@ -61,9 +62,10 @@ impl<T: Real> Setup<T> {
         let deconvolution = (!is_gridding).then(|| Deconvolution::new::<T>(cpu, spec, grid, axes));
         let tiling = match *strip_lines {
             Some(lines) => Tiling::strips(on_axes, grid, lines),
-            None => Tiling::new(on_axes, grid, native_cells::<T>()),
+            None => Tiling::new(on_axes, grid, 2 * native_cells::<T>()),
         };
-        let polynomials = Arc::new(Polynomials::new(cpu, &grid.kernel, tiling.vector_cells)?);
+        let polynomials =
+            Arc::new(Polynomials::new(cpu, &grid.kernel, tiling.vector_cells, tiling.parts)?);
         Ok(Self { tiling, polynomials, deconvolution: deconvolution.transpose()?, choice })
     }
 }

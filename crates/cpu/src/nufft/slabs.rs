@@ -1,10 +1,9 @@
-//! Grids that several threads add to.
+//! The reals of grids that several threads add to.
 
 use std::mem::replace;
 
 use bytemuck::{Zeroable, cast_slice_mut};
 use gridwave_hal::Result;
-use num_complex::Complex;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::simd::{Lanes, Real};
@@ -19,13 +18,15 @@ const SLABS: usize = 128;
 /// Each slab is cleared when it is first locked, which saves a pass over memory.
 pub(super) struct Slabs<'a, T> {
     slabs: Vec<Mutex<Slab<'a, T>>>,
-    /// A slab has 2 to this power cells.
+    /// A slab has 2 to this power reals.
     bits: u32,
+    /// The address of the first.
+    start: usize,
 }
 
 #[repr(align(64))]
 struct Slab<'a, T> {
-    cells: &'a mut [Complex<T>],
+    cells: &'a mut [T],
     is_stale: bool,
 }
 
@@ -36,11 +37,21 @@ pub(super) struct Adder<'s, 'a, T> {
 }
 
 impl<'a, T: Real> Slabs<'a, T> {
-    pub fn new(grids: &'a mut [Complex<T>]) -> Self {
+    pub fn new(grids: &'a mut [T]) -> Self {
         let bytes = (size_of_val(grids) / SLABS).clamp(SLAB_BYTES[0], SLAB_BYTES[1]);
-        let bits = (bytes / size_of::<Complex<T>>()).ilog2();
+        let bits = (bytes / size_of::<T>()).ilog2();
         let slab = |cells| Mutex::new(Slab { cells, is_stale: true });
-        Self { slabs: grids.chunks_mut(1 << bits).map(slab).collect(), bits }
+        Self {
+            start: grids.as_ptr().addr(),
+            slabs: grids.chunks_mut(1 << bits).map(slab).collect(),
+            bits,
+        }
+    }
+
+    /// What prefetches the real with this `number`.
+    #[inline(always)]
+    pub fn address(&self, number: usize) -> *const T {
+        std::ptr::without_provenance::<T>(self.start).wrapping_add(number)
     }
 
     pub fn adder(&self) -> Adder<'_, 'a, T> {
@@ -51,7 +62,7 @@ impl<'a, T: Real> Slabs<'a, T> {
     pub fn finish(self, threads: usize) -> Result<()> {
         let stale = self.slabs.into_iter().map(Mutex::into_inner).filter(|slab| slab.is_stale);
         let stale: Vec<_> = stale.map(|slab| slab.cells).collect();
-        let threads = threads.min(threads::count_for(stale.len() << self.bits));
+        let threads = threads.min(threads::count_for((stale.len() << self.bits) / 2));
         let clear = |(): &mut (), cells| bytemuck::fill_zeroes(cells);
         threads::for_each_apart(threads, stale.into_iter(), || Ok(()), clear)
     }
@@ -68,7 +79,7 @@ impl<'a, T: Real> Slabs<'a, T> {
 impl<T: Real> Adder<'_, '_, T> {
     /// Adds `sums` to the cells from `start` on, and leaves zeros in their place.
     #[inline(always)]
-    pub fn drain<L: Lanes<T>>(&mut self, lanes: L, mut sums: &mut [Complex<T>], mut start: usize) {
+    pub fn drain<L: Lanes<T>>(&mut self, lanes: L, mut sums: &mut [T], mut start: usize) {
         while !sums.is_empty() {
             let (slabs, number) = (self.slabs, start >> self.slabs.bits);
             self.held.take_if(|(held, _)| *held != number);
@@ -84,8 +95,8 @@ impl<T: Real> Adder<'_, '_, T> {
 
 /// Adds `sums` to the leading `cells`, and leaves zeros in their place.
 #[inline(always)]
-fn drain<T: Real, L: Lanes<T>>(lanes: L, sums: &mut [Complex<T>], cells: &mut [Complex<T>]) {
-    let whole = sums.len() / L::CELLS * L::CELLS;
+fn drain<T: Real, L: Lanes<T>>(lanes: L, sums: &mut [T], cells: &mut [T]) {
+    let whole = sums.len() / L::REALS * L::REALS;
     let ((sums, last_sums), (cells, last_cells)) =
         (sums.split_at_mut(whole), cells.split_at_mut(whole));
     for (cells, sums) in cast_slice_mut(cells).iter_mut().zip(cast_slice_mut(sums)) {

@@ -225,7 +225,10 @@ impl Coordinates<'_> {
         );
         let mut next = [[0; STREAMS]; MAX_BINS];
         interleave(places, |stream, bin| next[*bin as usize % MAX_BINS][stream] += 1);
-        next.iter_mut().flatten().fold(0, |start, count| start + replace(count, start));
+        next[..tiling.bin_count()]
+            .iter_mut()
+            .flatten()
+            .fold(0, |start, count| start + replace(count, start));
         interleave(places, |stream, place| {
             let next = &mut next[*place as usize % MAX_BINS][stream];
             *place = replace(next, *next + 1);

@@ -7,15 +7,16 @@ use bytemuck::{Zeroable, cast_slice_mut};
 use gridwave_hal::Result;
 use num_complex::Complex;
 
-use super::reach::with_vector_count;
+use super::block::{Block, BlockWeights, block_weights};
+use super::reach::{NARROW, with_narrow_width, with_vector_count};
 use super::sequencer::Sequencer;
 use super::slabs::Slabs;
-use super::stencil::{Block, BlockWeights, Stencil, block_weights, blocks};
+use super::stencil::{Stencil, blocks};
 use super::subproblems::{self, Subproblem, Task};
 use super::tiling::Bounds;
 use super::weights::{BLOCK, PerPoint};
 use crate::device::Cpu;
-use crate::memory::Scratch;
+use crate::memory::{Scratch, prefetch_run};
 use crate::simd::{Lanes, Real, WithLanes, enabled};
 use crate::threads;
 
@@ -23,15 +24,16 @@ use crate::threads;
 /// at most for this long, or for one subproblem.
 const ORDERED_TASK_POINTS: usize = 1 << 11;
 
-/// Spreads each item of `values` onto the same item of `grids`, whose contents it replaces.
+/// Spreads each item of `values` onto the same item of `grids`, whose contents it replaces. Both
+/// are given as their reals.
 pub(super) struct Spread<'a, T> {
     pub cpu: &'a Cpu,
     pub stencil: &'a Stencil<T>,
     pub threads: usize,
     /// The set of points of each item.
     pub sets: &'a [usize],
-    pub values: &'a [Complex<T>],
-    pub grids: &'a mut [Complex<T>],
+    pub values: &'a [T],
+    pub grids: &'a mut [T],
 }
 
 impl<T: Real> WithLanes<T> for Spread<'_, T> {
@@ -40,9 +42,10 @@ impl<T: Real> WithLanes<T> for Spread<'_, T> {
     fn run<L: Lanes<T>>(self, lanes: L) -> Result<()> {
         let Self { cpu, stencil, threads, sets, values, grids } = self;
         let (points, cells) = (&stencil.points, stencil.tiling.grid_len());
+        let parts = stencil.tiling.parts;
         let all_subproblems = || sets.iter().flat_map(|&set| &points.subproblems[set]);
         let is_crowded = all_subproblems().any(|subproblem| !subproblem.pieces.is_empty());
-        let mut limit = subproblems::task_points(values.len(), threads);
+        let mut limit = subproblems::task_points(values.len() / parts, threads);
         let sequencer = (stencil.tiling.is_ordered && threads > 1).then(|| {
             limit = limit.min(ORDERED_TASK_POINTS);
             Sequencer::new(all_subproblems().count())
@@ -56,7 +59,8 @@ impl<T: Real> WithLanes<T> for Spread<'_, T> {
             for (subproblem, number) in
                 subproblems[numbers.clone()].iter().zip(preceding + numbers.start..)
             {
-                spreader.sum(subproblem, &values[item * points.len..][..points.len]);
+                spreader
+                    .sum(subproblem, &values[item * points.len * parts..][..points.len * parts]);
                 let mut flush = || spreader.flush(subproblem, &slabs, item * cells);
                 let earlier = if subproblem.earlier > 0 {
                     preceding + subproblem.earlier as usize
@@ -89,7 +93,7 @@ struct Spreader<'a, T, L: Lanes<T>> {
 
 impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
     fn new(cpu: &Cpu, lanes: L, stencil: &'a Stencil<T>, is_crowded: bool) -> Result<Self> {
-        let vectors = stencil.tiling.padded_len() / L::CELLS;
+        let vectors = stencil.tiling.vectors(stencil.tiling.padded_len());
         let mut tile = cpu.heap.scratch(vectors)?;
         let mut total = cpu.heap.scratch(if is_crowded { vectors } else { 0 })?;
         bytemuck::fill_zeroes(&mut tile);
@@ -98,7 +102,7 @@ impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
     }
 
     /// Leaves the sum of the subproblem's points in the tile.
-    fn sum(&mut self, subproblem: &Subproblem, values: &[Complex<T>]) {
+    fn sum(&mut self, subproblem: &Subproblem, values: &[T]) {
         if subproblem.pieces.is_empty() {
             return self.add_run(subproblem.points.clone(), values);
         }
@@ -117,19 +121,30 @@ impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
         );
     }
 
-    fn add_run(&mut self, points: Range<usize>, values: &[Complex<T>]) {
+    fn add_run(&mut self, points: Range<usize>, values: &[T]) {
         for (points, vectors) in self.stencil.by_reach(points) {
-            with_vector_count!(vectors, L::CELLS, N => self.add_points::<N>(points, values));
+            match self.stencil.tiling.parts {
+                1 => {
+                    with_vector_count!(vectors, L::REALS, N => self.add_points::<N, 1>(points, values))
+                }
+                _ => {
+                    with_vector_count!(vectors, L::CELLS, N => self.add_points::<N, 2>(points, values))
+                }
+            }
         }
     }
 
     /// Adds points that reach into `N` vectors of each row.
-    fn add_points<const N: usize>(&mut self, points: Range<usize>, values: &[Complex<T>]) {
-        let (lanes, stencil) = (self.lanes, self.stencil);
+    fn add_points<const N: usize, const PARTS: usize>(
+        &mut self,
+        points: Range<usize>,
+        values: &[T],
+    ) {
+        let (lanes, stencil, values) = (self.lanes, self.stencil, values.as_chunks().0);
         let (weights, tile) = (&mut self.weights, &mut self.tile[..]);
         enabled!(lanes, {
             for range in blocks(points) {
-                let block = Block::<T, L, N>::new(lanes, stencil, range, weights);
+                let block = Block::<T, L, N, PARTS>::new(lanes, stencil, range, weights);
                 add_block(lanes, &block, values, tile);
             }
         });
@@ -159,14 +174,18 @@ impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
     /// Moves the subproblem's sum from the tile into the grid that starts at the cell `grid_start`.
     fn flush(&mut self, subproblem: &Subproblem, slabs: &Slabs<T>, grid_start: usize) {
         let (lanes, tiling) = (self.lanes, &self.stencil.tiling);
-        let tile: &mut [Complex<T>] = cast_slice_mut(&mut self.tile);
+        let tile: &mut [T] = cast_slice_mut(&mut self.tile);
         enabled!(lanes, {
             let mut adder = slabs.adder();
             tiling.for_each_run(
                 subproblem.tile,
                 subproblem.bounds,
                 #[inline(always)]
-                |run, start| adder.drain(lanes, &mut tile[run], grid_start + start),
+                |run, start| {
+                    let start = grid_start * tiling.parts + start;
+                    prefetch_run(slabs.address(start + tiling.lookahead), run.len());
+                    adder.drain(lanes, &mut tile[run], start)
+                },
             );
         });
     }
@@ -185,48 +204,66 @@ pub(super) fn carry<T, L: Lanes<T>>(
 
 /// Adds the block's points to `tile`, in one, two or three dimensions.
 #[inline(always)]
-fn add_block<T: Real, L: Lanes<T>, const N: usize>(
+fn add_block<T: Real, L: Lanes<T>, const N: usize, const PARTS: usize>(
     lanes: L,
-    block: &Block<T, L, N>,
-    values: &[Complex<T>],
+    block: &Block<T, L, N, PARTS>,
+    values: &[[T; PARTS]],
     tile: &mut [L::Vector],
 ) {
     if block.rows.is_empty() {
         for point in block.points() {
-            let strength = strength(lanes, block, values, point);
+            let strength =
+                scaled(lanes, block.along_row(point), value(lanes, block, values, point));
             for (cells, &strength) in tile[block.first_row(point)].iter_mut().zip(&strength) {
                 *cells = lanes.add(*cells, strength);
             }
         }
+        return;
     } else if block.planes.is_empty() {
         for point in block.points() {
-            block.add_rows(tile, point, 0, &strength(lanes, block, values, point));
+            let strength =
+                scaled(lanes, block.along_row(point), value(lanes, block, values, point));
+            block.rows_of::<0>(point).add(tile, 0, &strength);
         }
-    } else {
-        // Going plane by plane keeps the rows that the points share in the first-level cache.
-        let PerPoint(strengths) = &mut PerPoint([[L::Vector::zeroed(); N]; BLOCK]);
-        for point in block.points() {
-            strengths[point] = strength(lanes, block, values, point);
-        }
-        for (plane, weights) in block.planes.iter().enumerate() {
-            for point in block.points() {
-                let strength = scaled(lanes, strengths[point], lanes.splat(weights.0[point]));
-                block.add_rows(tile, point, plane, &strength);
+        return;
+    }
+    let PerPoint(along) = &mut PerPoint([[L::Vector::zeroed(); N]; BLOCK]);
+    if NARROW.contains(&block.rows.len()) {
+        block.fill_along_rows(along);
+        return with_narrow_width!(block.rows.len(), N, L::REALS.div_ceil(PARTS), W => for point in block.points() {
+            let rows = block.rows_of::<W>(point);
+            let strength = scaled(lanes, along[point], value(lanes, block, values, point));
+            for (plane, weights) in block.planes.iter().enumerate() {
+                rows.add(tile, plane, &scaled(lanes, strength, lanes.splat(weights.0[point])));
             }
+        });
+    }
+    for point in block.points() {
+        along[point] = scaled(lanes, block.along_row(point), value(lanes, block, values, point));
+    }
+    // Going plane by plane keeps the rows that the points share in the first-level cache.
+    for (plane, weights) in block.planes.iter().enumerate() {
+        for point in block.points() {
+            let strength = scaled(lanes, along[point], lanes.splat(weights.0[point]));
+            block.rows_of::<0>(point).add(tile, plane, &strength);
         }
     }
 }
 
-/// The value of `point`, spread along one row.
+/// The value of `point`, in each cell of a vector.
 #[inline(always)]
-fn strength<T: Real, L: Lanes<T>, const N: usize>(
+fn value<T: Real, L: Lanes<T>, const N: usize, const PARTS: usize>(
     lanes: L,
-    block: &Block<T, L, N>,
-    values: &[Complex<T>],
+    block: &Block<T, L, N, PARTS>,
+    values: &[[T; PARTS]],
     point: usize,
-) -> [L::Vector; N] {
-    let value = values[block.index(point, values.as_ptr())];
-    scaled(lanes, block.along_row(point), lanes.splat_complex(value))
+) -> L::Vector {
+    let parts = values[block.index(point, values.as_ptr())];
+    if PARTS == 1 {
+        lanes.splat(parts[0])
+    } else {
+        lanes.splat_complex(Complex::new(parts[0], parts[PARTS - 1]))
+    }
 }
 
 #[inline(always)]

@@ -123,7 +123,7 @@ fn uncrowded_run(tiling: &Tiling, cells: &[TileCell]) -> usize {
     if cells.len() <= tiling.crowd.into() {
         return cells.len();
     }
-    let mut counts = [0u8; NEIGHBOURHOODS];
+    let mut counts = [0u16; NEIGHBOURHOODS];
     let mut numbers = [0; 64];
     let mut len = 0;
     for cells in cells.chunks(numbers.len()) {

@@ -3,7 +3,6 @@
 
 use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose, gridding_kernel};
 use gridwave_hal::{DType, Formula, Precision, View};
-use num_complex::Complex;
 
 use super::arrays::Input;
 use super::interpolate::Interpolate;
@@ -50,7 +49,7 @@ impl Case {
         self
     }
 
-    fn stencil<T: Real>(&self, vector_cells: usize) -> Stencil<T> {
+    fn stencil<T: Real>(&self, vector_reals: usize) -> Stencil<T> {
         let input = |axis: &Vec<f64>| {
             let mut copy = self.cpu.heap.scratch(axis.len()).unwrap();
             copy.copy_from_slice(axis);
@@ -59,17 +58,18 @@ impl Case {
         };
         let inputs: Vec<Input> = self.coordinates.iter().map(input).collect();
         let spec = NufftSpec { precision: T::DTYPE.precision().unwrap(), ..self.spec.clone() };
-        let tiling = Tiling::new(&spec, &self.grid, vector_cells);
-        let polynomials = Polynomials::new(&self.cpu, &self.grid.kernel, tiling.vector_cells);
+        let tiling = Tiling::new(&spec, &self.grid, vector_reals);
+        let polynomials =
+            Polynomials::new(&self.cpu, &self.grid.kernel, tiling.vector_cells, tiling.parts);
         let (polynomials, inputs) = (polynomials.unwrap().into(), Vec::from_iter(&inputs));
         Stencil::new(&self.cpu, &spec, &self.grid, tiling, polynomials, &inputs, 3).unwrap()
     }
 
-    fn random<T: Real>(&self, len: usize) -> Scratch<Complex<T>> {
-        let mut values = self.cpu.heap.scratch(len).unwrap();
-        let parts: &mut [T] = bytemuck::cast_slice_mut(&mut values);
-        parts.iter_mut().zip(sequence(7)).for_each(|(part, x)| *part = T::of(x - 0.5));
-        values
+    /// The reals of `len` values.
+    fn random<T: Real>(&self, len: usize) -> Scratch<T> {
+        let mut reals = self.cpu.heap.scratch(len * self.spec.parts()).unwrap();
+        reals.iter_mut().zip(sequence(7)).for_each(|(real, x)| *real = T::of(x - 0.5));
+        reals
     }
 
     /// The cells that a point touches, with their weights, straight from the convention.
@@ -93,10 +93,11 @@ impl Case {
 
     /// The relative errors of spreading and of interpolating with `lanes`, on two threads.
     fn errors<T: Real + Into<f64>, L: Lanes<T>>(&self, lanes: L) -> [f64; 2] {
-        let (cpu, stencil, threads, sets) = (&self.cpu, &self.stencil(L::CELLS), 2, &[0]);
+        let (cpu, stencil, threads, sets) = (&self.cpu, &self.stencil(L::REALS), 2, &[0]);
         let (values, grid) =
             (self.random::<T>(stencil.points.len), self.random::<T>(stencil.tiling.grid_len()));
-        let (mut spread, mut sampled) = (self.random(grid.len()), self.random(values.len()));
+        let (mut spread, mut sampled) =
+            (self.random(stencil.tiling.grid_len()), self.random(stencil.points.len));
         Spread { cpu, stencil, threads, sets, values: &values, grids: &mut spread }
             .run(lanes)
             .unwrap();
@@ -104,30 +105,35 @@ impl Case {
             .run(lanes)
             .unwrap();
 
-        let wide = |value: Complex<T>| Complex::new(value.re.into(), value.im.into());
-        let mut exact = [grid.len(), values.len()].map(|len| vec![Complex::<f64>::ZERO; len]);
-        for (point, &value) in values.iter().enumerate() {
+        let (mut exact, parts) =
+            ([grid.len(), values.len()].map(|len| vec![0.0; len]), self.spec.parts());
+        for point in 0..stencil.points.len {
             for (cell, weight) in
                 self.touches(point, &stencil.tiling.stored[stencil.tiling.first_axis..])
             {
-                exact[0][cell] += wide(value) * weight;
-                exact[1][point] += wide(grid[cell]) * weight;
+                for (cell, point) in
+                    (0..parts).map(|part| (cell * parts + part, point * parts + part))
+                {
+                    exact[0][cell] += values[point].into() * weight;
+                    exact[1][point] += grid[cell].into() * weight;
+                }
             }
         }
-        [(&exact[0], spread), (&exact[1], sampled)].map(|(exact, found)| {
+        [(&exact[0], spread), (&exact[1], sampled)].map(|(exact, found): (_, Scratch<T>)| {
             let errors =
-                exact.iter().zip(&*found).map(|(exact, &found)| (exact - wide(found)).norm_sqr());
-            (errors.sum::<f64>() / exact.iter().map(Complex::norm_sqr).sum::<f64>()).sqrt()
+                exact.iter().zip(&*found).map(|(exact, &found)| (exact - found.into()).powi(2));
+            (errors.sum::<f64>() / exact.iter().map(|own| own * own).sum::<f64>()).sqrt()
         })
     }
 }
 
 #[test]
-fn vectors_of_one_and_of_eight_cells_follow_the_convention_at_every_width() {
+fn vectors_of_two_and_of_sixteen_reals_follow_the_convention_at_every_width() {
     for cells in [&[32][..], &[4200], &[40, 224], &[40, 32, 72]] {
-        for digits in 0..14 {
-            let case = Case::new(cells, 0.4 * 0.1f64.powi(digits), 150, 1.0);
-            let name = format!("{cells:?}, width {}", case.grid.kernel.width());
+        for (digits, is_real) in (0..14).flat_map(|digits| [(digits, false), (digits, true)]) {
+            let mut case = Case::new(cells, 0.4 * 0.1f64.powi(digits), 150, 1.0);
+            case.spec.is_real = is_real;
+            let name = format!("{cells:?}, real: {is_real}, width {}", case.grid.kernel.width());
             // The reference itself rounds thousands of terms for each point.
             let errors = case.errors::<f64, _>(Portable::<2>);
             assert!(errors.iter().all(|&error| error < 4e-15), "{name}: {errors:?}");
@@ -163,7 +169,7 @@ fn an_ordered_spread_has_the_same_bits_on_any_number_of_threads() {
         let mut case = Case::new(cells, 1e-4, 100_000, extent).gridding();
         case.spec.deterministic = true;
         let spread = |threads: usize| {
-            let (cpu, stencil) = (&case.cpu, &case.stencil::<f32>(native_cells::<f32>()));
+            let (cpu, stencil) = (&case.cpu, &case.stencil::<f32>(2 * native_cells::<f32>()));
             let (sets, values) = (&[0, 0], &case.random(2 * stencil.points.len));
             let grids = &mut case.random(2 * stencil.tiling.grid_len());
             f32::with_lanes(Spread { cpu, stencil, threads, sets, values, grids }).unwrap();

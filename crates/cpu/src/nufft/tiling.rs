@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose};
 
-use super::reach::vectors_reached;
+use super::reach::{NARROW, vectors_reached};
 use crate::memory::CACHE_LINE;
 use crate::simd::vectorise;
 
@@ -18,15 +18,24 @@ use crate::simd::vectorise;
 /// cache.
 const TILES: [[usize; 3]; 3] = [[1, 1, 256], [1, 32, 16], [16, 16, 8]];
 
-/// The most bins that the points of a tile are sorted into.
-pub(super) const MAX_BINS: usize = 2 * TILES[1][1];
+/// The most bins that the points of a tile are sorted into, and those along a strip.
+pub(super) const MAX_BINS: usize = 256;
+const STRIP_BINS: usize = 32;
+/// The bits of a row and of a column that part a tile into boxes whose points come together, so that a narrow
+/// kernel's planes stay in the first-level cache.
+const BOX_BITS: [u32; 2] = [1, 2];
+
+/// The rows of a plane by which the grid is prefetched.
+const LOOKAHEAD_ROWS: usize = 4;
 
 /// Rows that are a multiple of this many cache lines apart fall in few of the cache's sets.
 const ALIASING_LINES: usize = 4;
 
-/// The most points that a piece has in one neighbourhood. A running sum of n random terms is off by
-/// about `sqrt(n) / 7` epsilons, and the choice of the kernel allows for two.
+/// A piece has up to so many points in one neighbourhood. A running sum of n random terms is off by about
+/// `sqrt(n) / 7` epsilons, and the choice of the kernel allows for two.
 const CROWD: usize = 100;
+/// It has more only if the tolerance has room for the equal terms of so many neighbourhoods.
+const NEIGHBOURHOODS_OF_A_CELL: usize = 4;
 
 /// A cell of a tile, as its number in C order.
 pub(super) type TileCell = u16;
@@ -60,16 +69,22 @@ pub(super) struct Tiling {
     pub stored: [usize; 3],
     /// The cells that a point touches.
     pub widths: [usize; 3],
+    /// The reals in a cell.
+    pub parts: usize,
     /// The cells in one of the processor's vectors: a power of two.
     pub vector_cells: usize,
+    /// The reals from a row of the grid to the one that is prefetched while it moves.
+    pub lookahead: usize,
     /// Whether tiles that overlap are added to the grid in a fixed order.
     pub is_ordered: bool,
-    /// [`CROWD`], or less if the grid has no room for the rounding of so many equal terms.
-    pub crowd: u8,
+    /// [`CROWD`], or as many as the grid has room for the rounding of.
+    pub crowd: u16,
     /// The base-2 logarithms of a tile's lengths.
     bits: [u32; 3],
     /// The lowest bit of a cell in a tile that counts for its bin.
     bin_shift: u32,
+    /// [`BOX_BITS`], or none.
+    box_bits: [u32; 2],
     /// The number of tiles.
     counts: [usize; 3],
     /// The shape of the buffer that holds a tile with its halo, in whole cache lines.
@@ -77,13 +92,13 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
-    pub fn new(spec: &NufftSpec, grid: &FineGrid, vector_cells: usize) -> Self {
+    pub fn new(spec: &NufftSpec, grid: &FineGrid, vector_reals: usize) -> Self {
         let first_axis = 3 - grid.cells.len();
         let (mut cells, mut widths) = ([1; 3], [1; 3]);
         cells[first_axis..].copy_from_slice(&grid.cells);
         widths[first_axis..].fill(grid.kernel.width());
 
-        let line = CACHE_LINE / spec.precision.complex().size();
+        let line = CACHE_LINE / spec.dtype().size();
         let has_gaps = !matches!(spec.purpose, Purpose::Gridding(_));
         let mut stored = cells;
         if has_gaps && first_axis < 2 && (cells[2] / line).is_multiple_of(ALIASING_LINES) {
@@ -100,15 +115,23 @@ impl Tiling {
         let mut padded = array::from_fn(|axis| tile[axis] + widths[axis] - 1);
         padded[2] = tile[2] + (vectors_reached(widths[2], line) - 1) * line;
         let counts = array::from_fn(|axis| cells[axis].div_ceil(tile[axis]));
+        let (bits, plain_terms) = (tile.map(usize::ilog2), grid.plain_terms(spec));
+        let has_boxes = first_axis == 0 && widths[2] <= *NARROW.end();
         Self {
             first_axis,
             cells,
             stored,
             widths,
-            vector_cells,
+            parts: spec.parts(),
+            vector_cells: vector_reals / spec.parts(),
+            lookahead: LOOKAHEAD_ROWS * if first_axis < 2 { stored[2] * spec.parts() } else { 0 },
             is_ordered: spec.deterministic,
-            crowd: grid.plain_terms(spec).min(CROWD) as u8,
-            bits: tile.map(usize::ilog2),
+            crowd: (plain_terms / NEIGHBOURHOODS_OF_A_CELL)
+                .clamp(plain_terms.min(CROWD), u16::MAX.into()) as u16,
+            bits,
+            box_bits: array::from_fn(|axis| {
+                if has_boxes { BOX_BITS[axis].min(bits[axis + 1]) } else { 0 }
+            }),
             bin_shift: tile[first_axis.min(1) + 1..].iter().product::<usize>().ilog2(),
             counts,
             padded,
@@ -117,13 +140,13 @@ impl Tiling {
 
     /// The tiling of a 2-D grid into strips of so many `lines`. Memory holds each row's modes.
     pub fn strips(spec: &NufftSpec, grid: &FineGrid, lines: usize) -> Self {
-        let whole = Self::new(spec, grid, 1);
+        let whole = Self::new(spec, grid, spec.parts());
         let line = CACHE_LINE / spec.precision.complex().size();
         Self {
             stored: [1, whole.cells[1], (spec.modes[1].div_ceil(line) | 1) * line],
             is_ordered: false,
             bits: [1, lines, whole.cells[2].next_power_of_two()].map(usize::ilog2),
-            bin_shift: (whole.cells[2].next_power_of_two() / (MAX_BINS / 2)).max(1).ilog2(),
+            bin_shift: (whole.cells[2].next_power_of_two() / STRIP_BINS).max(1).ilog2(),
             counts: [1, whole.cells[1] / lines, 1],
             padded: [0; 3],
             ..whole
@@ -171,11 +194,27 @@ impl Tiling {
     }
 
     /// The bin of a point with this first `cell`: narrow points come before wide ones, and each
-    /// kind goes by plane in three dimensions, by row in two, and by column in a strip.
+    /// kind goes by box and plane in three dimensions, by row in two, and by column in a strip.
     #[inline(always)]
     pub fn bin_of(&self, cell: TileCell) -> u32 {
-        let half = MAX_BINS as u32 / 2;
-        u32::from(self.is_wide(cell)) * half + u32::from(cell >> self.bin_shift) % half
+        let ([_, row, column], [row_bits, column_bits]) =
+            (self.unpack(cell).map(u32::from), self.box_bits);
+        let number = row >> (self.bits[1] - row_bits) << column_bits
+            | column >> (self.bits[2] - column_bits);
+        let within = u32::from(cell) >> self.bin_shift;
+        (u32::from(self.is_wide(cell)) << (row_bits + column_bits) | number) << self.line_bits()
+            | within % (1 << self.line_bits())
+    }
+
+    /// The bits of a bin that count planes, rows or columns.
+    #[inline(always)]
+    fn line_bits(&self) -> u32 {
+        if self.first_axis == 0 { self.bits[0] } else { STRIP_BINS.ilog2() }
+    }
+
+    /// The bins of a tile, which are at most [`MAX_BINS`].
+    pub fn bin_count(&self) -> usize {
+        2 << (self.box_bits[0] + self.box_bits[1] + self.line_bits())
     }
 
     /// The first cell of the tile with this number.
@@ -260,7 +299,7 @@ impl Tiling {
         }
     }
 
-    /// Calls `visit` with the cells of the same rows for this `tile`, in runs that do not wrap, and
+    /// Calls `visit` with the reals of the same rows for this `tile`, in runs that do not wrap, and
     /// with the start of each in the periodic grid.
     #[inline(always)]
     pub fn for_each_run(
@@ -284,7 +323,7 @@ impl Tiling {
                 let mut column = first_column;
                 while !cells.is_empty() {
                     let end = cells.end.min(cells.start + self.cells[2] - column);
-                    visit(cells.start..end, row + column);
+                    visit(cells.start * self.parts..end * self.parts, (row + column) * self.parts);
                     (cells.start, column) = (end, 0);
                 }
             },

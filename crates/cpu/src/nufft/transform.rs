@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign, Window};
+use bytemuck::{cast_slice, cast_slice_mut};
+use gridwave_hal::fft::{FftAxis, FftSpec, Sign};
 use gridwave_hal::nufft::{NufftKind, NufftSpec};
 use gridwave_hal::{Formula, Result, Sink, View};
-use num_complex::Complex;
 
 use super::arrays::{Input, Output};
 use super::choice::Choice;
@@ -69,13 +69,17 @@ impl<T: Real> Plan<T> {
         source: &Formula,
         sink: &Sink,
     ) -> Result<()> {
-        let (dtype, shape) = (source.dtype(), &sink.callback.shape);
-        let spread = |grids: &mut [Complex<T>]| {
+        let (dtype, shape) = (self.spec.precision.complex(), &sink.callback.shape);
+        let spread = |grids: &mut [T]| {
             let (stencil, threads) = (&self.stencil, self.threads(sets.len()));
             let values = Input::new(cpu, source)?;
-            let values = values.elements();
+            let values: &[T] = values.reals();
             match self.strips(cpu, sign, sets)? {
-                Some(strips) => T::with_lanes(SpreadStrips { strips, values, rows: grids }),
+                Some(strips) => T::with_lanes(SpreadStrips {
+                    strips,
+                    values: cast_slice(values),
+                    rows: cast_slice_mut(grids),
+                }),
                 None => T::with_lanes(Spread { cpu, stencil, threads, sets, values, grids }),
             }
         };
@@ -84,7 +88,7 @@ impl<T: Real> Plan<T> {
         };
         let fft = self.fft(NufftKind::Type1, sign, shape);
         let (mut grids, cells) = self.grids(cpu, &fft)?;
-        spread(grids.elements())?;
+        spread(grids.reals())?;
         let mut plan = self.plan_fft(cpu, &fft)?;
         let modes = deconvolution.apply(fft.axes.len(), &mut plan, Formula::identity(shape, dtype));
         plan.run(cpu, &Formula::array(cells), None, &sink.after(modes))
@@ -99,11 +103,15 @@ impl<T: Real> Plan<T> {
         source: &Formula,
         sink: &Sink,
     ) -> Result<()> {
-        let interpolate = |grids: &[Complex<T>]| {
+        let interpolate = |grids: &[T]| {
             let (stencil, threads) = (&self.stencil, self.threads(sets.len()));
-            Output::fill(cpu, source.dtype(), sink, |values| {
+            Output::fill(cpu, self.spec.dtype(), sink, |values: &mut [T]| {
                 match self.strips(cpu, sign, sets)? {
-                    Some(strips) => T::with_lanes(SampleStrips { strips, rows: grids, values }),
+                    Some(strips) => T::with_lanes(SampleStrips {
+                        strips,
+                        rows: cast_slice(grids),
+                        values: cast_slice_mut(values),
+                    }),
                     None => {
                         T::with_lanes(Interpolate { cpu, stencil, threads, sets, grids, values })
                     }
@@ -111,14 +119,14 @@ impl<T: Real> Plan<T> {
             })
         };
         let Some(deconvolution) = &self.setup.deconvolution else {
-            return interpolate(Input::new(cpu, source)?.elements());
+            return interpolate(Input::new(cpu, source)?.reals());
         };
         let fft = self.fft(NufftKind::Type2, sign, &source.shape);
         let (mut grids, cells) = self.grids(cpu, &fft)?;
         let mut plan = self.plan_fft(cpu, &fft)?;
         let modes = deconvolution.apply(fft.axes.len(), &mut plan, source.clone());
         plan.run(cpu, &modes, None, &Sink::array(cells))?;
-        interpolate(grids.elements())
+        interpolate(grids.reals())
     }
 
     /// The strips of items with these `sets` of points, if that is the plan's method.
@@ -142,21 +150,18 @@ impl<T: Real> Plan<T> {
     /// The pruned FFT between fine grids and modes of the shape `[batch.., modes..]`, but for the
     /// axis that strips transform.
     fn fft(&self, kind: NufftKind, sign: Sign, shape: &[usize]) -> FftSpec {
-        let NufftSpec { precision, ref modes, ref orders, .. } = self.spec;
-        let fft_axis = |(&number, &cells): (&usize, &usize)| {
-            let (whole, kept) =
-                (Window::leading(cells), orders[number].window(modes[number], cells));
-            let (input, output) =
-                if kind == NufftKind::Type1 { (whole, kept) } else { (kept, whole) };
-            FftAxis { axis: shape.len() - modes.len() + number, length: cells, input, output }
+        let lead = shape.len() - self.spec.modes.len();
+        let fft_axis = |(&axis, &cells): (&usize, &usize)| FftAxis {
+            axis: lead + axis,
+            ..self.spec.fft_axis(kind, axis, cells)
         };
         let Tiling { first_axis, cells, .. } = self.stencil.tiling;
         let left = &self.setup.choice.axes
             [..self.setup.choice.axes.len() - usize::from(self.strips.is_some())];
         let axes = left.iter().zip(&cells[first_axis..]).map(fft_axis).collect();
         let mut fft = FftSpec {
-            kind: FftKind::Complex(sign),
-            precision,
+            kind: self.spec.fft_kind(kind, sign),
+            precision: self.spec.precision,
             shape: shape.into(),
             axes,
             scale: 1.0,
@@ -182,7 +187,7 @@ impl<T: Real> Plan<T> {
     /// The scratch of one item: its grid, as much again for the FFT, and a copy of its values.
     pub fn item_bytes(&self) -> usize {
         let cells = self.stencil.tiling.grid_len().saturating_mul(2);
-        cells.saturating_add(self.stencil.points.len).saturating_mul(2 * size_of::<T>())
+        cells.saturating_add(self.stencil.points.len).saturating_mul(self.spec.dtype().size())
     }
 
     /// Whether one item is a group already.
@@ -197,9 +202,10 @@ impl<T: Real> Plan<T> {
         for (axis, &length) in self.setup.choice.axes.iter().zip(&stored[first_axis..]) {
             shape[fft.shape.len() - self.spec.modes.len() + axis] = length;
         }
-        let grids = Output::scratch(cpu, fft.precision.complex(), &shape)?;
+        let grids = Output::scratch(cpu, self.spec.dtype(), &shape)?;
         let mut cells = grids.view();
-        cells.layout.shape = fft.spectrum_shape();
+        cells.layout.shape.clone_from(&fft.shape);
+        fft.axes.iter().for_each(|axis| cells.layout.shape[axis.axis] = axis.length);
         Ok((grids, cells))
     }
 

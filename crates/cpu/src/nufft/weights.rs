@@ -18,8 +18,8 @@ pub(super) const BLOCK: usize = 32;
 
 /// The kernel's coefficients, highest power first.
 pub(super) struct Polynomials<T> {
-    /// For each shift and power, the coefficients of the vectors that the kernel reaches into. Each
-    /// pair of vectors shares one: the first has its real parts, and the second the imaginary.
+    /// For each shift and power, the coefficients of the vectors that the kernel reaches into. Each pair of
+    /// complex vectors shares one: the first has its real parts, and the second the imaginary.
     shifted: Scratch<T>,
     /// The reals from one shift to the next.
     stride: usize,
@@ -29,33 +29,42 @@ pub(super) struct Polynomials<T> {
 }
 
 impl<T: Real> Polynomials<T> {
-    pub fn new(cpu: &Cpu, kernel: &SpreadKernel, vector_cells: usize) -> Result<Self> {
+    /// For vectors of so many cells, each of so many `parts`.
+    pub fn new(
+        cpu: &Cpu,
+        kernel: &SpreadKernel,
+        vector_cells: usize,
+        parts: usize,
+    ) -> Result<Self> {
         let polynomials = kernel.polynomials();
         let (width, terms) = (kernel.width(), polynomials[0].len());
-        let pair_cells = 2 * vector_cells;
-        let stride = terms * (width + vector_cells).next_multiple_of(pair_cells);
+        let lanes = parts * vector_cells;
+        let stride = terms * (width + vector_cells).next_multiple_of(lanes);
         let mut shifted = cpu.heap.scratch(vector_cells * stride)?;
         shifted.fill(T::zero());
         for (shift, table) in shifted.chunks_exact_mut(stride).enumerate() {
-            let line = (shift + width).next_multiple_of(pair_cells);
+            let line = (shift + width).next_multiple_of(lanes);
             for (reals, power) in table.chunks_exact_mut(line).zip((0..terms).rev()) {
                 for (cell, polynomial) in (shift..).zip(polynomials) {
                     let (vector, lane) = (cell / vector_cells, cell % vector_cells);
-                    reals[vector / 2 * pair_cells + 2 * lane + vector % 2] =
+                    reals[vector / parts * lanes + parts * lane + vector % parts] =
                         T::of(polynomial[power]);
                 }
             }
         }
-        let parts = |pair: &[f64]| [pair[0], pair.get(1).copied().unwrap_or(0.0)].map(T::of);
-        let half = |polynomial: &Vec<f64>| polynomial.chunks(2).rev().map(parts).collect();
+        let split = |pair: &[f64]| [pair[0], pair.get(1).copied().unwrap_or(0.0)].map(T::of);
+        let half = |polynomial: &Vec<f64>| polynomial.chunks(2).rev().map(split).collect();
         let halves = polynomials[..width.div_ceil(2)].iter().map(half).collect();
         Ok(Self { shifted, stride, terms, halves })
     }
 
-    /// What finds the weights along a row, for points that reach into `N` vectors.
+    /// What finds the weights along a row, for points that reach into `N` vectors with so many `PARTS` in a cell.
     #[inline(always)]
-    pub fn along_rows<L: Lanes<T>, const N: usize>(&self, lanes: L) -> AlongRows<'_, T, L, N> {
-        let (stride, len) = (self.stride / (2 * L::CELLS), self.terms * N.div_ceil(2));
+    pub fn along_rows<L: Lanes<T>, const N: usize, const PARTS: usize>(
+        &self,
+        lanes: L,
+    ) -> AlongRows<'_, T, L, N, PARTS> {
+        let (stride, len) = (self.stride / L::REALS, self.terms * N.div_ceil(PARTS));
         AlongRows { lanes, shifted: cast_slice(&self.shifted), stride, len }
     }
 
@@ -96,30 +105,32 @@ impl<T: Real> Polynomials<T> {
 pub(super) struct PerPoint<T>(pub [T; BLOCK]);
 
 /// The shifted coefficients, as vectors.
-pub(super) struct AlongRows<'a, T, L: Lanes<T>, const N: usize> {
+pub(super) struct AlongRows<'a, T, L: Lanes<T>, const N: usize, const PARTS: usize> {
     lanes: L,
     shifted: &'a [L::Vector],
     stride: usize,
     len: usize,
 }
 
-impl<T: Real, L: Lanes<T>, const N: usize> AlongRows<'_, T, L, N> {
-    /// The weights, each in both parts of its cell, of a point at the offset `t` whose first cell
+impl<T: Real, L: Lanes<T>, const N: usize, const PARTS: usize> AlongRows<'_, T, L, N, PARTS> {
+    /// The weights, each in all parts of its cell, of a point at the offset `t` whose first cell
     /// is number `shift` of its first vector.
     #[inline(always)]
     pub fn at(&self, shift: usize, t: T) -> [L::Vector; N] {
-        let (lanes, pairs, t) = (self.lanes, N.div_ceil(2), self.lanes.splat(t));
-        let (highest, lower) = self.shifted[shift * self.stride..][..self.len].split_at(pairs);
+        let (lanes, vectors, t) = (self.lanes, N.div_ceil(PARTS), self.lanes.splat(t));
+        let (highest, lower) = self.shifted[shift * self.stride..][..self.len].split_at(vectors);
         let mut packed = [L::Vector::zeroed(); N];
-        packed[..pairs].copy_from_slice(highest);
-        for coefficients in lower.chunks_exact(pairs) {
+        packed[..vectors].copy_from_slice(highest);
+        for coefficients in lower.chunks_exact(vectors) {
             for (sum, &coefficient) in packed.iter_mut().zip(coefficients) {
                 *sum = lanes.mul_add(*sum, t, coefficient);
             }
         }
         let mut weights = packed;
-        for (vector, weight) in weights.iter_mut().enumerate() {
-            *weight = lanes.duplicate(packed[vector / 2], vector % 2);
+        if PARTS == 2 {
+            for (vector, weight) in weights.iter_mut().enumerate() {
+                *weight = lanes.duplicate(packed[vector / 2], vector % 2);
+            }
         }
         weights
     }

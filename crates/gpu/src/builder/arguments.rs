@@ -92,12 +92,15 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    /// A whole buffer of complex sums, on a device that adds them atomically.
-    pub fn accumulate(&mut self, buffer: &Buffer, precision: Precision) -> Accumulator {
-        if precision == Precision::Single && self.capabilities.vector_atomics {
-            Accumulator::Vectors(self.write(buffer, precision))
-        } else {
-            Accumulator::Parts(self.write(buffer, precision))
+    /// The whole buffer of some real or complex `sums`, on a device that adds them atomically.
+    pub fn accumulate(&mut self, sums: &View) -> Accumulator {
+        let (buffer, precision) = (&sums.buffer, sums.dtype.precision().expect("sums are inexact"));
+        match sums.dtype {
+            DType::ComplexF32 if self.capabilities.vector_atomics => {
+                Accumulator::Vectors(self.write(buffer, precision))
+            }
+            dtype if dtype.is_complex() => Accumulator::Parts(self.write(buffer, precision)),
+            _ => Accumulator::Reals(self.write(buffer, precision)),
         }
     }
 

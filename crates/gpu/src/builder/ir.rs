@@ -128,7 +128,7 @@ pub enum Binary {
     PackHalves,
 }
 
-/// What the threads of a warp do together, with a `U32`. Only PTX has warps.
+/// What the threads of a warp do together, with a `U32`. WGSL has only the exchange.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Warp {
     /// Gives the value of the thread whose number differs in these bits.
@@ -243,6 +243,8 @@ pub struct Module {
     pub types: HashSet<Type>,
     /// The arrays that atomic operations touch.
     pub atomic: HashSet<Space>,
+    /// Whether the threads of a subgroup exchange values.
+    pub has_exchanges: bool,
     /// For each type, the shared array through which threads stand in for a warp.
     pub boards: HashMap<Type, Space>,
     /// Each calls only earlier ones.

@@ -217,11 +217,13 @@ impl Packets {
     }
 }
 
-/// An array of complex sums that any thread may add to, in the best way that the device has.
+/// An array of sums that any thread may add to, in the best way that the device has.
 #[derive(Clone, Copy, Debug, Hash)]
 pub enum Accumulator {
     Vectors(Memory<Complex>),
     Parts(Memory<Real>),
+    /// It takes only real parts.
+    Reals(Memory<Real>),
 }
 
 impl Accumulator {
@@ -234,6 +236,7 @@ impl Accumulator {
                 self.add(index, Complex::new(re, im));
             }
             Self::Parts(sums) => sums.accumulate(index * 2 + part, amount),
+            Self::Reals(sums) => sums.accumulate(index, amount),
         }
     }
 
@@ -242,6 +245,7 @@ impl Accumulator {
             Self::Vectors(sums) => {
                 emit(Statement::AtomicAddVector(sums.space, index.value, amount.lanes()));
             }
+            Self::Reals(sums) => sums.accumulate(index, amount.re),
             Self::Parts(sums) => {
                 for (index, part) in [(index * 2, amount.re), (index * 2 + 1, amount.im)] {
                     sums.accumulate(index, part);

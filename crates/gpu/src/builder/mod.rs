@@ -23,8 +23,8 @@
 //! multiplications by zero that a particular size does not need disappear.
 //!
 //! From the bottom, the layers are the [`ir`] and its [`recorder`]; truth values, variables and
-//! branches, which serve any [`Traced`] type; the numbers; loops and memory; what a [`warp`] does
-//! together, and its [`matrix`] products; and a [`Kernel`] with its [`Arguments`].
+//! branches, which serve any [`Traced`] type; the numbers; loops and memory; what a [`subgroup`] and a
+//! [`warp`] do together, and [`matrix`] products; and a [`Kernel`] with its [`Arguments`].
 
 mod arguments;
 mod boolean;
@@ -39,6 +39,7 @@ mod memory;
 mod real;
 mod recorder;
 mod routine;
+pub mod subgroup;
 mod variable;
 pub mod warp;
 

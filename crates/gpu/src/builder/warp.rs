@@ -5,7 +5,9 @@
 
 use super::ir::{Expression, Shared, Space, Statement, Type, Warp};
 use super::recorder::{capabilities, emit, fresh, module};
-use super::{Bool, Int, Memory, Real, Traced, Var, barrier, for_each, ir, select, thread, when};
+use super::{
+    Bool, Int, Memory, Real, Traced, Var, barrier, for_each, ir, select, subgroup, thread, when,
+};
 
 /// The threads of a warp.
 pub const WARP: usize = 32;
@@ -32,14 +34,10 @@ pub fn at_least_when(condition: Bool, body: impl FnOnce()) {
 
 /// The `value` of the thread whose lane differs in these `bits`.
 pub fn exchange(value: Real, bits: usize) -> Real {
-    if !capabilities().is_ptx() {
-        return show(&[value])((lane() | bits) - (lane() & bits), 0);
+    match bits < subgroup::threads() {
+        true => subgroup::exchange_real(value, bits),
+        false => show(&[value])((lane() | bits) - (lane() & bits), 0),
     }
-    let word = |own: Int| together(Warp::Exchange(bits), own.cast(Type::U32).value);
-    Real::from_bits(match value.bits() {
-        own if own.ty() == Type::U32 => word(own),
-        own => word(own).cast(Type::U64) | word(own >> 32).cast(Type::U64) << 32,
-    })
 }
 
 /// The greatest of the threads' `U32`.

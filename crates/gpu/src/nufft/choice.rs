@@ -1,6 +1,6 @@
 //! The cost model, which chooses the method, the fine grid and the kernel.
 //!
-//! Costs are picoseconds on an H100, and those of memory are for each byte of a complex element.
+//! Costs are picoseconds on an H100, and those of memory are for each byte of a cell.
 //! Only their ratios matter.
 
 use gridwave_hal::Precision;
@@ -84,7 +84,7 @@ impl Problem<'_> {
     /// The best grid for strips, if they suit the points and the device.
     pub fn by_strips(&self) -> Option<Choice> {
         let Self { device, spec, count, sets, .. } = *self;
-        if spec.modes.len() != 2 || matches!(spec.purpose, Purpose::Gridding(_)) {
+        if spec.modes.len() != 2 || spec.is_real || matches!(spec.purpose, Purpose::Gridding(_)) {
             return None;
         }
         let limits = Limits::new(device, spec.precision);
@@ -136,30 +136,32 @@ impl Problem<'_> {
         let is_fixed = FixedPoint::is_used(device, spec.precision, spec.deterministic);
         let atomics = match is_fixed {
             true => FIXED_POINT,
-            false if device.vector_atomics => 1.0,
+            false if device.vector_atomics || spec.is_real => 1.0,
             false => SCALAR_ATOMICS,
         };
         let touches = count as f64 * width.pow(spec.modes.len() as u32) as f64;
+        // What is done once for a point weighs more on each byte of a real value.
+        let once = if spec.is_real { 2.0 } else { 1.0 };
         let work = |pencils: &Pencils, atomics: f64| {
             let (covered, volume) = (cells(grid) * pencils.overlap(), pencils.volume() as f64);
             if !pencils.has_matrices() {
-                let weights = count as f64 * (SWEPT_POINT + WINDOW_WEIGHT * volume);
+                let weights = count as f64 * (once * SWEPT_POINT + WINDOW_WEIGHT * volume);
                 return weights + atomics * WINDOW_TRAFFIC * touches.min(covered);
             }
             let passes = matrices::passes(pencils, spec.precision, grid, count);
             let (computed, warps) = pencils.products();
             let [pass, cell] =
                 if spec.precision == Precision::Single { SINGLE_PRODUCT } else { DOUBLE_PRODUCT };
-            let products = passes * (pass * warps as f64 + cell * computed as f64);
+            let products = passes * (once * pass * warps as f64 + cell * computed as f64);
             let traffic = atomics * WINDOW_TRAFFIC * covered.min(passes * volume);
             products.max(traffic) + EXPOSED * products.min(traffic)
         };
         let by_threads =
-            LOADED_WEIGHT * touches + POLYNOMIAL * (count * width * spec.modes.len()) as f64;
+            LOADED_WEIGHT * touches + once * POLYNOMIAL * (count * width * spec.modes.len()) as f64;
         let price = |pencils: Pencils| {
             let interpolation = match pencils.has_matrices() {
                 _ if !pencils.interpolates => by_threads,
-                true => matrices::for_interpolation(device, spec.precision, grid, &pencils)
+                true => matrices::for_interpolation(device, spec.dtype(), grid, &pencils)
                     .map_or(f64::INFINITY, |own| work(&own, 1.0)),
                 false => work(&pencils, 1.0),
             };
@@ -167,7 +169,7 @@ impl Problem<'_> {
             let both = work(&pencils, atomics).midpoint(interpolation);
             (pencils, both)
         };
-        let swept = Pencils::candidates(spec.precision, grid, count, is_fixed);
+        let swept = Pencils::candidates(spec.dtype(), grid, count, is_fixed);
         // In three dimensions, their additions in fixed point take twice as long as those of threads.
         let takes_matrices = self.takes_matrices && !(spec.deterministic && spec.modes.len() == 3);
         let multiplied = takes_matrices.then(|| matrices::candidates(device, spec, grid));
@@ -177,7 +179,7 @@ impl Problem<'_> {
 
     /// Whether the device can hold one item's `grid`, the FFT's arrays beside it, and the points.
     pub fn holds(&self, grid: &FineGrid) -> bool {
-        let bytes = cells(grid) * self.spec.precision.complex().size() as f64;
+        let bytes = cells(grid) * self.spec.dtype().size() as f64;
         self.device.binds_whole(bytes)
             && bytes * 3.0 <= self.device.memory_bytes as f64
             && self.count <= MAX_COUNT
@@ -196,7 +198,7 @@ impl Problem<'_> {
         grids: impl Iterator<Item = FineGrid>,
         cost: impl Fn(&FineGrid) -> (f64, usize),
     ) -> Option<Choice> {
-        let (count, bytes) = (self.count as f64, self.spec.precision.complex().size() as f64);
+        let (count, bytes) = (self.count as f64, self.spec.dtype().size() as f64);
         let price = |grid: FineGrid| {
             let (work, bins) = cost(&grid);
             let planning = SORTED_POINT * count + BIN * bins as f64;

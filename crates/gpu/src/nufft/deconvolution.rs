@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use gridwave_hal::nufft::{FineGrid, ModeOrder, NufftSpec};
-use gridwave_hal::{Buffer, Formula, Layout, Precision, Result, Shape, View};
+use gridwave_hal::{Buffer, DType, Formula, Layout, Precision, Result, Shape, View};
 
 use crate::Gpu;
 
 /// What decides the factors. They do not depend on the points, so new points reuse them.
 #[derive(Hash)]
 struct Key {
-    precision: Precision,
+    dtype: DType,
     modes: Shape,
     orders: Vec<ModeOrder>,
     cells: Shape,
@@ -20,6 +20,7 @@ struct Key {
 
 pub struct Deconvolution {
     precision: Precision,
+    /// Those that each axis keeps.
     modes: Shape,
     /// The factors of each axis in turn.
     factors: Buffer,
@@ -30,20 +31,23 @@ impl Deconvolution {
         let NufftSpec { precision, ref orders, ref modes, .. } = *spec;
         let kernel = grid.kernel.polynomials().iter().flatten().map(|c| c.to_bits()).collect();
         let key = Key {
-            precision,
+            dtype: spec.dtype(),
             modes: modes.clone(),
             orders: orders.to_vec(),
             cells: grid.cells.clone(),
             kernel,
         };
         gpu.cached(&key, |gpu| {
-            let axis = |axis: usize| {
-                grid.kernel.deconvolution(modes[axis], grid.cells[axis], orders[axis])
-            };
-            let factors: Vec<_> = (0..modes.len()).flat_map(axis).collect();
+            let (mut factors, mut kept) = (Vec::new(), Shape::new());
+            for axis in 0..modes.len() {
+                let mut own =
+                    grid.kernel.deconvolution(modes[axis], grid.cells[axis], orders[axis]);
+                kept.push(spec.keep_factors(axis, &mut own));
+                factors.extend(&own[..kept[axis]]);
+            }
             let bytes = factors.len() * precision.real().size() + size_of_val(&key.kernel[..]);
             let factors = gpu.table(precision, &factors)?;
-            Ok((Self { precision, modes: modes.clone(), factors }, bytes))
+            Ok((Self { precision, modes: kept, factors }, bytes))
         })
     }
 

@@ -3,7 +3,7 @@
 use gridwave_hal::View;
 
 use crate::Capabilities;
-use crate::builder::{Arguments, Int};
+use crate::builder::{Arguments, Complex, Int, Memory, Real};
 use crate::memory::bytes_of;
 
 /// Where each item's cells lie in the buffer of a C-ordered array.
@@ -28,5 +28,29 @@ impl Grids {
 
     pub fn first_cell(&self, item: Int) -> Int {
         self.start + item * self.len
+    }
+}
+
+/// The memory of grids that are read. The builder drops all work on the imaginary parts of real cells.
+#[derive(Clone, Copy, Hash)]
+pub enum Cells {
+    Complex(Memory<Complex>),
+    Real(Memory<Real>),
+}
+
+impl Cells {
+    pub fn bind(arguments: &mut Arguments<'_>, grids: &View) -> Self {
+        let precision = grids.dtype.precision().expect("a grid is inexact");
+        match grids.dtype.is_complex() {
+            true => Self::Complex(arguments.read(&grids.buffer, precision)),
+            false => Self::Real(arguments.read(&grids.buffer, precision)),
+        }
+    }
+
+    pub fn load(self, cell: Int) -> Complex {
+        match self {
+            Self::Complex(cells) => cells.load(cell),
+            Self::Real(cells) => cells.load(cell).into(),
+        }
     }
 }

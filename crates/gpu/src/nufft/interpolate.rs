@@ -1,18 +1,19 @@
 //! Interpolates the fine grid at the points, with a thread for each.
 //!
-//! Neighbouring threads have neighbouring points, so nearly every load hits the cache.
+//! Neighbouring threads have neighbouring points, so nearly every load hits the cache. In three dimensions a point
+//! has too many cells for that, and a subgroup gives it a thread for every cell of a row.
 
 use gridwave_hal::{Result, Sink, View};
 
 use super::batch::{Batch, Items, SubBatches};
-use super::grid::Grids;
+use super::grid::{Cells, Grids};
 use super::points::{Points, Sorted};
-use crate::Gpu;
 use crate::builder::{
-    Complex, Int, Kernel, Memory, Real, THREADS, Type, for_each, group, guarded, pick, sum_of,
-    thread, when,
+    Bool, Complex, Int, Kernel, Memory, Real, THREADS, Type, for_each, group, guarded, pick,
+    subgroup, sum_of, thread, when,
 };
 use crate::hooks::{StoreHook, layouts};
+use crate::{Capabilities, Gpu};
 
 /// The most items for which a thread uses its weights. Their grids must share the cache.
 const LARGEST_SUB_BATCH: usize = 4;
@@ -21,16 +22,22 @@ const BUSY_THREADS: usize = 4096;
 /// An axis is a run-time loop if unrolling it would make more loads than this in a row.
 const UNROLLED_LOADS: usize = 100;
 
+/// With a narrower kernel, a point has several threads only if there are so many cells to each.
+const LEAST_SHARED_WIDTH: usize = 6;
+const SPARSE_CELLS: usize = 32;
+
 #[derive(Hash)]
 struct Interpolate {
     points: Sorted,
     order: Memory<Int>,
+    /// The threads of a point.
+    threads: usize,
     /// The workgroups that cover the points.
     blocks: Int,
     items: Items,
     sub_batches: SubBatches,
     grids: Grids,
-    grid: Memory<Complex>,
+    grid: Cells,
     values: StoreHook,
 }
 
@@ -54,9 +61,12 @@ impl Kernel for Interpolate {
     fn build(&self) {
         let (first_item, members) = self.sub_batches.locate(group() / self.blocks);
         let first_point = self.items.set(first_item) * self.points.count;
-        let within = group() % self.blocks * THREADS + thread();
-        when(within.lt(self.points.count), || {
-            let (point, lengths) = (first_point + within, &self.points.lengths);
+        let within = group() % self.blocks * (THREADS / self.threads) + thread() / self.threads;
+        let (exists, column) = (within.lt(self.points.count), thread() % self.threads);
+        // Threads that exchange values stay together.
+        when(exists | Bool::from(self.threads > 1), || {
+            let (point, lengths) =
+                (first_point + within.min(self.points.count - 1), &self.points.lengths);
             let one = Int::constant(self.grids.len.ty(), 1);
             let footprint = |axis: usize| Footprint {
                 first: self.points.cell(point, axis),
@@ -64,11 +74,21 @@ impl Kernel for Interpolate {
                 stride: lengths[axis + 1..].iter().fold(one, |stride, &length| stride * length),
                 weights: self.points.weights(point, axis),
             };
-            let footprints: Vec<_> = (0..lengths.len()).map(footprint).collect();
+            let mut footprints: Vec<_> = (0..lengths.len()).map(footprint).collect();
+            if let Some(Footprint { first, weights, .. }) =
+                footprints.last_mut().filter(|_| self.threads > 1)
+            {
+                *first = *first + column.min(weights.len() - 1);
+                *weights = vec![pick(column, weights, weights[0].like(0.0))];
+            }
             let index = self.order.load(point) - first_point;
             for_each(first_item, first_item + members, 1, |item| {
-                let value = self.value(&footprints, self.grids.first_cell(item));
-                self.values.write(&self.items.at(item, index), value);
+                let sum = subgroup::sum(
+                    self.value(&footprints, self.grids.first_cell(item)),
+                    self.threads,
+                );
+                let (at, value) = (self.items.at(item, index), self.points.value(sum));
+                self.values.commit([self.values.prepare(exists & column.eq(0), &at, value)]);
             });
         });
     }
@@ -83,7 +103,8 @@ impl Interpolate {
 
     /// Whether the first of the last so many `axes` is unrolled.
     fn is_unrolled(&self, axes: usize) -> bool {
-        self.points.width().pow(axes as u32) <= UNROLLED_LOADS
+        self.points.width().pow(axes as u32).div_ceil(self.threads.min(self.points.width()))
+            <= UNROLLED_LOADS
     }
 
     /// The weighted sum in the grid that starts at `base`.
@@ -116,6 +137,16 @@ impl Interpolate {
     }
 }
 
+/// The threads that share each point.
+pub fn threads_of_a_point(device: &Capabilities, points: &Points) -> usize {
+    let (cells, width) = (&points.grid.cells, points.weights.width);
+    let is_sparse = points.count < cells.iter().product::<usize>() / SPARSE_CELLS;
+    let suits = cells.len() == 3 && (width >= LEAST_SHARED_WIDTH || is_sparse);
+    Some(width.next_power_of_two())
+        .filter(|&row| suits && row <= device.subgroup_threads)
+        .unwrap_or(1)
+}
+
 /// Writes the values of the C-ordered `grid` at the points.
 pub fn interpolate(
     gpu: &Gpu,
@@ -126,17 +157,19 @@ pub fn interpolate(
 ) -> Result<()> {
     let spare = points.count * batch.len() / (gpu.capabilities().processors * BUSY_THREADS);
     let sub_batch_len = spare.clamp(1, LARGEST_SUB_BATCH).min(batch.run());
-    let blocks = points.count.div_ceil(THREADS);
+    let threads = threads_of_a_point(gpu.capabilities(), points);
+    let blocks = points.count.div_ceil(THREADS / threads);
     let mut arguments = gpu.arguments();
     let (items, axes) = Items::bind(&mut arguments, batch, &layouts([], Some(values)));
     let kernel = Interpolate {
         points: Sorted::bind(&mut arguments, points),
         order: arguments.read(&points.order, Type::I32),
+        threads,
         blocks: arguments.index(blocks),
         items,
         sub_batches: SubBatches::bind(&mut arguments, batch, sub_batch_len),
         grids: Grids::bind(&mut arguments, grid, batch.len()),
-        grid: arguments.read(&grid.buffer, points.precision),
+        grid: Cells::bind(&mut arguments, grid),
         values: StoreHook::bind(&mut arguments, values, &axes),
     };
     gpu.launch(kernel, arguments, blocks * batch.sub_batches(sub_batch_len))

@@ -14,7 +14,6 @@
 mod batch;
 mod bounds;
 mod choice;
-mod chunks;
 mod deconvolution;
 mod fixed;
 mod fold;

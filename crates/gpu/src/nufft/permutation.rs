@@ -26,13 +26,13 @@ impl TwoStepPermutation {
     /// Whether these `points` gain from two steps, and their plan has room for the lists and
     /// the scratch.
     pub fn suits(points: &Points) -> bool {
-        let (real, complex) = (points.precision.real().size(), points.precision.complex().size());
-        let each = points.grid.cells.len() * (4 + real) + 3 * 4 + complex;
+        let real = points.precision.real().size();
+        let each = points.grid.cells.len() * (4 + real) + 3 * 4 + points.dtype.size();
         points.is_shuffled && can_spare(points.count, each)
     }
 
     pub fn new(gpu: &Gpu, points: &Points) -> Result<Self> {
-        let (count, chunk_len) = (points.count, CHUNK_BYTES / points.precision.complex().size());
+        let (count, chunk_len) = (points.count, CHUNK_BYTES / points.dtype.size());
         let list = || gpu.scratch(DType::I32, &[count]).map(|list| list.buffer);
         let permutation = Self { slots: list()?, places: list()? };
         let taken = clear::zeros(gpu, DType::I32, &[count.div_ceil(chunk_len)])?;

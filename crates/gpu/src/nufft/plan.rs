@@ -7,6 +7,7 @@ use gridwave_hal::{Error, Result, View};
 
 use super::choice::{Choice, MAX_AXIS, Problem};
 use super::deconvolution::Deconvolution;
+use super::fixed::FixedPoint;
 use super::pencils::Pencils;
 use super::permutation::TwoStepPermutation;
 use super::points::Points;
@@ -80,7 +81,8 @@ impl Plan {
         })?;
         if let Some(Choice { grid, .. }) = strips.filter(|c| c.nanoseconds < nanoseconds) {
             let (points, starts) = sort::sort(gpu, spec, axes, &Strips::bins(&grid), grid)?;
-            if let Some(strips) = Strips::new(gpu, spec, &points, starts)? {
+            let strips = starts.map(|starts| Strips::new(gpu, spec, &points, starts));
+            if let Some(strips) = strips.transpose()?.flatten() {
                 return Ok((points, Method::Strips(strips)));
             }
         }
@@ -92,8 +94,16 @@ impl Plan {
 
 /// [`gridwave_hal::Backend::estimate_nufft`]
 pub fn estimate(gpu: &Gpu, spec: &NufftSpec, count: usize) -> Option<f64> {
-    let problem =
-        Problem { device: gpu.capabilities(), spec, count, sets: 1, takes_matrices: true };
+    let device = gpu.capabilities();
+    // Sums in fixed point take the grid's own memory, which real cells have too little of.
+    if spec.is_real && FixedPoint::is_used(device, spec.precision, spec.deterministic) {
+        return None;
+    }
+    let plain = Problem { device, spec, count, sets: 1, takes_matrices: false };
+    if let Some(brief) = plain.briefly() {
+        return Some(brief.nanoseconds);
+    }
+    let problem = Problem { takes_matrices: true, ..plain };
     let by_grid = problem.by_grid().filter(|choice| problem.holds(&choice.grid))?.nanoseconds;
     Some(problem.by_strips().map_or(by_grid, |strips| strips.nanoseconds.min(by_grid)))
 }

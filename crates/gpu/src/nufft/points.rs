@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use gridwave_hal::nufft::FineGrid;
-use gridwave_hal::{Buffer, Precision};
+use gridwave_hal::{Buffer, DType, Precision};
 
 use super::weights::Weights;
-use crate::builder::{Arguments, Int, Memory, Real, Type};
-use crate::hooks::Coordinates;
+use crate::builder::{Arguments, Complex, Int, Memory, Real, Type};
+use crate::hooks::{Coordinates, Datum};
 
 /// What the sorted points and their scratch may take: so much for each point, or in all.
 const POINT_BYTES: usize = 48;
@@ -18,11 +18,18 @@ pub fn can_spare(count: usize, each: usize) -> bool {
     each <= POINT_BYTES || count * each <= TOTAL_BYTES
 }
 
+/// The reals in a value of this type.
+pub fn parts(dtype: DType) -> usize {
+    1 + usize::from(dtype.is_complex())
+}
+
 #[derive(Clone)]
 pub struct Points {
     pub grid: FineGrid,
     pub weights: Arc<Weights>,
     pub precision: Precision,
+    /// That of the values and of the grid, which may be real.
+    pub dtype: DType,
     /// The points in each set. Those of set `s` lie from `s * count` on, sorted or not.
     pub count: usize,
     pub sets: usize,
@@ -49,6 +56,7 @@ pub struct Sorted {
     /// The length of each axis of the grid.
     pub lengths: Coordinates,
     pub precision: Precision,
+    pub dtype: DType,
     cells: Memory<Int>,
     offsets: Memory<Real>,
     pub kernel: Arc<Weights>,
@@ -63,10 +71,21 @@ impl Sorted {
             total: arguments.integer(ty, total as i64),
             lengths: points.grid.cells.iter().map(|&cells| arguments.index(cells)).collect(),
             precision: points.precision,
+            dtype: points.dtype,
             cells: arguments.read(&points.cells, Type::I32),
             offsets: arguments.read(&points.offsets, points.precision),
             kernel: Arc::clone(&points.weights),
         }
+    }
+
+    /// The reals in a value.
+    pub fn parts(&self) -> usize {
+        parts(self.dtype)
+    }
+
+    /// A result, of which real values keep the real part.
+    pub fn value(&self, sum: Complex) -> Datum {
+        if self.parts() == 1 { sum.re.into() } else { sum.into() }
     }
 
     pub fn width(&self) -> usize {

@@ -1,8 +1,8 @@
 //! Runs a plan on a batch, a part at a time.
 
-use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign, Window};
+use gridwave_hal::fft::{FftAxis, FftSpec, Sign};
 use gridwave_hal::nufft::{NufftCall, NufftKind};
-use gridwave_hal::{Formula, Result, Shape, Sink, View, regions};
+use gridwave_hal::{DType, Formula, Result, Shape, Sink, View, regions};
 
 use super::batch::Batch;
 use super::fixed::FixedPoint;
@@ -60,17 +60,12 @@ impl Plan {
         let arrays = if matches!(self.method, Method::Strips(_)) { 1 } else { 3 };
         let elements =
             arrays * self.partial_shape().iter().product::<usize>() + 2 * self.points.count;
-        elements * self.spec.precision.complex().size()
+        elements * self.spec.dtype().size()
     }
 
     /// The pruned transform between the cells and the modes of `axis`.
     fn axis(&self, kind: NufftKind, axis: usize) -> FftAxis {
-        let length = self.points.grid.cells[axis];
-        let (cells, modes) =
-            (Window::leading(length), self.spec.orders[axis].window(self.spec.modes[axis], length));
-        let (input, output) =
-            if kind == NufftKind::Type1 { (cells, modes) } else { (modes, cells) };
-        FftAxis { axis, length, input, output }
+        self.spec.fft_axis(kind, axis, self.points.grid.cells[axis])
     }
 }
 
@@ -98,9 +93,9 @@ impl Part<'_> {
         let Some(factors) = &self.plan.factors else {
             return map::map(self.gpu, &partial.then(&modes.callback), &modes.target);
         };
-        self.store(MODE_BINDINGS, modes, |modes| {
-            let deconvolve =
-                factors.apply(Formula::identity(&modes.callback.shape, partial.dtype()));
+        let complex = self.plan.spec.precision.complex();
+        self.store(MODE_BINDINGS, complex, modes, |modes| {
+            let deconvolve = factors.apply(Formula::identity(&modes.callback.shape, complex));
             self.transform(NufftKind::Type1, &partial, &modes.after(deconvolve))
         })
     }
@@ -117,7 +112,9 @@ impl Part<'_> {
                 partial
             }
         };
-        self.store(POINT_BINDINGS, values, |values| self.interpolate(&partial, values))
+        self.store(POINT_BINDINGS, partial.dtype, values, |values| {
+            self.interpolate(&partial, values)
+        })
     }
 
     fn spread(&self, values: Formula, partial: &View) -> Result<()> {
@@ -129,7 +126,9 @@ impl Part<'_> {
                     true => Formula::array(map::evaluate(gpu, &values)?),
                     false => self.load(POINT_BINDINGS + if is_fixed { 2 } else { 1 }, values)?,
                 };
-                let summation = Summation { is_fixed, plain_terms: plan.plain_terms };
+                let noise =
+                    if is_fixed { plan.points.grid.room_for_noise(&plan.spec) } else { 0.0 };
+                let summation = Summation { is_fixed, plain_terms: plan.plain_terms, noise };
                 pencils::spread(gpu, &plan.points, pencils, batch, &values, partial, summation)
             }
             Method::Strips(strips) => {
@@ -174,7 +173,7 @@ impl Part<'_> {
 
     fn partial(&self) -> Result<View> {
         let shape = [&self.batch.sets.shape[..], &self.plan.partial_shape()].concat();
-        self.gpu.scratch(self.plan.spec.precision.complex(), &shape)
+        self.gpu.scratch(self.plan.spec.dtype(), &shape)
     }
 
     /// `source`, computed first if a kernel with so many bindings of its `own` could not read it.
@@ -188,15 +187,21 @@ impl Part<'_> {
         map::evaluate(self.gpu, &source).map(Formula::array)
     }
 
-    /// Lets `fill` write to `sink`, through an array if it could not bind the sink's.
-    fn store(&self, own: usize, sink: &Sink, fill: impl FnOnce(&Sink) -> Result<()>) -> Result<()> {
+    /// Lets `fill` write results of a `dtype` to `sink`, through an array if it could not bind the sink's.
+    fn store(
+        &self,
+        own: usize,
+        dtype: DType,
+        sink: &Sink,
+        fill: impl FnOnce(&Sink) -> Result<()>,
+    ) -> Result<()> {
         let device = self.gpu.capabilities();
         if own + sink.callback.arrays() < device.max_bindings
             && !is_too_wide(device, &[], Some(sink), &|_| false)
         {
             return fill(sink);
         }
-        let results = self.gpu.scratch(self.plan.spec.precision.complex(), &sink.callback.shape)?;
+        let results = self.gpu.scratch(dtype, &sink.callback.shape)?;
         fill(&Sink::array(results.clone()))?;
         map::map(self.gpu, &Formula::array(results).then(&sink.callback), &sink.target)
     }
@@ -205,7 +210,7 @@ impl Part<'_> {
         let axis =
             |axis| FftAxis { axis: self.batch.sets.rank() + axis, ..self.plan.axis(kind, axis) };
         let spec = FftSpec {
-            kind: FftKind::Complex(self.sign),
+            kind: self.plan.spec.fft_kind(kind, self.sign),
             precision: self.plan.spec.precision,
             shape: source.shape.clone(),
             axes: (0..self.plan.fft_axes()).map(axis).collect(),

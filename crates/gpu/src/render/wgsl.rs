@@ -3,7 +3,7 @@
 
 use crate::builder::ir::{
     Atomic, Binary, Element, Expression, Module, Origin, Routine, Space, Statement, Type, Unary,
-    Value,
+    Value, Warp,
 };
 
 const MUL_HIGH: &str = include_str!("mul_high.wgsl");
@@ -14,13 +14,22 @@ pub fn text(module: &Module, has_immediates: bool) -> String {
     for (number, routine) in module.routines.iter().enumerate() {
         function(module, number, routine, &mut code);
     }
+    // No API says which threads form a subgroup, so those that exchange values are numbered by theirs.
+    let (inputs, thread) = match module.has_exchanges {
+        true => (
+            "@builtin(subgroup_id) subgroup: u32, @builtin(subgroup_size) size: u32, \
+             @builtin(subgroup_invocation_id) lane: u32",
+            "subgroup * size + lane",
+        ),
+        false => ("@builtin(local_invocation_index) local: u32", "local"),
+    };
     code += &format!(
-        "@compute @workgroup_size({})\nfn {}(@builtin(local_invocation_index) local: u32, \
+        "@compute @workgroup_size({})\nfn {}({inputs}, \
          @builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>) {{\n",
         module.threads, module.name,
     );
     code += "  if (id.x + id.y * grid.x >= u32(parameters.p0)) { return; }\n";
-    code += "  let thread = i32(local);\n  let group = i32(id.x + id.y * grid.x);\n";
+    code += &format!("  let thread = i32({thread});\n  let group = i32(id.x + id.y * grid.x);\n");
     block(module, &module.body, 1, &mut code);
     let extension = if module.types.contains(&Type::F64) { "enable wgpu_f64;\n" } else { "" };
     let library = if code.contains("mul_high(") { MUL_HIGH } else { "" };
@@ -121,6 +130,9 @@ fn expression(module: &Module, ty: Type, expression: Expression) -> String {
         Expression::Load(space, index) => place(space, index),
         Expression::Lane(vector, lane) => format!("{}.{}", value(vector), LANES[lane]),
         Expression::Read(register) => format!("v{register}"),
+        Expression::Warp(Warp::Exchange(bits), a) => {
+            format!("subgroupShuffleXor({}, {bits}u)", value(a))
+        }
         Expression::LoadRun(..) | Expression::Warp(..) => unreachable!("only PTX has it"),
         Expression::Swap(..) => unreachable!("it takes a statement of its own"),
         Expression::Atomic(op, space, index, a) => {

@@ -16,10 +16,21 @@ pub use self::tickets::{hashed, take_ticket};
 use crate::builder::{
     Arguments, Bool, Int, Kernel, Memory, THREADS, Type, global_thread, thread, when,
 };
-use crate::{Gpu, clear, map};
+use crate::{Gpu, map};
 
 /// Items and bins are numbered in 32 bits.
 pub const MAX_COUNT: usize = (1 << 31) - (1 << 21);
+
+/// Refuses more items or bins than that.
+pub fn check_limits(count: usize, bins: usize) -> Result<()> {
+    if count.max(bins) <= MAX_COUNT {
+        return Ok(());
+    }
+    Err(Error::unsupported(format!(
+        "{count} points in {bins} bins exceed a GPU's limit of {MAX_COUNT} for each; split the points or \
+         use a smaller grid"
+    )))
+}
 
 /// A sort in progress.
 pub struct Sorter {
@@ -41,12 +52,7 @@ pub struct Bucketed {
 
 impl Sorter {
     pub fn new(gpu: &Gpu, count: usize, bins: usize, is_stable: bool) -> Result<Self> {
-        if count.max(bins) > MAX_COUNT {
-            return Err(Error::unsupported(format!(
-                "{count} points in {bins} bins exceed a GPU's limit of {MAX_COUNT} for each; split \
-                 the points or use a smaller grid"
-            )));
-        }
+        check_limits(count, bins)?;
         let entries = gpu.scratch(DType::I32, &[count, 2])?.buffer;
         Ok(Self { count, bins, is_stable, counts: scan::zeroed_counts(gpu, bins + 1)?, entries })
     }
@@ -57,21 +63,6 @@ impl Sorter {
             counts: arguments.write(&self.counts.buffer, Type::I32),
             entries: arguments.write(&self.entries, Type::I32),
         }
-    }
-
-    /// Whether most items are followed by one that lies far away in the order, by a sample. Every
-    /// item must have been entered, and there must be more than [`THREADS`]. Waits for the device.
-    pub fn is_shuffled(&self, gpu: &Gpu) -> Result<bool> {
-        let jumps = clear::zeros(gpu, DType::U32, &[1])?.buffer;
-        let mut arguments = gpu.arguments();
-        let kernel = SampleJumps {
-            count: arguments.index(self.count),
-            far: arguments.index(self.bins / 32),
-            entries: arguments.read(&self.entries, Type::I32),
-            jumps: arguments.write(&jumps, Type::U32),
-        };
-        gpu.launch(kernel, arguments, 1)?;
-        Ok(gpu.read_words(&jumps, 1)?[0] as usize > THREADS / 2)
     }
 
     /// The result, once every item has been entered.
@@ -157,25 +148,6 @@ pub fn sampled_neighbours(count: Int) -> [Int; 2] {
     // An odd spacing does not keep step with the rows of a lattice, or a trajectory's lines.
     let first = thread() * ((count / THREADS - 1).max(0) | 1);
     [0, 1].map(|step| (first + step).min(count - 1))
-}
-
-/// Counts the sampled items whose successor lies in a distant bin.
-#[derive(Hash)]
-struct SampleJumps {
-    count: Int,
-    far: Int,
-    entries: Memory<[Int; 2]>,
-    jumps: Memory<Int>,
-}
-
-impl Kernel for SampleJumps {
-    const NAME: &str = "sample_jumps";
-
-    fn build(&self) {
-        let [bin, next] = sampled_neighbours(self.count).map(|item| self.entries.load(item)[0]);
-        let is_far = self.far.lt((bin - next).max(next - bin));
-        when(is_far, || _ = self.jumps.fetch_add(0, 1));
-    }
 }
 
 /// Lists the items by their tickets.

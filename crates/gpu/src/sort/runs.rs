@@ -2,10 +2,9 @@
 //!
 //! Threads that write to scattered addresses take turns in the cache, even if others fill the gaps.
 
+use super::scan::sum_before;
 use crate::Capabilities;
-use crate::builder::{
-    Bool, Int, Memory, THREADS, Type, Var, barrier, for_each, guarded, thread, when,
-};
+use crate::builder::{Bool, Int, Memory, THREADS, Type, barrier, guarded, select, thread};
 
 /// The shared memory of a workgroup. More leaves room for fewer of them.
 const TILE_BYTES: usize = 48 << 10;
@@ -28,35 +27,44 @@ pub struct Item {
 pub struct Runs(Memory<Int>);
 
 impl Runs {
-    /// Calls `stash` with the number and the place in the tile of each of the thread's `items` that
-    /// exists. Their buckets are under [`THREADS`]. `reserve` gives the start of a run of some
-    /// length, in the bucket that has the thread's number. A whole workgroup calls this together.
+    /// Also gives a slot in the tile for each of the thread's `items`, which come `threads` apart. Those that
+    /// exist must come first, and have the first slots. The `buckets` are a multiple of the threads. `reserve`
+    /// gets each bucket with the first slot and the length of its run, and gives where that goes. A whole workgroup calls this together, and must
+    /// pass a barrier before it asks for a destination.
     pub fn arrange(
+        [threads, buckets]: [usize; 2],
         items: &[Item],
-        reserve: impl FnOnce(Int) -> Int,
-        stash: impl Fn(usize, Int),
-    ) -> Self {
-        let zero = Int::from(0);
-        let [tallies, starts, moves] = [(); 3].map(|()| Memory::<Int>::shared(Type::I32, THREADS));
-        tallies.store(thread(), zero);
+        reserve: impl Fn(Int, Int, Int) -> Int,
+    ) -> (Self, Vec<Int>) {
+        let (zero, each) = (Int::from(0), buckets / threads);
+        let counters = Memory::<Int>::shared(Type::I32, buckets);
+        let own = Vec::from_iter((0..each).map(|step| thread() * each + step));
+        own.iter().for_each(|&bucket| counters.store(bucket, zero));
         barrier();
         let take_rank = |&Item { exists, bucket }: &Item| {
-            guarded(exists, zero, || tallies.fetch_add(bucket, 1))
+            guarded(exists, zero, || counters.fetch_add(bucket, 1))
         };
         let ranks = Vec::from_iter(items.iter().map(take_rank));
         barrier();
-        when(zero.lt(tallies.load(thread())), || {
-            let (run, start) = (reserve(tallies.load(thread())), Var::new(zero));
-            for_each(0, thread(), 1, |earlier| start.add(tallies.load(earlier)));
-            starts.store(thread(), start.get());
-            moves.store(thread(), run - start.get());
-        });
+        let lens = Vec::from_iter(own.iter().map(|&bucket| counters.load(bucket)));
+        let mut next = sum_before(lens.iter().fold(zero, |sum, &len| sum + len), threads);
+        let starts = Vec::from_iter(lens.iter().map(|&len| {
+            next = next + len;
+            next - len
+        }));
+        let runs =
+            Vec::from_iter((0..each).map(|step| reserve(own[step], starts[step], lens[step])));
+        own.iter().zip(&starts).for_each(|(&bucket, &start)| counters.store(bucket, start));
         barrier();
-        for (item, (&Item { exists, bucket }, rank)) in items.iter().zip(ranks).enumerate() {
-            when(exists, || stash(item, starts.load(bucket) + rank));
+        let slot = |(step, (item, rank)): (usize, (&Item, Int))| {
+            select(item.exists, counters.load(item.bucket) + rank, thread() + step * threads)
+        };
+        let slots = items.iter().zip(ranks).enumerate().map(slot).collect();
+        barrier();
+        for ((bucket, run), start) in own.into_iter().zip(runs).zip(starts) {
+            counters.store(bucket, run - start);
         }
-        barrier();
-        Self(moves)
+        (Self(counters), slots)
     }
 
     /// Where the item of `bucket` that lies `at` a place in the tile goes.

@@ -2,7 +2,9 @@
 
 use gridwave_hal::{DType, Formula, Reduction, Result, Sink, View};
 
-use crate::builder::{Int, Kernel, Memory, THREADS, Type, barrier, group, select, thread};
+use crate::builder::{
+    Int, Kernel, Memory, THREADS, Type, barrier, group, select, subgroup, thread, when,
+};
 use crate::{Gpu, clear, reduce};
 
 /// Each thread takes this many vectors of four counts.
@@ -36,18 +38,37 @@ impl Kernel for ScanBlocks {
     }
 }
 
-/// The sum of what the earlier of a workgroup's `threads` `own`. All of them call this together.
+/// The sum of what the earlier of a workgroup's `threads` `own`. All of them call this together,
+/// and not in a loop.
 pub fn sum_before(own: Int, threads: usize) -> Int {
-    // Each round doubles the number of threads that `through` covers.
-    let (sums, mut through) = (Memory::<Int>::shared(Type::I32, threads), own);
-    for distance in (0..threads.ilog2()).map(|round| 1 << round) {
-        sums.store(thread(), through);
-        barrier();
-        let earlier = sums.load((thread() - distance).max(0));
-        through = through + select(thread().lt(distance), Int::from(0), earlier);
-        barrier();
+    let (zero, width) = (Int::from(0), subgroup::threads());
+    // Within a subgroup, each exchange doubles the threads that the total covers.
+    let scan = |own: Int| {
+        (0..width.ilog2()).map(|bit| 1_usize << bit).fold([zero, own], |[before, total], bit| {
+            let other = subgroup::exchange(total, bit);
+            [before + select((thread() & bit).eq(0), zero, other), total + other]
+        })
+    };
+    let ([before, total], subgroups) = (scan(own), threads / width);
+    let (totals, number) = (Memory::<Int>::shared(Type::I32, subgroups), thread() / width);
+    if width == 1 {
+        let through =
+            (0..threads.ilog2()).map(|round| 1 << round).fold(own, |through, distance| {
+                totals.store(number, through);
+                barrier();
+                let earlier = totals.load((number - distance).max(0));
+                barrier();
+                through + select(number.lt(distance), zero, earlier)
+            });
+        return through - own;
     }
-    through - own
+    when((thread() % width).eq(0), || totals.store(number, total));
+    barrier();
+    let earlier = (0..subgroups).step_by(width).map(|first| {
+        let other = thread() % width + first;
+        select(other.lt(number), totals.load(other.min(subgroups - 1)), zero)
+    });
+    before + scan(earlier.fold(zero, |sum, total| sum + total))[1]
 }
 
 /// At least `len` counts of zero, in the shape that [`exclusive`] takes.

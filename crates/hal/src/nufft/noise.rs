@@ -64,10 +64,14 @@ impl FineGrid {
     /// How many terms may be added to a cell one after another, even if all are equal, within the
     /// tolerance of `spec`. A crowd with more points must be summed in parts.
     pub fn plain_terms(&self, spec: &NufftSpec) -> usize {
-        let own = Gain::new(&self.kernel, spec, &self.cells);
-        let gain = own.mean.max(own.peak / PEAK_ROOM) * Gain::beside(spec).peak;
-        let room = spec.tolerance / (epsilon(spec.precision) * gain);
+        let room = self.room_for_noise(spec) / epsilon(spec.precision);
         ((TERMS_PER_EPSILON * room) as usize).max(LEAST_PLAIN_TERMS)
+    }
+
+    /// The noise in the grid, beside its rms, that would take the whole tolerance of `spec`.
+    pub fn room_for_noise(&self, spec: &NufftSpec) -> f64 {
+        let own = Gain::new(&self.kernel, spec, &self.cells);
+        spec.tolerance / (own.mean.max(own.peak / PEAK_ROOM) * Gain::beside(spec).peak)
     }
 }
 

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{FineGrid, Gain, ModeOrder, SpreadKernel};
-use crate::fft::Sign;
-use crate::{Error, ErrorKind, Handle, Layout, Precision, Shape, unravel};
+use crate::fft::{FftAxis, FftKind, Sign, Window};
+use crate::{DType, Error, ErrorKind, Handle, Layout, Precision, Shape, unravel};
 
 /// The direction of a transform between points and modes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,6 +57,9 @@ pub struct NufftSpec {
     pub modes: Shape,
     /// Their order on each axis.
     pub orders: SmallVec<[ModeOrder; 3]>,
+    /// Whether the values and the fine grid are real. The last axis, whose order must be centred, then keeps
+    /// only its modes from 0 up. In a type 2 each of those but 0 also stands for its mirror image.
+    pub is_real: bool,
     /// The error to stay under, no less than a kernel can reach in this precision.
     pub tolerance: f64,
     /// One for each axis.
@@ -77,12 +80,60 @@ impl NufftSpec {
             precision,
             modes: modes.into(),
             orders: modes.iter().map(|_| ModeOrder::Centred).collect(),
+            is_real: false,
             tolerance,
             periods: modes.iter().map(|_| Period::TURN).collect(),
             purpose: Purpose::Transform,
             batch: None,
             deterministic: false,
         }
+    }
+
+    /// The type of the values, and of the cells of the fine grid.
+    pub fn dtype(&self) -> DType {
+        if self.is_real { self.precision.real() } else { self.precision.complex() }
+    }
+
+    /// The reals in each of those.
+    pub fn parts(&self) -> usize {
+        if self.is_real { 1 } else { 2 }
+    }
+
+    /// Whether `axis` keeps only half of its modes.
+    pub fn is_halved(&self, axis: usize) -> bool {
+        self.is_real && axis + 1 == self.modes.len()
+    }
+
+    /// The pruned transform between so many `cells` and the modes of `axis`.
+    pub fn fft_axis(&self, kind: NufftKind, axis: usize, cells: usize) -> FftAxis {
+        let modes = match self.is_halved(axis) {
+            true => Window::leading(self.modes[axis] / 2 + 1),
+            false => self.orders[axis].window(self.modes[axis], cells),
+        };
+        let whole = Window::leading(cells);
+        let (input, output) =
+            if kind == NufftKind::Type1 { (whole, modes) } else { (modes, whole) };
+        FftAxis { axis, length: cells, input, output }
+    }
+
+    /// The kind of that transform.
+    pub fn fft_kind(&self, kind: NufftKind, sign: Sign) -> FftKind {
+        match kind {
+            _ if !self.is_real => FftKind::Complex(sign),
+            NufftKind::Type1 => FftKind::RealToComplex(sign),
+            NufftKind::Type2 => FftKind::ComplexToReal(sign),
+        }
+    }
+
+    /// Moves the `factors` of the modes that `axis` keeps to the front, and gives their number. They are the
+    /// same for a mode and its mirror image.
+    pub fn keep_factors<T>(&self, axis: usize, factors: &mut [T]) -> usize {
+        if !self.is_halved(axis) {
+            return factors.len();
+        }
+        let kept = factors.len() / 2 + 1;
+        factors[..kept].reverse();
+        kept
     }
 
     /// The grid of a plan that only spreads and interpolates.

@@ -111,7 +111,12 @@ impl Periodic {
     ) -> Result<()> {
         let planned = self.planned.as_ref().expect("a plan with no points has no engine");
         let call = NufftCall { kind, sign: sign.into_hal(), sets: batch.sets(&self.sets)? };
-        self.device.launch(source, self.spec.precision.complex(), sink, &|source, sink| {
+        let result = if kind == NufftKind::Type1 {
+            self.spec.precision.complex()
+        } else {
+            self.spec.dtype()
+        };
+        self.device.launch(source, result, sink, &|source, sink| {
             let (plan, call) = (planned.handle.clone(), call.clone());
             self.device.execute_planned(planned, Operation::Nufft { plan, call, source, sink })
         })

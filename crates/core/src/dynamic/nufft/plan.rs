@@ -257,6 +257,7 @@ impl Plan {
                 return &side.shape()[side.sets().len()..];
             }
             Other::Modes(plan) | Other::Cells(plan, _) => plan,
+            Other::Half(half) if direction == Direction::ToPoints => return &half.kept,
             Other::Half(half) => &half.plan,
         };
         if direction == Direction::ToPoints {

@@ -12,8 +12,10 @@
 
 mod interpolate;
 pub mod matrices;
+mod shares;
 mod spread;
 mod spreading;
+mod stage;
 mod subtotals;
 mod sweep;
 mod window;

@@ -1,20 +1,27 @@
 //! Spreads values: the window adds them up, and each plane that leaves it is added to the grid.
 
+use gridwave_hal::nufft::MAX_WIDTH;
 use gridwave_hal::{Formula, Precision, Result, View};
 
 use super::spreading::{Spreading, Sums};
+use super::stage::Stage;
 use super::subtotals::{Subtotals, drain};
 use super::sweep::{Sweep, Workload};
 use super::{Pencils, matrices};
 use crate::builder::{Complex, Int, Kernel, Var, for_each};
 use crate::hooks::{Hook, layouts};
 use crate::nufft::batch::Batch;
-use crate::nufft::fixed::FixedPoint;
+use crate::nufft::fixed::{FixedPoint, Load};
 use crate::nufft::points::Points;
 use crate::{Capabilities, Gpu, clear};
 
 /// The runs of one bin that the grid can take without subtotals, even if pieces cut them again.
 const PLAIN_RUNS: usize = 4;
+
+/// In `f64` and fixed point, the additions at the end of a piece cost more than misses in the cache.
+const LONGEST_FIXED_PIECE: usize = 1024;
+/// Those that each multiprocessor is left with.
+const FIXED_PIECES: usize = 24;
 
 #[derive(Hash)]
 struct Spread(Spreading);
@@ -42,23 +49,29 @@ impl Kernel for Spread {
                 }
             });
         };
-        let values = |point| spreading.values(sweep.index(point));
-        sweep.walk(2 * sub_batch_len, values, |stage, _, count| {
-            for_each(0, count, 1, |slot| {
-                let point = sweep.visit(stage, slot, |layers, moved| {
-                    retire(layers);
-                    corner.set(moved);
-                });
-                for (window, value) in windows.iter().zip(point.extras.chunks(2)) {
-                    let value = Complex::new(value[0], value[1]) * point.shared;
-                    for (sums, &down) in window.iter().zip(&point.layers) {
-                        for (sum, &across) in sums.iter().zip(&point.columns) {
-                            sum.add(value * across * down);
+        let parts = sweep.points.parts();
+        let stage = Stage::new(sweep, parts * sub_batch_len);
+        stage.walk(
+            |index| spreading.values(index),
+            |count, _| {
+                for_each(0, count, 1, |slot| {
+                    let point = stage.visit(slot, true, |layers, moved| {
+                        retire(layers);
+                        corner.set(moved);
+                    });
+                    for (window, value) in windows.iter().zip(point.values.chunks(parts)) {
+                        let value =
+                            value.get(1).map_or(value[0].into(), |&im| Complex::new(value[0], im))
+                                * point.shared;
+                        for (sums, &down) in window.iter().zip(&point.layers) {
+                            for (sum, &across) in sums.iter().zip(&point.columns) {
+                                sum.add(value * across * down);
+                            }
                         }
                     }
-                }
-            });
-        });
+                });
+            },
+        );
         if let Some((blocks, goal)) = block {
             blocks.take(sweep, [corner.get(), goal], &windows);
         }
@@ -73,6 +86,8 @@ pub struct Summation {
     pub is_fixed: bool,
     /// No sum in floating point takes more points of one bin in a row.
     pub plain_terms: usize,
+    /// [`gridwave_hal::nufft::FineGrid::room_for_noise`]
+    pub noise: f64,
 }
 
 /// Fills the C-ordered `grid` with `values`, spread.
@@ -83,16 +98,17 @@ pub fn spread(
     batch: Batch<'_>,
     values: &Formula,
     grid: &View,
-    summation @ Summation { is_fixed, plain_terms }: Summation,
+    summation @ Summation { is_fixed, plain_terms, noise }: Summation,
 ) -> Result<()> {
     clear::clear(gpu, &[grid])?;
-    let fixed = is_fixed.then(|| FixedPoint::new(gpu, batch, values, grid)).transpose()?;
     let device = gpu.capabilities();
     let workload = match pencils.warps {
         Some(_) => matrices::workload(device, points, pencils, batch, plain_terms),
         None => workload(device, points, pencils, batch, summation),
     };
     let Workload { sub_batch_len, piece_len, .. } = workload;
+    let load = || load(points, pencils, workload, noise);
+    let fixed = is_fixed.then(|| FixedPoint::new(gpu, batch, values, grid, load())).transpose()?;
     let subtotals = match is_fixed {
         true => None,
         false => Subtotals::for_crowds(gpu, points, pencils, batch, piece_len, plain_terms)?,
@@ -108,9 +124,9 @@ pub fn spread(
         grid: match &fixed {
             Some(fixed) => Sums::Fixed(fixed.bind(&mut arguments, grid)),
             None if pencils.warps.is_some() => matrices::sums(&mut arguments, grid),
-            None => Sums::Floating(arguments.accumulate(&grid.buffer, points.precision)),
+            None => Sums::Floating(arguments.accumulate(grid)),
         },
-        blocks: subtotals.as_ref().map(|subtotals| subtotals.bind(&mut arguments, points)),
+        blocks: subtotals.as_ref().map(|subtotals| subtotals.bind(&mut arguments)),
     };
     if pencils.warps.is_some() {
         let keeps_apart = points.precision == Precision::Single
@@ -125,17 +141,42 @@ pub fn spread(
     fixed.map_or(Ok(()), |fixed| fixed.finish(gpu, grid, batch.len()))
 }
 
+/// What a `workload` adds to a grid with this room for `noise`.
+fn load(points: &Points, pencils: &Pencils, workload: Workload, noise: f64) -> Load {
+    let (Points { grid, count, .. }, width) = (points, points.weights.width);
+    let bins = pencils.bins_for(grid, *count, points.sets).reaching(width);
+    // A run may end at regular places, and once more in each bin.
+    let starts = count.div_ceil(workload.piece_len)
+        + workload.longest_run.map_or(0, |len| 2 * count.div_ceil(len));
+    let swept = grid.cells.iter().map(|&cells| (cells + 2 * MAX_WIDTH) as f64).product::<f64>()
+        * pencils.overlap();
+    let touched = *count as f64 * width.pow(grid.cells.len() as u32) as f64;
+    Load {
+        terms: bins.saturating_mul(points.fullest_bin).clamp(1, *count),
+        additions: touched.min(swept + (starts * pencils.volume()) as f64),
+        noise,
+    }
+}
+
 fn workload(
     device: &Capabilities,
     points: &Points,
     pencils: &Pencils,
     batch: Batch<'_>,
-    Summation { is_fixed, plain_terms }: Summation,
+    Summation { is_fixed, plain_terms, .. }: Summation,
 ) -> Workload {
     let sub_batch_len = pencils.sub_batch_len(device, points, batch);
     let piece_up_to =
         |longest| Sweep::piece_len(device, points, batch.sub_batches(sub_batch_len), longest);
-    let fastest = piece_up_to(usize::MAX);
+    let fastest = match is_fixed && points.precision == Precision::Double {
+        true => Sweep::busy_len(
+            device,
+            points.count * batch.sub_batches(sub_batch_len),
+            FIXED_PIECES,
+            LONGEST_FIXED_PIECE,
+        ),
+        false => piece_up_to(usize::MAX),
+    };
     // Short pieces cost every point, and cutting the runs only those of full bins. But a crowd in
     // floating point needs subtotals, which are sums of whole pieces.
     let (piece_len, longest_run) = if points.fullest_bin.min(fastest) <= plain_terms {

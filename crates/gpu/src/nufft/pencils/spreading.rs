@@ -2,7 +2,7 @@
 
 use super::subtotals::Blocks;
 use super::sweep::Sweep;
-use crate::builder::{Accumulator, Complex, Int, Memory, Real, select, when};
+use crate::builder::{Accumulator, Complex, Int, Memory, Real, select};
 use crate::hooks::Hook;
 use crate::nufft::fixed::FixedSums;
 
@@ -11,6 +11,7 @@ pub enum Sums {
     Floating(Accumulator),
     /// Of two neighbouring cells at a time.
     Pairs(Memory<[Real; 4]>),
+    RealPairs(Memory<[Real; 2]>),
     Fixed(FixedSums),
 }
 
@@ -35,7 +36,7 @@ impl Spreading {
                 value = value * sums.scale(item);
             }
             let Complex { re, im } = select(exists, value, Complex::zero(value.re.ty()));
-            [re, im]
+            [re, im].into_iter().take(self.sweep.points.parts())
         };
         (0..self.sub_batch_len).flat_map(parts).collect()
     }
@@ -43,10 +44,9 @@ impl Spreading {
     pub fn add(&self, cell: Int, amount: Complex) {
         match &self.grid {
             Sums::Floating(sums) => sums.add(cell, amount),
-            _ => [amount.re, amount.im]
-                .into_iter()
-                .enumerate()
-                .for_each(|(part, own)| self.add_part(cell, part.into(), own)),
+            _ => (0..)
+                .zip([amount.re, amount.im])
+                .for_each(|(part, own): (usize, _)| self.add_part(cell, part.into(), own)),
         }
     }
 
@@ -54,10 +54,8 @@ impl Spreading {
     pub fn add_part(&self, cell: Int, part: Int, amount: Real) {
         match &self.grid {
             Sums::Floating(sums) => sums.add_part(cell, part, amount),
-            Sums::Fixed(sums) => (0..2).for_each(|own| {
-                when(part.eq(own), || sums.add(cell, own, amount, self.sweep.piece()))
-            }),
-            Sums::Pairs(_) => unreachable!("those are added whole"),
+            Sums::Fixed(sums) => sums.add(cell, part, amount, self.sweep.piece()),
+            Sums::Pairs(_) | Sums::RealPairs(_) => unreachable!("those are added whole"),
         }
     }
 }

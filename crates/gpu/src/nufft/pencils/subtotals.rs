@@ -58,11 +58,11 @@ impl Subtotals {
         Ok(Some(Self { windows, span, block_pieces }))
     }
 
-    pub fn bind(&self, arguments: &mut Arguments<'_>, points: &Points) -> Blocks {
+    pub fn bind(&self, arguments: &mut Arguments<'_>) -> Blocks {
         Blocks {
             places: self.places(arguments),
             pieces: arguments.index(self.block_pieces),
-            sums: arguments.accumulate(&self.windows.buffer, points.precision),
+            sums: arguments.accumulate(&self.windows),
         }
     }
 
@@ -77,7 +77,7 @@ impl Subtotals {
     ) -> Result<()> {
         let (span, precision) = ((self.span * GROUP).min(points.count), points.precision);
         let shape = [batch.len(), points.count.div_ceil(span), pencils.volume()];
-        let next = (shape[1] > self.block_pieces).then(|| gpu.scratch(grid.dtype, &shape));
+        let next = (shape[1] > self.block_pieces).then(|| gpu.scratch(self.windows.dtype, &shape));
         let next = next.transpose()?.map(|windows| Self { windows, span, ..self });
         let mut arguments = gpu.arguments();
         let workload = Workload { sub_batch_len: 1, piece_len: span, longest_run: None };
@@ -90,7 +90,7 @@ impl Subtotals {
             next: next.as_ref().map(|next| {
                 (next.places(&mut arguments), arguments.write(&next.windows.buffer, precision))
             }),
-            grid: arguments.accumulate(&grid.buffer, precision),
+            grid: arguments.accumulate(grid),
         };
         gpu.launch(kernel, arguments, groups)?;
         next.map_or(Ok(()), |next| next.add_to(gpu, points, pencils, batch, grid))

@@ -8,15 +8,15 @@ use gridwave_hal::{Layout, Shape, View};
 use super::Pencils;
 use crate::Capabilities;
 use crate::builder::{
-    Arguments, Bool, Complex, Int, Memory, Packets, Real, Type, Var, barrier, for_each, group,
-    pick, select, thread, when,
+    Arguments, Bool, Complex, Int, Memory, Real, Traced, Type, Var, barrier, for_each, group,
+    select, thread, when,
 };
 use crate::hooks::Coordinates;
 use crate::nufft::batch::{Batch, Items, SubBatches};
 use crate::nufft::grid::Grids;
 use crate::nufft::points::{Points, Sorted};
 
-/// The points whose weights are in shared memory at once, each computed by one thread.
+/// The most points whose weights are in shared memory at once, each computed by one thread.
 pub const STAGED: usize = 32;
 /// The longest piece. Each piece starts or ends with a whole window's traffic, but neighbouring
 /// pencils meet in the cache only if the pieces that run together are short.
@@ -51,26 +51,14 @@ pub struct Sweep {
     grids: Grids,
 }
 
-/// Shared memory for the staged points.
-pub struct Stage {
-    /// A bit for each layer that takes a new plane before the point, and the window's new corner.
-    moves: Memory<[Int; 4]>,
-    /// What all threads read: the weight of each layer, then `extras` reals of the kernel's own.
-    common: Packets,
-    common_pitch: usize,
-    extras: usize,
-    /// The weights of every cell across the window, on each axis in turn.
-    across: Memory<Real>,
-    across_pitch: usize,
-}
-
-/// A staged point, as one thread sees it. A cell's weight is the product of the three kinds.
-pub struct Staged {
-    pub layers: Vec<Real>,
-    pub columns: Vec<Real>,
-    /// That of the last axis, on which all of a thread's columns have one place.
-    pub shared: Real,
-    pub extras: Vec<Real>,
+/// What a thread has loaded of the point that it stages.
+pub struct Fetched<'a> {
+    pub point: Int,
+    pub cells: &'a [Int],
+    /// Those of the point before.
+    pub cells_before: &'a [Int],
+    pub offsets: &'a [Real],
+    pub values: &'a [Real],
 }
 
 /// Whether two windows lie in one place.
@@ -86,11 +74,20 @@ impl Sweep {
         sub_batches: usize,
         longest: usize,
     ) -> usize {
-        let busy = points.count * sub_batches / (device.processors * PIECES_PER_PROCESSOR);
         let cells: usize = points.grid.cells.iter().product();
         let cached = (PIECE_CELLS * points.count / cells).max(2 * STAGED);
-        let busy = if points.grid.cells.len() == 3 { busy.min(cached) } else { busy };
-        busy.min(longest).clamp(STAGED, LONGEST_PIECE) / STAGED * STAGED
+        let longest = if points.grid.cells.len() == 3 { longest.min(cached) } else { longest };
+        Self::busy_len(
+            device,
+            points.count * sub_batches,
+            PIECES_PER_PROCESSOR,
+            longest.min(LONGEST_PIECE),
+        )
+    }
+
+    /// The length up to the `longest` that leaves each multiprocessor so many `pieces` of all the `work`.
+    pub fn busy_len(device: &Capabilities, work: usize, pieces: usize, longest: usize) -> usize {
+        (work / (device.processors * pieces)).min(longest).max(STAGED) / STAGED * STAGED
     }
 
     /// A sweep of `grid`, for values that `layouts` index. Also gives the axes to bind those along,
@@ -167,47 +164,43 @@ impl Sweep {
         self.items.set(self.member(0).0) * self.points.count
     }
 
-    /// Stages the workgroup's points in turns, each with so many `reals` from `extras`. `body` gets
-    /// the first sorted point of each turn, and their number.
-    pub fn walk(
+    /// Takes the workgroup's points in turns of `len`, one for each of the first threads. Whatever they need is
+    /// fetched a turn ahead, and with it the `values` at the point's index. After `stage`, `body` gets the number
+    /// of points, and the index of the thread's own.
+    pub fn each_turn(
         &self,
-        reals: usize,
-        extras: impl FnOnce(Int) -> Vec<Real>,
-        body: impl FnOnce(&Stage, Int, Int),
+        len: usize,
+        values: impl Fn(Int) -> Vec<Real>,
+        stage: impl FnOnce(&Fetched<'_>),
+        body: impl FnOnce(Int, Int),
     ) {
-        let ((start, end), stage) = (self.range(), self.declare_stage(reals));
-        for_each(start, end, STAGED, |first| {
-            let count = (end - first).min(STAGED);
-            when(thread().lt(count), || {
-                let point = first + thread();
-                let is_fresh = point.eq(start) | self.ends_run(point);
-                self.stage_point(&stage, point, is_fresh, &extras(point));
-            });
+        let ((start, end), rank) = (self.range(), self.points.lengths.len());
+        let point = |first: Int| (first + thread() % len).min(end - 1);
+        let fetch = |first: Int, index: Int| {
+            let cells = |point: Int| (0..rank).map(move |axis| self.points.cell(point, axis));
+            let cells = cells(point(first)).chain(cells((point(first) - 1).max(0)));
+            let offsets = (0..rank).map(|axis| self.points.offset(point(first), axis));
+            let later = self.index(point(first + len));
+            (
+                Vec::from_iter(cells.chain([index, later])),
+                Vec::from_iter(offsets.chain(values(index))),
+            )
+        };
+        let (ints, reals) = fetch(start, self.index(point(start)));
+        let (ints, reals) = (variables(ints), variables(reals));
+        for_each(start, end, len, |first| {
+            let (own_ints, own_reals) = (present(&ints), present(&reals));
+            let ((cells, indices), (offsets, values)) =
+                (own_ints.split_at(2 * rank), own_reals.split_at(rank));
+            let (cells, cells_before) = cells.split_at(rank);
+            stage(&Fetched { point: point(first), cells, cells_before, offsets, values });
+            let (next_ints, next_reals) = fetch(first + len, indices[1]);
+            ints.iter().zip(next_ints).for_each(|(variable, next)| variable.set(next));
+            reals.iter().zip(next_reals).for_each(|(variable, next)| variable.set(next));
             barrier();
-            body(&stage, first, count);
+            body((end - first).min(len), indices[0]);
             barrier();
         });
-    }
-
-    /// Calls `turn` if the window moves before the point in `slot`, with a bit for each layer that
-    /// changes and the new corner. Then gives the point.
-    pub fn visit(&self, stage: &Stage, slot: Int, turn: impl FnOnce(Int, Corner)) -> Staged {
-        let [layers, corner @ ..] = stage.moves.load(slot);
-        when(!layers.eq(0), || turn(layers, corner));
-
-        let weights = self.along() * self.pencils.depth;
-        let mut layers = stage.common.load(slot * stage.common_pitch, weights + stage.extras);
-        let extras = layers.split_off(weights);
-        let one = Real::constant(self.points.precision, 1.0);
-        layers.resize(self.pencils.depth, one);
-        let weight = |axis: usize, place: &[Int]| {
-            let row: usize = self.pencils.window[..axis].iter().sum();
-            stage.across.load(slot * stage.across_pitch + row + place[axis])
-        };
-        let (places, last) = (self.places(), self.pencils.window.len() - 1);
-        let column = |place: &Coordinates| if last > 0 { weight(0, place) } else { one };
-        let columns = places.iter().map(column).collect();
-        Staged { layers, columns, shared: weight(last, &places[0]), extras }
     }
 
     /// Calls `body` with each of `layers`, and the index in an item's grid of its cell in each column.
@@ -278,7 +271,7 @@ impl Sweep {
     }
 
     /// The place of each of the thread's columns in the window, on each axis across.
-    fn places(&self) -> Vec<Coordinates> {
+    pub fn places(&self) -> Vec<Coordinates> {
         let Pencils { ref window, columns, .. } = self.pencils;
         let row = window[window.len() - 1];
         let place = |column: usize| {
@@ -286,21 +279,6 @@ impl Sweep {
             place[2 - window.len()..].into()
         };
         (0..columns).map(place).collect()
-    }
-
-    fn declare_stage(&self, extras: usize) -> Stage {
-        let (precision, lanes) = (self.points.precision, Packets::lanes(self.points.precision));
-        // Odd pitches keep the staging threads in different banks.
-        let common_pitch = ((self.pencils.depth + extras).div_ceil(lanes) | 1) * lanes;
-        let across_pitch = self.pencils.window.iter().sum::<usize>() | 1;
-        Stage {
-            moves: Memory::shared(Type::I32, STAGED),
-            common: Packets::shared(precision, STAGED * common_pitch),
-            common_pitch,
-            extras,
-            across: Memory::shared(precision, STAGED * across_pitch),
-            across_pitch,
-        }
     }
 
     /// The corner of the window that holds `point`'s cells.
@@ -320,39 +298,20 @@ impl Sweep {
         })
     }
 
-    /// Whether the run before `point` has reached its longest: once in a bin, and then at regular places.
-    fn ends_run(&self, point: Int) -> Bool {
-        let Some(len) = self.longest_run else { return Bool::FALSE };
+    /// Whether the window starts afresh at `point`: with its piece, or where the run before has reached its
+    /// longest, once in a bin and then at regular places.
+    pub fn is_fresh(&self, point: Int) -> Bool {
+        let is_first = point.eq(self.range().0);
+        let Some(len) = self.longest_run else { return is_first };
         let is_in_bin = |back: Int| is_same(self.corner((point - back).max(0)), self.corner(point));
-        is_in_bin(len) & (!is_in_bin(len + 1) | (point % len).eq(0))
+        is_first | is_in_bin(len) & (!is_in_bin(len + 1) | (point % len).eq(0))
     }
+}
 
-    fn stage_point(&self, stage: &Stage, point: Int, is_fresh: Bool, extras: &[Real]) {
-        let (along, depth) = (self.along(), self.pencils.depth);
-        let (corner, before) = (self.corner(point), self.corner((point - 1).max(0)));
-        let layers = self.layers_passed(before, corner, is_fresh);
-        stage.moves.store(thread(), [layers, corner[0], corner[1], corner[2]]);
+fn variables<T: Traced>(values: Vec<T>) -> Vec<Var<T>> {
+    values.into_iter().map(Var::new).collect()
+}
 
-        let mut common = Vec::new();
-        for weights in (0..along).map(|axis| self.points.weights(point, axis)) {
-            common.extend((0..depth).map(|layer| {
-                let turned = (0..depth).map(|first| weights[(layer + depth - first) % depth]);
-                pick(corner[0] % depth, &turned.collect::<Vec<_>>(), weights[layer])
-            }));
-        }
-        common.extend(extras);
-        stage.common.store(thread() * stage.common_pitch, &common);
-
-        let mut row = thread() * stage.across_pitch;
-        for (axis, &cells) in (along..).zip(&self.pencils.window) {
-            for cell in 0..cells {
-                stage.across.store(row + cell, Real::constant(self.points.precision, 0.0));
-            }
-            let first = row + self.points.cell(point, axis) - corner[axis];
-            for (cell, weight) in self.points.weights(point, axis).into_iter().enumerate() {
-                stage.across.store(first + cell, weight);
-            }
-            row = row + cells;
-        }
-    }
+fn present<T: Traced>(variables: &[Var<T>]) -> Vec<T> {
+    variables.iter().map(Var::get).collect()
 }

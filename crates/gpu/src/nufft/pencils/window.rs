@@ -1,7 +1,7 @@
 //! The shape of the window, and the bins that the points are sorted into for it.
 
 use gridwave_hal::nufft::FineGrid;
-use gridwave_hal::{Precision, Shape};
+use gridwave_hal::{DType, Shape};
 use smallvec::{SmallVec, smallvec};
 
 use crate::Capabilities;
@@ -59,10 +59,10 @@ impl Pencils {
         Self { window, pitches, depth, columns, warps: None, interpolates }
     }
 
-    /// The windows that suit so many points on `grid`. If the sums are in fixed point, their atomic
+    /// The windows that suit so many points on `grid`. If the sums are in fixed point or real, their atomic
     /// additions may be worth a wider window, whose pencils overlap less.
     pub fn candidates(
-        precision: Precision,
+        dtype: DType,
         grid: &FineGrid,
         count: usize,
         is_fixed: bool,
@@ -72,13 +72,14 @@ impl Pencils {
             let depth = if rank == 1 { 1 } else { width };
             return smallvec![Self::new(smallvec![32], width, depth, 1)];
         }
-        let room = THREAD_BYTES / (width * precision.complex().size());
+        let room = THREAD_BYTES / (width * dtype.size());
         let with = |rows, columns| Self::new(smallvec![rows, 16], width, width, columns);
         let rows = if width <= 7 { 8 } else { 16 };
         let is_sparse = count < grid.cells.iter().product::<usize>() / SPARSE_CELLS;
         let most = if is_sparse { SPARSE_COLUMNS } else { rows / 2 };
         let usual = with(rows, 1 << room.clamp(1, most).ilog2());
-        let is_wider = is_fixed && 2 * width > rows && width <= room.min(7);
+        let is_wider =
+            (is_fixed || !dtype.is_complex()) && 2 * width > rows && width <= room.min(7);
         [usual].into_iter().chain(is_wider.then(|| with(2 * width, width))).collect()
     }
 
@@ -120,6 +121,11 @@ impl Pencils {
             .product()
     }
 
+    /// The rows of a plane of the window, or 0 if it has only one axis.
+    pub(super) fn rows(&self) -> usize {
+        if let [rows, _] = self.window[..] { rows } else { 0 }
+    }
+
     pub fn has_matrices(&self) -> bool {
         self.warps.is_some()
     }
@@ -131,8 +137,7 @@ impl Pencils {
         points: &Points,
         batch: Batch<'_>,
     ) -> usize {
-        let room =
-            SUB_BATCH_BYTES / (self.depth * self.columns * points.precision.complex().size());
+        let room = SUB_BATCH_BYTES / (self.depth * self.columns * points.dtype.size());
         let spare = points.count * batch.len() / (device.processors * BUSY_POINTS);
         let most = room.min(spare).clamp(1, LARGEST_SUB_BATCH);
         batch.run().div_ceil(batch.run().div_ceil(most))

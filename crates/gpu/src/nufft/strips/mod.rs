@@ -30,7 +30,7 @@ use crate::{Capabilities, Gpu, fft};
 
 /// The bytes of sums that a thread holds while it gathers. More columns share more loads, but make
 /// the wait for a crowded column longer.
-const THREAD_BYTES: usize = 128;
+const THREAD_BYTES: usize = 256;
 /// A set's weights are read again for every item, so they should stay in the cache.
 const TABLE_BYTES: usize = 64 << 20;
 /// Those of all sets leave room for a batch's scratch memory within a gibibyte.
@@ -139,7 +139,9 @@ impl Strips {
         let mut arguments = gpu.arguments();
         let (strip, groups) = self.bind(gpu, &mut arguments, points, batch, transform, partial)?;
         let width = points.weights.width;
-        let room = (THREAD_BYTES / (self.rows * precision.complex().size())).max(1);
+        let room = (THREAD_BYTES / (self.rows * precision.complex().size()))
+            .min(strip.columns() / strip.schedule.geometry.threads)
+            .max(1);
         let kernel = Spread {
             strip,
             width,

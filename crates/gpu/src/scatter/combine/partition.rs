@@ -11,7 +11,9 @@ use gridwave_hal::Result;
 use super::rules::{Rule, Store};
 use super::tally::{Pass, bucket, tally};
 use crate::Gpu;
-use crate::builder::{Arguments, Int, Kernel, Memory, THREADS, Type, group, thread, when};
+use crate::builder::{
+    Arguments, Int, Kernel, Memory, THREADS, Type, barrier, group, guarded, thread, when,
+};
 use crate::scatter::entries::{Entries, Entry, Reader, Records};
 use crate::sort::runs::{self, Item, Runs};
 use crate::sort::scan;
@@ -47,11 +49,12 @@ impl Kernel for Partition {
         let items = places()
             .zip(&entries)
             .map(|((_, exists), entry)| Item { exists, bucket: bucket(entry) });
-        let runs = Runs::arrange(
-            &Vec::from_iter(items),
-            |len| self.next.fetch_add(thread() * 2, len),
-            |item, at| tile.store(at, &entries[item]),
-        );
+        let reserve = |bucket: Int, _, len: Int| {
+            guarded(!len.eq(0), len, || self.next.fetch_add(bucket * 2, len))
+        };
+        let (runs, slots) = Runs::arrange([THREADS; 2], &Vec::from_iter(items), reserve);
+        slots.into_iter().zip(&entries).for_each(|(slot, entry)| tile.store(slot, entry));
+        barrier();
         for (at, exists) in places() {
             when(exists, || {
                 let entry = tile.load(at);

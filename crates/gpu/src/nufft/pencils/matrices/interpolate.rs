@@ -1,4 +1,6 @@
 //! Interpolates: a product sums each row of a layer for each point, and the threads then weigh the rows.
+//!
+//! A product takes 8 rows in two parts. Those of a real grid are 8 more rows.
 
 use gridwave_hal::{Result, Sink, View};
 
@@ -9,10 +11,11 @@ use crate::Gpu;
 use crate::builder::matrix::{MEMBERS, QUADS, Terms, member, multiply, quad};
 use crate::builder::warp::{self, WARP, lane};
 use crate::builder::{
-    Complex, Int, Kernel, Memory, Packets, Real, Var, barrier, for_each, select, thread, when,
+    Complex, Int, Kernel, Packets, Real, Var, barrier, for_each, select, thread, when,
 };
 use crate::hooks::{StoreHook, layouts};
 use crate::nufft::batch::Batch;
+use crate::nufft::grid::Cells;
 use crate::nufft::pencils::Pencils;
 use crate::nufft::pencils::sweep::{Corner, Sweep};
 use crate::nufft::points::Points;
@@ -23,13 +26,13 @@ const HEADROOM: Headroom = Headroom { values: 4, weights: 2 };
 struct Interpolate {
     sweep: Sweep,
     sub_batch_len: usize,
-    grid: Memory<Complex>,
+    grid: Cells,
     values: StoreHook,
 }
 
 /// A thread's share of a plane.
 struct Layer {
-    /// For each 8 rows and each step's length of cells along them, the terms of both parts.
+    /// For each band of rows and each step's length of cells along them, the terms of both parts.
     tiles: Vec<Vec<[Vec<Var<Real>>; 2]>>,
     unit: Var<Real>,
 }
@@ -46,10 +49,10 @@ impl Kernel for Interpolate {
     }
 
     fn build(&self) {
-        let (sweep, warps) = (&self.sweep, self.threads() / WARP);
-        // Each warp leaves its share of both parts of each item.
+        let (sweep, warps, parts) = (&self.sweep, self.threads() / WARP, self.sweep.points.parts());
+        // Each warp leaves its share of the parts of each item.
         let (stage, shares) =
-            (Stage::new(sweep, HEADROOM), Table::new(sweep, 2 * warps * self.sub_batch_len));
+            (Stage::new(sweep, HEADROOM), Table::new(sweep, parts * warps * self.sub_batch_len));
         let layers =
             Vec::from_iter((0..stage.own_layers(self.sub_batch_len)).map(|_| self.layer()));
         // No pencil has this corner.
@@ -72,13 +75,21 @@ impl Kernel for Interpolate {
                 let results = (0..self.sub_batch_len).map(|member| {
                     let [re, im] = [0, 1].map(|part| {
                         let share = |warp: usize| {
-                            shares.load((2 * (member + warp) + part).into(), first, within)
+                            shares.load(
+                                (parts * (member + warp) + part % parts).into(),
+                                first,
+                                within,
+                            )
                         };
                         (1..warps).map(share).fold(share(0), |sum, share| sum + share)
                     });
                     let (item, exists) = sweep.member(member);
                     let at = sweep.value_at(item, index);
-                    self.values.prepare(exists & thread().lt(count), &at, Complex::new(re, im))
+                    self.values.prepare(
+                        exists & thread().lt(count),
+                        &at,
+                        sweep.points.value(Complex::new(re, im)),
+                    )
                 });
                 self.values.commit(Vec::from_iter(results));
             },
@@ -96,7 +107,7 @@ impl Interpolate {
     fn tiles<T>(&self, make: impl Fn(usize, usize) -> T) -> Vec<Vec<T>> {
         let (window, len) = (&self.sweep.pencils.window, step_len(self.sweep.points.precision));
         let band = |row| (0..window[1]).step_by(len).map(|cell| make(row, cell)).collect();
-        (0..window[0]).step_by(QUADS).map(band).collect()
+        (0..window[0]).step_by(window::band(self.sweep.points.dtype)).map(band).collect()
     }
 
     fn layer(&self) -> Layer {
@@ -106,22 +117,34 @@ impl Interpolate {
         Layer { tiles, unit: zero() }
     }
 
-    /// For each tile in turn, the index within its plane of each of the thread's terms.
-    fn cells(&self, corner: Corner) -> Vec<Int> {
+    /// For each tile in turn and each of the thread's terms, the indices of its two parts' cells within a plane.
+    fn cells(&self, corner: Corner) -> Vec<[Int; 2]> {
         let tile = |row: usize, cell: usize| {
-            let place = |term: usize| [quad() + row, member() + (cell + MEMBERS * term)];
-            Vec::from_iter((0..self.terms()).map(|term| self.sweep.in_plane(corner, &place(term))))
+            let index = |term: usize, part: usize| {
+                self.sweep
+                    .in_plane(corner, &[self.row(row, part), member() + (cell + MEMBERS * term)])
+            };
+            Vec::from_iter((0..self.terms()).map(|term| [0, 1].map(|part| index(term, part))))
         };
         self.tiles(tile).concat().concat()
+    }
+
+    /// The thread's row in a `part` of the band that starts at `first`.
+    fn row(&self, first: usize, part: usize) -> Int {
+        quad() + (first + part * (window::band(self.sweep.points.dtype) - QUADS))
+    }
+
+    /// A term with these `cells`, in the plane that starts at `first`.
+    fn load(&self, first: Int, cells: [Int; 2]) -> Complex {
+        let [one, other] = cells.map(|cell| self.grid.load(first + cell));
+        if self.sweep.points.parts() == 1 { Complex::new(one.re, other.re) } else { one }
     }
 
     /// Loads each item's plane at the window's new `corner`.
     fn jump(&self, layers: &[Layer], corner: Corner) {
         let cells = self.cells(corner);
         let plane = |item: usize| {
-            Vec::from_iter(
-                cells.iter().map(|&cell| self.grid.load(self.sweep.first_cell(item) + cell)),
-            )
+            Vec::from_iter(cells.iter().map(|&cell| self.load(self.sweep.first_cell(item), cell)))
         };
         for (layer, values) in layers.iter().zip(Vec::from_iter((0..layers.len()).map(plane))) {
             layer.fill(&values, &scale_of(&values));
@@ -141,10 +164,7 @@ impl Interpolate {
         let (depth, warps) = (sweep.pencils.depth, self.threads() / WARP);
         let fetch = |plane: Int| {
             let first = sweep.first_cell(0) + sweep.start_of_plane(plane);
-            ahead
-                .iter()
-                .zip(&cells)
-                .for_each(|(value, &cell)| value.set(self.grid.load(first + cell)));
+            ahead.iter().zip(&cells).for_each(|(value, &cell)| value.set(self.load(first, cell)));
         };
         let goes_on = sweep.is_same_pencil(before, corner) & corner[0].le(before[0] + depth);
         let start = select(goes_on, before[0] + depth, corner[0]);
@@ -174,10 +194,17 @@ impl Interpolate {
             Vec::from_iter(weights.chunks(terms).map(|own| Terms::new(own.iter().copied())))
         };
         let right = Vec::from_iter((0..products).map(right));
-        let down =
-            Vec::from_iter((0..window[0]).step_by(QUADS).map(|row| stage.down(quad() + row, pass)));
+        let parts = self.sweep.points.parts();
+        // By band of rows, then by part and point.
+        let down = Vec::from_iter(
+            (0..window[0]).step_by(window::band(self.sweep.points.dtype)).map(|first| {
+                let weights = Vec::from_iter(
+                    (0..2 / parts).flat_map(|part| stage.down(self.row(first, part), pass)),
+                );
+                weights.repeat(parts)
+            }),
+        );
         for (item, layers) in layers.chunks(layers.len() / self.sub_batch_len).enumerate() {
-            // By band of rows, then by part and point.
             let mut rows = vec![vec![zero; 2 * terms]; down.len()];
             for (own, layer) in layers.iter().enumerate() {
                 let unit = if products == 1 { zero.like(1.0) } else { layer.unit.get() };
@@ -202,14 +229,18 @@ impl Interpolate {
                 }
             }
             let total = |own: usize| {
-                rows.iter()
-                    .zip(&down)
-                    .fold(zero, |sum, (rows, down)| sum + rows[own] * down[own % terms])
+                let bands = rows.iter().zip(&down);
+                let terms = bands.flat_map(|(rows, down)| {
+                    rows.iter().zip(down).skip(own).step_by(parts * terms)
+                });
+                terms.fold(zero, |sum, (&row, &weight)| sum + row * weight)
             };
-            let (number, sum) = across_quads((0..2 * terms).map(total).collect());
-            let (row, within) =
-                ((warp::number() + item) * 2 + number / terms, member() * terms + number % terms);
-            let is_first = (quad() % (QUADS / (2 * terms))).eq(0);
+            let (number, sum) = across_quads((0..parts * terms).map(total).collect());
+            let (row, within) = (
+                (warp::number() + item) * parts + number / terms,
+                member() * terms + number % terms,
+            );
+            let is_first = (quad() % (QUADS / (parts * terms))).eq(0);
             when(pass.takes(within) & is_first, || shares.store(row, pass.first, within, sum));
         }
     }
@@ -264,16 +295,16 @@ pub fn interpolate(
     values: &Sink,
 ) -> Result<()> {
     let (mut arguments, layouts) = (gpu.arguments(), layouts([], Some(values)));
-    let (device, Points { precision, grid: fine, .. }) = (gpu.capabilities(), points);
-    let pencils = &window::for_interpolation(device, *precision, fine, pencils)
-        .expect("the choice priced it");
+    let (device, Points { dtype, grid: fine, .. }) = (gpu.capabilities(), points);
+    let pencils =
+        &window::for_interpolation(device, *dtype, fine, pencils).expect("the choice priced it");
     let workload = window::workload(device, points, pencils, batch, usize::MAX);
     let (sweep, axes, groups) =
         Sweep::bind(&mut arguments, points, pencils, grid, batch, workload, &layouts);
     let kernel = Interpolate {
         sweep,
         sub_batch_len: workload.sub_batch_len,
-        grid: arguments.read(&grid.buffer, points.precision),
+        grid: Cells::bind(&mut arguments, grid),
         values: StoreHook::bind(&mut arguments, values, &axes),
     };
     gpu.launch(kernel, arguments, groups)

@@ -5,7 +5,7 @@
 //! interpolate, a plane times the weights along its rows leaves each point a sum for each row.
 //!
 //! In three dimensions the window is a plane or two deeper than the kernel, so that the points of
-//! neighbouring planes fit one step. Its layers are dealt out to the warps. In fewer dimensions it is a
+//! neighbouring planes fit one step. Its layers are dealt out to the warps. In two dimensions it is a
 //! single plane that does not slide, and a warp's layers are the items of a sub-batch.
 
 mod interpolate;

@@ -1,10 +1,11 @@
 //! Spreads values: each step adds a product to each tile of the window.
 
 use gridwave_hal::{DType, Precision, View};
+use smallvec::smallvec;
 
 use super::scale::Headroom;
 use super::stage::{Pass, Stage, Table};
-use super::window::{self, TILE};
+use super::window;
 use crate::Capabilities;
 use crate::builder::matrix::{QUADS, Terms, member, multiply, quad};
 use crate::builder::{Accumulator, Arguments, Bool, Int, Kernel, Real, Type, Var, select, when};
@@ -17,8 +18,6 @@ use crate::nufft::pencils::sweep::{Corner, Workload, is_same};
 use crate::nufft::points::Points;
 
 const HEADROOM: Headroom = Headroom { values: 14, weights: 10 };
-/// The rows that an item has in the table of values: its parts, and their unit.
-const ITEM_ROWS: usize = 3;
 /// The most steps of a piece in `f32`, whose additions then find their cells still in the cache.
 const SINGLE_STEPS: usize = 12;
 
@@ -29,7 +28,7 @@ pub struct Spread {
     pub keeps_apart: bool,
 }
 
-/// A thread's sums of the [`TILE`] of one layer that has this `origin`.
+/// A thread's sums of the [tile](window::tile) of one layer that has this `origin`.
 struct Tile {
     origin: [usize; 2],
     sums: Var<[Real; 4]>,
@@ -49,7 +48,7 @@ impl Kernel for Spread {
     fn build(&self) {
         let Spreading { sweep, sub_batch_len, blocks, .. } = &self.spreading;
         let (stage, values) =
-            (Stage::new(sweep, HEADROOM), Table::new(sweep, ITEM_ROWS * sub_batch_len));
+            (Stage::new(sweep, HEADROOM), Table::new(sweep, self.item_rows() * sub_batch_len));
         let layers = Vec::from_iter((0..stage.own_layers(*sub_batch_len)).map(|_| self.tiles()));
         let corner = Var::new(sweep.corner(sweep.range().0));
         let block = blocks.as_ref().map(|blocks| (blocks, blocks.corner(sweep)));
@@ -59,7 +58,7 @@ impl Kernel for Spread {
         };
         stage.walk(
             |index| self.spreading.values(index),
-            |parts| stage_values(values, parts),
+            |parts| stage_values(values, parts.chunks(sweep.points.parts())),
             |count, _| {
                 stage.each_pass(count, &corner, moves, |pass| {
                     self.add(&stage, values, pass, &layers)
@@ -93,11 +92,22 @@ impl Kernel for Spread {
 }
 
 impl Spread {
-    /// Where the tiles start down the rows, or else along them. In one dimension only the first row counts.
+    fn is_real(&self) -> bool {
+        self.spreading.sweep.points.parts() == 1
+    }
+
+    /// The rows that an item has in the table of values: its parts, and their unit.
+    fn item_rows(&self) -> usize {
+        self.spreading.sweep.points.parts() + 1
+    }
+
+    fn tile(&self) -> [usize; 2] {
+        window::tile(self.spreading.sweep.points.dtype)
+    }
+
+    /// Where the tiles start down the rows, or else along them.
     fn starts(&self, axis: usize) -> impl Iterator<Item = usize> + use<> {
-        let window = &self.spreading.sweep.pencils.window;
-        let side = (axis + window.len()).checked_sub(2).map_or(1, |own| window[own]);
-        (0..side).step_by(TILE[axis])
+        (0..self.spreading.sweep.pencils.window[axis]).step_by(self.tile()[axis])
     }
 
     fn tiles(&self) -> Vec<Tile> {
@@ -109,7 +119,7 @@ impl Spread {
     /// Whether a thread holds two whole neighbouring cells of a tile. Otherwise the threads hold
     /// neighbouring parts, so that each atomic addition still fills its sectors.
     fn has_pairs(&self) -> bool {
-        matches!(self.spreading.grid, Sums::Pairs(_))
+        matches!(self.spreading.grid, Sums::Pairs(_) | Sums::RealPairs(_))
     }
 
     /// The cell along a tile's rows that this `half` of the quad's left factor stands for.
@@ -119,14 +129,17 @@ impl Spread {
 
     /// The row of a tile, and the part, that a column of the right factor stands for.
     fn column(&self, pair: Int, half: Int) -> (Int, Int) {
-        if self.has_pairs() { (pair, half) } else { (pair / 2 + half * 2, pair % 2) }
+        match self.has_pairs() {
+            _ if self.is_real() => (pair * 2 + half, 0.into()),
+            true => (pair, half),
+            false => (pair / 2 + half * 2, pair % 2),
+        }
     }
 
     /// The place in the window of the thread's sum with this `number`.
     fn place(&self, tile: &Tile, number: usize) -> Coordinates {
         let row = self.column(member(), (number % 2).into()).0;
-        let place = [row + tile.origin[0], self.cell(number / 2) + tile.origin[1]];
-        place[2 - self.spreading.sweep.pencils.window.len()..].into()
+        smallvec![row + tile.origin[0], self.cell(number / 2) + tile.origin[1]]
     }
 
     fn part(&self, number: usize) -> Int {
@@ -135,37 +148,33 @@ impl Spread {
 
     fn add(&self, stage: &Stage<'_>, values: Table, pass: &Pass, layers: &[Vec<Tile>]) {
         let sweep = &self.spreading.sweep;
-        let (zero, has_rows) =
-            (Real::constant(sweep.points.precision, 0.0), sweep.pencils.window.len() > 1);
+        let zero = Real::constant(sweep.points.precision, 0.0);
         let (row, part) = self.column(quad() / 2, quad() % 2);
-        let down = self.starts(0).map(|start| has_rows.then(|| stage.down(row + start, pass)));
+        let down = self.starts(0).map(|start| stage.down(row + start, pass));
         let along = self
             .starts(1)
             .map(|start| [0, 1].map(|half| stage.along(self.cell(half) + start, pass)));
         let (down, along) = (Vec::from_iter(down), Vec::from_iter(along));
         for (item, layers) in layers.chunks(stage.own_layers(1)).enumerate() {
-            let packet = values.packet(part + ITEM_ROWS * item, pass.first);
-            let is_taken = |step: usize| {
-                pass.takes(member() * packet.len() + step) & (Bool::from(has_rows) | row.eq(0))
-            };
+            let packet = values.packet(part + self.item_rows() * item, pass.first);
+            let is_taken = |step: usize| pass.takes(member() * packet.len() + step);
             let taken = Vec::from_iter(
                 packet.iter().enumerate().map(|(step, &own)| select(is_taken(step), own, zero)),
             );
-            let right = |down: &Option<Vec<Real>>| {
-                down.as_ref()
-                    .map_or_else(|| Terms::new(taken.clone()), |down| product(&taken, down))
-            };
-            let right = Vec::from_iter(down.iter().map(right));
+            let right = Vec::from_iter(down.iter().map(|down| product(&taken, down)));
             let unit = match zero.ty() {
-                Type::F32 => values.load((ITEM_ROWS * item + 2).into(), pass.first, 0.into()),
+                Type::F32 => {
+                    values.load((self.item_rows() * (item + 1) - 1).into(), pass.first, 0.into())
+                }
                 _ => zero.like(1.0),
             };
             for (own, tiles) in layers.iter().enumerate() {
                 let deep = stage.deep(own, pass);
                 for Tile { origin, sums } in tiles {
-                    let left =
-                        &along[origin[1] / TILE[1]].each_ref().map(|along| product(along, &deep));
-                    let right = &right[origin[0] / TILE[0]];
+                    let left = &along[origin[1] / self.tile()[1]]
+                        .each_ref()
+                        .map(|along| product(along, &deep));
+                    let right = &right[origin[0] / self.tile()[0]];
                     sums.set(if self.keeps_apart {
                         let (before, terms) = (sums.get(), multiply(left, right, [zero; 4]));
                         std::array::from_fn(|number| before[number] + terms[number] * unit)
@@ -195,29 +204,33 @@ impl Spread {
 
     /// Moves a `tile` to its `cells` in the `plane` that starts there.
     fn flush(&self, tile: &Tile, plane: Int, cells: &[Int; 4]) {
-        let Sums::Pairs(grid) = self.spreading.grid else {
-            return drain(tile, |number, sum| {
-                self.spreading.add_part(plane + cells[number], self.part(number), sum)
-            });
-        };
         let sums = tile.sums.get();
-        let bits = sums.into_iter().fold(word(0), |any, sum| any | sum.bits());
-        when(!bits.eq(0), || grid.accumulate((plane + cells[0]) / 2, sums));
+        let has_any = |sums: &[Real]| !sums.iter().fold(word(0), |any, sum| any | sum.bits()).eq(0);
+        match self.spreading.grid {
+            Sums::Pairs(grid) => {
+                when(has_any(&sums), || grid.accumulate((plane + cells[0]) / 2, sums))
+            }
+            Sums::RealPairs(grid) => (0..2).for_each(|row| {
+                let pair = [sums[row], sums[row + 2]];
+                when(has_any(&pair), || grid.accumulate((plane + cells[row]) / 2, pair));
+            }),
+            _ => drain(tile, |number, sum| {
+                self.spreading.add_part(plane + cells[number], self.part(number), sum)
+            }),
+        }
         tile.sums.set([sums[0].like(0.0); 4]);
     }
 }
 
-/// Puts the thread's `parts` of each item into the `table`, scaled.
-fn stage_values(table: Table, parts: &[Real]) {
+/// Puts the parts of the thread's value of each of the `items` into the `table`, scaled.
+fn stage_values<'a>(table: Table, items: impl Iterator<Item = &'a [Real]>) {
     let (first, within) = table.own();
-    for (item, parts) in parts.chunks(2).enumerate() {
+    let rows = items.flat_map(|parts| {
         let scale = HEADROOM.scale(parts);
-        let column = [parts[0] * scale.factor, parts[1] * scale.factor, scale.unit];
-        for (row, value) in
-            (ITEM_ROWS * item..).zip(column).filter(|(_, own)| own.known().is_none())
-        {
-            table.store(row.into(), first, within, value);
-        }
+        parts.iter().map(move |&part| part * scale.factor).chain([scale.unit])
+    });
+    for (row, value) in rows.enumerate().filter(|(_, own)| own.known().is_none()) {
+        table.store(row.into(), first, within, value);
     }
 }
 
@@ -237,12 +250,16 @@ fn product(one: &[Real], other: &[Real]) -> Terms {
 /// The floating sums of `grid`.
 pub fn sums(arguments: &mut Arguments<'_>, grid: &View) -> Sums {
     let evens = [grid.layout.shape[grid.layout.rank() - 1], grid.layout.offset as usize];
-    let has_vectors = grid.dtype == DType::ComplexF32 && arguments.capabilities().vector_atomics;
-    if has_vectors && evens.iter().all(|even| even % 2 == 0) {
-        return Sums::Pairs(arguments.write(&grid.buffer, Type::F32));
+    let has_pairs =
+        arguments.capabilities().vector_atomics && evens.iter().all(|even| even % 2 == 0);
+    match grid.dtype {
+        DType::ComplexF32 if has_pairs => Sums::Pairs(arguments.write(&grid.buffer, Type::F32)),
+        DType::F32 if has_pairs => Sums::RealPairs(arguments.write(&grid.buffer, Type::F32)),
+        DType::ComplexF32 => {
+            Sums::Floating(Accumulator::Parts(arguments.write(&grid.buffer, Type::F32)))
+        }
+        _ => Sums::Floating(arguments.accumulate(grid)),
     }
-    let precision = grid.dtype.precision().expect("a grid is complex");
-    Sums::Floating(Accumulator::Parts(arguments.write(&grid.buffer, precision)))
 }
 
 /// A step is one of the `plain_terms` of a sum, if it [is kept apart](Spread::keeps_apart).

@@ -5,11 +5,10 @@ use super::window::step_len;
 use crate::builder::matrix::member;
 use crate::builder::warp::{self, WARP, lane};
 use crate::builder::{
-    Bool, Int, Memory, Packets, Real, Traced, Type, Var, barrier, for_each, repeat_while, thread,
-    when,
+    Bool, Int, Memory, Packets, Real, Type, Var, for_each, repeat_while, thread, when,
 };
 use crate::exact::word;
-use crate::nufft::pencils::sweep::{Corner, Sweep, is_same};
+use crate::nufft::pencils::sweep::{Corner, Fetched, Sweep, is_same};
 
 /// Each thread stages one point. For each step a table has some rows, with a column for each point.
 pub struct Stage<'a> {
@@ -90,20 +89,15 @@ impl<'a> Stage<'a> {
 
     /// The same for a `cell` along the rows. They are scaled.
     pub fn along(&self, cell: Int, pass: &Pass) -> Vec<Real> {
-        self.weights.packet(cell + self.rows(), pass.first)
+        self.weights.packet(cell + self.sweep.pencils.rows(), pass.first)
     }
 
     /// One of those, for the point that comes so far `within` the step.
     pub fn along_at(&self, cell: Int, pass: &Pass, within: Int) -> Real {
-        self.weights.load(cell + self.rows(), pass.first, within)
+        self.weights.load(cell + self.sweep.pencils.rows(), pass.first, within)
     }
 
-    /// The rows that have weights.
-    fn rows(&self) -> usize {
-        if let [rows, _] = self.sweep.pencils.window[..] { rows } else { 0 }
-    }
-
-    /// The packet for one of the warp's `own` layers. In fewer dimensions than three it is ones.
+    /// The packet for one of the warp's `own` layers. In two dimensions it is ones.
     pub fn deep(&self, own: usize, pass: &Pass) -> Vec<Real> {
         let precision = self.sweep.points.precision;
         match self.sweep.along() {
@@ -130,41 +124,18 @@ impl<'a> Stage<'a> {
         if self.sweep.along() == 0 { own } else { 0 }
     }
 
-    /// Stages the workgroup's points in turns. Whatever they need is fetched a turn ahead, and with it the
-    /// `values` at the index of the thread's point, which `stage` then gets. `body` gets the number of
-    /// points, and that index.
+    /// As [`Sweep::each_turn`], with the weights staged.
     pub fn walk(
         &self,
         values: impl Fn(Int) -> Vec<Real>,
         stage: impl FnOnce(&[Real]),
         body: impl FnOnce(Int, Int),
     ) {
-        let ((start, end), points) = (self.sweep.range(), &self.sweep.points);
-        let (axes, point) = (0..points.lengths.len(), |first: Int| (first + thread()).min(end - 1));
-        let fetch = |first: Int, index: Int| {
-            let cells = axes.clone().map(|axis| points.cell(point(first), axis));
-            let later = self.sweep.index(point(first + self.len));
-            let offsets = axes.clone().map(|axis| points.offset(point(first), axis));
-            (
-                Vec::from_iter(cells.chain([index, later])),
-                Vec::from_iter(offsets.chain(values(index))),
-            )
+        let stage = |point: &Fetched<'_>| {
+            self.stage_weights(point.cells, point.offsets);
+            stage(point.values);
         };
-        let (ints, reals) = fetch(start, self.sweep.index(point(start)));
-        let (ints, reals) = (variables(ints), variables(reals));
-        for_each(start, end, self.len, |first| {
-            let (own_ints, own_reals) = (present(&ints), present(&reals));
-            let ((cells, indices), (offsets, values)) =
-                (own_ints.split_at(axes.end), own_reals.split_at(axes.end));
-            self.stage_weights(cells, offsets);
-            stage(values);
-            let (next_ints, next_reals) = fetch(first + self.len, indices[1]);
-            ints.iter().zip(next_ints).for_each(|(variable, next)| variable.set(next));
-            reals.iter().zip(next_reals).for_each(|(variable, next)| variable.set(next));
-            barrier();
-            body((end - first).min(self.len), indices[0]);
-            barrier();
-        });
+        self.sweep.each_turn(self.len, values, stage, body);
     }
 
     fn stage_weights(&self, cells: &[Int], offsets: &[Real]) {
@@ -187,7 +158,7 @@ impl<'a> Stage<'a> {
                     }
                     _ if axis + 1 < cells.len() => (cell - corner[axis] + step, weight),
                     _ => (
-                        cell - corner[axis] + self.rows() + step,
+                        cell - corner[axis] + self.sweep.pencils.rows() + step,
                         weight * self.headroom.weight_factor(ty),
                     ),
                 };
@@ -234,12 +205,4 @@ impl<'a> Stage<'a> {
             );
         });
     }
-}
-
-fn variables<T: Traced>(values: Vec<T>) -> Vec<Var<T>> {
-    values.into_iter().map(Var::new).collect()
-}
-
-fn present<T: Traced>(variables: &[Var<T>]) -> Vec<T> {
-    variables.iter().map(Var::get).collect()
 }

@@ -1,7 +1,7 @@
 //! The windows that matrix units can hold, and their workloads.
 
 use gridwave_hal::nufft::{FineGrid, NufftSpec, Purpose};
-use gridwave_hal::{Precision, Shape};
+use gridwave_hal::{DType, Precision, Shape};
 use smallvec::smallvec;
 
 use crate::Capabilities;
@@ -11,10 +11,8 @@ use crate::builder::warp::WARP;
 use crate::nufft::batch::Batch;
 use crate::nufft::pencils::Pencils;
 use crate::nufft::pencils::sweep::{Sweep, Workload};
-use crate::nufft::points::Points;
+use crate::nufft::points::{Points, parts};
 
-/// The rows of the window that a product spreads to, and the cells along them.
-pub const TILE: [usize; 2] = [MEMBERS, 2 * QUADS];
 const LONGEST_SIDE: usize = 32;
 /// Only the lowest windows are worth pricing, and a second tile along the rows only for kernels above this width.
 const HEIGHTS: usize = 3;
@@ -37,15 +35,24 @@ const PIECES_PER_PROCESSOR: usize = 48;
 const BUSY_POINTS: usize = 4096;
 const SUB_BATCH_BYTES: usize = 256;
 
+/// The rows of the window that a product spreads to, and the cells along them.
+pub fn tile(dtype: DType) -> [usize; 2] {
+    [QUADS / parts(dtype), 2 * QUADS]
+}
+
+/// The rows that a product interpolates.
+pub fn band(dtype: DType) -> usize {
+    2 * QUADS / parts(dtype)
+}
+
 /// The points of a step.
 pub fn step_len(precision: Precision) -> usize {
     MEMBERS * Packets::lanes(precision)
 }
 
 /// The bytes that each thread has of one layer of a `window`.
-fn layer_bytes(window: &[usize], precision: Precision) -> usize {
-    let rows = if let [rows, _] = *window { rows } else { TILE[0] };
-    rows * window[window.len() - 1] * precision.complex().size() / WARP
+fn layer_bytes(window: &[usize], dtype: DType) -> usize {
+    window[0] * window[1] * dtype.size() / WARP
 }
 
 /// The windows that `device` can hold for `grid`.
@@ -54,57 +61,54 @@ pub fn candidates(device: &Capabilities, spec: &NufftSpec, grid: &FineGrid) -> V
     // Values that are scaled together keep only their norm accurate, which is all that an FFT does.
     let is_gridding = matches!(spec.purpose, Purpose::Gridding(_));
     let suits = if precision == Precision::Single { !is_gridding } else { device.fast_f64 };
-    if !(device.matrix_units && suits) {
+    // In one dimension only a row of each product would count, and threads are as quick.
+    if !(device.matrix_units && suits && rank > 1) {
         return Vec::new();
     }
     // In a grid of the user's, a NaN would reach every point of its window.
-    let interpolates = rank == 3 || rank == 2 && !is_gridding && width >= LEAST_WIDTH;
+    let interpolates = rank == 3 || !is_gridding && width >= LEAST_WIDTH;
+    let tile = tile(spec.dtype());
     let sides = |axis: usize| {
-        (TILE[axis]..=LONGEST_SIDE).step_by(TILE[axis]).filter(move |&side| side > width)
+        (tile[axis]..=LONGEST_SIDE).step_by(tile[axis]).filter(move |&side| side > width)
     };
-    let lengths = || sides(1).take(if rank > 1 && width <= ONE_TILE_WIDTH { 1 } else { 2 });
-    let windows: Vec<Shape> = match rank {
-        1 => lengths().map(|cells| smallvec![cells]).collect(),
-        _ => {
-            let heights = sides(0).take(HEIGHTS);
-            heights.flat_map(|rows| lengths().map(move |cells| smallvec![rows, cells])).collect()
-        }
-    };
+    let lengths = || sides(1).take(if width <= ONE_TILE_WIDTH { 1 } else { 2 });
+    let windows =
+        sides(0).take(HEIGHTS).flat_map(|rows| lengths().map(move |cells| smallvec![rows, cells]));
     let fitted = |window: Shape| {
         let mut shape = Pencils { interpolates, ..Pencils::new(window, width, 1, 1) };
         // Rows then start on pairs of cells, and in `f64` on sectors.
         *shape.pitches.last_mut()? &= !1;
-        with_warps(device, precision, grid, shape)
+        with_warps(device, spec.dtype(), grid, shape)
     };
-    windows.into_iter().filter_map(fitted).collect()
+    windows.filter_map(fitted).collect()
 }
 
-/// The window that interpolates on the same `pencils`. Its products take 8 rows.
+/// The window that interpolates on the same `pencils`.
 pub fn for_interpolation(
     device: &Capabilities,
-    precision: Precision,
+    dtype: DType,
     grid: &FineGrid,
     pencils: &Pencils,
 ) -> Option<Pencils> {
-    let window = smallvec![pencils.window[0].next_multiple_of(QUADS), pencils.window[1]];
-    with_warps(device, precision, grid, Pencils { window, ..pencils.clone() })
+    let window = smallvec![pencils.window[0].next_multiple_of(band(dtype)), pencils.window[1]];
+    with_warps(device, dtype, grid, Pencils { window, ..pencils.clone() })
 }
 
 fn with_warps(
     device: &Capabilities,
-    precision: Precision,
+    dtype: DType,
     grid: &FineGrid,
     shape: Pencils,
 ) -> Option<Pencils> {
     let window = &shape.window;
     let least = if grid.cells.len() == 3 { grid.kernel.width() + 1 } else { 1 };
-    let bytes = |warps: usize| least.div_ceil(warps) * layer_bytes(window, precision);
+    let bytes = |warps: usize| least.div_ceil(warps) * layer_bytes(window, dtype);
     let fewest = |most| (1..=MOST_WARPS).find(|&warps| bytes(warps) <= most);
     let warps = THREAD_BYTES.into_iter().find_map(fewest)?;
     let depth = least.next_multiple_of(warps);
     // The stage, with as much again for the other tables.
     let shared =
-        2 * warps * WARP * (window.iter().sum::<usize>() + depth) * precision.real().size();
+        2 * warps * WARP * (window.iter().sum::<usize>() + depth) * dtype.size() / parts(dtype);
     let (columns, warps) = (window.len(), Some(warps));
     (depth <= MOST_LAYERS && shared <= device.shared_bytes).then_some(Pencils {
         depth,
@@ -133,7 +137,7 @@ pub fn workload(
     batch: Batch<'_>,
     steps: usize,
 ) -> Workload {
-    let room = SUB_BATCH_BYTES / layer_bytes(&pencils.window, points.precision);
+    let room = SUB_BATCH_BYTES / layer_bytes(&pencils.window, points.dtype);
     let spare = points.count * batch.len() / (device.processors * BUSY_POINTS);
     let most = if pencils.depth > 1 { 1 } else { room.min(spare).clamp(1, 8) };
     let (sub_batch_len, turn) =
@@ -152,8 +156,8 @@ pub fn workload(
 /// `items` and so many `more`.
 pub fn residents(sweep: &Sweep, items: usize, more: usize) -> usize {
     let (pencils, warps) = (&sweep.pencils, sweep.pencils.warp_threads() / WARP);
-    let bytes = (items * pencils.depth / warps + more)
-        * layer_bytes(&pencils.window, sweep.points.precision);
+    let bytes =
+        (items * pencils.depth / warps + more) * layer_bytes(&pencils.window, sweep.points.dtype);
     let fitting = RESIDENT_WARPS.into_iter().find(|&(most, _)| bytes / 4 + OTHER_REGISTERS <= most);
     fitting.map_or(1, |(_, all)| all) / warps
 }
@@ -161,8 +165,7 @@ pub fn residents(sweep: &Sweep, items: usize, more: usize) -> usize {
 impl Pencils {
     /// The cells that a pass computes, and the warps that take part.
     pub fn products(&self) -> (usize, usize) {
-        let rows = if self.window.len() == 1 { TILE[0] } else { 1 };
-        (rows * self.volume(), self.warp_threads() / WARP)
+        (self.volume(), self.warp_threads() / WARP)
     }
 
     /// The threads of all its warps.
