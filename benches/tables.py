@@ -19,7 +19,17 @@ from surveys import report
 PAGE = FOLDER.parent / "docs" / "performance.md"
 BLOCK = re.compile(r"(<!-- (\w+) ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 PROCESSORS = ("cpu", "xeon")
-AS_RECORDED = ("python", "dask", "neighbours", "small", "training")
+AS_RECORDED = (
+    "convolve",
+    "cosine",
+    "dask",
+    "half",
+    "neighbours",
+    "python",
+    "real",
+    "small",
+    "training",
+)
 """The tables that their own scripts have laid out."""
 
 

@@ -35,7 +35,7 @@ class Problem:
         input_size = output_size = case.size
         reference = self._fft
         if case.is_nufft:
-            self.points = self._points()
+            self.points = [axis.astype(self.real) for axis in points_of(xp, case, self._random)]
             self.frequencies = self._frequencies() if nufft_type == 3 else []
             input_size, output_size, reference = {
                 1: ((case.points,), case.size, self._type1),
@@ -74,20 +74,6 @@ class Problem:
         parts = 1 if self.case.dtype == self.real else 2
         values = self._random.uniform(-1, 1, parts * math.prod(shape))
         return values.astype(self.real).view(self.case.dtype).reshape(shape)
-
-    def _points(self) -> list[Array]:
-        xp, count, dimensions = self.xp, self.case.points, len(self.case.size)
-        if self.case.layout == "radial":
-            samples = 2 * self.case.size[0]
-            directions = self._random.standard_normal((dimensions, count // samples, 1))
-            directions /= xp.sqrt((directions * directions).sum(axis=0))
-            radii = xp.asarray(np.linspace(-np.pi, np.pi, samples, endpoint=False))
-            points = (directions * radii).reshape(dimensions, count)
-        elif self.case.layout == "uniform":
-            points = self._random.uniform(-np.pi, np.pi, (dimensions, count))
-        else:
-            raise ValueError(f"the peers have no {self.case.layout} layout")
-        return [axis.astype(self.real) for axis in points]
 
     def _frequencies(self) -> list[Array]:
         axes = [self._random.uniform(-n / 2, n / 2, self.case.points) for n in self.case.size]
@@ -129,6 +115,20 @@ class Problem:
         axes = zip(self.frequencies, self.points, strict=True)
         phases = sum(t[index[0]].item() * x.astype("float64") for t, x in axes)
         return _contract(wide, [self.xp.exp(1j * phases)])
+
+
+def points_of(xp: Any, case: Case, random: Any) -> Array:
+    """The coordinates on each axis, in double precision."""
+    count, dimensions = case.points, len(case.size)
+    if case.layout == "uniform":
+        return random.uniform(-np.pi, np.pi, (dimensions, count))
+    if case.layout != "radial":
+        raise ValueError(f"the peers have no {case.layout} layout")
+    samples = 2 * case.size[0]
+    directions = random.standard_normal((dimensions, count // samples, 1))
+    directions /= xp.sqrt((directions * directions).sum(axis=0))
+    radii = xp.asarray(np.linspace(-np.pi, np.pi, samples, endpoint=False))
+    return (directions * radii).reshape(dimensions, count)
 
 
 def error_bound(row: Row) -> float:

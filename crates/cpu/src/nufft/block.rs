@@ -182,8 +182,8 @@ impl<T: Real, L: Lanes<T>, const W: usize> Rows<'_, T, L, W> {
             plane,
             N,
             #[inline(always)]
-            // SAFETY: the span holds every row.
             |weight, row| {
+                // SAFETY: the span holds every row.
                 accumulate(self.lanes, unsafe { &mut *first.add(row).cast() }, strength, weight)
             },
         );
@@ -197,8 +197,8 @@ impl<T: Real, L: Lanes<T>, const W: usize> Rows<'_, T, L, W> {
             plane,
             N,
             #[inline(always)]
-            // SAFETY: the span holds every row.
             |weight, row| {
+                // SAFETY: the span holds every row.
                 accumulate(self.lanes, &mut sum, unsafe { &*first.add(row).cast() }, weight)
             },
         );

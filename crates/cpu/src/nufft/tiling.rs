@@ -202,8 +202,8 @@ impl Tiling {
         let number = row >> (self.bits[1] - row_bits) << column_bits
             | column >> (self.bits[2] - column_bits);
         let within = u32::from(cell) >> self.bin_shift;
-        (u32::from(self.is_wide(cell)) << (row_bits + column_bits) | number) << self.line_bits()
-            | within % (1 << self.line_bits())
+        let kind = u32::from(self.is_wide(cell)) << (row_bits + column_bits);
+        ((kind | number) << self.line_bits()) | (within % (1 << self.line_bits()))
     }
 
     /// The bits of a bin that count planes, rows or columns.
