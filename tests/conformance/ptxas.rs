@@ -5,7 +5,7 @@
 //! variants, which need [`Need::Speed`], are left to a long run.
 
 use gridwave::dynamic::testing;
-use gridwave::fft::{self, ConvolveMode, FftPlan};
+use gridwave::fft::{self, ConvolveMode, FftOptions, FftPlan, TransformType};
 use gridwave::scatter::{self, Combine, OutOfRange, ScatterOptions, ScatterPlan, Window};
 use gridwave::{Array, Border, Complex, Device, Element, Expr, Inexact, Interpolation};
 use gridwave_support::{Random, Result};
@@ -14,7 +14,7 @@ use libtest_mimic::Trial;
 use crate::array::for_each_element;
 use crate::check::Precision;
 use crate::fft::transform::{Kind, Transform};
-use crate::fft::{Geometry, geometry, signed};
+use crate::fft::{Geometry, geometry, large, signed};
 use crate::harness::{Backend, Case, Cases, Need, Settings, Stop, case, trial};
 use crate::nufft::coordinates::Width;
 use crate::nufft::plan::{Way, is_staged};
@@ -56,6 +56,7 @@ pub fn cases() -> Vec<Cases> {
         case!(filters_compile<f32>, [GEOMETRIES[0], GEOMETRIES[1], GEOMETRIES[3], GEOMETRIES[5]])
             .sampling(&["f32::shape_4_4096_axes_1"]),
         case!(filters_compile<f64>, [GEOMETRIES[1]]).needing(Need::Speed),
+        case!(joined_passes_compile, [large::GEOMETRIES[0], large::GEOMETRIES[2]]),
         case!(callbacks_and_convolutions_compile).needing(Need::Speed),
         case!(dense_nuffts_compile<f32, f64>, [&[500][..], &[32, 32], &[12, 12, 12]]).sampling(&[
             "f32::500",
@@ -179,6 +180,13 @@ fn filters_compile<T: Precision>(device: &Device, geometry: Geometry) -> Result 
         Ok(())
     }
     for_each_element!(filter(device, geometry): T, Complex<T>);
+    Ok(())
+}
+
+fn joined_passes_compile(device: &Device, Geometry { shape, axes }: Geometry) -> Result {
+    let options = FftOptions::new().axes(&signed(axes));
+    fft::fftn(Array::<Complex<f32>>::zeros(shape, device)?, &options)?;
+    fft::idctn(Array::<f32>::zeros(shape, device)?, TransformType::II, &options)?;
     Ok(())
 }
 

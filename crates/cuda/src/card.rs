@@ -15,6 +15,8 @@ pub(crate) struct Card {
     pub(crate) memory_bytes: usize,
     pub(crate) processors: usize,
     pub(crate) shared_bytes: usize,
+    /// That of the second level.
+    pub(crate) cache_bytes: usize,
     /// How many times as long `f64` takes as `f32`.
     pub(crate) f64_slowness: u32,
 }
@@ -22,13 +24,13 @@ pub(crate) struct Card {
 impl Card {
     /// A well-known card of the given architecture.
     pub(crate) fn typical(architecture: u32) -> Option<Self> {
-        let (gibibytes, processors, shared_kibibytes) = match architecture {
-            70 => (16, 80, 96),   // V100
-            75 => (16, 40, 64),   // T4
-            80 => (40, 108, 163), // A100
-            86 => (24, 72, 99),   // A10
-            89 => (24, 58, 99),   // L4
-            90 => (80, 132, 227), // H100
+        let (gibibytes, processors, shared_kibibytes, cache_mebibytes) = match architecture {
+            70 => (16, 80, 96, 6),    // V100
+            75 => (16, 40, 64, 4),    // T4
+            80 => (40, 108, 163, 40), // A100
+            86 => (24, 72, 99, 6),    // A10
+            89 => (24, 58, 99, 48),   // L4
+            90 => (80, 132, 227, 50), // H100
             _ => return None,
         };
         Some(Self {
@@ -37,6 +39,7 @@ impl Card {
             memory_bytes: usize::saturating_mul(gibibytes, 1 << 30),
             processors,
             shared_bytes: shared_kibibytes << 10,
+            cache_bytes: cache_mebibytes << 20,
             f64_slowness: if architecture.is_multiple_of(10) { 2 } else { 32 },
         })
     }
@@ -67,9 +70,11 @@ impl Card {
             i64_atomics: true,
             vector_atomics: target.architecture >= 90 && version >= (8, 1),
             fast_f64: self.f64_slowness <= 4,
-            // Those of the cards outside data centres are at most 8 times as fast as their threads.
             subgroup_threads: 32,
+            // Those of the cards outside data centres are at most 8 times as fast as their threads.
             matrix_units: matches!(self.architecture, 80 | 90 | 100 | 103),
+            max_cluster: if target.architecture >= 90 { 8 } else { 1 },
+            coherent_bytes: if target.architecture >= 70 { self.cache_bytes } else { 0 },
         }
     }
 }

@@ -22,6 +22,7 @@ use crate::stream::Stream;
 use crate::sys::{
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR as MAJOR,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR as MINOR,
+    CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE as CACHE_BYTES,
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK as SHARED_BYTES,
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN as SHARED_BYTES_ON_REQUEST,
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT as PROCESSORS,
@@ -64,6 +65,7 @@ impl Cuda {
             processors: attribute(PROCESSORS)? as usize,
             shared_bytes: attribute(SHARED_BYTES_ON_REQUEST)?.max(attribute(SHARED_BYTES)?)
                 as usize,
+            cache_bytes: attribute(CACHE_BYTES)? as usize,
             f64_slowness: attribute(F64_SLOWNESS)?,
         };
         let context = Arc::new(Context::open(api, device)?);

@@ -68,6 +68,11 @@ pub struct Capabilities {
     /// Warps with matrix units that multiply many times as fast as their threads do: in `f16`, and in
     /// `f64` if that is fast.
     pub matrix_units: bool,
+    /// The most workgroups that run together and write to each other's shared memory. It may be 1.
+    pub max_cluster: usize,
+    /// The size of the cache through which a workgroup can wait for earlier ones of its launch, and read
+    /// what they wrote. It is 0 if none can.
+    pub coherent_bytes: usize,
 }
 
 impl Capabilities {
@@ -78,6 +83,11 @@ impl Capabilities {
 
     pub(crate) fn is_ptx(&self) -> bool {
         matches!(self.language, Language::Ptx(_))
+    }
+
+    /// Whether one instruction rounds two `f32` to `f16`.
+    pub(crate) fn packs_halves(&self) -> bool {
+        matches!(self.language, Language::Ptx(target) if target.architecture >= 80)
     }
 
     /// Whether shared memory, and not their registers, bounds the small workgroups that run together.

@@ -31,7 +31,7 @@ impl Precision {
 }
 
 /// An element type, named as in Rust. A `Bool` is one byte that holds 0 or 1. The
-/// [halves](Self::is_half) are only stored, selected, and cast to and from `F32`.
+/// [halves](Self::is_half) are only stored, selected, and cast to and from their [widened](Self::widened) type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum DType {
@@ -46,6 +46,8 @@ pub enum DType {
     BF16,
     F32,
     F64,
+    ComplexF16,
+    ComplexBF16,
     ComplexF32,
     ComplexF64,
 }
@@ -56,7 +58,7 @@ impl DType {
         match self {
             Self::Bool | Self::U8 => 1,
             Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 2,
-            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I32 | Self::U32 | Self::F32 | Self::ComplexF16 | Self::ComplexBF16 => 4,
             Self::I64 | Self::F64 | Self::ComplexF32 => 8,
             Self::ComplexF64 => 16,
         }
@@ -71,17 +73,40 @@ impl DType {
         }
     }
 
-    /// Whether it is one of the real types of 16 bits, which have no [`Precision`].
+    /// Whether its numbers, or their parts, are floats of 16 bits. Such a type has no [`Precision`].
     pub fn is_half(self) -> bool {
-        matches!(self, Self::F16 | Self::BF16)
+        self.widened() != self
     }
 
     /// The type in which its values are computed.
     pub fn widened(self) -> Self {
-        if self.is_half() { Self::F32 } else { self }
+        match self {
+            Self::F16 | Self::BF16 => Self::F32,
+            Self::ComplexF16 | Self::ComplexBF16 => Self::ComplexF32,
+            _ => self,
+        }
     }
 
-    /// Whether elements have a real and an imaginary part.
+    /// The complex type whose parts have this one.
+    pub fn paired(self) -> Option<Self> {
+        match self {
+            Self::F16 => Some(Self::ComplexF16),
+            Self::BF16 => Some(Self::ComplexBF16),
+            Self::F32 => Some(Self::ComplexF32),
+            Self::F64 => Some(Self::ComplexF64),
+            _ => None,
+        }
+    }
+
+    /// The type of each part of a complex type, or else itself.
+    pub fn part(self) -> Self {
+        [Self::F16, Self::BF16, Self::F32, Self::F64]
+            .into_iter()
+            .find(|part| part.paired() == Some(self))
+            .unwrap_or(self)
+    }
+
+    /// Whether it is a complex type that arithmetic is done in.
     pub fn is_complex(self) -> bool {
         matches!(self, Self::ComplexF32 | Self::ComplexF64)
     }
@@ -101,6 +126,8 @@ impl fmt::Display for DType {
             Self::BF16 => "bf16",
             Self::F32 => "f32",
             Self::F64 => "f64",
+            Self::ComplexF16 => "Complex<f16>",
+            Self::ComplexBF16 => "Complex<bf16>",
             Self::ComplexF32 => "Complex<f32>",
             Self::ComplexF64 => "Complex<f64>",
         })

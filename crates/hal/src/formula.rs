@@ -122,6 +122,18 @@ impl Formula {
         }
     }
 
+    /// The same if it also widens the array's halves.
+    pub fn as_stored(&self) -> Option<View> {
+        match self.program[..] {
+            [Node { op: Op::Operand(slot), dtype }, Node { op: Op::Cast(0), .. }]
+                if dtype.is_half() =>
+            {
+                self.operands[slot].view()
+            }
+            _ => self.as_array(),
+        }
+    }
+
     /// Whether the formula only passes its value on.
     pub fn is_identity(&self) -> bool {
         matches!(self.program[..], [Node { op: Op::Value, .. }])
@@ -219,6 +231,18 @@ impl Sink {
     /// Stores results as they are.
     pub fn array(target: View) -> Self {
         Self { callback: Formula::identity(&target.layout.shape, target.dtype), target }
+    }
+
+    /// Stores results in the target's type, which may be narrower than that of arithmetic.
+    pub fn storing(target: View) -> Self {
+        let results = Formula::identity(&target.layout.shape, target.dtype.widened());
+        Self { callback: results.cast(target.dtype), target }
+    }
+
+    /// The target, if the sink is one that [`Self::storing`] gives.
+    pub fn as_stored(&self) -> Option<&View> {
+        let narrows = matches!(self.callback.program[..], [Node { op: Op::Value, .. }, Node { op: Op::Cast(0), dtype }] if dtype.is_half());
+        (narrows || self.callback.is_identity()).then_some(&self.target)
     }
 
     /// The sink that first passes each result through `callback`.

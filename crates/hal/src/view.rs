@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Buffer, DType, Layout, Precision};
+use crate::{Buffer, DType, Layout};
 
 /// A strided array in a buffer. Every position of the layout lies inside the buffer.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,7 +35,7 @@ impl View {
 
     /// A complex array as a real one, with the parts of each element along a further axis.
     pub fn as_parts(&self) -> Self {
-        self.divided(self.dtype.precision().map_or(self.dtype, Precision::real))
+        self.divided(self.dtype.part())
     }
 
     fn divided(&self, dtype: DType) -> Self {
@@ -50,7 +50,7 @@ impl View {
     /// A real array as the complex numbers that its neighbours along `axis` form, if every such
     /// pair is aligned in memory.
     pub fn as_pairs(&self, axis: usize) -> Option<Self> {
-        let dtype = self.dtype.precision().filter(|_| !self.dtype.is_complex())?.complex();
+        let dtype = self.dtype.paired()?;
         let mut layout = self.layout.clone();
         let is_packed = layout.strides[axis] == 1 && layout.shape[axis].is_multiple_of(2);
         (layout.shape[axis], layout.strides[axis]) = (layout.shape[axis] / 2, 2);

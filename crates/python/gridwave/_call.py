@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gridwave import _writes
@@ -9,6 +10,7 @@ from gridwave._arguments import CPU
 from gridwave._attached import to_host
 from gridwave._core import Device, Queue, Tensor
 from gridwave._libraries import NUMPY, Library, borrow, library_of, refuse_half
+from gridwave._types import STORED
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -25,17 +27,17 @@ class Call:
     CUDA, the call runs on the current stream of that library, with memory from its allocator. It
     waits for the streams of any other library's arrays, which at the end wait for it. So the caller
     needs no synchronisation, and the host never blocks. Arrays in half precision are widened by a
-    copy, unless it `keeps_halves`.
+    copy, unless it `keeps` their type.
     """
 
     __slots__ = (
         "_claims",
         "_first",
-        "_keeps_halves",
         "_loans",
         "_queue",
         "_streams",
         "device",
+        "keeps",
         "library",
     )
     #: What integers become where fractions are needed.
@@ -43,8 +45,8 @@ class Call:
     #: Whether an operation on its operands is one step of a larger kernel.
     is_fused = False
 
-    def __init__(self, *arguments: Any, home: Home = _HOST, keeps_halves: bool = False) -> None:
-        self._keeps_halves = keeps_halves
+    def __init__(self, *arguments: Any, home: Home = _HOST, keeps: Collection[str] = ()) -> None:
+        self.keeps = keeps
         #: Each array, which keeps its id unique, and its tensor. A loan must outlast the ordering.
         self._loans: dict[int, tuple[Any, Tensor]] = {}
         self._streams: dict[tuple[int, str], Device] = {}
@@ -92,7 +94,7 @@ class Call:
         if type(array) is Tensor:
             return array
         loan = self._loans.get(id(array))
-        if loan is not None:
+        if loan is not None and (loan[1].dtype not in STORED or loan[1].dtype in self.keeps):
             return loan[1]
         library = library_of(array)
         if library is None:
@@ -102,7 +104,7 @@ class Call:
         return tensor
 
     def _borrow(self, library: Library, array: Any) -> Tensor:
-        tensor = borrow(library, array, True, self._keeps_halves)
+        tensor = borrow(library, array, True, self.keeps)
         self._loans[id(array)] = (array, tensor)
         return tensor
 
@@ -115,8 +117,7 @@ class Call:
         """An argument that is written in place, with values of `dtype`."""
         library = library_of(array) or NUMPY
         try:
-            tensor = library.destination(array)
-            tensor = tensor if self._keeps_halves else refuse_half(tensor)
+            tensor = refuse_half(library.destination(array), self.keeps)
         except BufferError as refusal:
             raise ValueError(f"the destination cannot be written in place: {refusal}") from None
         if dtype is not None and tensor.dtype != dtype:

@@ -14,10 +14,21 @@ from gridwave._described import Described, stored, stored_sample
 from gridwave._expr import Callback, Step, replay
 from gridwave._frameworks import framework_of, is_compiling, named
 from gridwave._held import Kept
-from gridwave._libraries import BY_TYPE
+from gridwave._libraries import BY_TYPE, library_of
 from gridwave._promotion import convert
-from gridwave._transform import FUNCTIONS, Norm, Planner, Request, resolve, run
-from gridwave._types import AnyArray, name_of
+from gridwave._transform import (
+    FUNCTIONS,
+    TRIGONOMETRIC,
+    Norm,
+    Planner,
+    Request,
+    resolve,
+    result_type,
+    run,
+    take_stored,
+    variant,
+)
+from gridwave._types import STORED, AnyArray, cast, computed_in, evaluated, name_of
 
 
 def _with_array(step: Step, change: Callable[[Any], Any]) -> Step:
@@ -27,8 +38,9 @@ def _with_array(step: Step, change: Callable[[Any], Any]) -> Step:
 class Plan(Described):
     """One transform with its callbacks, for input with the shape, type and device of `like`.
 
-    `function` is "fftn", "ifftn", "rfftn", "irfftn", "hfftn", "ihfftn" or "filter". The callbacks
-    are traced here, and the arrays that they read are copied. Threads may share a plan.
+    `function` is "fftn", "ifftn", "rfftn", "irfftn", "hfftn", "ihfftn" or "filter"; or "dctn",
+    "idctn", "dstn" or "idstn", which also take a `type` and `orthogonalize`. The callbacks are
+    traced here, and the arrays that they read are copied. Threads may share a plan.
 
     >>> power = gw.fft.Plan("rfftn", np.empty(4), store=lambda value, at: abs(value) ** 2)
     >>> power.run([1, 1, 1, 1])
@@ -36,7 +48,16 @@ class Plan(Described):
     """
 
     __module__ = "gridwave.fft"
-    __slots__ = ("_callbacks", "_dtype", "_framework", "_home", "_like", "_options", "_plan")
+    __slots__ = (
+        "_callbacks",
+        "_dtype",
+        "_framework",
+        "_home",
+        "_like",
+        "_options",
+        "_plan",
+        "_stored",
+    )
 
     def __init__(
         self,
@@ -51,9 +72,16 @@ class Plan(Described):
         store: Callback | None = None,
         hermitian: bool | None = None,
         keep: Shape | None = None,
+        type: int | None = None,
+        orthogonalize: bool | None = None,
     ) -> None:
-        if function not in FUNCTIONS:
-            raise ValueError(f"function is {function!r}; use one of {', '.join(FUNCTIONS)}")
+        if function in TRIGONOMETRIC:
+            function = variant(function, 2 if type is None else type, norm, orthogonalize)
+        elif function not in FUNCTIONS:
+            known = ", ".join(FUNCTIONS + TRIGONOMETRIC)
+            raise ValueError(f"function is {function!r}; use one of {known}")
+        elif type is not None or orthogonalize is not None:
+            raise ValueError("only a cosine or sine transform takes a type or orthogonalize")
         if (function == "filter") != (response is not None):
             raise ValueError("a filter needs a response, and no other function takes one")
         options = {"function": function, "s": s, "axes": axes, "norm": norm}
@@ -62,21 +90,21 @@ class Plan(Described):
         framework = framework_of(like)
         if (known := like if framework is None else framework.sample(like)) is not None:
             try:
-                with Call(known) as call:
-                    self._prepare(
-                        call, Request(**self._options, **self._callbacks), call.take(known)
-                    )
+                with Call(known, keeps=STORED) as call:
+                    request = Request(**self._options, **self._callbacks)
+                    self._prepare(call, request, take_stored(call, known))
                 return
             except Traced as found:
                 framework = named(found.framework)
         # Nothing can be planned yet, and each run calls the callbacks.
         self._framework: str | None = framework.NAME
-        self._like = name_of(like.dtype), tuple(like.shape)
+        self._like = name_of(like.dtype, STORED), tuple(like.shape)
 
     def _prepare(self, call: Call, request: Request, like: Tensor) -> None:
         planner = Planner(call, like, lasts=True)
         self._plan = planner.plan(request)
         self._home, self._dtype = call.home, self._plan.input_dtype
+        self._stored = result_type(call, request, self._plan, like.dtype)
         self._framework, self._like = None, (like.dtype, like.shape)
         self._callbacks = {
             stage: {
@@ -103,7 +131,8 @@ class Plan(Described):
             return _with_array(step, lambda kept: stored(self._home, kept.tensor))
 
         return {
-            "sample": stored_sample(self._home, self._like[0]),
+            "sample": stored_sample(self._home, computed_in(self._like[0])),
+            "half": self._like[0] if self._like[0] in STORED else None,
             "shape": self._like[1],
             "callbacks": {
                 stage: [*map(portable, own["steps"])] for stage, own in self._callbacks.items()
@@ -112,16 +141,27 @@ class Plan(Described):
         }
 
     def _restore(
-        self, sample: AnyArray, shape: Sequence[int], callbacks: dict[str, Any], **options: Any
+        self,
+        sample: AnyArray,
+        shape: Sequence[int],
+        callbacks: dict[str, Any],
+        half: str | None = None,
+        **options: Any,
     ) -> None:
         options.update({stage: functools.partial(replay, at) for stage, at in callbacks.items()})
         with Call(sample) as call:
-            like = call.take(sample).broadcast_to(shape)
+            like = call.take(sample)
+            like = evaluated(cast(like, half) if half else like).broadcast_to(shape)
             self._prepare(call, Request(**options), like)
 
     def run(self, x: AnyArray, *, out: AnyArray = None) -> AnyArray:
         """The transform of `x`."""
-        if out is None and self._framework is None and not is_compiling():
+        if (
+            out is None
+            and self._framework is None
+            and self._stored not in STORED
+            and not is_compiling()
+        ):
             result = self._plan.run_directly(BY_TYPE.get(type(x)), x)
             if result is not None:
                 return result
@@ -129,5 +169,7 @@ class Plan(Described):
             return framework.call(
                 "fft", x, out, {**self._options, "like": self._like}, self._callbacks
             )
-        with Call(x, out, home=self._home) as call:
-            return run(call, self._plan, convert(call, x, self._dtype, "the input"), out)
+        with Call(x, out, home=self._home, keeps=STORED) as call:
+            is_array = library_of(x) is not None
+            given = call.take(x) if is_array else convert(call, x, self._dtype, "the input")
+            return run(call, self._plan, given, self._stored, out)

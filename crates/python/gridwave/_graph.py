@@ -16,7 +16,7 @@ from gridwave._held import Held, Kept, Learnt
 from gridwave._libraries import BY_TYPE
 from gridwave._promotion import array_as, coerce
 from gridwave._scatter_call import Options, OutOfRange, index_of, options_of
-from gridwave._types import INTEGER, KIND, AnyArray, Value, cast, computed_in
+from gridwave._types import HALVES, INTEGER, KIND, AnyArray, Value, cast, computed_in
 
 
 def gather_add(
@@ -47,7 +47,7 @@ def gather_add(
 def _gather_add(
     indices: Any, source: AnyArray, weights: AnyArray, sizes: Any, options: Options
 ) -> AnyArray:
-    with Call(source, indices, weights, keeps_halves=True) as call:
+    with Call(source, indices, weights, keeps=HALVES) as call:
         both, size = [index_of(call, index) for index in indices], count("size", sizes[0])
         return _sum(call, source, weights, lambda x, w: _core.gather_add(both, x, w, size, options))
 
@@ -136,7 +136,7 @@ class Graph(Described):
             return framework.call(
                 "gather_add", self._held, source, weights, self._sizes, self._options
             )
-        with Call(source, weights, home=self._home, keeps_halves=True) as call:
+        with Call(source, weights, home=self._home, keeps=HALVES) as call:
             return _sum(call, source, weights, self._edges.gather_add)
 
     def _adjoint(self, cotangent: Any, weights: Any) -> Any:

@@ -18,7 +18,7 @@ from gridwave._scatter_call import (
     wide,
 )
 from gridwave._scatter_plan import Plan, unmasked
-from gridwave._types import AnyArray, Value
+from gridwave._types import HALVES, AnyArray, Value
 
 
 def _scatter(
@@ -49,7 +49,7 @@ def _scatter_plainly(
         bins = into.shape[axis_of(axis, into.ndim)] if size is None else size
         plan = Plan(zero_filled(index), bins, axis=axis, out_of_range=policy)
         (index, values), options = unmasked(plan, mask, values), (axis, "drop", deterministic)
-    with Call(values, index, into, keeps_halves=True) as call:
+    with Call(values, index, into, keeps=HALVES) as call:
         where = index_of(call, index)
 
         def scatter(value: Value, bins: Tensor | None) -> Tensor:
@@ -269,5 +269,5 @@ def gather(
 
 
 def _gather(index: AnyArray, source: AnyArray, _: None, options: Options) -> AnyArray:
-    with Call(source, index, keeps_halves=True) as call:
+    with Call(source, index, keeps=HALVES) as call:
         return call.give(_core.gather(index_of(call, index), call.take(source), options))

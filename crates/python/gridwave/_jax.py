@@ -21,7 +21,7 @@ from gridwave._traced import ENTRIES
 from gridwave._traced.framework import Array, Framework, Spec
 from gridwave._traced.linear import added
 from gridwave._traced.operation import Operation
-from gridwave._types import PRECISION, computed_in
+from gridwave._types import PRECISION, STORED, computed_in
 
 NAME = "jax"
 #: The first release with version 0.3 of the interface that was tried.
@@ -149,7 +149,7 @@ def _run(*inputs: Array, operation: Operation) -> Array:
     arrays = [jnp.asarray(array) for array in inputs]
     if any(sample(array) is None for array in arrays):
         return jax.jit(functools.partial(_PRIMITIVE.bind, operation=operation))(*arrays)
-    with Call(*arrays, keeps_halves=True) as own:
+    with Call(*arrays, keeps=STORED) as own:
         tensors = [own.take(array) for array in arrays]
         return own.give(operation.routine(tensors[0].dtype).run(tensors))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from gridwave import _core, _dlpack
 from gridwave._attached import check_jax_array, check_tensor, to_host
 from gridwave._core import Device, Queue, Tensor
 from gridwave._narrowing import narrowed
-from gridwave._types import HALVES, KIND, WIDER, evaluated
+from gridwave._types import HALVES, KIND, STORED, WIDER, evaluated
 
 #: Data without a device or a precision of its own, which takes those of the other arguments.
 PLAIN = (int, float, complex, np.generic, list, tuple, range)
@@ -30,8 +30,8 @@ class Library:
 
     #: Whether the memory that it gives during a graph's capture stays reserved for that graph.
     serves_graphs = False
-    #: Whether it can be given a result in half precision.
-    has_halves = False
+    #: Whether it can be given a real result in half precision, and a complex one.
+    has_halves = has_complex32 = False
 
     def borrow(self, array: Any, is_brief: bool) -> Tensor:
         """The array's own memory, or a BufferError. A brief loan ends with the call."""
@@ -132,7 +132,7 @@ class _NumPy(Library):
 
 
 class _Torch(Library):
-    serves_graphs = has_halves = True
+    serves_graphs = has_halves = has_complex32 = True
 
     def __init__(self) -> None:
         import torch
@@ -388,16 +388,16 @@ def _recognise(array: Any) -> Library:
     return NUMPY
 
 
-def refuse_half(tensor: Tensor) -> Tensor:
-    if tensor.dtype in HALVES:
+def refuse_half(tensor: Tensor, kept: Collection[str] = ()) -> Tensor:
+    if tensor.dtype in STORED and tensor.dtype not in kept:
         raise BufferError(f"the array holds {tensor.dtype}")
     return tensor
 
 
-def borrow(library: Library, array: Any, is_brief: bool, keeps_halves: bool = False) -> Tensor:
+def borrow(library: Library, array: Any, is_brief: bool, kept: Collection[str] = ()) -> Tensor:
     """The array's memory, or that of a copy if its type or its layout cannot be shared."""
     try:
         tensor = library.borrow(array, is_brief)
-        return tensor if keeps_halves and library.has_halves else refuse_half(tensor)
+        return refuse_half(tensor, kept if library.has_halves else ())
     except BufferError as refusal:
         return library.borrow(library.adapt(array, refusal), is_brief)

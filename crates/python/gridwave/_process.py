@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 
 from gridwave import _core
-from gridwave._arguments import count
+from gridwave._arguments import count, integer
 
 
 def devices() -> list[str]:
@@ -38,6 +38,12 @@ def limit_threads(threads: int) -> Iterator[None]:
         yield
     finally:
         _core.replace_thread_limit(earlier)
+
+
+def limit_workers(workers: int) -> contextlib.AbstractContextManager[None]:
+    """The same for SciPy's `workers`, of which -1 stands for all the cores."""
+    threads = integer("workers", workers)
+    return limit_threads(threads if threads >= 0 else threads + 1 + (os.cpu_count() or 1))
 
 
 def install() -> None:

@@ -15,7 +15,7 @@ from gridwave._described import Described, stored
 from gridwave._frameworks import framework_of, is_compiling, named
 from gridwave._held import Held, Kept, Learnt
 from gridwave._scatter_call import OutOfRange, combine, directly, index_of, options_of, wide
-from gridwave._types import AnyArray
+from gridwave._types import HALVES, AnyArray
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -118,7 +118,7 @@ class Plan(Described):
         if mask_of(values) is not None:
             index, values = unmasked(self, None, values)
             return Plan(index, **self._own_options())._scatter(name, values, into)
-        with Call(values, into, home=self._home, keeps_halves=True) as call:
+        with Call(values, into, home=self._home, keeps=HALVES) as call:
             scatter = functools.partial(self._plan.scatter, name)
             return combine(call, name, values, self._shape, into, scatter)
 
@@ -173,7 +173,7 @@ class Plan(Described):
             return result
         if framework := framework_of(source, self._held):
             return framework.call("gather", self._held, source, self._size, self._options)
-        with Call(source, home=self._home, keeps_halves=True) as call:
+        with Call(source, home=self._home, keeps=HALVES) as call:
             return call.give(self._plan.gather(call.take(source)))
 
 

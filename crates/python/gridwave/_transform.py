@@ -8,21 +8,34 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gridwave._arguments import Axes, Shape, axes_of, count, several
+from gridwave._arguments import Axes, Shape, axes_of, count, integer, several
 from gridwave._call import Call
 from gridwave._core import FftPlan, Tensor, fft_directly
 from gridwave._expr import Callback, Trace, watching
 from gridwave._frameworks import dispatch, is_compiling
 from gridwave._libraries import BY_TYPE
 from gridwave._promotion import check_precisions, coerce, convert, unify
-from gridwave._types import COMPLEX, COMPLEX_OF, KIND, PRECISION, AnyArray, Value
+from gridwave._types import (
+    COMPLEX,
+    COMPLEX_OF,
+    KIND,
+    PRECISION,
+    STORED,
+    AnyArray,
+    Value,
+    cast,
+    computed_in,
+    stored_as,
+)
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 FUNCTIONS = ("fftn", "ifftn", "rfftn", "irfftn", "hfftn", "ihfftn", "filter")
 FROM_REAL = ("rfftn", "ihfftn")
+TRIGONOMETRIC = ("dctn", "idctn", "dstn", "idstn")
 
 
 class Request(NamedTuple):
+    #: One of the `FUNCTIONS`, or a `variant`.
     function: str
     s: Sequence[int] | None = None
     axes: Axes = None
@@ -34,6 +47,17 @@ class Request(NamedTuple):
     hermitian: bool | None = None
     #: How many results to keep on each of the axes.
     keep: Shape | None = None
+
+
+def variant(function: str, kind: int, norm: str | None, orthogonalize: bool | None) -> str:
+    """The full name of a cosine or sine transform of this type.
+
+    It ends in the power of the root of 2 that weighs the entries at its edges.
+    """
+    if (number := integer("type", kind)) not in (1, 2, 3, 4):
+        raise ValueError(f"type is {kind}; use 1, 2, 3 or 4")
+    is_orthogonal = norm == "ortho" if orthogonalize is None else orthogonalize
+    return f"{function}/{number}/{1 if is_orthogonal else 0}"
 
 
 def resolve(
@@ -70,10 +94,9 @@ def _bare_plan(request: Request, like: Tensor, dtype: str, lasts: bool) -> FftPl
     check_real(function, dtype)
     if function == "filter" and not is_complex and request.hermitian in (None, True):
         function = "real_filter"
-    is_double = PRECISION.get(dtype) != "float32"
     lengths, axes, norm = resolve(request, shape)
     kept = None if request.keep is None else several(count, "keep", request.keep, len(axes))
-    return FftPlan(function, is_double, shape, like.device, (lengths, axes, norm, kept), lasts)
+    return FftPlan(function, dtype, shape, like.device, (lengths, axes, norm, kept), lasts)
 
 
 def _reads_whole_spectrum(trace: Trace, request: Request, shape: tuple[int, ...]) -> bool:
@@ -117,7 +140,7 @@ class Planner:
         return self.traces[stage]
 
     def _traced(self, request: Request) -> FftPlan:
-        like, dtype = self._like, self._like.dtype
+        like, dtype = self._like, computed_in(self._like.dtype)
         if request.load is None:
             plan = _bare_plan(request, like, dtype, self._lasts)
             self.loaded = plan.input_dtype
@@ -160,10 +183,29 @@ class Planner:
         return trace.is_stale or plan.has_real_result(trace.site, result)
 
 
-def run(call: Call, plan: FftPlan, x: Value, out: AnyArray) -> AnyArray:
+def take_stored(call: Call, x: AnyArray) -> Tensor:
+    """The input of a `call` that keeps halves. Those that its callbacks read are widened."""
+    tensor, call.keeps = call.take(x), ()
+    return tensor
+
+
+def result_type(call: Call, request: Request, plan: FftPlan, given: str) -> str:
+    """That of a new result, for an input of the type `given`."""
+    if request.store is not None:
+        return plan.output_dtype
+    return stored_as(plan.output_dtype, given, call.library.has_complex32)
+
+
+def run(call: Call, plan: FftPlan, x: Value, stored: str, out: AnyArray) -> AnyArray:
+    """The result is `stored` in that type, unless `out` has the plan's own."""
+    x = coerce(cast(x, computed_in(x.dtype)), plan.input_dtype, "the input")
     if out is None:
-        return call.give(plan.run(x))
-    plan.run_into(x, call.destination(out, plan.output_dtype))
+        return call.give((plan.storing(stored) if stored in STORED else plan).run(x))
+    call.keeps = (stored,)
+    target = call.destination(out)
+    if target.dtype not in (stored, plan.output_dtype):
+        raise TypeError(f"the destination is {target.dtype} but the result is {stored}")
+    (plan.storing(stored) if target.dtype in STORED else plan).run_into(x, target)
     return out
 
 
@@ -171,13 +213,13 @@ def transform(
     x: AnyArray, out: AnyArray, options: Mapping[str, Any], callbacks: Mapping[str, Any]
 ) -> AnyArray:
     request = Request(**options, **callbacks)
-    with Call(x, out) as call:
-        tensor = call.take(x)
+    with Call(x, out, keeps=STORED) as call:
+        tensor = take_stored(call, x)
         if request.load is None and request.store is None and request.function != "filter":
-            plan = _bare_plan(request, tensor, tensor.dtype, False)
+            plan = _bare_plan(request, tensor, computed_in(tensor.dtype), False)
         else:
             plan = Planner(call, tensor, lasts=False).plan(request)
-        return run(call, plan, coerce(tensor, plan.input_dtype, "the input"), out)
+        return run(call, plan, tensor, result_type(call, request, plan, tensor.dtype), out)
 
 
 def apply(

@@ -1,7 +1,9 @@
-"""All of numpy.fft, with callbacks, filters, convolutions and plans.
+"""All of numpy.fft and SciPy's dct and dst, with callbacks, filters, convolutions and plans.
 
 The arguments mean what they do in NumPy, except that a repeated axis is an error. Single precision
 stays single, and integers become double. `out` may be any writable array, even the input.
+Half precision is read as it is and computed in single. The result is a half again, if the array's
+library has such a type.
 
 Each transform also takes two callbacks, which are functions of `(value, at)`: an Expr and a
 Position. They are called once, and what they return is fused into the transform's kernels.
@@ -24,14 +26,20 @@ from gridwave._call import Call
 from gridwave._expr import Callback
 from gridwave._fft_plan import Plan
 from gridwave._frameworks import dispatch
-from gridwave._promotion import Role, unify
+from gridwave._libraries import library_of
+from gridwave._promotion import Role, convert, unify
 from gridwave._transform import Norm, apply, transform
-from gridwave._types import REAL, AnyArray, name_of
+from gridwave._trigonometric import dct, dctn, dst, dstn, idct, idctn, idst, idstn
+from gridwave._types import COMPLEX, KIND, REAL, STORED, AnyArray, Value, cast, computed_in, name_of
 
 __all__ = [
     "Plan",
     "convolve",
     "correlate",
+    "dct",
+    "dctn",
+    "dst",
+    "dstn",
     "fft",
     "fft2",
     "fftfreq",
@@ -39,6 +47,10 @@ __all__ = [
     "fftshift",
     "filter",
     "hfft",
+    "idct",
+    "idctn",
+    "idst",
+    "idstn",
     "ifft",
     "ifft2",
     "ifftn",
@@ -357,9 +369,26 @@ def filter(
 _Mode = Literal["full", "same", "valid"]
 
 
+def _pair(call: Call, *operands: AnyArray) -> list[Value]:
+    """The operands in one type, but that halves of it stay as they are."""
+    types = [call.take(own).dtype if library_of(own) else None for own in operands]
+    if not STORED.keys() & types:
+        return unify(call, operands, REAL, Role.SCALES)
+    is_complex = any(KIND[computed_in(call.take(own).dtype)] == COMPLEX for own in operands)
+    dtype = "complex64" if is_complex else "float32"
+
+    def taken(operand: AnyArray, given: str | None) -> Value:
+        if given not in STORED:
+            return convert(call, operand, dtype, "the other input")
+        half = call.take(operand)
+        return half if STORED[given] == dtype else cast(cast(half, STORED[given]), dtype)
+
+    return list(map(taken, operands, types))
+
+
 def _convolve(a: AnyArray, b: AnyArray, mode: _Mode, axes: Axes, correlates: bool) -> AnyArray:
-    with Call(a, b) as call:
-        pair = unify(call, [a, b], REAL, Role.SCALES)
+    with Call(a, b, keeps=STORED) as call:
+        pair = _pair(call, a, b)
         rank = max(len(value.shape) for value in pair)
         return call.give(_core.convolve(pair, axes_of(axes, rank), mode, correlates))
 

@@ -22,7 +22,7 @@ use crate::types::DType;
 use crate::values::Tensor;
 
 /// Each type with DLPack's code for its kind, and NumPy's letter.
-const KINDS: [(DType, Code, char); 13] = [
+const KINDS: [(DType, Code, char); 14] = [
     (DType::Bool, Code::BOOL, 'b'),
     (DType::U8, Code::UINT, 'u'),
     (DType::I16, Code::INT, 'i'),
@@ -34,6 +34,7 @@ const KINDS: [(DType, Code, char); 13] = [
     (DType::BF16, Code::BFLOAT, 'V'),
     (DType::F32, Code::FLOAT, 'f'),
     (DType::F64, Code::FLOAT, 'f'),
+    (DType::ComplexF16, Code::COMPLEX, 'V'),
     (DType::ComplexF32, Code::COMPLEX, 'c'),
     (DType::ComplexF64, Code::COMPLEX, 'c'),
 ];

@@ -1,6 +1,7 @@
 //! FFT plans, the places of their callbacks, and the functions around them.
 
 use gridwave::dynamic::fft::{self as dynamic, Function, Stage};
+use gridwave::dynamic::hal::fft::Trigonometric;
 use gridwave::dynamic::{Numbering, Values};
 use gridwave::fft::{self, ConvolveMode, FftOptions, Norm};
 use pyo3::prelude::*;
@@ -23,6 +24,13 @@ const FUNCTIONS: [(&str, Function); 8] = [
     ("filter", Function::Filter),
     ("real_filter", Function::RealFilter),
 ];
+/// Whether each is a sine transform, and whether it is an inverse.
+const TRIGONOMETRIC: [(&str, (bool, bool)); 4] = [
+    ("dctn", (false, false)),
+    ("idctn", (false, true)),
+    ("dstn", (true, false)),
+    ("idstn", (true, true)),
+];
 const NORMS: [(&str, Norm); 3] =
     [("backward", Norm::Backward), ("ortho", Norm::Ortho), ("forward", Norm::Forward)];
 
@@ -40,8 +48,16 @@ impl Options {
     }
 }
 
+/// A cosine or sine transform's name ends in its type and its edges' power, as in `idctn/2/0`.
 pub fn function_named(name: &str) -> Result<Function> {
-    choose("the function", name, &FUNCTIONS)
+    let Some((name, variant)) = name.split_once('/') else {
+        return choose("the function", name, &FUNCTIONS);
+    };
+    let (number, edge_power) = variant.split_once('/').unwrap_or_default();
+    let number = choose("the type", number, &[("1", 1), ("2", 2), ("3", 3), ("4", 4)])?;
+    let edge_power = choose("the power", edge_power, &[("0", 0), ("1", 1), ("2", 2)])?;
+    let (is_sine, is_inverse) = choose("the function", name, &TRIGONOMETRIC)?;
+    Ok(Function::Trigonometric { kind: Trigonometric { is_sine, number, edge_power }, is_inverse })
 }
 
 fn named<T>(result: gridwave::Result<T>) -> Result<T> {
@@ -60,17 +76,23 @@ impl FftPlan {
     fn new(
         py: Python<'_>,
         function: &str,
-        is_double: bool,
+        dtype: &str,
         shape: Vec<usize>,
         device: Device,
         options: Options,
         lasts: bool,
     ) -> Result<Self> {
-        let (function, precision) = (function_named(function)?, types::precision(is_double));
+        let (function, dtype) = (function_named(function)?, dtype_named(dtype)?);
+        let precision = dtype.precision().unwrap_or(types::Precision::Double);
         let (options, norm) = options.build()?;
         let new = if lasts { dynamic::Plan::new } else { dynamic::Plan::for_call };
         let plan = || named(new(function, precision, &shape, &device.0, &options));
-        Ok(Self { plan: job::run(py, plan)?, norm })
+        let plan = job::run(py, plan)?;
+        Ok(Self { plan: if dtype.is_complex() { plan.of_parts() } else { plan }, norm })
+    }
+
+    fn storing(&self, dtype: &str) -> Result<Self> {
+        Ok(Self { plan: named(self.plan.clone().storing(dtype_named(dtype)?))?, norm: self.norm })
     }
 
     #[getter]

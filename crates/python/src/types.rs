@@ -4,7 +4,7 @@ use gridwave::dynamic::Scalar;
 pub use gridwave::dynamic::{DType, Precision};
 use pyo3::prelude::*;
 
-pub const NAMES: [(&str, DType); 13] = [
+pub const NAMES: [(&str, DType); 14] = [
     ("bool", DType::Bool),
     ("uint8", DType::U8),
     ("int16", DType::I16),
@@ -16,6 +16,7 @@ pub const NAMES: [(&str, DType); 13] = [
     ("bfloat16", DType::BF16),
     ("float32", DType::F32),
     ("float64", DType::F64),
+    ("complex32", DType::ComplexF16),
     ("complex64", DType::ComplexF32),
     ("complex128", DType::ComplexF64),
 ];

@@ -106,7 +106,7 @@ def test_functionalize_linearize_and_batched_gradients(torch_place):
     assert_close(host(torch.autograd.functional.jacobian(function, x, vectorize=True)), expected)
 
 
-def test_autocast_widens_half_precision(torch_place):
+def test_the_spectrum_of_autocast_s_bfloat16_is_single(torch_place):
     layer = torch.nn.Linear(8, 8, device=torch_place.kind)
     with torch.autocast(torch_place.kind, torch.bfloat16):
         hidden = layer(torch_place.put(noise((3, 8), "float32")))

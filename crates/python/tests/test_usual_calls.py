@@ -67,7 +67,7 @@ VIEWS = {
     "conjugate": lambda x: x.conj(),
     "negative": lambda x: x[0, :1].conj().imag,
     "integers": lambda x: (x.real * 9).int(),
-    "half": lambda x: x.real.half(),
+    "half": lambda x: x.real.bfloat16(),
 }
 
 

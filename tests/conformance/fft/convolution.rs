@@ -26,6 +26,15 @@ const PAIRS: [Pair; 7] = [
     Pair { signal: &[9, 10, 11], kernel: &[3, 2, 4] },
 ];
 
+/// These are filtered in blocks. The results end with a whole block, and just after one.
+const LONG_PAIRS: [Pair; 5] = [
+    Pair { signal: &[40_320], kernel: &[7] },
+    Pair { signal: &[40_300], kernel: &[33] },
+    Pair { signal: &[2], kernel: &[70_001] },
+    Pair { signal: &[40_000], kernel: &[300] },
+    Pair { signal: &[1500, 1441], kernel: &[3, 4] },
+];
+
 pub fn cases() -> Vec<Cases> {
     vec![
         case!(small_inputs_give_known_values).needing(Need::Speed),
@@ -34,6 +43,10 @@ pub fn cases() -> Vec<Cases> {
         case!(complex_results_match_direct_sums<f32>, PAIRS)
             .sampling_apart(&["f32::signal_8_kernel_50"], &[]),
         case!(complex_results_match_direct_sums<f64>, PAIRS).needing(Need::Speed),
+        case!(real_results_match_direct_sums<f32>, LONG_PAIRS[..4].to_vec()).needing(Need::Speed),
+        case!(real_results_match_direct_sums<f32>, [LONG_PAIRS[4]]).needing(Need::Time),
+        case!(complex_results_match_direct_sums<f64>, LONG_PAIRS).needing(Need::Time),
+        case!(blocks_of_an_expression_broadcast).needing(Need::Speed),
         case!(other_axes_broadcast).needing(Need::Speed),
         case!(bad_arguments_are_refused),
     ]
@@ -129,6 +142,19 @@ fn other_axes_broadcast(device: &Device) -> Result {
         )?;
     }
     Ok(())
+}
+
+fn blocks_of_an_expression_broadcast(device: &Device) -> Result {
+    let mut random = Random::new(1);
+    let (a, signals) = draw::<f32>(&mut random, &[2, 9000, 1], device)?;
+    let (b, kernels) = draw::<f32>(&mut random, &[7, 3], device)?;
+    let full = reference::convolve(&(signals * 2.0), &kernels.insert_axis(Axis(0)));
+    assert_close(
+        "full",
+        &fft::convolve(&a * 2.0, &b, &[-2], ConvolveMode::Full)?,
+        &full,
+        bound::<f32>(),
+    )
 }
 
 fn bad_arguments_are_refused(device: &Device) -> Result {

@@ -7,6 +7,7 @@ mod convolution;
 mod edges;
 mod filters;
 mod frequencies;
+pub mod large;
 mod lengths;
 mod options;
 mod plans;
@@ -14,6 +15,7 @@ mod properties;
 mod shapes;
 mod symmetry;
 pub mod transform;
+mod trigonometric;
 
 use crate::harness::Cases;
 
@@ -30,6 +32,8 @@ pub fn cases() -> Vec<Cases> {
         symmetry::cases(),
         convolution::cases(),
         properties::cases(),
+        trigonometric::cases(),
+        large::cases(),
     ];
     topics.into_iter().flatten().collect()
 }

@@ -1,4 +1,4 @@
-//! Fast Fourier transforms, filters and convolutions, of any length and along any axes.
+//! Fast Fourier, cosine and sine transforms, filters and convolutions, of any length and along any axes.
 //!
 //! Signs, norms, negative axes, cropping and padding mean what they do in NumPy. The one exception
 //! is a repeated axis, which is an error. The relative L2 error stays under 1e-6 in `f32` and 3e-15
@@ -13,6 +13,7 @@ mod frequencies;
 mod functions;
 mod plan;
 mod short;
+mod trigonometric;
 
 pub use convolve::{convolve, correlate};
 pub use frequencies::{fftfreq, fftshift, ifftshift, next_fast_len, rfftfreq};
@@ -20,4 +21,6 @@ pub use functions::{fftn, filter, hfftn, ifftn, ihfftn, irfftn, rfftn};
 pub use plan::FftPlan;
 pub use short::{fft, fft2, hfft, hfft2, ifft, ifft2, ihfft, ihfft2, irfft, irfft2, rfft, rfft2};
 
-pub use crate::options::{ConvolveMode, FftOptions, Norm};
+pub use trigonometric::{dct, dctn, dst, dstn, idct, idctn, idst, idstn};
+
+pub use crate::options::{ConvolveMode, FftOptions, Norm, TransformType};

@@ -281,7 +281,7 @@ impl<T: Real, I: Element, O: Element> FftPlan<T, I, O> {
         Self { plan, types: PhantomData }
     }
 
-    fn of(
+    pub(super) fn of(
         function: Function,
         shape: &[usize],
         device: &Device,

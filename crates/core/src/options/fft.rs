@@ -33,6 +33,16 @@ pub enum ConvolveMode {
     Valid,
 }
 
+/// The type of a cosine or sine transform, which says where its input and its result are symmetric.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, clippy::upper_case_acronyms)]
+pub enum TransformType {
+    I = 1,
+    II,
+    III,
+    IV,
+}
+
 /// NumPy's `axes`, `s` and `norm` arguments, and the part of the result to keep.
 ///
 /// ```
@@ -53,6 +63,7 @@ pub struct FftOptions {
     pub(crate) norm: Norm,
     pub(crate) kept: Option<Shape>,
     pub(crate) is_hermitian: bool,
+    pub(crate) is_orthogonal: Option<bool>,
 }
 
 impl FftOptions {
@@ -113,6 +124,22 @@ impl FftOptions {
     /// ```
     pub fn hermitian(mut self, is_hermitian: bool) -> Self {
         self.is_hermitian = is_hermitian;
+        self
+    }
+
+    /// SciPy's `orthogonalize`: weighs the first or last entries of a cosine or sine transform so that its
+    /// matrix is orthogonal, but for the norm. The default is on for [`Norm::Ortho`] alone.
+    ///
+    /// ```
+    /// # use gridwave::fft::{self, FftOptions, TransformType};
+    /// # use gridwave::{Array, Device};
+    /// let ones = Array::full(&[2], 1.0_f64, &Device::cpu())?;
+    /// let weighed = fft::dctn(&ones, TransformType::II, &FftOptions::new().orthogonalize(true))?;
+    /// assert!((weighed.to_vec()?[0] - 8_f64.sqrt()).abs() < 1e-15);
+    /// # gridwave::Result::<()>::Ok(())
+    /// ```
+    pub fn orthogonalize(mut self, is_orthogonal: bool) -> Self {
+        self.is_orthogonal = Some(is_orthogonal);
         self
     }
 

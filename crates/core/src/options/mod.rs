@@ -7,7 +7,7 @@ mod nufft;
 mod scatter;
 
 pub use deposit::{DepositOptions, Window};
-pub use fft::{ConvolveMode, FftOptions, Norm};
+pub use fft::{ConvolveMode, FftOptions, Norm, TransformType};
 pub use interpolation::Interpolation;
 pub use nufft::{ModeOrder, NufftOptions};
 pub use scatter::{Combine, OutOfRange, ScatterOptions};

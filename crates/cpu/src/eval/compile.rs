@@ -28,7 +28,9 @@ impl Constant {
             DType::I16 | DType::U16 | DType::F16 | DType::BF16 => {
                 bytemuck::cast([integer as u16; 8])
             }
-            DType::I32 | DType::U32 => bytemuck::cast([integer as u32; 4]),
+            DType::I32 | DType::U32 | DType::ComplexF16 | DType::ComplexBF16 => {
+                bytemuck::cast([integer as u32; 4])
+            }
             DType::I64 => bytemuck::cast([integer; 2]),
             DType::F32 | DType::ComplexF32 => bytemuck::cast([[re as f32, im as f32]; 2]),
             DType::F64 | DType::ComplexF64 => bytemuck::cast([re, im]),

@@ -8,6 +8,7 @@ use num_traits::Float;
 
 use super::cast::Convert;
 use super::elementary::{ANGLE_RANGE, ATAN_RANGE, EXP_RANGE, atan2, exp, exp_m1, sin_cos};
+use super::halves;
 use super::logarithm::{Base, ln_1p, log};
 use crate::element::Ordered;
 use crate::simd::vectorise;
@@ -279,7 +280,8 @@ fn complex_binary(op: BinaryOp, left: DType, right: DType) -> Kernel {
 
 fn select(dtype: DType) -> Kernel {
     typed!(dtype, T in [
-        Bool | U8 => u8, I16 | U16 | F16 | BF16 => u16, I32 | U32 | F32 => u32, I64 | F64 => u64,
+        Bool | U8 => u8, I16 | U16 | F16 | BF16 => u16, I64 | F64 => u64,
+        I32 | U32 | F32 | ComplexF16 | ComplexBF16 => u32,
         ComplexF32 => Complex<f32>, ComplexF64 => Complex<f64>
     ], kernel!(|condition: u8, a: T, b: T| if condition != 0 { a } else { b }))
 }
@@ -287,10 +289,8 @@ fn select(dtype: DType) -> Kernel {
 // Some of the pairs of types are a type and itself.
 #[allow(clippy::unnecessary_cast)]
 fn cast(from: DType, to: DType) -> Kernel {
-    if from.is_half() {
-        typed!(from, A in [F16 => half::f16, BF16 => half::bf16], kernel!(|a: u16| A::from_bits(a).to_f32_const()))
-    } else if to.is_half() {
-        typed!(to, B in [F16 => half::f16, BF16 => half::bf16], kernel!(|a: f32| B::from_f32_const(a).to_bits()))
+    if from.is_half() || to.is_half() {
+        halves::cast(from, to)
     } else if from.is_complex() {
         real!(from, A, real!(to, B, kernel!(|a: Complex<A>| Complex::new(a.re as B, a.im as B))))
     } else if from == DType::Bool && to.is_complex() {

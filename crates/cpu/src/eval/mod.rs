@@ -6,6 +6,7 @@ mod cast;
 mod compile;
 mod elementary;
 mod evaluator;
+mod halves;
 mod kernels;
 mod logarithm;
 mod registers;

@@ -11,6 +11,7 @@
 //! - A `tile` with enough lines of a smooth length goes to `lanes`, which puts one in each SIMD
 //!   lane, so that no butterfly shuffles. Other lines, and long contiguous ones, go to `line`.
 //!   That treats a smooth line as a matrix, whose columns and rows a few threads can share.
+//! - `trigonometric` runs steps between the rearrangements that make them cosine or sine transforms.
 //! - `prefetch` fetches the next tile's memory meanwhile.
 //!
 //! The NUFFT also uses `lanes` directly, through `strip`.
@@ -36,6 +37,7 @@ mod strip;
 mod tests;
 mod tile;
 mod transform;
+mod trigonometric;
 mod window;
 
 pub(crate) use self::plan::Plan;

@@ -288,7 +288,7 @@ impl<'a, T: Real> Pass<'a, T> {
 }
 
 /// Orders the axes as channels, batch and then `axis`, and returns the shapes of the first two.
-fn arrange(layouts: &mut [&mut Layout], axis: usize, lanes: usize) -> (Shape, Shape) {
+pub(super) fn arrange(layouts: &mut [&mut Layout], axis: usize, lanes: usize) -> (Shape, Shape) {
     let rank = layouts[0].rank();
     let [outer, inner] = [0..axis, axis + 1..rank].map(|at| layouts[0].shape[at].iter().product());
     let channels = if has_channels(outer, inner, lanes) { rank - 1 - axis } else { 0 };

@@ -35,7 +35,7 @@ pub(super) fn steps(
 }
 
 /// A step of `kind` on an array of `shape`.
-fn step(
+pub(super) fn step(
     cpu: &Cpu,
     spec: &FftSpec,
     shape: &[usize],
@@ -49,6 +49,7 @@ fn step(
         FftKind::ComplexToReal(sign) => ((Form::ToReal, sign), None),
         FftKind::Filter => ((Form::Complex, Sign::Minus), Some(Form::Complex)),
         FftKind::RealFilter => ((Form::FromReal, Sign::Minus), Some(Form::ToReal)),
+        FftKind::Trigonometric(_) => unreachable!("it is embedded in another kind"),
     };
     let (precision, length) = (spec.precision, along.length);
     let mut recipe = Recipe { precision, length, form, sign, engine: Engine::Lines };
@@ -110,6 +111,7 @@ fn order(spec: &FftSpec) -> Order {
             let place = if spec.kind == FftKind::RealToComplex(sign) { 0 } else { order.len() };
             order.insert_many(place, halved.map(|along| (spec.kind, along)));
         }
+        FftKind::Trigonometric(_) => {}
         FftKind::Filter | FftKind::RealFilter => {
             // The outermost axis goes there and back in one step, between the others' two.
             axes.sort_by_key(|along| along.axis);

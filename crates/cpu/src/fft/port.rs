@@ -14,7 +14,7 @@ use super::plane::Plane;
 use super::prefetch::{Runs, Spacing};
 use super::tile::Tile;
 use super::window::{self, Segment, Segments};
-use crate::eval::{Evaluator, Extent, Patch, RegisterSize, Registers, Strided};
+use crate::eval::{Evaluator, Extent, Patch, RegisterSize, Registers};
 use crate::memory::Shared;
 use crate::simd::Real;
 
@@ -116,11 +116,7 @@ impl<'a> Port<'a> {
     pub(super) fn choose_direction(&mut self) {
         let mut layouts = SmallVec::new();
         self.collect_layouts(&mut layouts);
-        let distance = |from_end: usize| -> usize {
-            layouts.iter().map(|l| l.strides[l.rank() - from_end].unsigned_abs()).sum()
-        };
-        let has_neighbours = layouts.first().is_some_and(|l| l.shape[l.rank() - 2] > 1);
-        let is_across = has_neighbours && distance(2) < distance(1);
+        let is_across = runs_across(&layouts);
         drop(layouts);
         self.is_across = is_across;
     }
@@ -152,27 +148,25 @@ impl<'a> Port<'a> {
     pub(super) fn runs<T>(&self, at: &Lines<T>) -> Runs {
         let (axis, entries) =
             (at.corner.len() - 1, self.segments.iter().map(|s| s.slots.len()).sum());
-        let (start, size, [line, entry]) = match &self.route {
+        match &self.route {
             Route::Direct(origin, layout) => {
                 let Plane { start, line, entry } = self.plane(*origin, layout, at, 0);
                 let reals = if self.is_paired { 1 } else { 2 };
-                (start.cast(), reals * size_of::<T>(), [line / reals as isize, entry / 2])
+                let size = reals * size_of::<T>();
+                let spacing =
+                    |count, stride: isize| Spacing { count, bytes: stride * size as isize };
+                Runs::over(
+                    start.cast(),
+                    size,
+                    [spacing(at.count, line / reals as isize), spacing(entries, entry / 2)],
+                )
             }
             Route::Staged(evaluator) => {
-                let rows = Extent { axis: axis - 1, count: at.count };
-                let patch = Patch {
-                    corner: at.corner.clone(),
-                    rows,
-                    columns: Extent { axis, count: entries },
-                };
-                let Some(Strided { start, size, row, column }) = evaluator.locate(&patch) else {
-                    return Runs::default();
-                };
-                (start, size, [row, column])
+                let (rows, columns) =
+                    (Extent { axis: axis - 1, count: at.count }, Extent { axis, count: entries });
+                Runs::of_patch(evaluator, &Patch { corner: at.corner.clone(), rows, columns })
             }
-        };
-        let spacing = |count, stride: isize| Spacing { count, bytes: stride * size as isize };
-        Runs::over(start, size, [spacing(at.count, line), spacing(entries, entry)])
+        }
     }
 
     /// Fills the tile's input slots, times the entries' `factors` if there are any.
@@ -347,6 +341,14 @@ impl<'a> Port<'a> {
             Some((Patch { corner, rows, columns }, part.slots.start - slots.start))
         })
     }
+}
+
+/// Whether memory runs from line to line in `layouts`, whose last axis runs along the lines.
+pub(super) fn runs_across(layouts: &[&mut Layout]) -> bool {
+    let distance = |from_end: usize| -> usize {
+        layouts.iter().map(|l| l.strides[l.rank() - from_end].unsigned_abs()).sum()
+    };
+    layouts.first().is_some_and(|l| l.shape[l.rank() - 2] > 1) && distance(2) < distance(1)
 }
 
 /// The `factors` from that of `entry` on, if there are any.

@@ -1,5 +1,6 @@
 //! Fetches memory while butterflies run, so that neither waits for the other.
 
+use crate::eval::{Evaluator, Patch, Strided};
 use crate::memory::{CACHE_LINE, prefetch};
 
 /// The rows of butterfly work between two bursts. A longer burst would overflow the processor's
@@ -47,6 +48,22 @@ impl Runs {
         let is_aligned = (start.addr() | stride as usize).is_multiple_of(CACHE_LINE);
         let run = run.div_ceil(CACHE_LINE) + usize::from(!is_aligned);
         Self { start, fetched: 0, run, stride, runs, burst: 0 }
+    }
+
+    /// Covers a `patch` of the largest array that an `evaluator` has.
+    pub(super) fn of_patch(evaluator: &Evaluator, patch: &Patch) -> Self {
+        evaluator.locate(patch).map_or_else(
+            Self::default,
+            |Strided { start, size, row, column }| {
+                let spacing =
+                    |count, stride: isize| Spacing { count, bytes: stride * size as isize };
+                Self::over(
+                    start,
+                    size,
+                    [spacing(patch.rows.count, row), spacing(patch.columns.count, column)],
+                )
+            },
+        )
     }
 
     /// Spreads the fetches over butterflies on so many `rows` in all.

@@ -148,6 +148,7 @@ fn reference(spec: &FftSpec, mut grid: Grid, response: &Grid) -> Grid {
         FftKind::Complex(sign) | FftKind::RealToComplex(sign) => (Some(sign), None),
         FftKind::ComplexToReal(sign) => (None, Some(sign)),
         FftKind::Filter | FftKind::RealFilter => (Some(Sign::Minus), Some(Sign::Plus)),
+        FftKind::Trigonometric(_) => unreachable!("the conformance suite checks these"),
     };
     for &along in &spec.axes {
         let kept = if Some(along) == halved { bins(along.length) } else { along.length };

@@ -25,13 +25,22 @@ pub struct Arguments<'a> {
     blanks: SmallVec<[Blank; 2]>,
     /// Whether every stride is an argument, so that one kernel serves all layouts.
     pub is_general: bool,
+    streams: bool,
 }
 
 impl<'a> Arguments<'a> {
     pub fn new(capabilities: &'a Capabilities) -> Self {
         let (globals, buffers, types, block, blanks) = Default::default();
-        let mut arguments =
-            Self { capabilities, globals, buffers, types, block, blanks, is_general: false };
+        let mut arguments = Self {
+            capabilities,
+            globals,
+            buffers,
+            types,
+            block,
+            blanks,
+            is_general: false,
+            streams: false,
+        };
         // The number of workgroups, which `finish` fills in.
         arguments.integer(Type::I32, 0);
         arguments
@@ -72,6 +81,14 @@ impl<'a> Arguments<'a> {
     pub fn leave_blank(&mut self, slot: usize, dtype: DType) {
         let end = self.block.len();
         self.blanks.push(Blank { bytes: end - dtype.size().max(4)..end, slot, dtype });
+    }
+
+    /// What `bind` gives. If it `streams`, caches are asked to drop the elements of its buffers first.
+    pub fn streaming<R>(&mut self, streams: bool, bind: impl FnOnce(&mut Self) -> R) -> R {
+        self.streams = streams;
+        let bound = bind(self);
+        self.streams = false;
+        bound
     }
 
     /// A whole buffer, which the kernel only reads.
@@ -137,10 +154,11 @@ impl<'a> Arguments<'a> {
         let (element, start) = (Element { ty, lanes: T::LANES }, bytes.start);
         let is_same = |slot: &usize| {
             let Bound { buffer: bound, bytes: range } = &self.buffers[*slot];
-            bound.is(buffer) && *range == bytes && self.globals[*slot].element == element
+            let Global { element: own, is_streamed, .. } = self.globals[*slot];
+            bound.is(buffer) && *range == bytes && (own, is_streamed) == (element, self.streams)
         };
         let slot = (0..self.buffers.len()).find(is_same).unwrap_or_else(|| {
-            self.globals.push(Global { element, writable });
+            self.globals.push(Global { element, writable, is_streamed: self.streams });
             self.buffers.push(Bound { buffer: buffer.clone(), bytes });
             self.buffers.len() - 1
         });

@@ -166,6 +166,8 @@ pub enum Expression {
     Load(Space, Value),
     /// So many scalars of an array of them, as a vector that is aligned. Only PTX has it.
     LoadRun(Space, Value, usize),
+    /// A counter, with all that was written before each [`Statement::Release`] that it counts. Only PTX has it.
+    Acquire(Space, Value),
     Warp(Warp, Value),
     /// One scalar of a vector.
     Lane(Value, usize),
@@ -195,6 +197,11 @@ pub enum Statement {
     BreakUnless(Value),
     Barrier,
     WarpBarrier,
+    /// Adds 1 to a counter, once all earlier writes can be seen. This and the rest exist only in PTX.
+    Release(Space, Value),
+    /// A store to the shared memory of a workgroup of the cluster: its rank, and the index.
+    Send(Space, [Value; 2], Lanes),
+    ClusterBarrier,
 }
 
 /// The declaration of a bound buffer.
@@ -202,6 +209,8 @@ pub enum Statement {
 pub struct Global {
     pub element: Element,
     pub writable: bool,
+    /// Whether each element is touched once, so that caches should drop it first.
+    pub is_streamed: bool,
 }
 
 /// The declaration of an array in shared memory.
@@ -235,6 +244,7 @@ pub struct Module {
     pub name: &'static str,
     pub threads: usize,
     pub residents: usize,
+    pub cluster: usize,
     pub globals: Vec<Global>,
     /// The first is the number of workgroups.
     pub parameters: Vec<Type>,
@@ -272,6 +282,7 @@ impl Expression {
             Self::Unary(_, a)
             | Self::Load(_, a)
             | Self::LoadRun(_, a, _)
+            | Self::Acquire(_, a)
             | Self::Lane(a, _)
             | Self::Warp(_, a) => [a][..].into(),
             Self::Binary(_, a, b) | Self::Call(_, a, b) | Self::Atomic(_, _, a, b) => {
@@ -295,12 +306,14 @@ pub fn prune(block: &mut Vec<Statement>, live: &mut HashSet<Origin>) {
                 }
                 expression.operands()
             }
-            Statement::Declare(_, a) | Statement::Assign(_, a) | Statement::BreakUnless(a) => {
-                [*a][..].into()
-            }
+            Statement::Declare(_, a)
+            | Statement::Assign(_, a)
+            | Statement::BreakUnless(a)
+            | Statement::Release(_, a) => [*a][..].into(),
             Statement::Store(_, index, lanes) | Statement::AtomicAddVector(_, index, lanes) => {
                 lanes.iter().copied().chain([*index]).collect()
             }
+            Statement::Send(_, place, lanes) => lanes.iter().chain(&*place).copied().collect(),
             Statement::If(condition, body) => {
                 prune(body, live);
                 [*condition][..].into()
@@ -310,7 +323,7 @@ pub fn prune(block: &mut Vec<Statement>, live: &mut HashSet<Origin>) {
                 Lanes::new()
             }
             Statement::Multiply(_, matrices) => matrices.iter().flatten().copied().collect(),
-            Statement::Barrier | Statement::WarpBarrier => Lanes::new(),
+            Statement::Barrier | Statement::WarpBarrier | Statement::ClusterBarrier => Lanes::new(),
         };
         live.extend(read.iter().map(|value| value.origin));
         true

@@ -10,8 +10,8 @@
 
 use smallvec::SmallVec;
 
-use super::ir::{Binary, Expression, Lanes, Origin, Statement, Type, Value};
-use super::recorder::{capabilities, emit, lanes_of, pure, register};
+use super::ir::{Lanes, Origin, Statement, Type, Value};
+use super::recorder::{capabilities, emit, lanes_of, register};
 use super::{Int, Real, Traced, Var, for_each, warp};
 
 pub const QUADS: usize = 8;
@@ -38,12 +38,10 @@ impl Terms {
         if packet[0].ty() == Type::F64 || !capabilities().is_ptx() {
             return Self(packet);
         }
-        let pack = |a: Real, b: Real| {
-            Int::from_lanes(&[pure(Type::U32, Expression::Binary(Binary::PackHalves, a.0, b.0))])
-        };
         let split = |pair: &[Real]| {
-            let high = pack(pair[0], pair[1]);
-            let low = pack(pair[0] - Real::from_half(high), pair[1] - Real::from_half(high >> 16));
+            let high = pair[0].halves_with(pair[1]);
+            let low = (pair[0] - Real::from_half(high))
+                .halves_with(pair[1] - Real::from_half(high >> 16));
             [high, low].map(Real::from_bits)
         };
         Self(packet.chunks(2).flat_map(split).collect())

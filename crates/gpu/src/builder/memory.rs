@@ -6,14 +6,14 @@ use gridwave_hal::Precision;
 
 use super::ir::{Atomic, Element, Expression, Shared, Space, Statement, Type, Value};
 use super::recorder::{capabilities, emit, fresh, lanes_of, module, pure};
-use super::{Complex, Int, Real, Traced, Var, pick, repeat_while, select, when};
+use super::{Complex, Int, Real, Traced, Var, barrier, pick, repeat_while, select, thread, when};
 
 const PACKET_BYTES: usize = 16;
 
 /// An array of `T`, each of which is one aligned vector. Indices are not checked.
 #[derive(Clone, Copy, Debug, Hash)]
 pub struct Memory<T> {
-    space: Space,
+    pub(super) space: Space,
     holds: PhantomData<T>,
 }
 
@@ -105,6 +105,20 @@ impl Memory<Int> {
                 state.set([found, select(found.eq(old), found, change(found))]);
             },
         );
+    }
+
+    /// Counts the workgroup as done, on a device with a [coherent cache](crate::Capabilities::coherent_bytes).
+    pub fn count_done(self, index: Int) {
+        barrier();
+        when(thread().eq(0), || emit(Statement::Release(self.space, index.value)));
+    }
+
+    /// Waits until so many workgroups are done, and sees what they wrote. They must all have started.
+    pub fn wait_for(self, index: Int, count: Int) {
+        let done =
+            || Int::from_lanes(&[fresh(self.ty(), Expression::Acquire(self.space, index.value))]);
+        when(thread().eq(0), || repeat_while(|| done().lt(count), || ()));
+        barrier();
     }
 
     /// Makes the element at least `value`. Looking first spares nearly every atomic operation.

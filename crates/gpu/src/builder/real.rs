@@ -39,6 +39,11 @@ impl Real {
         Self(pure(Type::F32, Expression::Unary(Unary::WidenHalf, bits.value)))
     }
 
+    /// The nearest `f16` to this `f32` in the lower bits, and to the `upper` in the others, on a device that packs halves.
+    pub fn halves_with(self, upper: Self) -> Int {
+        Int::from_lanes(&[pure(Type::U32, Expression::Binary(Binary::PackHalves, self.0, upper.0))])
+    }
+
     pub fn ty(self) -> Type {
         self.0.ty
     }

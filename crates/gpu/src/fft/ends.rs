@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::numbers::{Entries, Numbers};
 use super::real::{Reader, Symmetry};
 use super::recipe::{Form, Halved, Pass, Port, Reach};
+use super::weave::{Entry, Woven};
 use crate::builder::{Arguments, Bool, Complex, Int, Memory, Real, select};
 use crate::hooks::{Coordinates, Datum, Flat, Hook, Prepared, StoreHook, layouts};
 
@@ -15,10 +16,15 @@ use crate::hooks::{Coordinates, Datum, Flat, Hook, Prepared, StoreHook, layouts}
 pub struct Arrays<'a> {
     /// The pass's ports, unless the arrays allow simpler ones.
     pub ports: [&'a Port; 2],
-    pub source: &'a Formula,
+    /// That of the source.
+    pub shape: &'a [usize],
+    /// An end inside a cluster has no array.
+    pub source: Option<&'a Formula>,
     pub response: Option<&'a Formula>,
     pub scale: f64,
-    pub sink: &'a Sink,
+    pub sink: Option<&'a Sink>,
+    /// Whether caches should drop the source, and the target, to keep other arrays.
+    pub streams: [bool; 2],
 }
 
 /// A [`Port`] in a kernel, with the sign of the transform that a half spectrum there belongs to.
@@ -27,6 +33,7 @@ struct End {
     form: Form,
     sides: SmallVec<[Entries; 3]>,
     sign: Real,
+    weave: Option<Woven>,
 }
 
 #[derive(Hash)]
@@ -47,10 +54,24 @@ pub struct Ends {
     halved: Option<Halved<Int>>,
     input: End,
     output: End,
-    source: Hook,
+    source: Option<Hook>,
     response: Option<Hook>,
     scale: Real,
-    pub sink: StoreHook,
+    sink: Option<StoreHook>,
+}
+
+/// Neighbouring items of the batch, whose lines are numbered by themselves.
+#[derive(Clone, Copy)]
+pub struct Chunk {
+    pub number: Int,
+    pub items: Int,
+}
+
+/// A value for the sink, and where it goes if it is `wanted`.
+pub struct Output {
+    pub wanted: Bool,
+    pub at: Coordinates,
+    pub value: Datum,
 }
 
 /// Where a line of the tile lies in the arrays.
@@ -66,13 +87,13 @@ impl Ends {
         arguments: &mut Arguments<'_>,
         pass: &Pass,
         tables: Memory<Complex>,
-        Arrays { ports, source, response, scale, sink }: Arrays<'_>,
+        Arrays { ports, shape, source, response, scale, sink, streams }: Arrays<'_>,
     ) -> (Self, usize) {
         let (precision, is_general) = (pass.geometry.precision, pass.reach == Reach::General);
         arguments.is_general = is_general;
-        let layouts = layouts([source].into_iter().chain(response), Some(sink));
-        let batch_axes = (0..source.shape.len()).filter(|&axis| pass.is_batch(axis));
-        let (batch, items, mut axes) = Flat::bind(arguments, &source.shape, batch_axes, &layouts);
+        let layouts = layouts(source.into_iter().chain(response), sink);
+        let batch_axes = (0..shape.len()).filter(|&axis| pass.is_batch(axis));
+        let (batch, items, mut axes) = Flat::bind(arguments, shape, batch_axes, &layouts);
         axes.extend(pass.axes.iter().map(|in_tile| in_tile.axis));
 
         // A pass that only unpacks has a digit for each bin.
@@ -91,6 +112,7 @@ impl Ends {
                 true => numbers.arguments.real(precision, signs[end].value()),
                 false => Real::constant(precision, signs[end].value()),
             },
+            weave: ports[end].weave.map(|weave| Woven::bind(&mut numbers, precision, weave)),
         });
         let needs_symmetry =
             ports.iter().any(|port| port.form != Form::Complex && port.form != Form::Real);
@@ -114,27 +136,33 @@ impl Ends {
             input,
             output,
             lines: arguments.index(lines),
-            source: Hook::bind(arguments, source, &axes),
+            source: source.map(|source| {
+                arguments.streaming(streams[0], |own| Hook::bind(own, source, &axes))
+            }),
             response: response.map(|response| Hook::bind(arguments, response, &axes)),
             scale: match scale {
                 1.0 if !is_general => Real::constant(precision, 1.0),
                 _ => arguments.real(precision, scale),
             },
-            sink: StoreHook::bind(arguments, sink, &axes),
+            sink: sink.map(|sink| {
+                arguments.streaming(streams[1], |own| StoreHook::bind(own, sink, &axes))
+            }),
         };
         (ends, lines)
     }
 
-    /// The line with this `number` in the launch, or else the last.
-    pub fn line(&self, number: Int) -> Line {
+    /// The line with this `number` in the launch or in a `chunk`, or else another.
+    pub fn line(&self, chunk: Option<Chunk>, number: Int) -> Line {
+        let (items, lines) = chunk
+            .map_or((self.batch.count, self.lines), |own| (own.items, own.items * self.digits));
         let (item, digit) = if self.digits.known() == Some(1) {
             (number, Int::from(0))
         } else {
-            let (last, are_adjacent) = (number.min(self.lines - 1), self.digits_are_adjacent.eq(1));
+            let (last, are_adjacent) = (number.min(lines - 1), self.digits_are_adjacent.eq(1));
             let (outer, inner) = match are_adjacent.known() {
                 Some(true) => (last / self.digits, last % self.digits),
                 _ => {
-                    let period = select(are_adjacent, self.digits, self.batch.count);
+                    let period = select(are_adjacent, self.digits, items);
                     (last / period, last % period)
                 }
             };
@@ -142,19 +170,30 @@ impl Ends {
             let digit = self.digits.known().map_or(digit, |digits| digit.below(digits as usize));
             (select(are_adjacent, outer, inner), digit.cast(self.digits.ty()))
         };
-        Line { exists: number.lt(self.lines), batch: self.batch.coordinates(item), digit }
+        let item = chunk.map_or(item, |own| own.number * items + item);
+        let exists = number.lt(lines) & chunk.map_or(Bool::TRUE, |_| item.lt(self.batch.count));
+        Line { exists, batch: self.batch.coordinates(item), digit }
     }
 
     /// The tile's element at a `place`.
     pub fn load(&self, line: &Line, place: &[Int]) -> Complex {
-        let read = |slots: &[Int]| {
-            let (exists, at) = self.input.entries(line, slots);
-            self.or_zero(exists, || self.source.read(&at).complex())
+        let source = self.source.as_ref().expect("this end is an array");
+        self.load_from(&|at| source.read(at).complex(), line, place)
+    }
+
+    /// The same from a `source` that gives the element at some coordinates.
+    pub fn load_from(&self, source: Reader<'_>, line: &Line, place: &[Int]) -> Complex {
+        let read = |slots: &[Int]| match &self.input.weave {
+            Some(weave) => weave.gather(self.tables, slots[0], |entry| source(&line.at(entry)).re),
+            None => {
+                let (exists, at) = self.input.entries(line, slots);
+                self.or_zero(exists, || source(&at))
+            }
         };
         let (slots, sign) = (self.slots(line, place), self.input.sign);
         match self.input.form {
             Form::Complex | Form::Real => read(&slots),
-            Form::Pairs => {
+            Form::Pairs | Form::Unwoven => {
                 let [even, odd] = self.pair(&slots).map(|sample| read(&sample).re);
                 Complex::new(even, odd)
             }
@@ -193,8 +232,17 @@ impl Ends {
     }
 
     /// Whether [`Self::results`] reads other elements of the line.
-    pub fn stores_half_spectrum(&self) -> bool {
-        self.output.form == Form::HalfSpectrum
+    pub fn looks_up_results(&self) -> bool {
+        matches!(self.output.form, Form::HalfSpectrum | Form::Unwoven)
+    }
+
+    /// Runs the store callback.
+    pub fn prepare(&self, Output { wanted, at, value }: Output) -> Prepared {
+        self.sink().prepare(wanted, &at, value)
+    }
+
+    pub fn sink(&self) -> &StoreHook {
+        self.sink.as_ref().expect("this end is an array")
     }
 
     /// What the `value` at a `place` becomes, in a `transform` that is `extent` long on the first axis.
@@ -205,14 +253,25 @@ impl Ends {
         value: Complex,
         transform: Reader<'_>,
         extent: Int,
-    ) -> Vec<Prepared> {
+    ) -> Vec<Output> {
         let mut results = Vec::new();
-        let mut write = |wanted: Bool, slots: &[Int], value: &dyn Fn() -> Datum| {
-            let (exists, at) = self.output.entries(line, slots);
-            if (wanted & exists).known() != Some(false) {
-                results.push(self.sink.prepare(wanted & exists, &at, value()));
-            }
+        let of_entry = |wanted: Bool, (exists, entry, value): Entry| Output {
+            wanted: wanted & exists,
+            at: line.at(entry),
+            value: value.into(),
         };
+        let mut write =
+            |wanted: Bool, slots: &[Int], value: &dyn Fn() -> Datum| match &self.output.weave {
+                _ if wanted.known() == Some(false) => {}
+                Some(weave) => {
+                    let entries = weave.spread(self.tables, slots[0], value().complex());
+                    results.extend(entries.map(|entry| of_entry(wanted, entry)));
+                }
+                None => {
+                    let (exists, at) = self.output.entries(line, slots);
+                    results.push(Output { wanted: wanted & exists, at, value: value() });
+                }
+            };
         let first = line.digit / self.done * (self.done * extent) + line.digit % self.done;
         let slots: Coordinates = place.iter().map(|&k| k * self.done + first).collect();
         let value = value * self.scale;
@@ -232,9 +291,21 @@ impl Ends {
                     write(Bool::TRUE, sample, &|| part.into());
                 }
             }
+            Form::Unwoven => {
+                let (weave, (is_inside, own)) =
+                    (self.output.weave.as_ref().expect("it is woven"), self.unpadded(&slots));
+                let result = |slot: Int| {
+                    let Complex { re, im } = transform(&[slot / 2]);
+                    select((slot % 2).eq(0), re, im) * self.scale
+                };
+                let entries = [own[0], own[0] + self.lengths[0]];
+                results
+                    .extend(entries.map(|entry| of_entry(is_inside, weave.look_up(entry, result))));
+            }
             Form::Real => write(Bool::TRUE, &slots, &|| value.re.into()),
             _ => write(Bool::TRUE, &slots, &|| value.into()),
         }
+        results.retain(|output| output.wanted.known() != Some(false));
         results
     }
 
@@ -261,6 +332,13 @@ impl Ends {
     fn pair(&self, slots: &[Int]) -> [Coordinates; 2] {
         let symmetry = self.symmetry();
         [0, 1].map(|parity| symmetry.with(slots, slots[symmetry.halved.index] * 2 + parity))
+    }
+}
+
+impl Line {
+    /// The coordinates of an `entry` on the pass's only axis.
+    fn at(&self, entry: Int) -> Coordinates {
+        self.batch.iter().copied().chain([entry]).collect()
     }
 }
 

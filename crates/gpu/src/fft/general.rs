@@ -213,7 +213,8 @@ impl General {
         );
         let in_tile = select(is_across, thread() & (lines - 1), thread() >> along_bits);
         let first = select(is_across, thread() >> self.line_bits, thread() & (spacing - 1));
-        let line = self.ends.line((group().cast(self.ends.lines.ty()) << self.line_bits) + in_tile);
+        let line =
+            self.ends.line(None, (group().cast(self.ends.lines.ty()) << self.line_bits) + in_tile);
         Share { line, in_tile, first, spacing }
     }
 
@@ -297,7 +298,9 @@ impl General {
             self.in_rounds(&share, 1, |elements| {
                 let j = elements[0].1;
                 let value = transform(&[j]);
-                ends.sink.commit(ends.results(&share.line, &[j], value, &transform, self.length));
+                let results = ends.results(&share.line, &[j], value, &transform, self.length);
+                ends.sink()
+                    .commit(Vec::from_iter(results.into_iter().map(|own| ends.prepare(own))));
             });
         });
     }

@@ -1,9 +1,8 @@
 //! Chooses radices, and the sizes of a tile and its workgroup.
 
 use gridwave_hal::Precision;
-use smallvec::SmallVec;
 
-use super::recipe::{Geometry, Step};
+use super::recipe::{Geometry, Pass, Step, transforms};
 use crate::Capabilities;
 
 /// A butterfly's cost for each element grows with its radix, and beyond this prime is about that
@@ -30,7 +29,6 @@ const GENERAL_TILE_BYTES: usize = 32 << 10;
 /// What a device allows a tile of one precision.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    precision: Precision,
     element_bytes: usize,
     shared_bytes: usize,
     max_threads: usize,
@@ -42,7 +40,6 @@ impl Limits {
     pub fn new(device: &Capabilities, precision: Precision) -> Self {
         let Capabilities { shared_bytes, max_threads, .. } = *device;
         Self {
-            precision,
             element_bytes: precision.complex().size(),
             shared_bytes,
             max_threads,
@@ -91,9 +88,13 @@ impl Limits {
         factors(length, THREAD_BYTES / self.element_bytes)
     }
 
-    /// The number of lines of `size` elements in a tile.
-    pub fn lines(self, size: usize, across: bool, parks: bool) -> usize {
-        let line_bytes = size * self.element_bytes;
+    /// The number of lines in a tile of `pass`.
+    pub fn lines(self, pass: &Pass) -> usize {
+        let (across, parks, line_bytes) =
+            (pass.is_across(), pass.parks(), pass.line_len() * self.element_bytes);
+        // The entries of a cosine transform are real.
+        let is_woven = pass.input.weave.or(pass.output.weave).is_some();
+        let entry_bytes = self.element_bytes / if is_woven { 2 } else { 1 };
         let room = if parks { self.shared_bytes } else { self.tile() * self.element_bytes };
         // Padding against bank conflicts needs some of the shared memory.
         let comfortable = self.shared_bytes * 7 / 8;
@@ -102,58 +103,89 @@ impl Limits {
             return small.max(1);
         }
         let up_to = |row_bytes: usize, tile_bytes: usize| {
-            (row_bytes / self.element_bytes).min(tile_bytes.min(room) / line_bytes)
+            (row_bytes / entry_bytes).min(tile_bytes.min(room) / line_bytes)
         };
         let wide = up_to(LINE_BYTES, LARGE_TILE_BYTES).max(up_to(LINE_BYTES / 2, room));
         1 << small.max(wide).max(self.least_lines(across)).ilog2()
     }
 
-    /// The workgroup for a tile of these `extents` that goes through `steps`.
-    pub fn geometry(self, extents: SmallVec<[usize; 4]>, steps: &[Step], parks: bool) -> Geometry {
-        let size: usize = extents.iter().product();
-        let stages = steps.iter().flat_map(|step| match step {
-            Step::Transform { stages, .. } => &stages[..],
-            _ => &[],
-        });
-        let mut radices: Vec<_> = stages.map(|stage| stage.radix).collect();
-        if radices.is_empty() {
-            radices.push(1);
-        }
-        let held = |threads: usize, radix: usize| (size / radix).div_ceil(threads) * radix;
-        let most_held = |threads| radices.iter().map(|&r| held(threads, r)).max().unwrap_or(1);
-        // Half a thread's room keeps enough loads in flight, and enough threads to hide latency.
-        // A filter waits less on memory than on barriers, which fewer threads pass sooner.
-        let is_filter = steps.iter().any(|step| matches!(step, Step::Respond));
-        let ideal = THREAD_BYTES / if is_filter { 1 } else { 2 } / self.element_bytes;
-        let cost = |threads: usize| {
-            let slots: usize = radices.iter().map(|&radix| held(threads, radix)).sum();
-            let work = (slots * threads.next_multiple_of(32)) as f64;
-            let misfit = (most_held(threads) as f64 / ideal as f64).log2().abs();
-            let spills =
-                most_held(threads) > (THREAD_BYTES / self.element_bytes).max(LARGEST_PRIME);
-            let crowds = self.thread_bytes(most_held(threads)) * threads > REGISTER_FILE;
-            work * (1.0 + 0.15 * misfit) * if spills || crowds { 2.0 } else { 1.0 }
-        };
-        let rounds = |&radix: &usize| (1..=32).map(move |rounds| (size / radix).div_ceil(rounds));
-        let candidates = radices.iter().flat_map(rounds).filter(|&t| t <= self.max_threads);
-        let threads = candidates.min_by(|&a, &b| cost(a).total_cmp(&cost(b)));
+    /// Chooses one workgroup for the tiles of all the `passes`. If one `is_assembled`, it is in shared memory as a whole.
+    pub fn fit_workgroup(self, passes: &mut [Pass], is_assembled: bool) {
+        let tiles = Vec::from_iter(passes.iter().map(Butterflies::of));
+        let cost = |threads: usize| tiles.iter().map(|tile| self.cost(tile, threads)).sum::<f64>();
+        let counts =
+            tiles.iter().flat_map(|tile| tile.radices.iter().map(|radix| tile.size / radix));
+        let candidates =
+            counts.flat_map(|count| (1..=32).map(move |rounds| count.div_ceil(rounds)));
+        let threads = candidates
+            .filter(|&t| t <= self.max_threads)
+            .min_by(|&a, &b| cost(a).total_cmp(&cost(b)));
         let threads = threads.unwrap_or(self.max_threads);
 
-        let bytes = size * self.element_bytes;
+        let bytes = tiles.iter().map(|tile| tile.size).max().unwrap_or(1) * self.element_bytes;
+        let held = tiles.iter().map(|tile| tile.most_held(threads)).max().unwrap_or(1);
+        let parks = is_assembled || passes.iter().any(Pass::parks);
         let exchanges_parts = !parks && bytes + bytes / 16 > self.shared_bytes;
-        let registers = self.thread_bytes(most_held(threads)) * threads.next_multiple_of(32);
+        let registers = self.thread_bytes(held) * threads.next_multiple_of(32);
         // A second workgroup is worth a squeeze, as one alone leaves memory idle at its barriers.
         let is_near = 2 * registers <= REGISTER_FILE + REGISTER_FILE / 16;
         let residents = (REGISTER_FILE / registers)
             .max(1 + usize::from(is_near))
             .min(self.shared_bytes / (bytes + bytes / 16));
-        let residents = residents.clamp(1, 16);
-        Geometry { precision: self.precision, extents, threads, residents, exchanges_parts }
+        for Pass { geometry, .. } in passes {
+            *geometry = Geometry {
+                threads,
+                residents: residents.clamp(1, 16),
+                exchanges_parts,
+                ..geometry.clone()
+            };
+        }
+    }
+
+    fn cost(self, tile: &Butterflies, threads: usize) -> f64 {
+        // Half a thread's room keeps enough loads in flight, and enough threads to hide latency.
+        // A filter waits less on memory than on barriers, which fewer threads pass sooner.
+        let ideal = THREAD_BYTES / if tile.is_filter { 1 } else { 2 } / self.element_bytes;
+        let (slots, most) = (tile.held(threads).sum::<usize>(), tile.most_held(threads));
+        let work = (slots * threads.next_multiple_of(32)) as f64;
+        let misfit = (most as f64 / ideal as f64).log2().abs();
+        let spills = most > (THREAD_BYTES / self.element_bytes).max(LARGEST_PRIME);
+        let crowds = self.thread_bytes(most) * threads > REGISTER_FILE;
+        work * (1.0 + 0.15 * misfit) * if spills || crowds { 2.0 } else { 1.0 }
     }
 
     /// The registers, in bytes, that a thread needs to transform `held` elements without spilling.
     fn thread_bytes(self, held: usize) -> usize {
         (held * self.element_bytes * 3 / 2 + 64).max(256)
+    }
+}
+
+/// What decides the threads of a tile.
+struct Butterflies {
+    size: usize,
+    radices: Vec<usize>,
+    is_filter: bool,
+}
+
+impl Butterflies {
+    fn of(Pass { steps, geometry, .. }: &Pass) -> Self {
+        let mut radices = Vec::from_iter(
+            transforms(steps).flat_map(|(_, stages)| stages).map(|stage| stage.radix),
+        );
+        if radices.is_empty() {
+            radices.push(1);
+        }
+        let is_filter = steps.iter().any(|step| matches!(step, Step::Respond));
+        Self { size: geometry.extents.iter().product(), radices, is_filter }
+    }
+
+    /// The elements of each of so many `threads`, in each stage.
+    fn held(&self, threads: usize) -> impl Iterator<Item = usize> {
+        self.radices.iter().map(move |radix| (self.size / radix).div_ceil(threads) * radix)
+    }
+
+    fn most_held(&self, threads: usize) -> usize {
+        self.held(threads).max().unwrap_or(1)
     }
 }
 

@@ -3,12 +3,12 @@
 use gridwave_hal::fft::Sign;
 
 use super::distribution::Distribution;
-use super::ends::{Ends, Line};
+use super::ends::{Chunk, Ends, Line, Output};
 use super::numbers::Numbers;
 use super::recipe::{Geometry, Pass, Reach, Roots, Step, transforms};
 use super::tables::progression;
 use super::tile::Tile;
-use crate::builder::{Arguments, Complex, Int, Kernel, Memory, Real, group, when};
+use crate::builder::{Arguments, Bool, Complex, Int, Kernel, Memory, Real, group, when};
 
 /// Neighbouring threads must cover this many bytes of a line, or else the tile is loaded or stored
 /// in memory's order and takes one more exchange.
@@ -30,6 +30,13 @@ pub struct PassKernel {
     pub ends: Ends,
 }
 
+/// The tile of a pass that has this `number`, in the launch or in a `chunk`.
+pub struct Share<'a> {
+    pub kernel: &'a PassKernel,
+    pub chunk: Option<Chunk>,
+    pub number: Int,
+}
+
 impl Kernel for PassKernel {
     const NAME: &str = "fft_pass";
 
@@ -42,12 +49,8 @@ impl Kernel for PassKernel {
     }
 
     fn build(&self) {
-        let Self { schedule, ends } = self;
-        let load = |at: &[Int]| ends.load(&self.line(at[0]), &at[1..]);
-        let mut tile = Tile::load(&schedule.geometry, schedule.loading(), load);
-        schedule.apply(&mut tile, ends.tables, |tile, step| self.pointwise(tile, step));
-        tile.exchange(schedule.coalesced(tile.distribution, schedule.stores_across));
-        self.store(tile);
+        let share = Share { kernel: self, chunk: None, number: group() };
+        share.store(share.transform(share.load()));
     }
 }
 
@@ -107,14 +110,68 @@ impl Schedule {
     }
 }
 
-impl PassKernel {
+impl<'a> Share<'a> {
+    pub fn load(&self) -> Tile<'a> {
+        self.load_with(|line, at| self.kernel.ends.load(line, &at[1..]))
+    }
+
+    /// `read` gives the element of a line at a place in the tile.
+    pub fn load_with(&self, read: impl Fn(&Line, &[Int]) -> Complex) -> Tile<'a> {
+        let schedule = &self.kernel.schedule;
+        Tile::load(&schedule.geometry, schedule.loading(), |at| read(&self.line(at[0]), at))
+    }
+
+    /// Leaves the results with the threads that store them.
+    pub fn transform(&self, mut tile: Tile<'a>) -> Tile<'a> {
+        let PassKernel { schedule, ends } = self.kernel;
+        schedule.apply(&mut tile, ends.tables, |tile, step| self.pointwise(tile, step));
+        tile.exchange(schedule.coalesced(tile.distribution, schedule.stores_across));
+        tile
+    }
+
+    pub fn store(&self, tile: Tile<'_>) {
+        let ends = &self.kernel.ends;
+        for (is_wanted, results) in self.results(tile, |_, output| ends.prepare(output)) {
+            when(is_wanted, || ends.sink().commit(results));
+        }
+    }
+
+    /// For each of the thread's groups: whether it counts, and what `make` makes of its outputs and their places.
+    pub fn results<R>(
+        &self,
+        mut tile: Tile<'_>,
+        make: impl Fn(&[Int], Output) -> R,
+    ) -> Vec<(Bool, Vec<R>)> {
+        let PassKernel { schedule, ends } = self.kernel;
+        let (extent, parked) =
+            (schedule.geometry.extents[1].into(), ends.looks_up_results().then(|| tile.park()));
+        let mut pending = Vec::new();
+        for group in &tile.groups {
+            let (line, mut results) = (self.line(group.first[0]), Vec::new());
+            for (at, &value) in tile.distribution.members(group).zip(&group.values) {
+                let transform = |slots: &[Int]| {
+                    parked.as_ref().map_or(value, |parked| parked.at(&[&at[..1], slots].concat()))
+                };
+                let outputs = ends.results(&line, &at[1..], value, &transform, extent);
+                results.extend(outputs.into_iter().map(|output| make(&at, output)));
+            }
+            pending.push((group.is_active & line.exists, results));
+        }
+        pending
+    }
+
+    /// The number of a line of the tile.
+    pub fn line_number(&self, in_tile: Int) -> Int {
+        let PassKernel { schedule, ends } = self.kernel;
+        self.number.cast(ends.lines.ty()) * schedule.geometry.extents[0] + in_tile
+    }
+
     fn line(&self, in_tile: Int) -> Line {
-        let lines = self.schedule.geometry.extents[0];
-        self.ends.line(group().cast(self.ends.lines.ty()) * lines + in_tile)
+        self.kernel.ends.line(self.chunk, self.line_number(in_tile))
     }
 
     fn pointwise(&self, tile: &mut Tile<'_>, step: &Step<Int>) {
-        let ends = &self.ends;
+        let ends = &self.kernel.ends;
         let locate = |at: &[Int]| {
             let line = self.line(at[0]);
             (ends.slots(&line, &at[1..]), line)
@@ -146,30 +203,11 @@ impl PassKernel {
         let Distribution { radix, span, .. } = tile.distribution;
         for group in &mut tile.groups {
             let rate = self.line(group.first[0]).digit % done;
-            let power = |j: Int| roots.power(self.ends.tables, rate * j).with_sign(sign);
+            let power = |j: Int| roots.power(self.kernel.ends.tables, rate * j).with_sign(sign);
             let factors = progression(power(group.first[1]), radix, |q| power((q * span).into()));
             for (value, factor) in group.values.iter_mut().zip(factors) {
                 *value = *value * factor;
             }
-        }
-    }
-
-    fn store(&self, mut tile: Tile<'_>) {
-        let (ends, extent) = (&self.ends, self.schedule.geometry.extents[1].into());
-        let parked = ends.stores_half_spectrum().then(|| tile.park());
-        let mut pending = Vec::new();
-        for group in &tile.groups {
-            let (line, mut results) = (self.line(group.first[0]), Vec::new());
-            for (at, &value) in tile.distribution.members(group).zip(&group.values) {
-                let transform = |slots: &[Int]| {
-                    parked.as_ref().map_or(value, |parked| parked.at(&[&at[..1], slots].concat()))
-                };
-                results.extend(ends.results(&line, &at[1..], value, &transform, extent));
-            }
-            pending.push((group.is_active & line.exists, results));
-        }
-        for (is_wanted, results) in pending {
-            when(is_wanted, || ends.sink.commit(results));
         }
     }
 }

@@ -8,15 +8,21 @@
 //!
 //! [`planner`] turns a problem into [`recipe`]s, which are plain data; [`kernel`] builds one pass
 //! from the operations of a [`tile`], and [`general`] is the one kernel that runs any small pass;
-//! both meet the arrays at their [`ends`]; [`run`] chains the passes along a [`route`].
+//! both meet the arrays at their [`ends`]; [`run`] takes the passes along a [`route`].
+//!
+//! Large arrays go through several passes at once, in a [`cluster`] or a [`chain`]. A cosine or sine transform is
+//! an FFT with a [`weave`] at each end.
 
 mod banks;
 mod butterfly;
+mod chain;
+mod cluster;
 mod distribution;
 mod ends;
 mod general;
 mod geometry;
 mod kernel;
+mod leg;
 mod numbers;
 mod plan;
 mod planner;
@@ -27,6 +33,7 @@ mod route;
 mod run;
 mod tables;
 mod tile;
+mod weave;
 
 pub use geometry::Limits;
 pub use kernel::Schedule;

@@ -35,9 +35,12 @@ impl Plan {
 pub fn plan(gpu: &Gpu, spec: &FftSpec) -> Result<Arc<Plan>> {
     // There are few of these, and their own kernels are the quickest to compile too.
     let is_round = |axis: &FftAxis| {
-        let is_short =
-            axis.length <= LONG_AXIS && next_smooth(axis.length, &[2, 3, 5]) == Some(axis.length);
-        is_short || axis.length >> axis.length.trailing_zeros() <= 5
+        let length = match spec.kind {
+            FftKind::Trigonometric(kind) => kind.embedding(*axis).along.length,
+            _ => axis.length,
+        };
+        let is_short = length <= LONG_AXIS && next_smooth(length, &[2, 3, 5]) == Some(length);
+        is_short || length >> length.trailing_zeros() <= 5
     };
     plan_with(gpu, spec, if spec.axes.iter().all(is_round) { Reach::Exact } else { reach(spec) })
 }

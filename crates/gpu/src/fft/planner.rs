@@ -2,14 +2,15 @@
 
 use std::cmp::Reverse;
 
-use gridwave_hal::fft::{FftAxis, FftKind, Sign, next_smooth};
+use gridwave_hal::fft::{Embedding, FftAxis, FftKind, Sign, Weave, Window, next_smooth};
 use gridwave_hal::{Error, Result};
 use rustfft::FftPlanner;
 use smallvec::{SmallVec, smallvec};
 
 use super::geometry::{Limits, factors, is_smooth};
 use super::recipe::{
-    Form, Halved, Pass, Port, Reach, Side, Signs, Stage, Step, TileAxis, transforms,
+    Form, Geometry, Halved, Pass, Port, Reach, Roots, Side, Signs, Stage, Step, TileAxis,
+    transforms,
 };
 use super::tables::Tables;
 use super::{Problem, general};
@@ -23,30 +24,15 @@ const LADDER: [usize; 3] = [9, 10, 12];
 pub fn passes(gpu: &Gpu, problem: &Problem) -> Result<(Vec<Pass>, Vec<f64>)> {
     let limits = if problem.reach == Reach::General { Limits::general } else { Limits::new };
     let limits = limits(gpu.capabilities(), problem.precision);
+    let (tables, passes) = Default::default();
     let mut planner =
-        Planner { gpu, problem, limits, tables: Tables::default(), passes: Vec::new() };
-    let mut groups = planner.groups()?;
-    let real = groups.iter().position(|group| group.iter().any(|axis| axis.is_halved));
-    let real = real.map(|index| groups.remove(index));
-    groups.sort_by_key(order_for_pruning);
-
-    use Sweep::{Filter, Forward, Inverse, Plain};
-    let sweeps: Vec<(&Group, Sweep)> = match problem.kind {
-        FftKind::Complex(sign) | FftKind::RealToComplex(sign) => {
-            real.iter().chain(&groups).map(|group| (group, Plain(sign))).collect()
-        }
-        FftKind::ComplexToReal(sign) => {
-            groups.iter().chain(&real).map(|group| (group, Plain(sign))).collect()
-        }
-        FftKind::Filter | FftKind::RealFilter => {
-            let mut outer: Vec<_> = real.iter().chain(&groups).collect();
-            let middle = outer.pop().map(|group| (group, Filter));
-            let forward = outer.iter().map(|&group| (group, Forward));
-            forward.chain(middle).chain(outer.iter().rev().map(|&group| (group, Inverse))).collect()
-        }
-    };
-    for (group, sweep) in sweeps {
-        planner.sweep(group, sweep)?;
+        Planner { gpu, problem: problem.clone(), limits, weaves: [None; 2], tables, passes };
+    if let FftKind::Trigonometric(kind) = problem.kind {
+        let mut axes = problem.axes.clone();
+        axes.sort_by_key(|along| Reverse(along.axis));
+        axes.into_iter().try_for_each(|along| planner.embed(kind.embedding(along)))?;
+    } else {
+        planner.transform_all()?;
     }
     Ok((planner.passes, planner.tables.into_parts()))
 }
@@ -104,16 +90,58 @@ enum Work {
 
 struct Planner<'a> {
     gpu: &'a Gpu<'a>,
-    problem: &'a Problem,
+    problem: Problem,
     limits: Limits,
+    /// Those around the FFT, if it stands for a cosine or sine transform.
+    weaves: [Option<(Weave, Option<Roots>)>; 2],
     tables: Tables,
     passes: Vec<Pass>,
 }
 
 impl Planner<'_> {
+    /// Adds the passes of a cosine or sine transform along one axis.
+    fn embed(&mut self, Embedding { kind, along, weaves }: Embedding) -> Result<()> {
+        let is_shared = self.problem.reach != Reach::Exact;
+        for (own, weave) in self.weaves.iter_mut().zip(weaves) {
+            let roots =
+                weave.turn.map(|(_, order)| self.tables.roots(order, weave.slots, is_shared));
+            *own = Some((weave, roots.transpose()?));
+        }
+        (self.problem.kind, self.problem.axes) = (kind, smallvec![along]);
+        self.transform_all()
+    }
+
+    fn transform_all(&mut self) -> Result<()> {
+        let mut groups = self.groups()?;
+        let real = groups.iter().position(|group| group.iter().any(|axis| axis.is_halved));
+        let real = real.map(|index| groups.remove(index));
+        groups.sort_by_key(order_for_pruning);
+
+        use Sweep::{Filter, Forward, Inverse, Plain};
+        let sweeps: Vec<(&Group, Sweep)> = match self.problem.kind {
+            FftKind::Complex(sign) | FftKind::RealToComplex(sign) => {
+                real.iter().chain(&groups).map(|group| (group, Plain(sign))).collect()
+            }
+            FftKind::ComplexToReal(sign) => {
+                groups.iter().chain(&real).map(|group| (group, Plain(sign))).collect()
+            }
+            FftKind::Filter | FftKind::RealFilter => {
+                let mut outer: Vec<_> = real.iter().chain(&groups).collect();
+                let middle = outer.pop().map(|group| (group, Filter));
+                let forward = outer.iter().map(|&group| (group, Forward));
+                forward
+                    .chain(middle)
+                    .chain(outer.iter().rev().map(|&group| (group, Inverse)))
+                    .collect()
+            }
+            FftKind::Trigonometric(_) => unreachable!("it is embedded in another kind"),
+        };
+        sweeps.into_iter().try_for_each(|(group, sweep)| self.sweep(group, sweep))
+    }
+
     /// Fills tiles with axes, from the innermost.
     fn groups(&self) -> Result<Vec<Group>> {
-        let is_real = !matches!(self.problem.kind, FftKind::Complex(_) | FftKind::Filter);
+        let is_real = self.problem.kind.is_halved();
         let mut axes = Vec::new();
         for (index, &spec) in self.problem.axes.iter().enumerate() {
             let is_halved = is_real && index == self.problem.axes.len() - 1;
@@ -162,19 +190,30 @@ impl Planner<'_> {
             Sweep::Filter => Signs { input: Sign::Minus, output: Sign::Plus },
         };
         let port = |is_input: bool, is_signal: bool| {
+            let (weave, across) = (self.weaves[usize::from(!is_input)], self.is_strided(group));
             let side = |axis: &Axis| {
                 let slots = if is_signal { axis.spec.length } else { axis.bins() };
                 let window = if is_input { axis.spec.input } else { axis.spec.output };
+                let window = weave.map_or(window, |(weave, _)| Window::leading(weave.entries));
                 let is_between = !is_signal && !matches!(sweep, Sweep::Plain(_));
                 if is_between { Side::whole(slots) } else { Side { window, slots } }
             };
             let form = match halved.map(Axis::is_packed) {
+                Some(true)
+                    if is_signal
+                        && !is_input
+                        && weave.is_some()
+                        && !across
+                        && self.fits(group, true) =>
+                {
+                    Form::Unwoven
+                }
                 Some(true) if is_signal => Form::Pairs,
                 Some(false) if is_signal => Form::Real,
                 Some(is_packed) if is_input || is_packed => Form::HalfSpectrum,
                 _ => Form::Complex,
             };
-            Port { form, sides: group.iter().map(side).collect(), across: self.is_strided(group) }
+            Port { form, sides: group.iter().map(side).collect(), across, weave }
         };
         let (input, output) = (port(true, from_signal), port(false, to_signal));
         let parks = output.form == Form::HalfSpectrum || sweep == Sweep::Filter && halved.is_some();
@@ -196,20 +235,19 @@ impl Planner<'_> {
         }
         let mut pass = self.empty_pass(group, input, output, signs)?;
         if self.fits(group, parks) {
-            self.whole(pass, group, work, parks)
+            self.whole(pass, group, work)
         } else if parks {
             // A mirror image lies in another tile, so unpacking is a pass of its own.
             let mut unpack = pass.clone();
-            let sides: SmallVec<_> = smallvec![Side::whole(group[0].length)];
-            pass.output = Port { form: Form::Complex, sides: sides.clone(), across: true };
-            unpack.input = Port { form: Form::Packed, sides, across: true };
+            pass.output = Port::plain(group[0].length, true);
+            unpack.input = Port { form: Form::Packed, ..pass.output.clone() };
             unpack.output = Port { form: Form::Complex, across: true, ..unpack.output };
             (unpack.digits, unpack.done) = (group[0].bins(), group[0].bins());
             if unpack.reach == Reach::General {
                 unpack.reach = Reach::Padded;
             }
             self.long(pass, &group[0], work)?;
-            self.finish(unpack, &[1], false);
+            self.finish(unpack, &[1]);
             Ok(())
         } else {
             self.long(pass, &group[0], work)
@@ -265,13 +303,19 @@ impl Planner<'_> {
             digits: 1,
             done: 1,
             digits_are_adjacent: !self.is_strided(group),
-            geometry: self.limits.geometry(smallvec![1], &[], false),
+            geometry: Geometry {
+                precision: self.problem.precision,
+                extents: smallvec![1],
+                threads: 1,
+                residents: 1,
+                exchanges_parts: false,
+            },
             reach,
         })
     }
 
     /// One pass that holds whole lines.
-    fn whole(&mut self, mut pass: Pass, group: &Group, work: Vec<Work>, parks: bool) -> Result<()> {
+    fn whole(&mut self, mut pass: Pass, group: &Group, work: Vec<Work>) -> Result<()> {
         let extents: Vec<_> = group.iter().map(|axis| axis.padded).collect();
         for work in work {
             match work {
@@ -281,7 +325,7 @@ impl Planner<'_> {
                 }
             }
         }
-        self.finish(pass, &extents, parks);
+        self.finish(pass, &extents);
         Ok(())
     }
 
@@ -290,8 +334,7 @@ impl Planner<'_> {
     fn long(&mut self, mut pass: Pass, axis: &Axis, work: Vec<Work>) -> Result<()> {
         let mut lengths = factors(axis.padded, self.limits.longest_line(true));
         let last_output = Port { across: true, ..pass.output.clone() };
-        let sides = smallvec![Side::whole(axis.padded)];
-        let between = Port { form: Form::Complex, sides, across: true };
+        let between = Port::plain(axis.padded, true);
         pass.input.across = true;
         let mut extent = lengths[0];
         for work in work {
@@ -312,7 +355,7 @@ impl Planner<'_> {
                     // After a first factor, each line's results are neighbours.
                     let across = pass.done > 1 || !pass.digits_are_adjacent;
                     pass.output = Port { across, ..between.clone() };
-                    self.finish(std::mem::replace(&mut pass, next), &[extent], false);
+                    self.finish(std::mem::replace(&mut pass, next), &[extent]);
                 }
                 (extent, pass.digits, pass.done) = (length, axis.padded / length, done);
                 self.push_dft(&mut pass, 1, length, sign)?;
@@ -320,7 +363,7 @@ impl Planner<'_> {
             }
             lengths.reverse();
         }
-        self.finish(Pass { output: last_output, ..pass }, &[extent], false);
+        self.finish(Pass { output: last_output, ..pass }, &[extent]);
         Ok(())
     }
 
@@ -346,17 +389,14 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn finish(&mut self, mut pass: Pass, extents: &[usize], parks: bool) {
-        if pass.reach == Reach::General {
-            pass.geometry.extents = smallvec![1, extents[0]];
-            return self.passes.push(pass);
+    fn finish(&mut self, mut pass: Pass, extents: &[usize]) {
+        pass.geometry.extents.extend_from_slice(extents);
+        if pass.reach != Reach::General {
+            let (limits, strip) =
+                (Limits::new(self.gpu.capabilities(), self.problem.precision), self.problem.strip);
+            pass.geometry.extents[0] = strip.unwrap_or_else(|| limits.lines(&pass));
+            limits.fit_workgroup(std::slice::from_mut(&mut pass), strip.is_some());
         }
-        let limits = Limits::new(self.gpu.capabilities(), self.problem.precision);
-        let across = pass.input.across || pass.output.across;
-        let lines = || limits.lines(extents.iter().product(), across, parks);
-        let tile = [&[self.problem.strip.unwrap_or_else(lines)], extents].concat();
-        let parks = parks || self.problem.strip.is_some();
-        pass.geometry = limits.geometry(tile.into(), &pass.steps, parks);
         self.passes.push(pass);
     }
 

@@ -3,8 +3,8 @@
 //! A tile's dimension 0 counts its lines, and dimension `d` is `axes[d - 1]`. Where a type takes an
 //! `N`, that is a number on the host or its stand-in in a kernel.
 
-use gridwave_hal::fft::{Sign, Window};
-use gridwave_hal::{Precision, Shape, Sink, View};
+use gridwave_hal::fft::{Sign, Weave, Window};
+use gridwave_hal::{DType, Precision, Shape, Sink, View};
 use smallvec::SmallVec;
 
 /// How much of a pass is compiled into its kernel.
@@ -44,18 +44,30 @@ pub enum Form {
     Pairs,
     /// The array is the half spectrum of the real data that the tile packs.
     HalfSpectrum,
-    /// The reverse: the array is a transform of pairs, and the tile is its half spectrum.
+    /// As `Pairs`, but each thread looks up neighbours in the array, which a weave has put far apart.
+    Unwoven,
+    /// The reverse of `HalfSpectrum`: the array is a transform of pairs, and the tile is its half spectrum.
     Packed,
 }
 
 /// What a pass reads or writes.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub struct Port {
     pub form: Form,
     /// One for each axis of the tile.
     pub sides: SmallVec<[Side; 3]>,
     /// Whether neighbouring threads take neighbouring lines, and not neighbours along a line.
     pub across: bool,
+    /// At the ends of a cosine or sine transform, what stands between the slots and a real array, with the
+    /// roots of its turn.
+    pub weave: Option<(Weave, Option<Roots>)>,
+}
+
+impl Port {
+    /// Complex values in every one of so many `slots`.
+    pub fn plain(slots: usize, across: bool) -> Self {
+        Self { form: Form::Complex, sides: [Side::whole(slots)][..].into(), across, weave: None }
+    }
 }
 
 /// A transformed axis of a tile.
@@ -162,13 +174,14 @@ impl Pass {
     /// Whether every workgroup writes only what it has itself read, given arrays of one shape.
     pub fn works_in_place(&self, output: &Port) -> bool {
         let keeps_slots = self.done == self.digits && self.input.sides == output.sides;
-        self.digits == 1 || (keeps_slots && self.input.form == output.form)
+        let is_woven = self.input.weave.or(output.weave).is_some();
+        self.digits == 1 || (keeps_slots && self.input.form == output.form && !is_woven)
     }
 
     /// The real array at `port` as complex pairs, if they are aligned, and the port that takes
     /// them. That halves the number of loads or stores.
     pub fn paired(&self, port: &Port, view: &View) -> Option<(Port, View)> {
-        let index = self.halved.filter(|_| port.form == Form::Pairs)?.index;
+        let index = self.halved.filter(|_| port.form == Form::Pairs && port.weave.is_none())?.index;
         let Side { window: Window { len, start, rotation }, slots } = port.sides[index];
         let pairs = view.as_pairs(self.axes[index].axis).filter(|_| (start | rotation) % 2 == 0)?;
         let mut port = Port { form: Form::Complex, ..port.clone() };
@@ -179,7 +192,7 @@ impl Pass {
 
     /// [`Self::paired`] for the output, unless a callback must see each real value.
     pub fn paired_output(&self, sink: &Sink) -> Option<(Port, View)> {
-        self.paired(&self.output, &sink.target).filter(|_| sink.callback.is_identity())
+        self.paired(&self.output, sink.as_stored()?)
     }
 
     /// Whether the array's `axis` is outside the tile.
@@ -193,6 +206,34 @@ impl Pass {
             shape[axis.axis] = side.window.len;
         }
         shape
+    }
+
+    /// That of the array that it leaves for another pass.
+    pub fn output_dtype(&self) -> DType {
+        let precision = self.geometry.precision;
+        if self.output.weave.is_some() { precision.real() } else { precision.complex() }
+    }
+
+    /// Whether the whole tile must be in shared memory at some time.
+    pub fn parks(&self) -> bool {
+        let responds_to_half = self.steps.iter().any(|step| matches!(step, Step::RespondToHalf));
+        responds_to_half || matches!(self.output.form, Form::HalfSpectrum | Form::Unwoven)
+    }
+
+    /// Whether neighbouring threads take neighbouring lines at either end.
+    pub fn is_across(&self) -> bool {
+        self.input.across || self.output.across
+    }
+
+    /// The elements of a line of the tile.
+    pub fn line_len(&self) -> usize {
+        self.geometry.extents[1..].iter().product()
+    }
+
+    /// The number of lines in an input of this `shape`.
+    pub fn lines(&self, shape: &[usize]) -> usize {
+        let batch = (0..shape.len()).filter(|&axis| self.is_batch(axis));
+        batch.map(|axis| shape[axis]).product::<usize>() * self.digits
     }
 
     pub fn responds(&self) -> bool {

@@ -6,15 +6,15 @@
 use gridwave_hal::{DType, Formula, Layout, Shape, Sink, View, element_count};
 use smallvec::SmallVec;
 
-use super::Plan;
+use super::leg::{self, Leg};
 
 /// Where a pass other than the last writes.
 #[derive(Clone)]
 pub enum Destination {
     /// Over its input, which is scratch memory.
     Input,
-    /// In new scratch memory of this shape.
-    Scratch(Shape),
+    /// In new scratch memory.
+    Scratch(DType, Shape),
     /// In the target's memory.
     Target(View),
 }
@@ -26,8 +26,13 @@ pub struct Route {
 }
 
 impl Route {
-    pub fn new(plan: &Plan, source: &Formula, response: Option<&Formula>, sink: &Sink) -> Self {
-        let ending = |in_place| Self::ending(plan, source, response, sink, in_place);
+    pub fn new(
+        legs: &[Leg<'_>],
+        source: &Formula,
+        response: Option<&Formula>,
+        sink: &Sink,
+    ) -> Self {
+        let ending = |in_place| Self::ending(legs, source, response, sink, in_place);
         let usual = ending(true);
         // The other ending swaps the turns, which helps where some array does not fit the target.
         let other = (usual.scratch_bytes > 0).then(|| ending(false));
@@ -36,27 +41,30 @@ impl Route {
 
     /// The route whose last pass works in place if it can and `ends_in_place`.
     fn ending(
-        plan: &Plan,
+        legs: &[Leg<'_>],
         source: &Formula,
         response: Option<&Formula>,
         sink: &Sink,
         ends_in_place: bool,
     ) -> Self {
-        let (target, dtype) = (&sink.target, plan.passes[0].geometry.precision.complex());
+        let (target, last_pass) = (&sink.target, |leg: usize| &legs[leg][legs[leg].len() - 1]);
+        let dtype = |leg: usize| last_pass(leg).output_dtype();
         let reads_target = |formula: &Formula| formula.reads(&target.buffer);
         let is_free = !response.into_iter().chain([&sink.callback]).any(reads_target);
         let mut shapes: SmallVec<[Shape; 4]> = SmallVec::new();
-        for pass in &plan.passes {
-            shapes.push(pass.output_shape(shapes.last().unwrap_or(&source.shape)));
+        for leg in legs {
+            shapes.extend(leg::shapes(&leg[..], shapes.last().unwrap_or(&source.shape)).pop());
         }
         let last = shapes.len() - 1;
-        let paired = plan.passes[last].paired_output(sink);
+        let paired = last_pass(last).paired_output(sink);
         if let Some((_, pairs)) = &paired {
             shapes[last] = pairs.layout.shape.clone();
         }
         let in_place = |number: usize| {
-            let (pass, paired) = (&plan.passes[number], paired.as_ref().filter(|_| number == last));
-            pass.works_in_place(paired.map_or(&pass.output, |(port, _)| port))
+            let (pass, paired) = (last_pass(number), paired.as_ref().filter(|_| number == last));
+            // A cluster reads a whole item before it writes any.
+            legs[number].len() > 1
+                || pass.works_in_place(paired.map_or(&pass.output, |(port, _)| port))
         };
         let stays = |pass: usize| {
             in_place(pass) && shapes[pass - 1] == shapes[pass] && (pass < last || ends_in_place)
@@ -70,25 +78,23 @@ impl Route {
                 let is_in_place = in_place(0) && is_same(view, target);
                 pass == 0 && reads_target(source) && !is_in_place
             };
-            next = within(target, dtype, &shapes[pass]).filter(|view| {
+            next = within(target, dtype(pass), &shapes[pass]).filter(|view| {
                 let takes_turn = match &next {
                     Some(next) => stays(pass + 1) && is_same(view, next),
                     None => !stays(pass + 1),
                 };
                 is_free && takes_turn && !spoils_source(view)
             });
-            destinations.push(
-                next.clone().map_or_else(
-                    || Destination::Scratch(shapes[pass].clone()),
-                    Destination::Target,
-                ),
-            );
+            destinations.push(next.clone().map_or_else(
+                || Destination::Scratch(dtype(pass), shapes[pass].clone()),
+                Destination::Target,
+            ));
         }
         destinations.reverse();
 
         let (mut scratch_bytes, mut input_bytes) = (0, 0usize);
         for (pass, destination) in destinations.iter_mut().enumerate() {
-            let Destination::Scratch(shape) = destination else {
+            let Destination::Scratch(dtype, shape) = destination else {
                 input_bytes = 0;
                 continue;
             };

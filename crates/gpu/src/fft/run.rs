@@ -1,16 +1,16 @@
 //! Launches the passes of a plan.
 
-use std::borrow::Cow;
-
 use gridwave_hal::{Formula, Result, Sink};
 use smallvec::SmallVec;
 
-use super::Plan;
+use super::chain::Chain;
 use super::ends::{Arrays, Ends};
 use super::general::General;
 use super::kernel::{PassKernel, Schedule};
-use super::recipe::{Pass, Reach, Step};
+use super::leg::{Bound, Leg};
+use super::recipe::{Reach, Step};
 use super::route::{Destination, Route};
+use super::{Plan, cluster};
 use crate::Gpu;
 use crate::compact::in_compact_pieces;
 use crate::hooks::{Cuts, in_pieces, is_too_wide};
@@ -29,7 +29,8 @@ pub fn run(
     scale: f64,
     sink: &Sink,
 ) -> Result<()> {
-    let route = Route::new(plan, source, response, sink);
+    let legs = &cluster::legs(gpu.capabilities(), &plan.passes, &source.shape);
+    let route = Route::new(legs, source, response, sink);
     let bytes = |formula: &Formula| {
         formula.shape.iter().fold(formula.dtype().size(), |bytes, &n| bytes.saturating_mul(n))
     };
@@ -51,79 +52,92 @@ pub fn run(
             let cuts = Cuts::along(axis, start..length.min(start + step));
             let (source, sink) = (cuts.formula(source), cuts.sink(sink));
             let response = response.map(|response| cuts.formula(response));
-            let route = Route::new(plan, &source, response.as_deref(), &sink);
-            follow(gpu, plan, route, &source, response.as_deref(), scale, &sink)
+            let route = Route::new(legs, &source, response.as_deref(), &sink);
+            launch_all(
+                gpu,
+                plan,
+                &bind(gpu, legs, route, &source, response.as_deref(), scale, &sink)?,
+            )
         });
     }
-    follow(gpu, plan, route, source, response, scale, sink)
+    launch_all(gpu, plan, &bind(gpu, legs, route, source, response, scale, sink)?)
 }
 
-fn follow(
+/// Gives each of the `legs` its arrays along the `route`.
+fn bind<'a>(
     gpu: &Gpu,
-    plan: &Plan,
+    legs: &'a [Leg<'_>],
     route: Route,
     source: &Formula,
-    response: Option<&Formula>,
+    response: Option<&'a Formula>,
     scale: f64,
     sink: &Sink,
-) -> Result<()> {
-    let mut input = Cow::Borrowed(source);
-    for (pass, destination) in plan.passes.iter().zip(route.destinations) {
+) -> Result<Vec<Bound<'a>>> {
+    let (mut bound, mut source) = (Vec::new(), source.clone());
+    for (passes, destination) in legs.iter().zip(route.destinations) {
         let output = match destination {
-            Destination::Input => input.as_array().expect("an earlier pass wrote it"),
-            Destination::Scratch(shape) => {
-                gpu.scratch(pass.geometry.precision.complex(), &shape)?
-            }
+            Destination::Input => source.as_array().expect("an earlier pass wrote it"),
+            Destination::Scratch(dtype, shape) => gpu.scratch(dtype, &shape)?,
             Destination::Target(view) => view,
         };
-        launch(gpu, plan, pass, &input, response, 1.0, &Sink::array(output.clone()))?;
-        input = Cow::Owned(Formula::array(output));
+        let source = std::mem::replace(&mut source, Formula::array(output.clone()));
+        bound.push(Bound { passes, source, response, scale: 1.0, sink: Sink::array(output) });
     }
-    launch(gpu, plan, &plan.passes[plan.passes.len() - 1], &input, response, scale, sink)
+    bound.push(Bound {
+        passes: &legs[legs.len() - 1],
+        source,
+        response,
+        scale,
+        sink: sink.clone(),
+    });
+    Ok(bound)
 }
 
-fn launch(
-    gpu: &Gpu,
-    plan: &Plan,
-    pass: &Pass,
-    source: &Formula,
-    response: Option<&Formula>,
-    scale: f64,
-    sink: &Sink,
-) -> Result<()> {
-    let response = response.filter(|_| pass.responds());
-    let is_batch = |axis: usize| pass.is_batch(axis);
+fn launch_all(gpu: &Gpu, plan: &Plan, mut legs: &[Bound<'_>]) -> Result<()> {
+    while let [first, ..] = legs {
+        let chain = Chain::starting(gpu.capabilities(), legs);
+        match &chain {
+            Some(chain) => chain.launch(gpu, &plan.tables, legs)?,
+            None if first.passes.len() > 1 => cluster::launch(gpu, &plan.tables, first)?,
+            None => launch(gpu, plan, first)?,
+        }
+        legs = &legs[chain.map_or(1, |chain| chain.legs())..];
+    }
+    Ok(())
+}
+
+/// Runs a `leg` of one pass.
+fn launch(gpu: &Gpu, plan: &Plan, leg: &Bound<'_>) -> Result<()> {
+    let Bound { passes, ref source, scale, ref sink, .. } = *leg;
+    let response = leg.response.filter(|_| passes[0].responds());
+    let is_batch = |axis: usize| passes[0].is_batch(axis);
     let given: SmallVec<[_; 2]> = [source].into_iter().chain(response).collect();
     if is_too_wide(gpu.capabilities(), &given, Some(sink), &is_batch) {
         let again = |given: &[Formula], sink: &Sink| {
-            launch(gpu, plan, pass, &given[0], given.get(1), scale, sink)
+            let (source, sink) = (given[0].clone(), sink.clone());
+            launch(gpu, plan, &Bound { passes, source, response: given.get(1), scale, sink })
         };
         if let Some(done) = in_compact_pieces(gpu, &given, sink, &is_batch, &again) {
             return done;
         }
     }
 
-    let (input, source) = match source.as_array().and_then(|view| pass.paired(&pass.input, &view)) {
-        Some((port, pairs)) => (Cow::Owned(port), Cow::Owned(Formula::array(pairs))),
-        None => (Cow::Borrowed(&pass.input), Cow::Borrowed(source)),
-    };
-    let (output, sink) = match pass.paired_output(sink) {
-        Some((port, pairs)) => (Cow::Owned(port), Cow::Owned(Sink::array(pairs))),
-        None => (Cow::Borrowed(&pass.output), Cow::Borrowed(sink)),
-    };
-    let formulas: SmallVec<[_; 2]> = [&*source].into_iter().chain(response).collect();
-
+    let (passes, source, sink) = leg.paired();
+    let (pass, formulas) =
+        (&passes[0], SmallVec::<[_; 2]>::from_iter([&source].into_iter().chain(response)));
     in_pieces(gpu.capabilities(), &formulas, Some(&sink), is_batch, |cuts| {
         let (source, sink) = (cuts.formula(&source), cuts.sink(&sink));
         let response = response.map(|response| cuts.formula(response));
         let mut arguments = gpu.arguments();
         let tables = arguments.read(&plan.tables, pass.geometry.precision);
         let arrays = Arrays {
-            ports: [&input, &output],
-            source: &source,
+            ports: [&pass.input, &pass.output],
+            shape: &source.shape,
+            source: Some(&source),
             response: response.as_deref(),
             scale,
-            sink: &sink,
+            sink: Some(&sink),
+            streams: [false; 2],
         };
         let (ends, lines) = Ends::bind(&mut arguments, pass, tables, arrays);
         if pass.reach == Reach::General {

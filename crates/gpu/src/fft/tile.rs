@@ -69,6 +69,11 @@ impl<'a> Tile<'a> {
         }
     }
 
+    /// The tile, with `memory` for its exchanges, which threads may still be reading if it `is_read`.
+    pub fn exchanging_in(self, memory: Memory<Complex>, is_read: bool) -> Self {
+        Self { wholes: memory, is_read, ..self }
+    }
+
     /// Replaces each element by a function of its coordinates and its value.
     pub fn map(&mut self, function: impl Fn(&[Int], Complex) -> Complex) {
         for group in &mut self.groups {

@@ -12,7 +12,7 @@ pub fn register_type(dtype: DType) -> Type {
         DType::Bool | DType::U8 | DType::I16 | DType::U16 | DType::I32 => Type::I32,
         // These are held as their bits.
         DType::F16 | DType::BF16 => Type::I32,
-        DType::U32 => Type::U32,
+        DType::U32 | DType::ComplexF16 | DType::ComplexBF16 => Type::U32,
         DType::I64 => Type::I64,
         DType::F32 | DType::ComplexF32 => Type::F32,
         DType::F64 | DType::ComplexF64 => Type::F64,

@@ -1,8 +1,9 @@
-//! Conversions between `f32` and the bits of the real types of 16 bits.
+//! Conversions between `f32` and the bits of the types that are stored in halves.
 
 use gridwave_hal::DType;
 
-use crate::builder::{Int, Real, Type, capabilities, select};
+use super::Datum;
+use crate::builder::{Complex, Int, Real, Type, capabilities, select};
 use crate::exact::word;
 
 /// What the exponent of an `f16` gains in the place of that of an `f32`.
@@ -11,7 +12,26 @@ const BIAS: u32 = (127 - 15) << 23;
 const UNIT: f64 = 1.0 / (1 << 24) as f64;
 const LEAST_NORMAL: u32 = BIAS + (1 << 23);
 
-pub fn widened(bits: Int, dtype: DType) -> Real {
+pub fn widened(bits: Int, dtype: DType) -> Datum {
+    if dtype.part() == dtype {
+        return widened_part(bits, dtype).into();
+    }
+    let [re, im] = [bits & word(0xffff), bits >> 16].map(|part| widened_part(part, dtype.part()));
+    Complex::new(re, im).into()
+}
+
+pub fn narrowed(value: Datum, dtype: DType) -> Int {
+    let Complex { re, im } = value.complex();
+    let is_real = dtype.part() == dtype;
+    let bits = match dtype.part() {
+        DType::F16 if capabilities().packs_halves() => re.halves_with(im),
+        part if is_real => narrowed_part(re, part),
+        part => narrowed_part(re, part) | narrowed_part(im, part) << 16,
+    };
+    if is_real { bits.cast(Type::I32) } else { bits }
+}
+
+fn widened_part(bits: Int, dtype: DType) -> Real {
     let bits = bits.cast(Type::U32);
     if dtype == DType::BF16 {
         return Real::from_bits(bits << 16);
@@ -25,7 +45,7 @@ pub fn widened(bits: Int, dtype: DType) -> Real {
 }
 
 /// The bits of the nearest half, and of the even one of two.
-pub fn narrowed(value: Real, dtype: DType) -> Int {
+fn narrowed_part(value: Real, dtype: DType) -> Int {
     let rounded = |bits: Int, dropped: usize| {
         (bits + word((1 << (dropped - 1)) - 1) + (bits >> dropped & word(1))) >> dropped
     };
@@ -37,5 +57,5 @@ pub fn narrowed(value: Real, dtype: DType) -> Int {
         let normal = rounded(size - word(BIAS), 13).min(word(0x7c00));
         select(size.lt(word(LEAST_NORMAL)), subnormal, normal)
     };
-    (select(value.is_nan(), word(0x7fff), size) | (value.bits() >> 31) << 15).cast(Type::I32)
+    select(value.is_nan(), word(0x7fff), size) | (value.bits() >> 31) << 15
 }

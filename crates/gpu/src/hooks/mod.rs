@@ -131,12 +131,8 @@ impl Hook {
                 Op::Binary(op, a, b) => results[a].binary(op, results[b]),
                 Op::Select(condition, a, b) => results[condition].select(results[a], results[b]),
                 Op::Cast(a) => match (self.program[a].dtype, node.dtype) {
-                    (DType::F32, to) if to.is_half() => {
-                        half::narrowed(results[a].real(), to).into()
-                    }
-                    (from, DType::F32) if from.is_half() => {
-                        half::widened(results[a].int(), from).into()
-                    }
+                    (_, to) if to.is_half() => half::narrowed(results[a], to).into(),
+                    (from, _) if from.is_half() => half::widened(results[a].int(), from),
                     (_, to) => results[a].cast(to),
                 },
             });

@@ -105,7 +105,11 @@ fn line(module: &Module, statement: &Statement) -> String {
             format!("{} = {};", place(space, index), whole(lanes))
         }
         Statement::AtomicAddVector(..) => unreachable!("WGSL has no atomics on vectors"),
-        Statement::Multiply(..) | Statement::WarpBarrier => {
+        Statement::Multiply(..)
+        | Statement::WarpBarrier
+        | Statement::Release(..)
+        | Statement::Send(..)
+        | Statement::ClusterBarrier => {
             unreachable!("only PTX has it")
         }
         Statement::If(condition, _) => format!("if ({}) {{", value(condition)),
@@ -133,7 +137,9 @@ fn expression(module: &Module, ty: Type, expression: Expression) -> String {
         Expression::Warp(Warp::Exchange(bits), a) => {
             format!("subgroupShuffleXor({}, {bits}u)", value(a))
         }
-        Expression::LoadRun(..) | Expression::Warp(..) => unreachable!("only PTX has it"),
+        Expression::LoadRun(..) | Expression::Acquire(..) | Expression::Warp(..) => {
+            unreachable!("only PTX has it")
+        }
         Expression::Swap(..) => unreachable!("it takes a statement of its own"),
         Expression::Atomic(op, space, index, a) => {
             let function = match op {

@@ -15,44 +15,61 @@ from gridwave._traced.framework import Array, Framework, Lengths, Spec, broadcas
 from gridwave._traced.linear import Linear, chain, resize, scale
 from gridwave._traced.operation import Operation
 from gridwave._transform import FROM_REAL, Planner, Request, check_real, resolve
-from gridwave._types import COMPLEX, COMPLEX_OF, KIND, PRECISION
+from gridwave._types import COMPLEX, COMPLEX_OF, KIND, PRECISION, STORED, computed_in, stored_as
 
 _TO_REAL = ("irfftn", "hfftn")
 _INVERSE = {"fftn": "ifftn", "rfftn": "irfftn", "hfftn": "ihfftn"}
+_INVERSE |= {"dctn": "idctn", "dstn": "idstn"}
 _INVERSE |= {inverse: function for function, inverse in _INVERSE.items()}
 _OTHER_NORM = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Fft(Operation):
-    """One of NumPy's functions, with its `lengths` on negative `axes`."""
+    """An FFT, or a cosine or sine transform, with its `lengths` on negative `axes`."""
 
     function: str
     axes: tuple[int, ...]
     norm: str = "backward"
+    #: The type of the result, if that is a half.
+    stored: str | None = None
+
+    def computed(self, dtype: str) -> str:
+        """The type in which the result for an input of `dtype` is computed."""
+        real = PRECISION[computed_in(dtype)]
+        if "/" in self.function:
+            return computed_in(dtype)
+        return real if self.function in _TO_REAL else COMPLEX_OF[real]
 
     def result(self, *inputs: Spec) -> Spec:
-        shape, real = list(inputs[0].shape), PRECISION[inputs[0].dtype]
+        shape = list(inputs[0].shape)
         for axis, length in zip(self.axes, self.lengths, strict=True):
             shape[axis] = length
         if self.function in FROM_REAL:
             shape[self.axes[-1]] = self.lengths[-1] // 2 + 1
-        return Spec(tuple(shape), real if self.function in _TO_REAL else COMPLEX_OF[real])
+        return Spec(tuple(shape), self.stored or self.computed(inputs[0].dtype))
 
     def cores(self, *inputs: Spec) -> tuple[Sequence[int], int]:
         core = -min(self.axes, default=0)
         return [core], core
 
     def routine(self, dtype: str) -> Routine:
-        return Routine.fft(self.function, (self.lengths, self.axes, self.norm, None))
+        return Routine.fft(self.function, (self.lengths, self.axes, self.norm, None), self.stored)
 
     def run_directly(self, library: Any, first: Array, *others: Array) -> Array | None:
+        if self.stored is not None:
+            return None
         return _core.fft_directly(self.function, library, first, self.lengths, self.axes, self.norm)
 
     def adjoint(self, fw: Framework, cotangent: Array, *others: Array) -> Array:
-        inverse = self.but(function=_INVERSE[self.function], norm=_OTHER_NORM[self.norm])
+        function, *variant = self.function.split("/")
+        # The weights at the edges of a cosine transform change sides.
+        variant[1:] = [str(2 - int(power)) for power in variant[1:]]
+        function = "/".join([_INVERSE[function], *variant])
+        inverse = self.but(function=function, norm=_OTHER_NORM[self.norm], stored=None)
         if self.function not in (*FROM_REAL, *_TO_REAL):
             return fw.bind(inverse, cotangent)
+        cotangent = _widened(fw, cotangent)
         # Most bins of a half spectrum also stand for their opposites.
         length, real = self.lengths[-1], PRECISION[fw.dtype(cotangent)]
         bins = fw.along(fw.arange(length // 2 + 1, "int32"), self.axes[-1])
@@ -108,12 +125,17 @@ class Filter(Operation):
             spectrum = spectrum * (fw.conj(other) if self.conjugates else other)
         crop = resize(fw, self.axes, self.lengths, [data.shape[axis] for axis in self.axes])
         first = [Linear(fw.conj, fw.conj)] * self.conjugates
-        return chain(*first, scale(fw, spectrum), back.linear(fw), crop)
+        narrow = Linear(lambda own: fw.cast(own, fw.dtype(data)), lambda own: _widened(fw, own))
+        return chain(*first, scale(fw, spectrum), back.linear(fw), crop, narrow)
 
     def halves(self, dtype: str, norm: str = "backward") -> tuple[Fft, Fft]:
-        function = "fftn" if KIND[dtype] == COMPLEX else "rfftn"
+        function = "fftn" if KIND[computed_in(dtype)] == COMPLEX else "rfftn"
         there = Fft(function=function, axes=self.axes, lengths=self.lengths, norm=norm)
         return there, there.but(function=_INVERSE[function])
+
+
+def _widened(fw: Framework, array: Array) -> Array:
+    return fw.cast(array, computed_in(fw.dtype(array)))
 
 
 def _filtered(fw: Framework, operation: Filter, data: Array, factors: Sequence[Array]) -> Array:
@@ -135,6 +157,8 @@ def _described(fw: Framework, request: Request, shape: Lengths) -> tuple[Any, Le
         raise ValueError(
             f"the lengths are {lengths} on axes {axes}; list each axis once, with a length from 1"
         )
+    if request.function.removeprefix("i").startswith("dctn/1") and any(n < 2 for n in lengths):
+        raise ValueError(f"the lengths are {lengths}; a cosine transform of type 1 needs 2")
     if not axes and request.function in (*FROM_REAL, *_TO_REAL):
         raise ValueError("a real transform has no axis to halve; give one")
     return tuple(axis - len(shape) for axis in axes), tuple(lengths), norm
@@ -144,10 +168,13 @@ def transform(
     fw: Framework, x: Any, out: Any, options: Mapping[str, Any], callbacks: Mapping[str, Any]
 ) -> Array:
     options = dict(options)
-    due, data = options.pop("like", None), fw.take(x)
+    due, data = options.pop("like", None), fw.take(x, STORED)
+    given = fw.dtype(data)
     if due is not None:
-        dtype, shape = due
-        data = fw.exactly(x, dtype, "the input") if dtype in PRECISION else fw.cast(data, dtype)
+        given, shape = due
+        if computed_in(fw.dtype(data)) != (dtype := computed_in(given)):
+            is_inexact = dtype in PRECISION
+            data = fw.exactly(x, dtype, "the input") if is_inexact else fw.cast(data, dtype)
         if tuple(data.shape) != tuple(shape):
             raise ValueError(
                 f"the input is of shape {tuple(data.shape)} but the plan needs {tuple(shape)}; "
@@ -157,18 +184,26 @@ def transform(
     axes, lengths, norm = _described(fw, request, tuple(data.shape))
     is_filter, replays = request.function == "filter", {}
     if is_filter or request.load is not None or request.store is not None:
-        may_be_real = KIND[fw.dtype(data)] != COMPLEX or request.load is not None
+        dtype = computed_in(fw.dtype(data))
+        may_be_real = KIND[dtype] != COMPLEX or request.load is not None
         with StandIns(fw, data, axes[-1] if is_filter and axes and may_be_real else None) as call:
-            planner = Planner(call, call.like(data), lasts=False)
+            planner = Planner(call, call.like(data, dtype), lasts=False)
             plan = planner.plan(request)
         replays = {stage: Replay(fw, trace, call) for stage, trace in planner.traces.items()}
-        data = replays["load"](data, planner.loaded) if "load" in replays else data
-        data = fw.cast(data, planner.loaded)
-    else:
+        data = replays["load"](_widened(fw, data), planner.loaded) if "load" in replays else data
+        if "store" in replays or computed_in(fw.dtype(data)) != planner.loaded:
+            data = fw.cast(data, planner.loaded)
+    elif fw.dtype(data) not in STORED:
         data = fw.inexact(data)
+
+    def stored(dtype: str) -> str:
+        return dtype if "store" in replays else stored_as(dtype, given, fw.has_complex32)
+
     if not is_filter:
-        check_real(request.function, fw.dtype(data))
-        data = fw.bind(Fft(function=request.function, axes=axes, lengths=lengths, norm=norm), data)
+        check_real(request.function, computed_in(fw.dtype(data)))
+        operation = Fft(function=request.function, axes=axes, lengths=lengths, norm=norm)
+        dtype = stored(operation.computed(fw.dtype(data)))
+        data = fw.bind(operation.but(stored=dtype) if dtype in STORED else operation, data)
     elif (factors := replays["response"].factors()) is not None:
         data = _filtered(fw, Filter(axes=axes, lengths=lengths), data, factors)
     else:
@@ -176,6 +211,7 @@ def transform(
         spectrum = fw.bind(there, data)
         padded = fw.bind(back, replays["response"](spectrum, fw.dtype(spectrum)))
         data = resize(fw, axes, lengths, [data.shape[axis] for axis in axes]).forward(padded)
+    data = fw.cast(data, stored(computed_in(fw.dtype(data))))
     if request.keep is not None:
         kept = several(fw.length, "keep", request.keep, len(axes))
         whole = [data.shape[axis] for axis in axes]
@@ -219,7 +255,8 @@ def convolve(fw: Framework, a: Any, b: Any, mode: str, axes: Axes, correlates: b
     result = fw.bind(operation, data, fw.bind(operation.halves(dtype)[0], kernel))
     for axis, (start, count) in zip(own, kept, strict=True):
         result = fw.resized(result, axis, count, start)
-    return result
+    types = {dtype if is_plain(given) else fw.dtype(fw.take(given, STORED)) for given in (a, b)}
+    return fw.cast(result, types.pop()) if len(types) == 1 and types <= STORED.keys() else result
 
 
 def _check_convolution(mode: str, sizes: Sequence[tuple[int, int]]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,7 +16,7 @@ from gridwave._held import Held, Kept, Learnt
 from gridwave._libraries import NUMPY, PLAIN, library_of
 from gridwave._points import count_rows, is_tuple_form
 from gridwave._promotion import check_coercion
-from gridwave._types import COMPLEX, COMPLEX_OF, HALVES, KIND, PRECISION, WIDER
+from gridwave._types import COMPLEX, COMPLEX_OF, KIND, PRECISION, WIDER, computed_in
 
 if TYPE_CHECKING:
     from gridwave._traced.operation import Operation
@@ -53,6 +53,7 @@ class Framework(abc.ABC):
     widest_integer = "int64"
     #: Whether a compiled program holds a plan itself, and not its arrays.
     embeds_plans = False
+    has_complex32 = False
 
     @abc.abstractmethod
     def bind(self, operation: Operation, *inputs: Array) -> Array:
@@ -144,7 +145,8 @@ class Framework(abc.ABC):
 
     def fitted(self, cotangent: Array, spec: Spec) -> Array:
         """The adjoint of broadcasting an array, and of converting it."""
-        if KIND.get(spec.dtype) != COMPLEX and KIND.get(self.dtype(cotangent)) == COMPLEX:
+        kinds = [KIND.get(computed_in(dtype)) for dtype in (spec.dtype, self.dtype(cotangent))]
+        if kinds[0] != COMPLEX and kinds[1] == COMPLEX:
             cotangent = cotangent.real
         if (extra := cotangent.ndim - len(spec.shape)) > 0:
             cotangent = cotangent.sum(tuple(range(extra)))
@@ -159,10 +161,10 @@ class Framework(abc.ABC):
             array if tuple(array.shape) == spec.shape else self.xp.broadcast_to(array, spec.shape)
         )
 
-    def take(self, given: Any, keeps_halves: bool = False) -> Array:
-        """Any argument, as an array in one of Gridwave's types."""
+    def take(self, given: Any, keeps: Collection[str] = ()) -> Array:
+        """Any argument, as an array in one of Gridwave's types, or in one that the call `keeps`."""
         if isinstance(given, Learnt):
-            return self.take(given.given, keeps_halves)
+            return self.take(given.given, keeps)
         if isinstance(given, Kept):
             return self.from_kept(given)
         if not self.is_array(given):
@@ -174,7 +176,7 @@ class Framework(abc.ABC):
         name = self.dtype(given)
         if name not in KIND and name not in WIDER:
             raise TypeError(f"Gridwave lacks the type {name}; convert the array to another")
-        return self.cast(given, name if keeps_halves and name in HALVES else WIDER.get(name, name))
+        return self.cast(given, name if name in keeps else WIDER.get(name, name))
 
     def inexact(self, given: Any, real: str | None = None) -> Array:
         """A real or complex array. Plain data gets the precision `real`."""

@@ -18,7 +18,7 @@ from gridwave._traced.indexed import index_array
 from gridwave._traced.linear import Linear
 from gridwave._traced.operation import Operation
 from gridwave._traced.sides import Sides, of_plan
-from gridwave._types import INTEGER, KIND, computed_in
+from gridwave._types import HALVES, INTEGER, KIND, computed_in
 
 BINS, SOURCE, WEIGHTS = range(3)
 
@@ -95,7 +95,7 @@ def gather_add(
     is_reversed: bool = False,
 ) -> Array:
     """Along edges that are reversed, the source holds the bins."""
-    data = fw.take(source, keeps_halves=True)
+    data = fw.take(source, HALVES)
     if not data.ndim:
         raise ValueError("the source has no axes; insert one to gather along")
     if KIND[computed_in(fw.dtype(data))] <= INTEGER:
@@ -104,7 +104,7 @@ def gather_add(
     sides = of_plan(fw, indices) or Sides([index_array(fw, own) for own in given])
     inputs = [data]
     if weights is not None:
-        factors = fw.take(weights, keeps_halves=True)
+        factors = fw.take(weights, HALVES)
         if not is_plain(weights) and fw.dtype(factors) != dtype:
             factors = fw.exactly(factors, computed_in(dtype), "weights")
         # All three roles have one type, so wider weights widen the source.

@@ -13,7 +13,7 @@ from gridwave._traced.framework import Array, Framework, Lengths, Spec, broadcas
 from gridwave._traced.linear import Linear, chain, scale
 from gridwave._traced.operation import Operation
 from gridwave._traced.sides import Sides, of_plan
-from gridwave._types import INTEGER, KIND, NARROW, PRECISION, computed_in
+from gridwave._types import HALVES, INTEGER, KIND, NARROW, PRECISION, computed_in
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -128,7 +128,7 @@ def _operation(
 def scatter(
     fw: Framework, name: str, index: Any, values: Any, size: Any, into: Any, options: Sequence[Any]
 ) -> Array:
-    data, bins = fw.take(values, keeps_halves=True), None if into is None else fw.take(into)
+    data, bins = fw.take(values, HALVES), None if into is None else fw.take(into)
     operation, others, shape = _operation(fw, index, data.ndim, name, options)
     data, dtype = data if data.ndim else fw.xp.broadcast_to(data, shape), fw.dtype(data)
     if bins is not None:
@@ -173,7 +173,7 @@ def bincount(fw: Framework, index: Any, size: Any, options: Sequence[Any]) -> Ar
 
 
 def gather(fw: Framework, index: Any, source: Any, size: Any, options: Sequence[Any]) -> Array:
-    data = fw.take(source, keeps_halves=True)
+    data = fw.take(source, HALVES)
     if not data.ndim:
         raise ValueError("the source has no axes; insert one to gather along")
     operation, others, _ = _operation(fw, index, data.ndim, None, options)

@@ -8,7 +8,7 @@ array([2., 0.])
 `scipy.fft.set_global_backend(gw.compat.scipy_fft)` also needs
 `scipy.fft.register_backend("scipy")`, as without it nothing is there to hand back to.
 
-SciPy itself does the cosine, sine and Hankel transforms, long double, and calls with a `plan`. It
+SciPy itself does the Hankel transforms, long double, and calls with a `plan`. It
 also raises the errors for bad arguments, if the array is on the host. `workers` and
 `scipy.fft.set_workers` limit the threads; without them, all are used.
 """
@@ -16,16 +16,15 @@ also raises the errors for bad arguments, if the array is on the host. `workers`
 from __future__ import annotations
 
 import contextlib
-import os
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 from gridwave._arguments import Axes, integer
 from gridwave._libraries import NUMPY, library_of
-from gridwave._process import limit_threads
-from gridwave._transform import apply
-from gridwave._types import AnyArray
+from gridwave._process import limit_workers
+from gridwave._transform import apply, variant
+from gridwave._types import STORED, AnyArray
 
 __all__: list[str] = []
 __ua_domain__ = "numpy.scipy.fft"
@@ -52,8 +51,7 @@ _default_workers()
 def _threads(workers: int | None) -> contextlib.AbstractContextManager[None]:
     if workers is None and (workers := _default_workers()) is None:
         return contextlib.nullcontext()
-    threads = integer("workers", workers)
-    return limit_threads(threads if threads >= 0 else threads + 1 + (os.cpu_count() or 1))
+    return limit_workers(workers)
 
 
 def _many(
@@ -70,8 +68,12 @@ def _many(
 ) -> AnyArray:
     if plan is not None:
         return NotImplemented
+    # SciPy's results for half precision are single.
+    is_half = str(getattr(x, "dtype", "")).removeprefix("torch.") in STORED
     with _threads(workers):
-        return apply(function, x, s, axes, norm)
+        return apply(
+            function, x, s, axes, norm, store=(lambda value, _: value) if is_half else None
+        )
 
 
 def _two(
@@ -80,18 +82,54 @@ def _two(
     return _many(function, x, s, axes, *rest, **named)
 
 
+def _lengths(n: Any) -> tuple[Any] | None:
+    if n is not None and integer("n", n) < 0:
+        raise ValueError(f"n is {n}; use a positive length")
+    return None if n is None else (n,)
+
+
 def _one(
     function: str, /, x: AnyArray, n: Any = None, axis: int = -1, *rest: Any, **named: Any
 ) -> AnyArray:
-    if n is not None and integer("n", n) < 0:
-        raise ValueError(f"n is {n}; use a positive length")
-    return _many(function, x, None if n is None else (n,), (axis,), *rest, **named)
+    return _many(function, x, _lengths(n), (axis,), *rest, **named)
+
+
+def _many_real(
+    function: str,
+    /,
+    x: AnyArray,
+    type: int = 2,
+    s: Any = None,
+    axes: Axes = None,
+    norm: str | None = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    orthogonalize: bool | None = None,
+) -> AnyArray:
+    return _many(variant(function, type, norm, orthogonalize), x, s, axes, norm, False, workers)
+
+
+def _one_real(
+    function: str,
+    /,
+    x: AnyArray,
+    type: int = 2,
+    n: Any = None,
+    axis: int = -1,
+    *rest: Any,
+    **named: Any,
+) -> AnyArray:
+    return _many_real(function, x, type, _lengths(n), (axis,), *rest, **named)
 
 
 _OFFERED: dict[str, Any] = {
     stem + ending: (form, f"{stem}n")
     for stem in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft")
     for ending, form in (("", _one), ("2", _two), ("n", _many))
+} | {
+    stem + ending: (form, f"{stem}n")
+    for stem in ("dct", "idct", "dst", "idst")
+    for ending, form in (("", _one_real), ("n", _many_real))
 }
 
 

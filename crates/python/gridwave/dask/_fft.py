@@ -12,7 +12,7 @@ import numpy as np
 from gridwave import fft
 from gridwave._arguments import Axes
 from gridwave._transform import Norm, Request, resolve
-from gridwave._types import AnyArray
+from gridwave._types import STORED, AnyArray
 from gridwave.dask import _worker
 from gridwave.dask._chunks import DaskArray, lazy
 
@@ -45,6 +45,7 @@ def _ready(function: str, x: DaskArray, pending: list[int], halved: int | None) 
 
 def _transform(function: str, array: AnyArray, s: Any, given: Axes, norm: Any) -> DaskArray:
     x = lazy(array)
+    x = x.astype(STORED[x.dtype.name]) if x.dtype.name in STORED else x
     if math.isnan(x.size):
         raise ValueError("the array's chunk sizes are unknown; call compute_chunk_sizes()")
     lengths, axes, norm = resolve(Request(function, s, given, norm), x.shape)

@@ -23,6 +23,7 @@ from gridwave._traced import ENTRIES
 from gridwave._traced.framework import Array, Framework
 from gridwave._traced.linear import added
 from gridwave._traced.operation import Operation, parse
+from gridwave._types import STORED
 from gridwave.torch import _solver
 
 NAME = "torch"
@@ -47,6 +48,7 @@ _FUNCTORCH = torch._C._functorch
 
 class Torch(Framework):
     xp = torch
+    has_complex32 = True
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
@@ -183,7 +185,7 @@ def _run(operation: Operation, *inputs: Array) -> Array:
         inputs = inputs[: -operation.sides]
     if (result := operation.run_directly(_LIBRARY, *inputs)) is not None:
         return result
-    with Call(inputs[0], keeps_halves=True) as own:
+    with Call(inputs[0], keeps=STORED) as own:
         taken = [own.take(array) for array in inputs]
         return own.give(operation.routine(taken[0].dtype).run(taken))
 

@@ -4,19 +4,22 @@ use std::sync::Arc;
 
 use gridwave::Result;
 use gridwave::dynamic::fft::{Call, Function, Plan, Stage};
-use gridwave::dynamic::{Tensor, Term, Values};
+use gridwave::dynamic::{DType, Tensor, Term, Values};
 use gridwave::fft::{FftOptions, Norm};
 
 use super::run::Work;
 
-pub fn transform(function: Function, options: FftOptions) -> Arc<Work> {
+/// The results may be `stored` in a half of their type.
+pub fn transform(function: Function, options: FftOptions, stored: Option<DType>) -> Arc<Work> {
     Arc::new(move |run| {
         let input = &run.inputs[0];
-        let into = |output: gridwave::dynamic::Destination<'_>| {
-            Call::new(function, input, &options)?.run_into(output)
+        let work = || {
+            let call = Call::new(function, input, &options)?;
+            let call = if let Some(dtype) = stored { call.storing(dtype)? } else { call };
+            let (dtype, shape) = call.output();
+            run.fill(&shape, dtype, |output| call.run_into(output))
         };
-        let new = || Plan::once(function, Values::Tensor(input), &options);
-        run.deliver(new, into).map_err(|error| error.during("fft"))
+        work().map_err(|error| error.during("fft"))
     })
 }
 
@@ -32,11 +35,12 @@ pub fn filter(axes: Vec<isize>, lengths: Vec<usize>, conjugates: bool) -> Arc<Wo
                 product.combine_named("multiply", &factor)
             })
         };
-        let (input, is_complex) = (widened(input, factors, &axes)?, input.dtype().is_complex());
+        let (input, is_complex) =
+            (widened(input, factors, &axes)?, input.dtype().widened().is_complex());
         // A spectrum that serves many responses is computed once.
         let is_padded =
             axes.iter().zip(&lengths).any(|(&axis, &length)| from_end(&input, axis) != length);
-        if is_complex
+        if input.dtype().is_complex()
             && !is_padded
             && input.may_repeat_elements()
             && input.shape() != run.inputs[0].shape()
@@ -58,8 +62,10 @@ pub fn filter(axes: Vec<isize>, lengths: Vec<usize>, conjugates: bool) -> Arc<Wo
         let plan = Plan::for_call(function, precision, input.shape(), input.device(), &options)?;
         let stage = Stage::Response(Norm::Backward);
         let site = plan.site(stage, precision.complex());
-        let (plan, input) =
-            (plan.with_callback(stage, &site, &respond(site.value())?)?, Values::Tensor(&input));
+        let plan =
+            plan.with_callback(stage, &site, &respond(site.value())?)?.storing(input.dtype())?;
+        let wide = input.dtype().is_half().then(|| input.term().cast(input.dtype().widened()));
+        let input = wide.as_ref().map_or(Values::Tensor(&input), Values::Term);
         run.deliver(|| plan.run(input), |output| plan.run_into(input, output))
     })
 }

@@ -44,8 +44,9 @@ pub struct Routine(Arc<Work>);
 #[pymethods]
 impl Routine {
     #[staticmethod]
-    fn fft(function: &str, options: crate::fft::Options) -> Result<Self> {
-        Ok(Self(fft::transform(crate::fft::function_named(function)?, options.build()?.0)))
+    fn fft(function: &str, options: crate::fft::Options, stored: Option<&str>) -> Result<Self> {
+        let stored = stored.map(crate::error::dtype_named).transpose()?;
+        Ok(Self(fft::transform(crate::fft::function_named(function)?, options.build()?.0, stored)))
     }
 
     #[staticmethod]

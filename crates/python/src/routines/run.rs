@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use gridwave::dynamic::types::{INEXACT, precision_among};
-use gridwave::dynamic::{Destination, Precision, Tensor};
+use gridwave::dynamic::{DType, Destination, Precision, Tensor};
 use gridwave::{Device, Queue, Result};
 
 pub type Work = dyn Fn(&Run<'_>) -> Result<Tensor> + Send + Sync;
@@ -29,7 +29,21 @@ impl<'a> Run<'a> {
 
     /// That of the first input.
     pub fn precision(&self) -> Result<Precision> {
-        precision_among(self.inputs[0].dtype(), INEXACT)
+        precision_among(self.inputs[0].dtype().widened(), INEXACT)
+    }
+
+    /// The result that `fill` writes all of.
+    pub fn fill(
+        &self,
+        shape: &[usize],
+        dtype: DType,
+        fill: impl FnOnce(Destination<'_>) -> Result<()>,
+    ) -> Result<Tensor> {
+        let Some(output) = self.output else {
+            return Tensor::written_by(fill, shape, dtype, self.inputs[0].device());
+        };
+        // SAFETY: The maker of this run vouches for it.
+        fill(unsafe { Destination::through(output.clone()) }).map(|()| output.clone())
     }
 
     /// The result of one of two ways to the same values.

@@ -16,26 +16,38 @@ use crate::options::FftOptions;
 pub struct Call<'a> {
     spec: FftSpec,
     input: &'a Tensor,
+    output: DType,
 }
 
 impl<'a> Call<'a> {
     /// NumPy's `function` of `input`, which is made complex if need be.
     pub fn new(function: Function, input: &'a Tensor, options: &FftOptions) -> Result<Self> {
-        let precision = precision_among(input.dtype(), INEXACT)?;
+        let dtype = input.dtype().widened();
+        let precision = precision_among(dtype, INEXACT)?;
         if matches!(function.kind(), FftKind::RealToComplex(_)) {
-            require_type(input.dtype(), &[precision.real()])?;
+            require_type(dtype, &[precision.real()])?;
         }
-        Ok(Self { spec: describe(function.kind(), precision, input.shape(), options)?, input })
+        let spec = describe(function, precision, input.shape(), options)?;
+        Ok(Self {
+            output: if function.takes_parts() { dtype } else { spec.output_dtype() },
+            spec,
+            input,
+        })
+    }
+
+    /// As [`Plan::storing`].
+    pub fn storing(self, output: DType) -> Result<Self> {
+        require_type(output.widened(), &[self.output]).map(|()| Self { output, ..self })
     }
 
     /// The type and the shape of the result.
     pub fn output(&self) -> (DType, Shape) {
-        (self.spec.output_dtype(), self.spec.output_shape())
+        (self.output, self.spec.output_shape())
     }
 
     /// Finds the plan, and runs it.
     pub fn run_into(self, output: Destination<'_>) -> Result<()> {
-        let Self { spec, input } = self;
+        let Self { spec, input, output: stored } = self;
         // An earlier call's steps spare this one the making of a plan.
         let Tensor { device, view } = input;
         if view.layout.shape == spec.shape
@@ -49,10 +61,13 @@ impl<'a> Call<'a> {
         {
             return steps.run_into(device, input, output);
         }
-        let plan = Plan::cropping(spec, input.shape(), input.device())?;
+        let (plan, dtype) =
+            (Plan::cropping(spec, input.shape(), input.device())?, input.dtype().widened());
+        let plan = if dtype.is_complex() { plan.of_parts() } else { plan }.storing(stored)?;
         match input.dtype() == plan.input_dtype() {
             true => plan.run_into(Values::Tensor(input), output),
-            false => plan.run_into(Values::Term(&input.term().to_complex()), output),
+            false => plan
+                .run_into(Values::Term(&input.term().cast(dtype).cast(plan.input_dtype())), output),
         }
     }
 }

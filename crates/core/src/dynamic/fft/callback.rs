@@ -4,7 +4,7 @@ use gridwave_hal::fft::FftKind;
 use gridwave_hal::{DType, Formula};
 
 use super::plan::Plan;
-use super::spec::transform_size;
+use super::spec::{period, transform_size};
 use super::symmetry::has_real_result;
 use crate::Result;
 use crate::dynamic::ends::require_fit;
@@ -40,7 +40,10 @@ impl Plan {
             ),
         };
         for axis in &spec.axes {
-            site.axes[axis.axis].1 = axis.length;
+            site.axes[axis.axis].1 = period(spec.kind, axis.length);
+            if let FftKind::Trigonometric(_) = spec.kind {
+                site.axes[axis.axis].0 = Numbering::Halved;
+            }
         }
         if let Some(axis) = spec.halved_axis().filter(|_| is_spectrum) {
             site.axes[axis.axis].0 = Numbering::Halved;

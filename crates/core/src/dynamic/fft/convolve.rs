@@ -3,8 +3,12 @@
 use std::ops::Range;
 
 use gridwave_hal::fft::{FftAxis, FftSpec, Window, next_smooth};
-use gridwave_hal::{Formula, Precision, Shape, UnaryOp};
+use gridwave_hal::{
+    DType, Formula, Layout, MAX_RANK, Op, Precision, Shape, Sink, UnaryOp, View, element_count,
+    unravel,
+};
 
+use super::blocks::{self, Extent, Run};
 use super::plan::Plan;
 use super::spec::{filter_kind, halves_of_filter, transform_size};
 use crate::dynamic::tensor::Tensor;
@@ -12,7 +16,7 @@ use crate::dynamic::term::{Source, Term};
 use crate::dynamic::types::{INEXACT, precision_among, require_type};
 use crate::error::{during, invalid, require};
 use crate::options::ConvolveMode;
-use crate::shape::{Axes, broadcast_shapes, stretched, stretched_formula};
+use crate::shape::{Axes, broadcast_shapes, checked_len, stretched, stretched_formula};
 use crate::{Device, Result};
 
 /// As [`crate::fft::convolve`].
@@ -22,14 +26,15 @@ pub fn convolve(a: &Term, b: &Term, axes: Option<&[isize]>, mode: ConvolveMode) 
 
 /// As [`crate::fft::correlate`].
 pub fn correlate(a: &Term, b: &Term, axes: Option<&[isize]>, mode: ConvolveMode) -> Result<Tensor> {
-    let b = &b.unary(UnaryOp::Conj);
-    during("fft.correlate", || Inputs::new(a, b, axes)?.with_second_reversed().convolve(mode))
+    during("fft.correlate", || Inputs::new(a, b, axes)?.with_second_mirrored().convolve(mode))
 }
 
 /// Two formulas of one rank on one device, neither of them empty on `axes`.
 struct Inputs {
     device: Device,
     precision: Precision,
+    /// The type of the result, which is a half if both inputs are.
+    stored: DType,
     a: Formula,
     b: Formula,
     axes: Axes,
@@ -37,8 +42,13 @@ struct Inputs {
 
 impl Inputs {
     fn new(a: &Term, b: &Term, axes: Option<&[isize]>) -> Result<Self> {
-        let precision = precision_among(a.dtype(), INEXACT)?;
-        require_type(b.dtype(), &[a.dtype()])?;
+        let dtype = a.dtype().widened();
+        let (precision, stored) = (
+            precision_among(dtype, INEXACT)?,
+            if a.dtype() == b.dtype() { a.dtype() } else { dtype },
+        );
+        require_type(b.dtype().widened(), &[dtype])?;
+        let (a, b) = (a.cast(dtype), b.cast(dtype));
         let (Source { device, formula: a }, second) = (a.to_source()?, b.to_source()?);
         device.require_same("the first input is", &second.device, "the second is")?;
         let b = second.formula;
@@ -54,10 +64,14 @@ impl Inputs {
             a.shape,
             b.shape
         );
-        Ok(Self { device, precision, a, b, axes })
+        Ok(Self { device, precision, stored, a, b, axes })
     }
 
-    fn with_second_reversed(mut self) -> Self {
+    /// Reverses and conjugates it.
+    fn with_second_mirrored(mut self) -> Self {
+        if self.b.dtype().is_complex() {
+            self.b.push(Op::Unary(UnaryOp::Conj, self.b.result()), self.b.dtype());
+        }
         for operand in &mut self.b.operands {
             for &axis in &self.axes {
                 let length = self.b.shape[axis];
@@ -79,37 +93,124 @@ impl Inputs {
             )
         })?;
         let kept: Vec<_> = self.axes.iter().map(|&axis| self.kept(axis, mode)).collect();
-        // Convolution commutes, and the spectrum that is stored should be that of the fewer items.
-        if batch_of_b.iter().product::<usize>() > batch_of_a.iter().product() {
+        self.axes.iter().zip(&kept).for_each(|(&axis, kept)| shape[axis] = kept.len());
+        // Convolution commutes, and the spectrum that is stored should be the smaller.
+        let size = |batch: &Shape, input: &Formula| {
+            (batch.iter().product::<usize>(), element_count(&input.shape))
+        };
+        if size(&batch_of_b, &self.b) > size(&batch_of_a, &self.a) {
             std::mem::swap(&mut self.a, &mut self.b);
         }
-        for &axis in &self.axes {
-            shape[axis] = self.a.shape[axis];
-        }
+        let extent = |(&axis, kept): (&usize, _)| Extent {
+            data: self.a.shape[axis],
+            kernel: self.b.shape[axis],
+            kept,
+        };
+        let extents = Vec::from_iter(self.axes.iter().zip(kept).map(extent));
+        let in_blocks = blocks::lengths(&extents, checked_len(&shape)?)
+            .filter(|_| shape.len() + extents.len() <= MAX_RANK);
+        let (lengths, runs): (Vec<_>, Vec<_>) = match in_blocks {
+            Some(lengths) => extents
+                .iter()
+                .zip(lengths)
+                .map(|(extent, length)| (length, extent.runs(length)))
+                .unzip(),
+            None => extents
+                .iter()
+                .map(|extent| Ok((padded_length(extent)?, vec![extent.whole()])))
+                .collect::<Result<_>>()?,
+        };
 
-        let kind = filter_kind(self.a.dtype());
-        let axes = self.axes.iter().zip(kept).map(|(&axis, kept)| self.padded_axis(axis, kept));
-        let axes = axes.collect::<Result<_>>()?;
-        let mut spec =
-            FftSpec { kind, precision: self.precision, shape, axes, scale: 1.0, is_planned: false };
-        spec.scale = transform_size(&spec).recip();
-        self.filter(spec)
+        let target = self.device.allocate_for(&self.a, &shape, self.stored)?;
+        self.axes.iter().zip(&extents).for_each(|(&axis, extent)| shape[axis] = extent.data);
+        let (data, counts) =
+            (stretched_formula(self.a.clone(), &shape)?, Vec::from_iter(runs.iter().map(Vec::len)));
+        self.device.compiling_together(|| {
+            let factor = self.spectrum_of_kernel(&lengths)?;
+            (0..counts.iter().product()).try_for_each(|number| {
+                let runs = Vec::from_iter(
+                    runs.iter().zip(unravel(number, &counts)).map(|(runs, own)| &runs[own]),
+                );
+                self.filter(data.clone(), factor.clone(), target.clone(), &lengths, &runs)
+            })
+        })?;
+        Ok(Tensor { view: target, device: self.device })
     }
 
-    /// Filters the first input with the spectrum of the second.
-    fn filter(self, spec: FftSpec) -> Result<Tensor> {
-        let Self { device, a, b, .. } = self;
-        let (mut of_kernel, _) = halves_of_filter(&spec);
-        of_kernel.shape = b.shape.clone();
-        for axis in &mut of_kernel.axes {
-            axis.input = Window::leading(b.shape[axis.axis]);
+    /// The filter of an input of `shape` at these `lengths`, with the `windows` of each axis.
+    fn spec(
+        &self,
+        shape: &Shape,
+        lengths: &[usize],
+        windows: impl Fn(usize) -> [Window; 2],
+    ) -> FftSpec {
+        let axis = |(number, (&axis, &length))| {
+            let [input, output] = windows(number);
+            FftAxis { axis, length, input, output }
+        };
+        let (kind, axes) = (
+            filter_kind(self.a.dtype()),
+            self.axes.iter().zip(lengths).enumerate().map(axis).collect(),
+        );
+        let spec = FftSpec {
+            kind,
+            precision: self.precision,
+            shape: shape.clone(),
+            axes,
+            scale: 1.0,
+            is_planned: false,
+        };
+        FftSpec { scale: transform_size(&spec).recip(), ..spec }
+    }
+
+    fn spectrum_of_kernel(&self, lengths: &[usize]) -> Result<View> {
+        let shape = &self.b.shape;
+        let (spec, _) = halves_of_filter(
+            &self.spec(shape, lengths, |number| [Window::leading(shape[self.axes[number]]); 2]),
+        );
+        Plan::from_spec(spec, &self.device)?.run_formula(self.b.clone())
+    }
+
+    /// Filters one of the `runs` on each axis of the `data`, into their part of the `target`.
+    fn filter(
+        &self,
+        mut data: Formula,
+        mut factor: View,
+        mut target: View,
+        lengths: &[usize],
+        runs: &[&Run],
+    ) -> Result<()> {
+        let mut counted = 0;
+        for (axis, run) in self.axes.iter().zip(runs) {
+            // The blocks are a further axis of the batch, in front of the convolved ones.
+            let (axis, place) =
+                (axis + counted, self.axes.iter().min().map_or(0, |first| first + counted));
+            let cut = |layout: &mut Layout, start, len| {
+                let step = run.output.len as isize * layout.strides[axis];
+                layout.slice(axis, start, len, 1);
+                if run.count > 1 {
+                    layout.insert_axis(place, run.count, step);
+                }
+            };
+            data.operands
+                .iter_mut()
+                .for_each(|operand| cut(&mut operand.layout, run.starts[0], run.input.len));
+            cut(&mut target.layout, run.starts[1], run.output.len);
+            data.shape[axis] = run.input.len;
+            if run.count > 1 {
+                data.shape.insert(place, run.count);
+                factor.layout.insert_axis(place, 1, 0);
+                counted += 1;
+            }
         }
-        let mut filter = Plan::from_spec(spec, &device)?;
-        let mut factor = Plan::from_spec(of_kernel, &device)?.run_formula(b)?;
-        let spectrum_shape = filter.spec.spectrum_shape();
+        let mut spec =
+            self.spec(&data.shape, lengths, |number| [runs[number].input, runs[number].output]);
+        spec.axes.iter_mut().for_each(|along| along.axis += counted);
+        let spectrum_shape = spec.spectrum_shape();
+        let mut filter = Plan::from_spec(spec, &self.device)?;
         factor.layout = stretched(&factor.layout, &spectrum_shape)?;
         filter.set_response(Formula::identity(&spectrum_shape, factor.dtype).times(factor));
-        Ok(Tensor { view: filter.run_formula(stretched_formula(a, &filter.spec.shape)?)?, device })
+        filter.execute(data, Sink::storing(target))
     }
 
     /// The entries of the full convolution along `axis` that `mode` keeps.
@@ -120,20 +221,6 @@ impl Inputs {
             ConvolveMode::Same => (m - 1) / 2..(m - 1) / 2 + n,
             ConvolveMode::Valid => n.min(m) - 1..n.max(m),
         }
-    }
-
-    /// The shortest fast circular convolution in which nothing wraps onto the `kept` entries.
-    fn padded_axis(&self, axis: usize, kept: Range<usize>) -> Result<FftAxis> {
-        let (n, m) = (self.a.shape[axis], self.b.shape[axis]);
-        let least = kept.end.max(n + m - 1 - kept.start).max(n).max(m);
-        // An even length lets a real transform run as a complex one of half the length.
-        let even = next_smooth(least.div_ceil(2), &[2, 3, 5]).and_then(|half| half.checked_mul(2));
-        let length = if least == 1 { Some(1) } else { even };
-        let length = length.ok_or_else(|| {
-            invalid!("the padded length for {n} and {m} entries overflows; use shorter inputs")
-        })?;
-        let output = Window { len: kept.len(), start: kept.start, rotation: 0 };
-        Ok(FftAxis { axis, length, input: Window::leading(n), output })
     }
 
     /// As in SciPy, an axis on which either input has one entry is left out of the comparison.
@@ -155,6 +242,17 @@ impl Inputs {
         self.axes.iter().for_each(|&axis| shape[axis] = 1);
         shape
     }
+}
+
+/// That of the shortest fast circular convolution in which nothing wraps onto the kept entries.
+fn padded_length(&Extent { data: n, kernel: m, ref kept }: &Extent) -> Result<usize> {
+    let least = kept.end.max(n + m - 1 - kept.start).max(n).max(m);
+    // An even length lets a real transform run as a complex one of half the length.
+    let even = next_smooth(least.div_ceil(2), &[2, 3, 5]).and_then(|half| half.checked_mul(2));
+    let length = if least == 1 { Some(1) } else { even };
+    length.ok_or_else(|| {
+        invalid!("the padded length for {n} and {m} entries overflows; use shorter inputs")
+    })
 }
 
 /// `formula` with axes of length 1 in front, up to `rank`.

@@ -1,5 +1,6 @@
 //! FFTs, filters and convolutions of any type.
 
+mod blocks;
 mod call;
 mod callback;
 mod convolve;

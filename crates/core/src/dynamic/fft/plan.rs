@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gridwave_hal::fft::{FftKind, FftSpec};
-use gridwave_hal::{DType, Direct, Formula, Operation, Precision, Region, Sink, View};
+use gridwave_hal::{DType, Direct, Formula, Op, Operation, Precision, Region, Sink, UnaryOp, View};
 
 use super::spec::{Function, describe, halves_of_filter};
 use crate::device::Planned;
@@ -39,7 +39,7 @@ impl Plan {
         device: &Device,
         options: &FftOptions,
     ) -> Result<Self> {
-        let spec = describe(function.kind(), precision, shape, options)?;
+        let spec = describe(function, precision, shape, options)?;
         Self::cropping(FftSpec { is_planned: true, ..spec }, shape, device)
     }
 
@@ -51,7 +51,7 @@ impl Plan {
         device: &Device,
         options: &FftOptions,
     ) -> Result<Self> {
-        Self::cropping(describe(function.kind(), precision, shape, options)?, shape, device)
+        Self::cropping(describe(function, precision, shape, options)?, shape, device)
     }
 
     /// The plan for `spec`, on an input of `shape`.
@@ -64,12 +64,35 @@ impl Plan {
         Ok(plan)
     }
 
+    /// A cosine or sine transform with no callbacks, for complex values. Any other plan stays as it is.
+    pub fn of_parts(mut self) -> Self {
+        if let FftKind::Trigonometric(_) = self.spec.kind {
+            let identity =
+                |shape: &[usize]| Formula::identity(shape, self.spec.precision.complex());
+            let (load, store) = (identity(self.input_shape()), identity(self.output_shape()));
+            self.ends = Ends::new(self.device(), load, store, Arc::default());
+        }
+        self
+    }
+
+    /// The plan that stores its results as `dtype`: their own type, or a half of it.
+    pub fn storing(mut self, dtype: DType) -> Result<Self> {
+        require_type(dtype.widened(), &[self.output_dtype()])?;
+        if dtype.is_half() {
+            (self.ends.store, self.ends.shortcuts) =
+                (self.ends.admit(self.ends.store.clone().cast(dtype))?, Arc::default());
+        }
+        Ok(self)
+    }
+
     /// Plans `function` for `input`, which is made complex if need be, and runs it.
     pub fn once(function: Function, input: Values<'_>, options: &FftOptions) -> Result<Tensor> {
         let precision = precision_among(input.dtype(), INEXACT)?;
-        let plan =
-            |shape: &[usize], device| Self::for_call(function, precision, shape, device, options);
-        let is_real = matches!(function.kind(), FftKind::RealToComplex(_));
+        let plan = |shape: &[usize], device: &Device| {
+            let plan = Self::for_call(function, precision, shape, device, options);
+            if input.dtype().is_complex() { plan.map(Self::of_parts) } else { plan }
+        };
+        let [is_real, _] = function.kind().real_ends();
         match input {
             _ if !is_real && !input.dtype().is_complex() => {
                 Self::once(function, Values::Term(&input.term().to_complex()), options)
@@ -77,7 +100,7 @@ impl Plan {
             Values::Tensor(tensor) => plan(tensor.shape(), tensor.device())?.run(input),
             Values::Term(term) => {
                 let Source { device, formula } = term.to_source()?;
-                let plan = Self::for_call(function, precision, &formula.shape, &device, options)?;
+                let plan = plan(&formula.shape, &device)?;
                 require_type(input.dtype(), &[plan.input_dtype()])?;
                 plan.run_formula(formula).map(|view| Tensor { view, device })
             }
@@ -200,7 +223,7 @@ impl Plan {
         self.ends.run_formula(input, &|source, sink| self.execute(source, sink))
     }
 
-    fn execute(&self, mut source: Formula, sink: Sink) -> Result<()> {
+    pub(super) fn execute(&self, mut source: Formula, sink: Sink) -> Result<()> {
         let is_filter = matches!(self.spec.kind, FftKind::Filter | FftKind::RealFilter);
         require!(is_filter == self.response.is_some(), "only a filter has a response");
         if source.shape != self.spec.shape {
@@ -213,6 +236,9 @@ impl Plan {
                 let callbacks = response.into_iter().chain([&sink.callback]);
                 device.map(&callbacks.fold(source, Formula::then), &sink.target)
             }
+            (Some(_), _) if source.dtype() != self.spec.input_dtype() => {
+                self.execute_parts(&source, sink)
+            }
             (_, Some(response)) if !device.can_bind(&[&source, response, &sink.callback]) => {
                 self.filter_in_two_steps(source, response, sink)
             }
@@ -223,6 +249,26 @@ impl Plan {
                 })
             }
         }
+    }
+
+    /// Transforms the real and the imaginary parts in turn.
+    fn execute_parts(&self, source: &Formula, sink: Sink) -> Result<()> {
+        let (device, Sink { callback, target }) = (self.device(), &sink);
+        let is_direct = callback.is_identity() && !source.reads(&target.buffer);
+        let results = if is_direct {
+            target.clone()
+        } else {
+            device.allocate_for(source, &callback.shape, source.dtype())?
+        };
+        for (number, op) in [UnaryOp::Re, UnaryOp::Im].into_iter().enumerate() {
+            let (mut part, mut own) = (source.clone(), results.as_parts());
+            part.push(Op::Unary(op, source.result()), own.dtype);
+            own.layout.shape.pop();
+            own.layout.strides.pop();
+            own.layout.offset += number as isize;
+            self.execute(part, Sink::array(own))?;
+        }
+        if is_direct { Ok(()) } else { device.map(&Formula::array(results).then(callback), target) }
     }
 
     /// Keeps the spectrum in an array, so that the response can be split like any other input.

@@ -1,11 +1,11 @@
 //! NumPy's meaning of each transform, stated as a backend's description of it.
 
-use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign, Window};
+use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign, Trigonometric, Window};
 use gridwave_hal::{DType, Precision};
 
 use crate::Result;
 use crate::error::require;
-use crate::options::FftOptions;
+use crate::options::{FftOptions, Norm, TransformType};
 use crate::shape::checked_len;
 
 const FFTN: FftKind = FftKind::Complex(Sign::Minus);
@@ -27,9 +27,33 @@ pub enum Function {
     Ihfftn,
     Filter,
     RealFilter,
+    /// A cosine or sine transform, or else its inverse.
+    Trigonometric {
+        kind: Trigonometric,
+        is_inverse: bool,
+    },
 }
 
 impl Function {
+    /// SciPy's `dctn`, `dstn`, `idctn` or `idstn`.
+    pub(crate) fn trigonometric(
+        is_sine: bool,
+        is_inverse: bool,
+        own: TransformType,
+        options: &FftOptions,
+    ) -> Self {
+        let edge_power = options.is_orthogonal.unwrap_or(options.norm == Norm::Ortho).into();
+        Self::Trigonometric {
+            kind: Trigonometric { is_sine, number: own as u8, edge_power },
+            is_inverse,
+        }
+    }
+
+    /// Whether a complex input is transformed as two real ones.
+    pub(super) fn takes_parts(self) -> bool {
+        matches!(self, Self::Trigonometric { .. })
+    }
+
     pub(super) fn kind(self) -> FftKind {
         match self {
             Self::Fftn => FFTN,
@@ -40,6 +64,9 @@ impl Function {
             Self::Ihfftn => IHFFTN,
             Self::Filter => FftKind::Filter,
             Self::RealFilter => FftKind::RealFilter,
+            Self::Trigonometric { kind, is_inverse } => {
+                FftKind::Trigonometric(if is_inverse { kind.inverse() } else { kind })
+            }
         }
     }
 }
@@ -52,15 +79,17 @@ pub(super) fn filter_kind(dtype: DType) -> FftKind {
 /// The transform of an input of `shape`. The spec's own shape is that of the input once cropped,
 /// and it has no axes if the options select none.
 pub(super) fn describe(
-    kind: FftKind,
+    function: Function,
     precision: Precision,
     shape: &[usize],
     options: &FftOptions,
 ) -> Result<FftSpec> {
     checked_len(shape)?;
-    let axes = options.resolve_axes(shape)?;
-    let is_complex = matches!(kind, FftKind::Complex(_) | FftKind::Filter);
-    require!(is_complex || !axes.is_empty(), "a real transform has no axis to halve; give one");
+    let (kind, axes) = (function.kind(), options.resolve_axes(shape)?);
+    require!(
+        !kind.is_halved() || !axes.is_empty(),
+        "a real transform has no axis to halve; give one"
+    );
 
     let mut spec = FftSpec {
         kind,
@@ -81,16 +110,22 @@ pub(super) fn describe(
         keep(&mut spec.axes, kept)?;
     }
     let (forward, inverse) = options.norm.factors(transform_size(&spec));
-    spec.scale = match kind {
-        FFTN | RFFTN | HFFTN => forward,
+    spec.scale = match function {
+        Function::Fftn | Function::Rfftn | Function::Hfftn => forward,
+        Function::Trigonometric { is_inverse: false, .. } => forward,
         _ => inverse,
     };
     Ok(spec)
 }
 
-/// The number of values in one transform of the batch.
+/// The number of values in one DFT of the batch.
 pub(super) fn transform_size(spec: &FftSpec) -> f64 {
-    spec.axes.iter().map(|axis| axis.length as f64).product()
+    spec.axes.iter().map(|axis| period(spec.kind, axis.length) as f64).product()
+}
+
+/// The length of the DFT that a transform of this `length` is.
+pub(super) fn period(kind: FftKind, length: usize) -> usize {
+    if let FftKind::Trigonometric(kind) = kind { kind.period(length) } else { length }
 }
 
 /// The forward and the inverse transform that a filter is made of.
@@ -148,6 +183,12 @@ fn describe_axis(
         }
         _ => {
             let length = length.unwrap_or(entries);
+            if let FftKind::Trigonometric(kind) = kind {
+                require!(
+                    kind.period(length) > 0,
+                    "axis {axis} has a length of 1, but a cosine transform of type 1 needs 2; use another type"
+                );
+            }
             (length, length, length)
         }
     };

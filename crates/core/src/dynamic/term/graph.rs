@@ -130,7 +130,7 @@ impl Term {
         let from = self.dtype();
         if from == dtype {
             self.clone()
-        } else if from.is_complex() && !dtype.is_complex() {
+        } else if from.is_complex() && !dtype.widened().is_complex() {
             let remedy = "take re(), im() or abs() first";
             let error = invalid!("a cast of {from} to {dtype} would drop a part; {remedy}");
             Self::invalid(error, dtype)

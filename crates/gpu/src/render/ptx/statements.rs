@@ -38,7 +38,9 @@ impl Writer<'_> {
             Statement::Assign(register, a) => {
                 self.assign(self.held(register), a.ty, self.operand(a))
             }
-            Statement::Store(space, index, ref lanes) => self.write("st", "", space, index, lanes),
+            Statement::Store(space, index, ref lanes) => {
+                self.write("st", self.cache_hint(space), space, index, lanes)
+            }
             Statement::AtomicAddVector(space, index, ref lanes) => {
                 self.write("red", ".add", space, index, lanes);
             }
@@ -63,6 +65,26 @@ impl Writer<'_> {
             Statement::BreakUnless(condition) => self.leave_unless(condition, self.repetition),
             Statement::Barrier => self.listing.effect(format_args!("bar.sync 0;")),
             Statement::WarpBarrier => self.listing.effect(format_args!("bar.warp.sync -1;")),
+            Statement::Release(space, index) => {
+                let (_, address) = self.address(space, index, 0);
+                self.listing.effect(format_args!("red.release.gpu.global.add.s32 {address}, 1;"));
+            }
+            Statement::Send(space, [rank, index], ref lanes) => {
+                let (base, offset) = self.base_and_offset(space, index);
+                // The base alone may lie outside shared memory, where it cannot be mapped.
+                let offset = Operand::Constant(Type::I32, offset);
+                let own = self.instruction(Type::I32, "add", "s32", &[base, offset]);
+                let rank = self.operand(rank);
+                let mapped =
+                    self.instruction(Type::U32, "mapa.shared::cluster", "u32", &[own, rank]);
+                let operands =
+                    Vec::from_iter(lanes.iter().map(|&lane| self.in_register(self.operand(lane))));
+                let (shape, list) = typed_list(lanes[0].ty, &operands);
+                self.listing.effect(format_args!("st.shared::cluster{shape} [{mapped}], {list};"));
+            }
+            Statement::ClusterBarrier => {
+                self.listing.effect(format_args!("barrier.cluster.arrive;\nbarrier.cluster.wait;"));
+            }
         }
     }
 
@@ -98,6 +120,14 @@ impl Writer<'_> {
                 self.load(space, index, self.module.element(space).lanes)
             }
             Expression::LoadRun(space, index, lanes) => self.load(space, index, lanes),
+            Expression::Acquire(space, index) => {
+                let (_, address) = self.address(space, index, 0);
+                self.listing.fresh(
+                    bank,
+                    format_args!("ld.acquire.gpu.global.s32"),
+                    format_args!("{address}"),
+                )
+            }
             Expression::Warp(op, a) => self.together(op, a),
             Expression::Lane(vector, lane) => match self.operand(vector) {
                 Operand::Register(bank, first) => Operand::Register(bank, first + lane),
@@ -144,12 +174,19 @@ impl Writer<'_> {
         let is_constant =
             matches!(space, Space::Binding(slot) if !self.module.globals[slot].writable);
         let (lanes, cache) = (self.vector(element.ty, lanes), if is_constant { ".nc" } else { "" });
+        let hint = self.cache_hint(space);
         for (number, packet) in lanes.chunks(PACKET_BYTES / element.ty.size()).enumerate() {
             let (space, address) = self.address(space, index, number * PACKET_BYTES);
             let (shape, list) = typed_list(element.ty, packet);
-            self.listing.effect(format_args!("ld.{space}{cache}{shape} {list}, {address};"));
+            self.listing.effect(format_args!("ld.{space}{hint}{cache}{shape} {list}, {address};"));
         }
         lanes[0]
+    }
+
+    fn cache_hint(&self, space: Space) -> &'static str {
+        let is_streamed =
+            matches!(space, Space::Binding(slot) if self.module.globals[slot].is_streamed);
+        if is_streamed { ".cs" } else { "" }
     }
 
     fn write(&mut self, code: &str, op: &str, space: Space, index: Value, lanes: &[Value]) {

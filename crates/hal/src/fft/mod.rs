@@ -1,10 +1,13 @@
 //! The description of an FFT, and the arithmetic that every backend's FFT needs.
 
+mod trigonometric;
+
 use std::f64::consts::FRAC_PI_2;
 use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
+pub use self::trigonometric::{Embedding, Run, Strand, Trigonometric, Weave};
 use crate::{DType, Precision, Shape};
 
 /// The sign of the exponent.
@@ -90,6 +93,25 @@ pub enum FftKind {
     Filter,
     /// `RealToComplex(Minus)`, the response on the half spectrum, then `ComplexToReal(Plus)`.
     RealFilter,
+    /// Real to real. Its windows are [`Window::leading`], and none of its axes is halved.
+    Trigonometric(Trigonometric),
+}
+
+impl FftKind {
+    /// Whether the values that it takes, and those that it gives, are real.
+    pub fn real_ends(self) -> [bool; 2] {
+        match self {
+            Self::Complex(_) | Self::Filter => [false, false],
+            Self::RealToComplex(_) => [true, false],
+            Self::ComplexToReal(_) => [false, true],
+            Self::RealFilter | Self::Trigonometric(_) => [true, true],
+        }
+    }
+
+    /// Whether its spectrum is half of a Hermitian one.
+    pub fn is_halved(self) -> bool {
+        matches!(self, Self::RealToComplex(_) | Self::ComplexToReal(_) | Self::RealFilter)
+    }
 }
 
 /// A transform along some axes of a batch.
@@ -112,18 +134,12 @@ pub struct FftSpec {
 impl FftSpec {
     /// The type of the source.
     pub fn input_dtype(&self) -> DType {
-        match self.kind {
-            FftKind::RealToComplex(_) | FftKind::RealFilter => self.precision.real(),
-            _ => self.precision.complex(),
-        }
+        if self.kind.real_ends()[0] { self.precision.real() } else { self.precision.complex() }
     }
 
     /// The type of the values that the sink receives.
     pub fn output_dtype(&self) -> DType {
-        match self.kind {
-            FftKind::ComplexToReal(_) | FftKind::RealFilter => self.precision.real(),
-            _ => self.precision.complex(),
-        }
+        if self.kind.real_ends()[1] { self.precision.real() } else { self.precision.complex() }
     }
 
     /// The sink's shape.
@@ -142,7 +158,7 @@ impl FftSpec {
 
     /// The axis on which one side is real and the other a half spectrum.
     pub fn halved_axis(&self) -> Option<&FftAxis> {
-        self.axes.last().filter(|_| !matches!(self.kind, FftKind::Complex(_) | FftKind::Filter))
+        self.axes.last().filter(|_| self.kind.is_halved())
     }
 
     fn bits(&self) -> (FftKind, Precision, &[usize], &[FftAxis], u64, bool) {

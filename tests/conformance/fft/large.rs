@@ -1,0 +1,89 @@
+//! Arrays that outgrow a GPU's cache, whose passes it joins, against the CPU's results.
+
+use gridwave::fft::{self, FftOptions, FftPlan, TransformType};
+use gridwave::{Array, Complex, Device, Element, Expr, Inexact};
+use gridwave_support::{Number, Random, Result};
+
+use super::{Geometry, geometry, signed};
+use crate::check::{Precision, assert_close, download};
+use crate::harness::{Cases, Need, case};
+
+/// No batch fills its last chunk.
+pub const GEOMETRIES: [Geometry; 8] = [
+    geometry(&[301, 256, 256], &[1, 2]),
+    geometry(&[3, 67, 315, 330], &[2, 3]),
+    geometry(&[19, 1024, 1000], &[1, 2]),
+    geometry(&[250, 256, 320], &[0, 1, 2]),
+    geometry(&[301, 1 << 16], &[1]),
+    geometry(&[301, 40_009], &[1]),
+    geometry(&[16384, 1201], &[0]),
+    geometry(&[150, 360, 401], &[2, 1]),
+];
+
+pub fn cases() -> Vec<Cases> {
+    let cases = [
+        case!(transforms_match_the_cpus<f32>, GEOMETRIES),
+        case!(transforms_match_the_cpus<f64>, [GEOMETRIES[0], GEOMETRIES[3]]),
+        case!(filters_match_the_cpus, GEOMETRIES),
+        case!(plans_crop_pad_and_work_in_place, GEOMETRIES[..5].to_vec()),
+    ];
+    cases.map(|cases| cases.needing(Need::Time)).into()
+}
+
+/// Compares what `work` gives for random values on the `device` and on the CPU.
+fn compare<I: Element + Number, O: Inexact<Real: Precision> + Number>(
+    device: &Device,
+    what: &str,
+    shape: &[usize],
+    work: impl Fn(Array<I>) -> gridwave::Result<Array<O>>,
+) -> Result {
+    let host = Random::new(1).array::<I>(shape);
+    let exact = download(&work(Array::from_ndarray(&host, &Device::cpu())?)?)?;
+    assert_close(
+        what,
+        &work(Array::from_ndarray(&host, device)?)?,
+        &exact,
+        2.0 * O::Real::FFT_BOUND,
+    )
+}
+
+fn transforms_match_the_cpus<T: Precision>(
+    device: &Device,
+    Geometry { shape, axes }: Geometry,
+) -> Result {
+    let options = &FftOptions::new().axes(&signed(axes));
+    let (mut half, lengths) =
+        (shape.to_vec(), Vec::from_iter(axes.iter().map(|&axis| shape[axis])));
+    half[axes[axes.len() - 1]] = lengths[axes.len() - 1] / 2 + 1;
+    compare(device, "ifftn", shape, |x: Array<Complex<T>>| fft::ifftn(x, options))?;
+    compare(device, "rfftn", shape, |x: Array<T>| fft::rfftn(x, options))?;
+    compare(device, "irfftn", &half, |x: Array<Complex<T>>| {
+        fft::irfftn(x, &options.clone().lengths(&lengths))
+    })?;
+    compare(device, "dctn", shape, |x: Array<T>| fft::dctn(x, TransformType::II, options))?;
+    compare(device, "idstn", shape, |x: Array<T>| fft::idstn(x, TransformType::II, options))
+}
+
+fn filters_match_the_cpus(device: &Device, Geometry { shape, axes }: Geometry) -> Result {
+    fn blur<E: Inexact<Real = f32>>(x: Array<E>, axes: &[isize]) -> gridwave::Result<Array<E>> {
+        fft::filter(x, axes, |bin, at| bin * (at.frequency(axes[0]).abs() + 0.5))
+    }
+    let axes = &signed(axes);
+    compare(device, "real", shape, |x: Array<f32>| blur(x, axes))?;
+    compare(device, "complex", shape, |x: Array<Complex<f32>>| blur(x, axes))
+}
+
+fn plans_crop_pad_and_work_in_place(device: &Device, Geometry { shape, axes }: Geometry) -> Result {
+    let options = FftOptions::new().axes(&signed(axes));
+    let changed = |by: fn(usize) -> usize| Vec::from_iter(axes.iter().map(|&axis| by(shape[axis])));
+    compare(device, "in place", shape, |mut x: Array<Complex<f32>>| {
+        FftPlan::<f32>::fftn(shape, x.device(), &options)?.run_in_place(&mut x).map(|()| x)
+    })?;
+    compare(device, "with callbacks", shape, |x: Array<f32>| {
+        let options = options.clone().lengths(&changed(|n| n / 4 * 5)).keep(&changed(|n| n - 9));
+        FftPlan::<f32>::fftn(shape, x.device(), &options)?
+            .load(|value: Expr<f32>, at| (value * (at.index(0) + 1).cast::<f32>()).cast())?
+            .store(|bin, at| bin.re() * (at.frequency(-1) + 1.0))?
+            .run(x)
+    })
+}
