@@ -7,14 +7,15 @@ use gridwave_hal::{Error, Local, Result};
 use wgpu::{Adapter, AdapterInfo, Backend, DeviceType, Features, Limits};
 
 use crate::gate::Pass;
-use crate::{exit, kernel};
+use crate::{capacity, exit, kernel};
 
 /// How much of an adapter a device uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Profile {
     /// The adapter's own limits, and each optional feature that a kernel can use.
     Full,
-    /// WebGPU's default limits and no optional feature, as on the least capable platforms.
+    /// WebGPU's default limits and no optional feature, as on the least capable platforms, and with
+    /// the check of submissions that Metal needs.
     Baseline,
     /// As the full one, with no bounds checks even in a debug build.
     Unchecked,
@@ -91,12 +92,6 @@ fn is_same_gpu(a: &AdapterInfo, b: &AdapterInfo) -> bool {
 /// What `device`, opened on `adapter`, can do.
 pub(crate) fn capabilities(adapter: &Adapter, device: &wgpu::Device) -> Capabilities {
     let (info, limits, features) = (adapter.get_info(), device.limits(), device.features());
-    // wgpu tells neither number, so these are typical of each kind.
-    let (typical_gibibytes, processors) = match info.device_type {
-        DeviceType::DiscreteGpu => (8, 128),
-        DeviceType::Cpu => (4, std::thread::available_parallelism().map_or(1, usize::from)),
-        _ => (4, 16),
-    };
     let max_threads =
         limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
     // The parameter block is a buffer too.
@@ -104,11 +99,10 @@ pub(crate) fn capabilities(adapter: &Adapter, device: &wgpu::Device) -> Capabili
     let max_bindings = limits.max_storage_buffers_per_shader_stage.min(buffers).min(64);
     let max_binding_bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
     Capabilities {
+        processors: capacity::processors(&info),
         product: info.name,
         language: Language::Wgsl { immediate_bytes: kernel::immediate_bytes(device) },
-        memory_bytes: usize::try_from(local_memory(adapter).unwrap_or(typical_gibibytes << 30))
-            .unwrap_or(usize::MAX),
-        processors,
+        memory_bytes: capacity::memory_bytes(adapter),
         max_threads: max_threads as usize,
         shared_bytes: limits.max_compute_workgroup_storage_size as usize,
         max_bindings: max_bindings as usize,
@@ -154,25 +148,6 @@ pub(crate) fn require_baseline(device: &Capabilities) -> Result<()> {
              request it with Limits::default() or the adapter's limits"
         ))),
     }
-}
-
-/// The size of the largest heap on the device, which only Vulkan tells.
-#[cfg(any(target_os = "linux", windows))]
-fn local_memory(adapter: &Adapter) -> Option<u64> {
-    const DEVICE_LOCAL: u32 = 1;
-    // SAFETY: The handles are live while `adapter` is borrowed, and the query changes nothing.
-    let memory = unsafe {
-        let adapter = adapter.as_hal::<wgpu::hal::api::Vulkan>()?;
-        let instance = adapter.shared_instance().raw_instance();
-        instance.get_physical_device_memory_properties(adapter.raw_physical_device())
-    };
-    let heaps = memory.memory_heaps_as_slice().iter();
-    heaps.filter(|heap| heap.flags.as_raw() & DEVICE_LOCAL != 0).map(|heap| heap.size).max()
-}
-
-#[cfg(not(any(target_os = "linux", windows)))]
-fn local_memory(_: &Adapter) -> Option<u64> {
-    None
 }
 
 #[cfg(test)]

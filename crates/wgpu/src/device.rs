@@ -1,6 +1,6 @@
 //! A wgpu device whose failures are errors. Left alone, wgpu panics on them.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, mpsc};
 
 use gridwave_hal::{Error, ErrorKind, Result};
 use wgpu::{BufferUsages, ErrorFilter};
@@ -85,6 +85,23 @@ impl Device {
     /// Sleeps until all submitted work is done.
     pub(crate) fn wait(&self) -> Result<()> {
         self.poll(wgpu::wgt::PollType::wait_indefinitely()).map(drop)
+    }
+
+    /// Shows `read` the first `length` bytes of a `buffer` that the host can map, once all work is done.
+    pub(crate) fn read<T>(
+        &self,
+        buffer: &wgpu::Buffer,
+        length: u64,
+        read: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T> {
+        let (sender, mapping) = mpsc::channel();
+        buffer.map_async(wgpu::MapMode::Read, ..length, move |result| _ = sender.send(result));
+        self.wait()?;
+        // On the caller's device, another thread's poll may be the one that delivers it.
+        mapping.recv().map_err(|e| self.fail(e))?.map_err(|e| self.fail(e))?;
+        let result = read(&buffer.get_mapped_range(..length).map_err(|e| self.fail(e))?);
+        buffer.unmap();
+        Ok(result)
     }
 
     fn poll(&self, how: wgpu::wgt::PollType<u64>) -> Result<bool> {

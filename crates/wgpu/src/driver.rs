@@ -68,7 +68,8 @@ impl Wgpu {
             (capabilities.matrix_units, capabilities.fast_f64) = (true, true);
         }
         let device = Device::new(device);
-        let queue = Arc::new(Mutex::new(Queue::new(device.clone(), queue)?));
+        let queue = Queue::new(device.clone(), queue, profile == Profile::Baseline)?;
+        let queue = Arc::new(Mutex::new(queue));
         let open = Open { flusher: Some(Flusher::start(Arc::clone(&queue))?), queue, device };
         let checks_bounds = cfg!(debug_assertions) && profile != Profile::Unchecked;
         let open = Owned::new(open, &pass);
@@ -86,7 +87,7 @@ impl Wgpu {
         let capabilities = adapters::capabilities(adapter, device);
         adapters::require_baseline(&capabilities)?;
         let device = Device::shared(device.clone());
-        let queue = Arc::new(Mutex::new(Queue::new(device.clone(), queue.clone())?));
+        let queue = Arc::new(Mutex::new(Queue::new(device.clone(), queue.clone(), false)?));
         let open = Owned::new(Open { flusher: None, queue, device }, &pass);
         let checks_bounds = cfg!(debug_assertions);
         Ok(Self { open, capabilities, checks_bounds, mailboxes: Mutex::default() })
@@ -127,6 +128,11 @@ impl Wgpu {
             Ok(())
         };
         self.call(destroy).ok();
+    }
+
+    /// Ends a submission in silence, as Metal would. For tests.
+    pub fn interrupt(&self) -> Result<()> {
+        self.call(|open, _| open.queue.lock().abandon_batch())
     }
 
     /// Does `work` with the driver, which stays up meanwhile.

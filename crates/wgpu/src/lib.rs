@@ -14,6 +14,7 @@
 //!   which the conformance suite runs.
 
 mod adapters;
+mod capacity;
 mod device;
 mod driver;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -27,6 +28,7 @@ mod gate;
 mod kernel;
 mod mailbox;
 mod queue;
+mod witness;
 
 pub use adapters::Profile;
 pub use driver::Wgpu;

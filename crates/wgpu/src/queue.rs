@@ -4,7 +4,6 @@
 //! submits the open batch, and each batch can reuse the one buffer of parameter blocks.
 
 use std::ops::Range;
-use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use gridwave_gpu::{Binding, MAX_PARAMETER_BYTES};
@@ -14,6 +13,7 @@ use wgpu::{BufferSize, BufferUsages};
 use crate::device::Device;
 use crate::gate::Pass;
 use crate::kernel::Kernel;
+use crate::witness::Witness;
 
 /// A longer batch saves little more, and keeps its buffers alive for longer.
 const MAX_BATCH: usize = 64;
@@ -61,10 +61,15 @@ pub(crate) struct Queue {
     in_flight: InFlight,
     /// False on a software adapter, which needs the core for itself.
     spins: bool,
+    witness: Option<Witness>,
 }
 
 impl Queue {
-    pub(crate) fn new(device: Device, raw: wgpu::Queue) -> Result<Self> {
+    /// Vulkan and DirectX 12 lose the device when they end a submission, so they need no witness. A
+    /// queue that `imitates_metal` has one anyway.
+    pub(crate) fn new(device: Device, raw: wgpu::Queue, imitates_metal: bool) -> Result<Self> {
+        let info = device.raw.adapter_info();
+        let has_witness = imitates_metal || info.backend == wgpu::Backend::Metal;
         let uniform_bytes = MAX_BATCH * MAX_PARAMETER_BYTES.next_multiple_of(PARAMETER_ALIGNMENT);
         let target = BufferUsages::COPY_DST;
         Ok(Self {
@@ -77,7 +82,8 @@ impl Queue {
             readback: device.buffer(PIECE_BYTES, target | BufferUsages::MAP_READ)?,
             has_writes: false,
             in_flight: InFlight::default(),
-            spins: device.raw.adapter_info().device_type != wgpu::DeviceType::Cpu,
+            spins: info.device_type != wgpu::DeviceType::Cpu,
+            witness: has_witness.then(|| Witness::new(&device)).transpose()?,
             device,
         })
     }
@@ -161,7 +167,8 @@ impl Queue {
             self.submit(|encoder| {
                 encoder.copy_buffer_to_buffer(from, start, &readback, 0, copied)
             })?;
-            self.read_back(length, |mapped| {
+            self.wait()?;
+            self.device.read(&readback, length, |mapped| {
                 piece.copy_from_slice(&mapped[skipped..][..piece.len()]);
             })?;
             offset += piece.len();
@@ -201,7 +208,7 @@ impl Queue {
             self.raw.write_buffer(&self.uniforms, 0, &self.parameters);
             self.parameters.clear();
         }
-        if !self.batch.is_empty() {
+        if !self.batch.is_empty() || self.witness.is_some() {
             let mut pass = encoder.begin_compute_pass(&Default::default());
             for Dispatch { pipeline, arguments, groups, immediates } in self.batch.drain(..) {
                 let rows = groups.div_ceil(MAX_GROUPS_ON_AXIS).max(1);
@@ -212,6 +219,7 @@ impl Queue {
                 }
                 pass.dispatch_workgroups(groups.div_ceil(rows), rows, 1);
             }
+            self.witness.iter_mut().for_each(|witness| witness.attend(&mut pass));
             self.immediates.clear();
         }
         encoder
@@ -223,6 +231,7 @@ impl Queue {
         let submission = self.device.clone().queueing(|| {
             let mut encoder = self.encode_batch();
             append(&mut encoder);
+            self.witness.iter().for_each(|witness| witness.report(&mut encoder));
             self.raw.submit([encoder.finish()])
         })?;
         submission.ok_or_else(|| self.device.fail("it refused a submission"))?;
@@ -234,25 +243,16 @@ impl Queue {
         Ok(())
     }
 
-    /// Waits for the first `length` bytes of the readback buffer, and shows them to `read`.
-    fn read_back(&mut self, length: u64, read: impl FnOnce(&[u8])) -> Result<()> {
-        let (sender, mapping) = mpsc::channel();
-        self.readback.map_async(wgpu::MapMode::Read, ..length, move |result| {
-            sender.send(result).ok();
-        });
-        self.wait()?;
-        // If the copy ended before the request, nothing has polled for the mapping yet.
-        self.device.wait()?;
-        // On the caller's device, another thread's poll may be the one that delivers it.
-        let device = &self.device;
-        mapping.recv().map_err(|e| device.fail(e))?.map_err(|e| device.fail(e))?;
-        read(&self.readback.get_mapped_range(..length).map_err(|e| device.fail(e))?);
-        self.readback.unmap();
-        Ok(())
+    /// Acts as if Metal had ended a submission of the batch before its first dispatch.
+    pub(crate) fn abandon_batch(&mut self) -> Result<()> {
+        self.batch.clear();
+        self.witness.iter_mut().for_each(|witness| witness.submissions += 1);
+        self.submit(|_| {})
     }
 
     fn is_idle(&mut self) -> Result<bool> {
         if self.in_flight.submissions > 0 && self.device.is_idle()? {
+            self.witness.iter().try_for_each(|witness| witness.confirm(&self.device))?;
             self.in_flight = InFlight::default();
         }
         Ok(self.in_flight.submissions == 0)

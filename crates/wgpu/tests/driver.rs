@@ -29,14 +29,14 @@ fn main() -> ExitCode {
     let required = std::env::var("GRIDWAVE_REQUIRE").unwrap_or_default();
     let is_required = required.split(',').any(|name| name.trim().starts_with("wgpu"));
     let is_absent = Wgpu::list().unwrap().is_empty() && !is_required;
-    let trials = [Profile::Full, Profile::Baseline].into_iter().flat_map(|profile| {
-        cases.map(|(name, case)| {
-            let run = move || Wgpu::open(0, profile).map(case).map_err(Into::into);
-            let kind = if is_absent { "no adapter" } else { "" };
-            Trial::test(format!("{profile:?}::{name}"), run)
-                .with_kind(kind)
-                .with_ignored_flag(is_absent)
-        })
+    let both = [Profile::Full, Profile::Baseline].map(|profile| cases.map(|case| (profile, case)));
+    let as_metal = cases![work_that_ends_early_gives_errors].map(|case| (Profile::Baseline, case));
+    let trials = both.into_iter().flatten().chain(as_metal).map(|(profile, (name, case))| {
+        let run = move || Wgpu::open(0, profile).map(case).map_err(Into::into);
+        let kind = if is_absent { "no adapter" } else { "" };
+        Trial::test(format!("{profile:?}::{name}"), run)
+            .with_kind(kind)
+            .with_ignored_flag(is_absent)
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
@@ -56,7 +56,15 @@ fn source(gpu: &Wgpu, declarations: &str, writable: &[bool], body: &str) -> Sour
         parameters::space(gpu, writable.len())
     );
     let writable = writable.to_vec();
-    Source { name: "test", text, threads: 1, cluster: 1, shared_bytes: 0, writable, parameter_bytes: 16 }
+    Source {
+        name: "test",
+        text,
+        threads: 1,
+        cluster: 1,
+        shared_bytes: 0,
+        writable,
+        parameter_bytes: 16,
+    }
 }
 
 fn compile(gpu: &Wgpu, source: &Source) -> gridwave_hal::Result<Handle> {
@@ -209,6 +217,16 @@ fn a_lost_device_gives_errors(gpu: Wgpu) {
     ];
     for error in results.map(Result::unwrap_err) {
         assert!(error.kind == ErrorKind::Device && error.message.contains("again"), "{error}");
+    }
+}
+
+fn work_that_ends_early_gives_errors(gpu: Wgpu) {
+    let words = Words::zeros(&gpu, 1);
+    words.step(&gpu, 1).and_then(|()| gpu.synchronize()).unwrap();
+    gpu.interrupt().unwrap();
+    let results = [gpu.download(&words.memory, 0, &mut [0; 4]), words.step(&gpu, 1)];
+    for error in results.map(Result::unwrap_err) {
+        assert!(error.kind == ErrorKind::Device && error.message.contains("early"), "{error}");
     }
 }
 
