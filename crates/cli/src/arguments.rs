@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::{motion, project};
+use crate::{doctor, motion, project};
 
 /// Motion correction and SPH projections on a CPU, a CUDA device or a wgpu device
 #[derive(Parser)]
@@ -23,11 +23,8 @@ pub enum Command {
     /// Check every device, and say why a backend is unavailable
     ///
     /// Exits 0 if the CPU works. With --device it checks that one alone, and exits 0 if it works.
-    Doctor {
-        /// Print the report as JSON
-        #[arg(long)]
-        json: bool,
-    },
+    /// With --full it exits 0 if every device that it checks works.
+    Doctor(doctor::Arguments),
     /// Correct the motion in a movie, patch by patch (NoRMCorre)
     Motion(Box<motion::Arguments>),
     /// Project the particles of a simulation's snapshot onto an image

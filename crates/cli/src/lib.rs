@@ -62,7 +62,7 @@ fn execute(arguments: &Arguments) -> Result<()> {
     let console = Console { quiet: arguments.quiet };
     let device = || Device::open(arguments.device.as_deref().unwrap_or("cpu"));
     match &arguments.command {
-        Command::Doctor { json } => doctor::run(arguments.device.as_deref(), *json, console),
+        Command::Doctor(own) => doctor::run(own, arguments.device.as_deref(), console),
         Command::Motion(arguments) => motion::run(arguments, &device()?, console),
         Command::Project(arguments) => project::run(arguments, &device()?, console),
     }

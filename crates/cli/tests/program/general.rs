@@ -9,6 +9,7 @@ pub fn all() -> Vec<Trial> {
     trials![
         doctor_accounts_for_every_backend,
         doctor_checks_one_device_when_asked,
+        doctor_checks_every_family_in_full,
         a_missing_device_is_an_error_and_not_the_cpu,
         wrong_usage_exits_2_and_help_exits_0,
         quiet_prints_nothing,
@@ -21,11 +22,11 @@ fn doctor_accounts_for_every_backend(folder: &Folder) {
     assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
     let report: Value = serde_json::from_str(&outcome.stdout).unwrap();
     let keys = |value: &Value| Vec::from_iter(value.as_object().unwrap().keys().cloned()).join(" ");
-    assert_eq!(keys(&report), "devices unavailable version");
+    assert_eq!(keys(&report), "devices system unavailable version");
     let [devices, unavailable] =
         ["devices", "unavailable"].map(|key| report[key].as_array().unwrap());
     let cpu = &devices[0];
-    assert_eq!(keys(cpu), "cause fft_error name product remedy supports_f64 works");
+    assert_eq!(keys(cpu), "cause checks fft_error name product remedy supports_f64 timings works");
     assert!(cpu["name"] == "cpu" && cpu["works"] == true && cpu["cause"].is_null(), "{cpu}");
     assert!(cpu["fft_error"].as_f64().is_some_and(|error| error > 0.0 && error < 1e-6), "{cpu}");
     for backend in ["cuda", "wgpu"] {
@@ -42,6 +43,18 @@ fn doctor_checks_one_device_when_asked(folder: &Folder) {
     let outcome = folder.run("doctor --device gpu");
     assert_eq!(outcome.code, Some(1));
     assert!(outcome.stdout.contains("what to do: use cpu, cuda"), "{}", outcome.stdout);
+}
+
+fn doctor_checks_every_family_in_full(folder: &Folder) {
+    let report = folder.succeeds("doctor --full --device cpu");
+    let figure = |name: &str| -> f64 {
+        let row = report.lines().find_map(|line| line.strip_prefix(name));
+        row.and_then(|rest| rest.trim().parse().ok()).unwrap_or_else(|| panic!("{name}: {report}"))
+    };
+    for name in ["real FFT, f32", "NUFFT 2, 3-D, f64", "deposit, dense, f32", "sums, f32"] {
+        assert!(figure(name) > 0.0 && figure(name) < 1e-5, "{report}");
+    }
+    assert!(figure("32 FFTs of 512 x 512") > 0.0 && !report.contains("FAILED"), "{report}");
 }
 
 fn a_missing_device_is_an_error_and_not_the_cpu(folder: &Folder) {
