@@ -73,7 +73,6 @@ impl Card {
             subgroup_threads: 32,
             // Those of the cards outside data centres are at most 8 times as fast as their threads.
             matrix_units: matches!(self.architecture, 80 | 90 | 100 | 103),
-            max_cluster: if target.architecture >= 90 { 8 } else { 1 },
             coherent_bytes: if target.architecture >= 70 { self.cache_bytes } else { 0 },
         }
     }

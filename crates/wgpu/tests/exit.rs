@@ -90,7 +90,6 @@ impl Counter {
             name: "count",
             text,
             threads: 1,
-            cluster: 1,
             shared_bytes: 0,
             writable,
             parameter_bytes: 16,

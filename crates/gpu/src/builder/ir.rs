@@ -197,11 +197,8 @@ pub enum Statement {
     BreakUnless(Value),
     Barrier,
     WarpBarrier,
-    /// Adds 1 to a counter, once all earlier writes can be seen. This and the rest exist only in PTX.
+    /// Adds 1 to a counter, once all earlier writes can be seen. Only PTX has it.
     Release(Space, Value),
-    /// A store to the shared memory of a workgroup of the cluster: its rank, and the index.
-    Send(Space, [Value; 2], Lanes),
-    ClusterBarrier,
 }
 
 /// The declaration of a bound buffer.
@@ -244,7 +241,6 @@ pub struct Module {
     pub name: &'static str,
     pub threads: usize,
     pub residents: usize,
-    pub cluster: usize,
     pub globals: Vec<Global>,
     /// The first is the number of workgroups.
     pub parameters: Vec<Type>,
@@ -313,7 +309,6 @@ pub fn prune(block: &mut Vec<Statement>, live: &mut HashSet<Origin>) {
             Statement::Store(_, index, lanes) | Statement::AtomicAddVector(_, index, lanes) => {
                 lanes.iter().copied().chain([*index]).collect()
             }
-            Statement::Send(_, place, lanes) => lanes.iter().chain(&*place).copied().collect(),
             Statement::If(condition, body) => {
                 prune(body, live);
                 [*condition][..].into()
@@ -323,7 +318,7 @@ pub fn prune(block: &mut Vec<Statement>, live: &mut HashSet<Origin>) {
                 Lanes::new()
             }
             Statement::Multiply(_, matrices) => matrices.iter().flatten().copied().collect(),
-            Statement::Barrier | Statement::WarpBarrier | Statement::ClusterBarrier => Lanes::new(),
+            Statement::Barrier | Statement::WarpBarrier => Lanes::new(),
         };
         live.extend(read.iter().map(|value| value.origin));
         true

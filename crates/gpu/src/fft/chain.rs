@@ -3,12 +3,12 @@
 //! The batch is cut into chunks. Workgroups take their tiles in turn from a list in which each pass follows a little
 //! behind the one before it. A tile waits until that pass has finished its chunk, whose tiles have all been taken.
 
-use gridwave_hal::{Buffer, DType, Formula, Result, View};
+use gridwave_hal::{Buffer, DType, Formula, Result, Sink, View};
 
 use super::ends::{Arrays, Chunk, Ends};
 use super::geometry::Limits;
 use super::kernel::{PassKernel, Schedule, Share};
-use super::leg::{self, Bound};
+use super::leg::Leg;
 use super::recipe::{Pass, Reach};
 use crate::builder::{Arguments, Int, Kernel, Memory, Type, barrier, thread, when};
 use crate::{Capabilities, Gpu, clear};
@@ -20,10 +20,10 @@ const LEAST_COLUMNS: usize = 64;
 /// The counters are a sector apart. The first gives out the tiles.
 const COUNTER_PITCH: usize = 8;
 
-/// Legs of one pass each, with a tile that suits them all.
+/// Passes with a tile that suits them all.
 pub struct Chain {
     passes: Vec<Pass>,
-    arrays: Vec<(Formula, gridwave_hal::Sink)>,
+    arrays: Vec<(Formula, Sink)>,
     chunks: usize,
     /// The lines of each pass in a chunk.
     lines: Vec<usize>,
@@ -31,7 +31,7 @@ pub struct Chain {
 
 impl Chain {
     /// The longest that the first of the `legs` make.
-    pub fn starting(device: &Capabilities, legs: &[Bound<'_>]) -> Option<Self> {
+    pub fn starting(device: &Capabilities, legs: &[Leg<'_>]) -> Option<Self> {
         (2..=legs.len()).rev().find_map(|count| Self::new(device, &legs[..count]))
     }
 
@@ -39,16 +39,15 @@ impl Chain {
         self.passes.len()
     }
 
-    fn new(device: &Capabilities, legs: &[Bound<'_>]) -> Option<Self> {
-        let suits = |leg: &Bound<'_>| matches!(leg.passes, [pass] if pass.reach != Reach::General);
+    fn new(device: &Capabilities, legs: &[Leg<'_>]) -> Option<Self> {
+        let suits = |leg: &Leg<'_>| leg.pass.reach != Reach::General;
         if device.coherent_bytes == 0 || !legs.iter().all(suits) {
             return None;
         }
-        let paired = legs.iter().map(Bound::paired);
+        let paired = legs.iter().map(Leg::paired);
         let (mut passes, arrays): (Vec<_>, Vec<_>) =
-            paired.map(|(mut passes, source, sink)| (passes.remove(0), (source, sink))).unzip();
-        let shapes = Vec::from_iter(arrays.iter().map(|(source, _)| source.shape.clone()));
-        let (items, lines) = leg::items(&passes, &shapes)?;
+            paired.map(|(pass, source, sink)| (pass, (source, sink))).unzip();
+        let (items, lines) = items(&passes, &arrays)?;
         let between = arrays[..legs.len() - 1]
             .iter()
             .map(|(_, sink)| sink.target.layout.len() * sink.target.dtype.size());
@@ -66,7 +65,10 @@ impl Chain {
             Arguments::index_type(lines.iter().sum::<usize>() * (items + in_chunk)) == Type::I32;
         let gains =
             bytes > device.coherent_bytes && bytes / items * in_chunk <= device.coherent_bytes / 4;
-        if !(gains && is_narrow && keep_their_places(&arrays, legs[0].response)) {
+        if !(gains
+            && is_narrow
+            && keep_their_places(&arrays, legs.iter().find_map(|leg| leg.response)))
+        {
             return None;
         }
 
@@ -89,7 +91,7 @@ impl Chain {
     }
 
     /// Runs the `legs` that it was made of.
-    pub fn launch(&self, gpu: &Gpu, tables: &Buffer, legs: &[Bound<'_>]) -> Result<()> {
+    pub fn launch(&self, gpu: &Gpu, tables: &Buffer, legs: &[Leg<'_>]) -> Result<()> {
         let Self { passes, arrays, chunks, lines } = self;
         let counters =
             clear::zeros(gpu, DType::I32, &[1 + (passes.len() - 1) * chunks, COUNTER_PITCH])?;
@@ -111,12 +113,10 @@ impl Chain {
             };
             rounds_behind = delay.div_ceil(tiles[number]);
             let arrays = Arrays {
-                ports: [&pass.input, &pass.output],
-                shape: &source.shape,
-                source: Some(source),
-                response: legs[number].response.filter(|_| pass.responds()),
+                source,
+                response: legs[number].response,
                 scale: legs[number].scale,
-                sink: Some(sink),
+                sink,
                 streams: [
                     number == 0 && source.operands.len() == 1,
                     number + 1 == passes.len() && sink.callback.operands.is_empty(),
@@ -141,8 +141,22 @@ impl Chain {
     }
 }
 
+/// The items that go through all the `passes` apart from each other, and the lines that each has in each pass.
+/// There are none unless an item's lines are neighbours.
+fn items(passes: &[Pass], arrays: &[(Formula, Sink)]) -> Option<(usize, Vec<usize>)> {
+    let (shape, inputs) =
+        (&arrays[0].0.shape, || passes.iter().zip(arrays.iter().map(|(source, _)| &source.shape)));
+    let is_shared = |axis: &usize| passes.iter().all(|pass| pass.is_batch(*axis));
+    let leads = inputs().all(|(pass, shape)| {
+        let batch = (0..shape.len()).filter(|&axis| pass.is_batch(axis) && shape[axis] > 1);
+        batch.is_sorted_by_key(|axis| !is_shared(&axis))
+    });
+    let count: usize = (0..shape.len()).filter(is_shared).map(|axis| shape[axis]).product();
+    leads.then(|| (count, inputs().map(|(pass, shape)| pass.lines(shape) / count).collect()))
+}
+
 /// Whether every item has its own places in each buffer that is written, however that is reached.
-fn keep_their_places(arrays: &[(Formula, gridwave_hal::Sink)], response: Option<&Formula>) -> bool {
+fn keep_their_places(arrays: &[(Formula, Sink)], response: Option<&Formula>) -> bool {
     let formulas =
         arrays.iter().flat_map(|(source, sink)| [source, &sink.callback]).chain(response);
     let targets = || arrays.iter().map(|(_, sink)| sink.target.clone());
@@ -205,7 +219,7 @@ impl Kernel for Chained {
                     chunk: Some(Chunk { number: chunk, items }),
                     number: tile % tiles,
                 };
-                share.store(share.transform(share.load().exchanging_in(memory, false)));
+                share.store(share.transform(share.load().exchanging_in(memory)));
                 if number + 1 < links.len() {
                     counters.count_done(counter(number, chunk));
                 }

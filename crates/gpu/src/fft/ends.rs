@@ -7,22 +7,17 @@ use smallvec::SmallVec;
 
 use super::numbers::{Entries, Numbers};
 use super::real::{Reader, Symmetry};
-use super::recipe::{Form, Halved, Pass, Port, Reach};
+use super::recipe::{Form, Halved, Pass, Reach};
 use super::weave::{Entry, Woven};
 use crate::builder::{Arguments, Bool, Complex, Int, Memory, Real, select};
 use crate::hooks::{Coordinates, Datum, Flat, Hook, Prepared, StoreHook, layouts};
 
 /// What one launch of a pass works on.
 pub struct Arrays<'a> {
-    /// The pass's ports, unless the arrays allow simpler ones.
-    pub ports: [&'a Port; 2],
-    /// That of the source.
-    pub shape: &'a [usize],
-    /// An end inside a cluster has no array.
-    pub source: Option<&'a Formula>,
+    pub source: &'a Formula,
     pub response: Option<&'a Formula>,
     pub scale: f64,
-    pub sink: Option<&'a Sink>,
+    pub sink: &'a Sink,
     /// Whether caches should drop the source, and the target, to keep other arrays.
     pub streams: [bool; 2],
 }
@@ -54,10 +49,10 @@ pub struct Ends {
     halved: Option<Halved<Int>>,
     input: End,
     output: End,
-    source: Option<Hook>,
+    source: Hook,
     response: Option<Hook>,
     scale: Real,
-    sink: Option<StoreHook>,
+    pub sink: StoreHook,
 }
 
 /// Neighbouring items of the batch, whose lines are numbered by themselves.
@@ -68,10 +63,10 @@ pub struct Chunk {
 }
 
 /// A value for the sink, and where it goes if it is `wanted`.
-pub struct Output {
-    pub wanted: Bool,
-    pub at: Coordinates,
-    pub value: Datum,
+struct Output {
+    wanted: Bool,
+    at: Coordinates,
+    value: Datum,
 }
 
 /// Where a line of the tile lies in the arrays.
@@ -87,11 +82,12 @@ impl Ends {
         arguments: &mut Arguments<'_>,
         pass: &Pass,
         tables: Memory<Complex>,
-        Arrays { ports, shape, source, response, scale, sink, streams }: Arrays<'_>,
+        Arrays { source, response, scale, sink, streams }: Arrays<'_>,
     ) -> (Self, usize) {
         let (precision, is_general) = (pass.geometry.precision, pass.reach == Reach::General);
         arguments.is_general = is_general;
-        let layouts = layouts(source.into_iter().chain(response), sink);
+        let (ports, shape) = ([&pass.input, &pass.output], &source.shape);
+        let layouts = layouts([source].into_iter().chain(response), Some(sink));
         let batch_axes = (0..shape.len()).filter(|&axis| pass.is_batch(axis));
         let (batch, items, mut axes) = Flat::bind(arguments, shape, batch_axes, &layouts);
         axes.extend(pass.axes.iter().map(|in_tile| in_tile.axis));
@@ -136,17 +132,13 @@ impl Ends {
             input,
             output,
             lines: arguments.index(lines),
-            source: source.map(|source| {
-                arguments.streaming(streams[0], |own| Hook::bind(own, source, &axes))
-            }),
+            source: arguments.streaming(streams[0], |own| Hook::bind(own, source, &axes)),
             response: response.map(|response| Hook::bind(arguments, response, &axes)),
             scale: match scale {
                 1.0 if !is_general => Real::constant(precision, 1.0),
                 _ => arguments.real(precision, scale),
             },
-            sink: sink.map(|sink| {
-                arguments.streaming(streams[1], |own| StoreHook::bind(own, sink, &axes))
-            }),
+            sink: arguments.streaming(streams[1], |own| StoreHook::bind(own, sink, &axes)),
         };
         (ends, lines)
     }
@@ -177,12 +169,7 @@ impl Ends {
 
     /// The tile's element at a `place`.
     pub fn load(&self, line: &Line, place: &[Int]) -> Complex {
-        let source = self.source.as_ref().expect("this end is an array");
-        self.load_from(&|at| source.read(at).complex(), line, place)
-    }
-
-    /// The same from a `source` that gives the element at some coordinates.
-    pub fn load_from(&self, source: Reader<'_>, line: &Line, place: &[Int]) -> Complex {
+        let source = |at: &[Int]| self.source.read(at).complex();
         let read = |slots: &[Int]| match &self.input.weave {
             Some(weave) => weave.gather(self.tables, slots[0], |entry| source(&line.at(entry)).re),
             None => {
@@ -236,15 +223,6 @@ impl Ends {
         matches!(self.output.form, Form::HalfSpectrum | Form::Unwoven)
     }
 
-    /// Runs the store callback.
-    pub fn prepare(&self, Output { wanted, at, value }: Output) -> Prepared {
-        self.sink().prepare(wanted, &at, value)
-    }
-
-    pub fn sink(&self) -> &StoreHook {
-        self.sink.as_ref().expect("this end is an array")
-    }
-
     /// What the `value` at a `place` becomes, in a `transform` that is `extent` long on the first axis.
     pub fn results(
         &self,
@@ -253,7 +231,7 @@ impl Ends {
         value: Complex,
         transform: Reader<'_>,
         extent: Int,
-    ) -> Vec<Output> {
+    ) -> Vec<Prepared> {
         let mut results = Vec::new();
         let of_entry = |wanted: Bool, (exists, entry, value): Entry| Output {
             wanted: wanted & exists,
@@ -306,7 +284,8 @@ impl Ends {
             _ => write(Bool::TRUE, &slots, &|| value.into()),
         }
         results.retain(|output| output.wanted.known() != Some(false));
-        results
+        let prepare = |Output { wanted, at, value }| self.sink.prepare(wanted, &at, value);
+        results.into_iter().map(prepare).collect()
     }
 
     fn symmetry(&self) -> Symmetry<'_> {

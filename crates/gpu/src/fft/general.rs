@@ -298,9 +298,7 @@ impl General {
             self.in_rounds(&share, 1, |elements| {
                 let j = elements[0].1;
                 let value = transform(&[j]);
-                let results = ends.results(&share.line, &[j], value, &transform, self.length);
-                ends.sink()
-                    .commit(Vec::from_iter(results.into_iter().map(|own| ends.prepare(own))));
+                ends.sink.commit(ends.results(&share.line, &[j], value, &transform, self.length));
             });
         });
     }

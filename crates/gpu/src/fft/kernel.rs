@@ -3,12 +3,12 @@
 use gridwave_hal::fft::Sign;
 
 use super::distribution::Distribution;
-use super::ends::{Chunk, Ends, Line, Output};
+use super::ends::{Chunk, Ends, Line};
 use super::numbers::Numbers;
 use super::recipe::{Geometry, Pass, Reach, Roots, Step, transforms};
 use super::tables::progression;
 use super::tile::Tile;
-use crate::builder::{Arguments, Bool, Complex, Int, Kernel, Memory, Real, group, when};
+use crate::builder::{Arguments, Complex, Int, Kernel, Memory, Real, group, when};
 
 /// Neighbouring threads must cover this many bytes of a line, or else the tile is loaded or stored
 /// in memory's order and takes one more exchange.
@@ -112,13 +112,9 @@ impl Schedule {
 
 impl<'a> Share<'a> {
     pub fn load(&self) -> Tile<'a> {
-        self.load_with(|line, at| self.kernel.ends.load(line, &at[1..]))
-    }
-
-    /// `read` gives the element of a line at a place in the tile.
-    pub fn load_with(&self, read: impl Fn(&Line, &[Int]) -> Complex) -> Tile<'a> {
-        let schedule = &self.kernel.schedule;
-        Tile::load(&schedule.geometry, schedule.loading(), |at| read(&self.line(at[0]), at))
+        let PassKernel { schedule, ends } = self.kernel;
+        let load = |at: &[Int]| ends.load(&self.line(at[0]), &at[1..]);
+        Tile::load(&schedule.geometry, schedule.loading(), load)
     }
 
     /// Leaves the results with the threads that store them.
@@ -129,19 +125,7 @@ impl<'a> Share<'a> {
         tile
     }
 
-    pub fn store(&self, tile: Tile<'_>) {
-        let ends = &self.kernel.ends;
-        for (is_wanted, results) in self.results(tile, |_, output| ends.prepare(output)) {
-            when(is_wanted, || ends.sink().commit(results));
-        }
-    }
-
-    /// For each of the thread's groups: whether it counts, and what `make` makes of its outputs and their places.
-    pub fn results<R>(
-        &self,
-        mut tile: Tile<'_>,
-        make: impl Fn(&[Int], Output) -> R,
-    ) -> Vec<(Bool, Vec<R>)> {
+    pub fn store(&self, mut tile: Tile<'_>) {
         let PassKernel { schedule, ends } = self.kernel;
         let (extent, parked) =
             (schedule.geometry.extents[1].into(), ends.looks_up_results().then(|| tile.park()));
@@ -152,22 +136,19 @@ impl<'a> Share<'a> {
                 let transform = |slots: &[Int]| {
                     parked.as_ref().map_or(value, |parked| parked.at(&[&at[..1], slots].concat()))
                 };
-                let outputs = ends.results(&line, &at[1..], value, &transform, extent);
-                results.extend(outputs.into_iter().map(|output| make(&at, output)));
+                results.extend(ends.results(&line, &at[1..], value, &transform, extent));
             }
             pending.push((group.is_active & line.exists, results));
         }
-        pending
-    }
-
-    /// The number of a line of the tile.
-    pub fn line_number(&self, in_tile: Int) -> Int {
-        let PassKernel { schedule, ends } = self.kernel;
-        self.number.cast(ends.lines.ty()) * schedule.geometry.extents[0] + in_tile
+        for (is_wanted, results) in pending {
+            when(is_wanted, || ends.sink.commit(results));
+        }
     }
 
     fn line(&self, in_tile: Int) -> Line {
-        self.kernel.ends.line(self.chunk, self.line_number(in_tile))
+        let PassKernel { schedule, ends } = self.kernel;
+        let first = self.number.cast(ends.lines.ty()) * schedule.geometry.extents[0];
+        ends.line(self.chunk, first + in_tile)
     }
 
     fn pointwise(&self, tile: &mut Tile<'_>, step: &Step<Int>) {

@@ -6,7 +6,7 @@
 use gridwave_hal::{DType, Formula, Layout, Shape, Sink, View, element_count};
 use smallvec::SmallVec;
 
-use super::leg::{self, Leg};
+use super::Plan;
 
 /// Where a pass other than the last writes.
 #[derive(Clone)]
@@ -26,13 +26,8 @@ pub struct Route {
 }
 
 impl Route {
-    pub fn new(
-        legs: &[Leg<'_>],
-        source: &Formula,
-        response: Option<&Formula>,
-        sink: &Sink,
-    ) -> Self {
-        let ending = |in_place| Self::ending(legs, source, response, sink, in_place);
+    pub fn new(plan: &Plan, source: &Formula, response: Option<&Formula>, sink: &Sink) -> Self {
+        let ending = |in_place| Self::ending(plan, source, response, sink, in_place);
         let usual = ending(true);
         // The other ending swaps the turns, which helps where some array does not fit the target.
         let other = (usual.scratch_bytes > 0).then(|| ending(false));
@@ -41,30 +36,27 @@ impl Route {
 
     /// The route whose last pass works in place if it can and `ends_in_place`.
     fn ending(
-        legs: &[Leg<'_>],
+        plan: &Plan,
         source: &Formula,
         response: Option<&Formula>,
         sink: &Sink,
         ends_in_place: bool,
     ) -> Self {
-        let (target, last_pass) = (&sink.target, |leg: usize| &legs[leg][legs[leg].len() - 1]);
-        let dtype = |leg: usize| last_pass(leg).output_dtype();
+        let (target, dtype) = (&sink.target, |pass: usize| plan.passes[pass].output_dtype());
         let reads_target = |formula: &Formula| formula.reads(&target.buffer);
         let is_free = !response.into_iter().chain([&sink.callback]).any(reads_target);
         let mut shapes: SmallVec<[Shape; 4]> = SmallVec::new();
-        for leg in legs {
-            shapes.extend(leg::shapes(&leg[..], shapes.last().unwrap_or(&source.shape)).pop());
+        for pass in &plan.passes {
+            shapes.push(pass.output_shape(shapes.last().unwrap_or(&source.shape)));
         }
         let last = shapes.len() - 1;
-        let paired = last_pass(last).paired_output(sink);
+        let paired = plan.passes[last].paired_output(sink);
         if let Some((_, pairs)) = &paired {
             shapes[last] = pairs.layout.shape.clone();
         }
         let in_place = |number: usize| {
-            let (pass, paired) = (last_pass(number), paired.as_ref().filter(|_| number == last));
-            // A cluster reads a whole item before it writes any.
-            legs[number].len() > 1
-                || pass.works_in_place(paired.map_or(&pass.output, |(port, _)| port))
+            let (pass, paired) = (&plan.passes[number], paired.as_ref().filter(|_| number == last));
+            pass.works_in_place(paired.map_or(&pass.output, |(port, _)| port))
         };
         let stays = |pass: usize| {
             in_place(pass) && shapes[pass - 1] == shapes[pass] && (pass < last || ends_in_place)

@@ -3,14 +3,14 @@
 use gridwave_hal::{Formula, Result, Sink};
 use smallvec::SmallVec;
 
+use super::Plan;
 use super::chain::Chain;
 use super::ends::{Arrays, Ends};
 use super::general::General;
 use super::kernel::{PassKernel, Schedule};
-use super::leg::{Bound, Leg};
-use super::recipe::{Reach, Step};
+use super::leg::Leg;
+use super::recipe::{Pass, Reach, Step};
 use super::route::{Destination, Route};
-use super::{Plan, cluster};
 use crate::Gpu;
 use crate::compact::in_compact_pieces;
 use crate::hooks::{Cuts, in_pieces, is_too_wide};
@@ -29,8 +29,7 @@ pub fn run(
     scale: f64,
     sink: &Sink,
 ) -> Result<()> {
-    let legs = &cluster::legs(gpu.capabilities(), &plan.passes, &source.shape);
-    let route = Route::new(legs, source, response, sink);
+    let route = Route::new(plan, source, response, sink);
     let bytes = |formula: &Formula| {
         formula.shape.iter().fold(formula.dtype().size(), |bytes, &n| bytes.saturating_mul(n))
     };
@@ -52,53 +51,53 @@ pub fn run(
             let cuts = Cuts::along(axis, start..length.min(start + step));
             let (source, sink) = (cuts.formula(source), cuts.sink(sink));
             let response = response.map(|response| cuts.formula(response));
-            let route = Route::new(legs, &source, response.as_deref(), &sink);
+            let route = Route::new(plan, &source, response.as_deref(), &sink);
             launch_all(
                 gpu,
                 plan,
-                &bind(gpu, legs, route, &source, response.as_deref(), scale, &sink)?,
+                &legs(gpu, plan, route, &source, response.as_deref(), scale, &sink)?,
             )
         });
     }
-    launch_all(gpu, plan, &bind(gpu, legs, route, source, response, scale, sink)?)
+    launch_all(gpu, plan, &legs(gpu, plan, route, source, response, scale, sink)?)
 }
 
-/// Gives each of the `legs` its arrays along the `route`.
-fn bind<'a>(
+/// Gives each pass its arrays along the `route`.
+fn legs<'a>(
     gpu: &Gpu,
-    legs: &'a [Leg<'_>],
+    plan: &'a Plan,
     route: Route,
     source: &Formula,
     response: Option<&'a Formula>,
     scale: f64,
     sink: &Sink,
-) -> Result<Vec<Bound<'a>>> {
-    let (mut bound, mut source) = (Vec::new(), source.clone());
-    for (passes, destination) in legs.iter().zip(route.destinations) {
+) -> Result<Vec<Leg<'a>>> {
+    let leg = |pass: &'a Pass, source, scale, sink| Leg {
+        pass,
+        source,
+        response: response.filter(|_| pass.responds()),
+        scale,
+        sink,
+    };
+    let (mut legs, mut source) = (Vec::new(), source.clone());
+    for (pass, destination) in plan.passes.iter().zip(route.destinations) {
         let output = match destination {
             Destination::Input => source.as_array().expect("an earlier pass wrote it"),
             Destination::Scratch(dtype, shape) => gpu.scratch(dtype, &shape)?,
             Destination::Target(view) => view,
         };
         let source = std::mem::replace(&mut source, Formula::array(output.clone()));
-        bound.push(Bound { passes, source, response, scale: 1.0, sink: Sink::array(output) });
+        legs.push(leg(pass, source, 1.0, Sink::array(output)));
     }
-    bound.push(Bound {
-        passes: &legs[legs.len() - 1],
-        source,
-        response,
-        scale,
-        sink: sink.clone(),
-    });
-    Ok(bound)
+    legs.push(leg(&plan.passes[plan.passes.len() - 1], source, scale, sink.clone()));
+    Ok(legs)
 }
 
-fn launch_all(gpu: &Gpu, plan: &Plan, mut legs: &[Bound<'_>]) -> Result<()> {
+fn launch_all(gpu: &Gpu, plan: &Plan, mut legs: &[Leg<'_>]) -> Result<()> {
     while let [first, ..] = legs {
         let chain = Chain::starting(gpu.capabilities(), legs);
         match &chain {
             Some(chain) => chain.launch(gpu, &plan.tables, legs)?,
-            None if first.passes.len() > 1 => cluster::launch(gpu, &plan.tables, first)?,
             None => launch(gpu, plan, first)?,
         }
         legs = &legs[chain.map_or(1, |chain| chain.legs())..];
@@ -106,39 +105,29 @@ fn launch_all(gpu: &Gpu, plan: &Plan, mut legs: &[Bound<'_>]) -> Result<()> {
     Ok(())
 }
 
-/// Runs a `leg` of one pass.
-fn launch(gpu: &Gpu, plan: &Plan, leg: &Bound<'_>) -> Result<()> {
-    let Bound { passes, ref source, scale, ref sink, .. } = *leg;
-    let response = leg.response.filter(|_| passes[0].responds());
-    let is_batch = |axis: usize| passes[0].is_batch(axis);
+fn launch(gpu: &Gpu, plan: &Plan, leg: &Leg<'_>) -> Result<()> {
+    let Leg { pass, ref source, response, scale, ref sink } = *leg;
+    let is_batch = |axis: usize| pass.is_batch(axis);
     let given: SmallVec<[_; 2]> = [source].into_iter().chain(response).collect();
     if is_too_wide(gpu.capabilities(), &given, Some(sink), &is_batch) {
         let again = |given: &[Formula], sink: &Sink| {
             let (source, sink) = (given[0].clone(), sink.clone());
-            launch(gpu, plan, &Bound { passes, source, response: given.get(1), scale, sink })
+            launch(gpu, plan, &Leg { pass, source, response: given.get(1), scale, sink })
         };
         if let Some(done) = in_compact_pieces(gpu, &given, sink, &is_batch, &again) {
             return done;
         }
     }
 
-    let (passes, source, sink) = leg.paired();
-    let (pass, formulas) =
-        (&passes[0], SmallVec::<[_; 2]>::from_iter([&source].into_iter().chain(response)));
+    let (ref pass, source, sink) = leg.paired();
+    let formulas: SmallVec<[_; 2]> = [&source].into_iter().chain(response).collect();
     in_pieces(gpu.capabilities(), &formulas, Some(&sink), is_batch, |cuts| {
         let (source, sink) = (cuts.formula(&source), cuts.sink(&sink));
         let response = response.map(|response| cuts.formula(response));
         let mut arguments = gpu.arguments();
         let tables = arguments.read(&plan.tables, pass.geometry.precision);
-        let arrays = Arrays {
-            ports: [&pass.input, &pass.output],
-            shape: &source.shape,
-            source: Some(&source),
-            response: response.as_deref(),
-            scale,
-            sink: Some(&sink),
-            streams: [false; 2],
-        };
+        let (source, response, sink) = (&*source, response.as_deref(), &*sink);
+        let arrays = Arrays { source, response, scale, sink, streams: [false; 2] };
         let (ends, lines) = Ends::bind(&mut arguments, pass, tables, arrays);
         if pass.reach == Reach::General {
             let (kernel, groups) = General::bind(&mut arguments, pass, ends, lines);

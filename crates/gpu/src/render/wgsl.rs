@@ -105,11 +105,7 @@ fn line(module: &Module, statement: &Statement) -> String {
             format!("{} = {};", place(space, index), whole(lanes))
         }
         Statement::AtomicAddVector(..) => unreachable!("WGSL has no atomics on vectors"),
-        Statement::Multiply(..)
-        | Statement::WarpBarrier
-        | Statement::Release(..)
-        | Statement::Send(..)
-        | Statement::ClusterBarrier => {
+        Statement::Multiply(..) | Statement::WarpBarrier | Statement::Release(..) => {
             unreachable!("only PTX has it")
         }
         Statement::If(condition, _) => format!("if ({}) {{", value(condition)),
