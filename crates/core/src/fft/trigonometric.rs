@@ -14,14 +14,11 @@ macro_rules! trigonometric {
         /// Complex values have their parts transformed in turn.
         ///
         /// ```
-        /// # use gridwave::fft::{self, FftOptions, FftPlan, TransformType};
+        /// # use gridwave::fft::{self, FftOptions, TransformType};
         /// # use gridwave::{Array, Device};
-        /// let (one, options) = (Array::full(&[1], 1.0_f32, &Device::cpu())?, FftOptions::new());
-        #[doc = concat!("let result = fft::", stringify!($name), "(&one, TransformType::II, &options)?;")]
+        /// let one = Array::full(&[1], 1.0_f32, &Device::cpu())?;
+        #[doc = concat!("let result = fft::", stringify!($name), "(&one, TransformType::II, &FftOptions::new())?;")]
         #[doc = concat!("assert_eq!(result.to_vec()?, [", $result, "]);")]
-        #[doc = concat!("assert_eq!(fft::", stringify!($short), "(&one)?.to_vec()?, [", $result, "]);")]
-        #[doc = concat!("let plan = FftPlan::<f32>::", stringify!($name), "(&[1], one.device(), TransformType::II, &options)?;")]
-        #[doc = concat!("assert_eq!(plan.run(&one)?.to_vec()?, [", $result, "]);")]
         /// # gridwave::Result::<()>::Ok(())
         /// ```
         pub fn $name<T: Inexact>(input: impl Input<Element = T>, own: TransformType, options: &FftOptions) -> Result<Array<T>> {
@@ -30,12 +27,28 @@ macro_rules! trigonometric {
         }
 
         #[doc = concat!("[`", stringify!($name), "`] of type 2 along the last axis.")]
+        ///
+        /// ```
+        /// # use gridwave::{Array, Device, fft};
+        /// let one = Array::full(&[1], 1.0_f32, &Device::cpu())?;
+        #[doc = concat!("assert_eq!(fft::", stringify!($short), "(&one)?.to_vec()?, [", $result, "]);")]
+        /// # gridwave::Result::<()>::Ok(())
+        /// ```
         pub fn $short<T: Inexact>(input: impl Input<Element = T>) -> Result<Array<T>> {
             $name(input, TransformType::II, &FftOptions::new().axes(&[-1]))
         }
 
         impl<T: Real> FftPlan<T> {
             #[doc = concat!("Plans [`", stringify!($name), "`] for real input of `shape`.")]
+            ///
+            /// ```
+            /// # use gridwave::fft::{FftOptions, FftPlan, TransformType};
+            /// # use gridwave::{Array, Device};
+            /// let (cpu, options) = (Device::cpu(), FftOptions::new());
+            #[doc = concat!("let plan = FftPlan::<f32>::", stringify!($name), "(&[1], &cpu, TransformType::II, &options)?;")]
+            #[doc = concat!("assert_eq!(plan.run(Array::full(&[1], 1.0_f32, &cpu)?)?.to_vec()?, [", $result, "]);")]
+            /// # gridwave::Result::<()>::Ok(())
+            /// ```
             pub fn $name(shape: &[usize], device: &Device, own: TransformType, options: &FftOptions) -> Result<FftPlan<T, T, T>> {
                 let function = Function::trigonometric($is_sine, $is_inverse, own, options);
                 during(concat!("fft_plan.", stringify!($name)), || FftPlan::of(function, shape, device, options))
