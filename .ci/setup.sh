@@ -9,7 +9,7 @@ step() {
 }
 
 install_system_packages() {
-    local packages=(mesa-vulkan-drivers libvulkan1)
+    local packages=("$@")
     python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv)
     local as_root=(env DEBIAN_FRONTEND=noninteractive)
     ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
@@ -70,5 +70,5 @@ if [[ -d ../shared/data ]]; then
     export GRIDWAVE_DATA
 fi
 
-step install_system_packages
+step install_system_packages mesa-vulkan-drivers libvulkan1
 step install_python_packages

@@ -142,8 +142,9 @@ mod tests {
             assert!(error(atan2(y as f32, x as f32), y.atan2(x)) < 2e-7, "atan2 {y} {x}");
             for angle in [angle, f64::from(step) * std::f64::consts::FRAC_PI_2] {
                 let ((sin, cos), narrow) = (sin_cos(angle), angle as f32);
-                assert!(error(sin, angle.sin()).max(error(cos, angle.cos())) < 7e-16, "{angle}");
-                assert!(error(sin_cos(narrow).0, f64::from(narrow).sin()) < 1e-9, "{angle}");
+                let exact = libm::sincos(angle);
+                assert!(error(sin, exact.0).max(error(cos, exact.1)) < 7e-16, "{angle}");
+                assert!(error(sin_cos(narrow).0, libm::sin(narrow.into())) < 1e-9, "{angle}");
             }
         }
     }

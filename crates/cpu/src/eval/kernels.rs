@@ -153,19 +153,26 @@ fn elementary(op: UnaryOp, dtype: DType) -> Kernel {
             let (modulus, (sin, cos)) = (exp(a.re), sin_cos(a.im));
             Complex::new((modulus * cos) as T, (modulus * sin) as T)
         }
+        fn far(angle: T) -> Complex<T> {
+            let (sin, cos) = libm::sincos(Into::<f64>::into(angle));
+            Complex::new(cos as T, sin as T)
+        }
+        fn far_exp(a: Complex<T>) -> Complex<T> {
+            if a.im.is_finite() && a.im.abs() > ANGLE { far(a.im) * a.re.exp() } else { a.exp() }
+        }
         match op {
             UnaryOp::Sin => {
-                ranged_kernel!(|a: T| sin_cos(a).0 as T, if a.abs() <= ANGLE, else a.sin())
+                ranged_kernel!(|a: T| sin_cos(a).0 as T, if a.abs() <= ANGLE, else far(a).im)
             }
             UnaryOp::Cos => {
-                ranged_kernel!(|a: T| sin_cos(a).1 as T, if a.abs() <= ANGLE, else a.cos())
+                ranged_kernel!(|a: T| sin_cos(a).1 as T, if a.abs() <= ANGLE, else far(a).re)
             }
             UnaryOp::ExpM1 => {
                 ranged_kernel!(|a: T| exp_m1(a) as T, if a.abs() <= POWER, else a.exp_m1())
             }
             _ if dtype.is_complex() => ranged_kernel!(
                 |a: Complex<T>| complex_exp(a),
-                if (a.re.abs() <= POWER) & (a.im.abs() <= ANGLE), else a.exp()
+                if (a.re.abs() <= POWER) & (a.im.abs() <= ANGLE), else far_exp(a)
             ),
             _ => ranged_kernel!(|a: T| exp(a) as T, if a.abs() <= POWER, else a.exp()),
         }

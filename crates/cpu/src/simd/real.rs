@@ -122,3 +122,13 @@ macro_rules! vectorised {
     }};
 }
 pub(crate) use vectorised;
+
+#[cfg(all(test, target_arch = "aarch64"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arm_uses_neon() {
+        assert_eq!([Precision::Single, Precision::Double].map(lane_count), [4, 2]);
+    }
+}

@@ -110,6 +110,12 @@ fn waves_at(sign: i32, entries: &[usize], modes: usize, x: f64) -> Vec<Wide> {
     entries.iter().map(|entry| coarse[entry >> bits] * fine[entry & (step - 1)]).collect()
 }
 
+/// `exp(i angle)`, for an angle of any size.
+fn cis(angle: f64) -> Wide {
+    let (sin, cos) = libm::sincos(angle);
+    Wide::new(cos, sin)
+}
+
 /// `exp(i phase)`, where the phase is the exact sum of the products of some pairs.
 fn exact_wave(pairs: impl IntoIterator<Item = (f64, f64)>) -> Wide {
     // The rounding errors are themselves a phase, and would rival the finest tolerance.
@@ -118,11 +124,11 @@ fn exact_wave(pairs: impl IntoIterator<Item = (f64, f64)>) -> Wide {
         let product = k * x;
         let sum = phase + product;
         let added = sum - phase;
-        lost += k.mul_add(x, -product) + ((phase - (sum - added)) + (product - added));
+        lost += libm::fma(k, x, -product) + ((phase - (sum - added)) + (product - added));
         phase = sum;
     }
     // Under 1e-8, an angle is its own sine and its cosine is 1.
-    Wide::cis(phase) * if lost.abs() < 1e-8 { Wide::new(1.0, lost) } else { Wide::cis(lost) }
+    cis(phase) * if lost.abs() < 1e-8 { Wide::new(1.0, lost) } else { cis(lost) }
 }
 
 /// The entries that some indices use on one axis, so that each one's wave is computed once.
@@ -170,14 +176,14 @@ mod tests {
     fn a_phase_keeps_the_bits_that_its_product_drops() {
         // (2^30 + 1)^2 is 2^60 + 2^31 + 1, whose last term is under half an ulp.
         let x = [vec![2f64.powi(30) + 1.0]];
-        let exact = Wide::cis(2f64.powi(60)) * Wide::cis(2f64.powi(31)) * Wide::cis(1.0);
+        let exact = cis(2f64.powi(60)) * cis(2f64.powi(31)) * cis(1.0);
         assert!(distance(&type3_at(&x, &x, &[1.0], 1, &[0])[0], &[exact]) < 1e-15);
     }
 
     #[test]
     fn a_phase_keeps_the_bits_that_its_sum_drops() {
         let (x, t) = ([vec![2f64.powi(60)], vec![1.0]], [vec![1.0], vec![1.0]]);
-        let exact = Wide::cis(2f64.powi(60)) * Wide::cis(1.0);
+        let exact = cis(2f64.powi(60)) * cis(1.0);
         assert!(distance(&type3_at(&x, &t, &[1.0], 1, &[0])[0], &[exact]) < 1e-15);
     }
 
