@@ -30,17 +30,25 @@ fn container_bytes() -> Option<usize> {
     limit?.ok()?.trim().parse().ok()
 }
 
-/// Unknown on Windows, which refuses what it could not provide.
+#[cfg(unix)]
 fn physical_bytes() -> Option<usize> {
-    #[cfg(unix)]
-    {
-        // SAFETY: `sysconf` only reads a system constant.
-        let query = |name| usize::try_from(unsafe { libc::sysconf(name) }).ok();
-        if let (Some(pages), Some(size)) = (query(libc::_SC_PHYS_PAGES), query(libc::_SC_PAGESIZE))
-        {
-            return Some(pages.saturating_mul(size));
-        }
-    }
+    // SAFETY: `sysconf` only reads a system constant.
+    let query = |name| usize::try_from(unsafe { libc::sysconf(name) }).ok();
+    Some(query(libc::_SC_PHYS_PAGES)?.saturating_mul(query(libc::_SC_PAGESIZE)?))
+}
+
+#[cfg(windows)]
+fn physical_bytes() -> Option<usize> {
+    use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
+    let mut status =
+        MEMORYSTATUSEX { dwLength: size_of::<MEMORYSTATUSEX>() as u32, ..Default::default() };
+    // SAFETY: It fills in the structure, which states its own length.
+    let is_known = unsafe { GlobalMemoryStatusEx(&mut status) } != 0;
+    usize::try_from(status.ullTotalPhys).ok().filter(|_| is_known)
+}
+
+#[cfg(not(any(unix, windows)))]
+fn physical_bytes() -> Option<usize> {
     None
 }
 

@@ -160,9 +160,9 @@ impl Stages {
 /// `2 pi cells / length`, rounded once.
 fn turn_over(length: f64, cells: f64) -> f64 {
     let product = TAU * cells;
-    let tail = TAU.mul_add(cells, -product) + crate::TAU_TAIL * cells;
+    let tail = libm::fma(TAU, cells, -product) + crate::TAU_TAIL * cells;
     let quotient = product / length;
-    quotient + ((-quotient).mul_add(length, product) + tail) / length
+    quotient + (libm::fma(-quotient, length, product) + tail) / length
 }
 
 #[cfg(test)]
