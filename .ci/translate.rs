@@ -1,7 +1,7 @@
 //! Translates a folder of `GRIDWAVE_DUMP_KERNELS` to MSL and HLSL, as wgpu does for Metal and DirectX 12.
 //!
 //! A variant that uses a feature which an API lacks is never made for it, so it is only counted. Every kernel
-//! must have some variant for each API.
+//! that is not optional must have some variant for each API.
 
 use std::collections::BTreeSet;
 use std::error::Error;
@@ -18,6 +18,8 @@ const THREADS: u32 = 1024;
 const SHARED_BYTES: u32 = 32 << 10;
 /// Metal aligns each shared array so.
 const SHARED_ALIGNMENT: u32 = 16;
+/// Other methods replace the first three where reals have no atomics. The last stands in for CUDA's.
+const OPTIONAL: [&str; 4] = ["add_particles", "draw_tiles", "merge_windows", "spread_matrices"];
 
 struct Api {
     language: &'static str,
@@ -49,7 +51,8 @@ fn main() -> Result {
         },
         Api {
             language: "HLSL",
-            capabilities: hlsl::supported_capabilities(),
+            // wgpu offers `f64` only through Vulkan.
+            capabilities: hlsl::supported_capabilities() - Capabilities::FLOAT64,
             buffers: 32,
             translate: to_hlsl,
         },
@@ -69,6 +72,7 @@ fn main() -> Result {
             missing.remove(&name(module));
             count += 1;
         }
+        missing.retain(|name| !OPTIONAL.contains(&name.as_str()));
         if !missing.is_empty() {
             return Err(format!("{missing:?} have no variant for {language}").into());
         }
