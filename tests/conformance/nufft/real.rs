@@ -54,6 +54,9 @@ const LARGE_SINGLE: [Size; 4] = [
 const LARGE_DOUBLE: [Size; 2] =
     [size(&[24, 20, 31], 200_000, 1, 9), size(&[20, 21, 27], 200_000, 1, 13)];
 
+const SPARSE_SINGLE: [Size; 2] = [size(&[50, 45], 150, 3, 4), size(&[90, 127], 200, 2, 3)];
+const SPARSE_DOUBLE: [Size; 2] = [size(&[50, 45], 150, 3, 6), size(&[64, 101], 200, 2, 11)];
+
 impl Size {
     fn problem(self) -> Problem {
         Problem::uniform(self.points, self.modes, 10_f64.powi(-self.digits)).batch(&[self.batch])
@@ -74,6 +77,9 @@ pub fn cases() -> Vec<Cases> {
         case!(products_take_real_values<f64>, [DOUBLE[1], DOUBLE[2]])
             .needing(Need::Matrices)
             .needing(Need::Time),
+        case!(strips_take_real_values<f32>, SPARSE_SINGLE)
+            .sampling_apart(&["f32::modes_50_45_points_150_batch_3_digits_4"], &[]),
+        case!(strips_take_real_values<f64>, SPARSE_DOUBLE).needing(Need::Speed),
         case!(a_crowd_of_real_values_keeps_the_tolerance<f32, f64>, 1..=3).needing(Need::Time),
         case!(at_even_points_they_are_the_real_ffts<f32, f64>, [8, 9]).needing(Need::Speed),
         case!(no_points_give_zeros_and_all_the_modes_are_refused),
@@ -180,6 +186,12 @@ fn products_take_real_values<T: Precision>(device: &Device, size: Size) -> Resul
     let method = size.problem().real_plan::<T>(device)?.summary()?.method;
     assert!(method.contains("matrix products"), "{size:?} takes {method}");
     check::<T>(device, &size.problem(), 0.0)
+}
+
+fn strips_take_real_values<T: Precision>(device: &Device, size: Size) -> Result {
+    let method = size.problem().real_plan::<T>(device)?.summary()?.method;
+    assert!(device.is_cpu() || method.contains("strips"), "{size:?} takes {method}");
+    check::<T>(device, &size.problem(), 0.5)
 }
 
 fn a_crowd_of_real_values_keeps_the_tolerance<T: Precision>(

@@ -112,12 +112,8 @@ impl Ends {
         });
         let needs_symmetry =
             ports.iter().any(|port| port.form != Form::Complex && port.form != Form::Real);
-        let halved =
-            pass.halved.filter(|_| needs_symmetry || response.is_some()).map(|halved| Halved {
-                index: halved.index,
-                samples: numbers.number(halved.samples),
-                roots: halved.roots.map(|roots| numbers.roots(roots)),
-            });
+        let halved = pass.halved.filter(|_| needs_symmetry || response.is_some());
+        let halved = halved.map(|halved| numbers.halved(halved));
         let lines = items * pass.digits;
         let ends = Self {
             precision,

@@ -39,6 +39,7 @@ pub use kernel::Schedule;
 pub use numbers::{Entries, Numbers};
 pub use plan::{Plan, plan, plan_grid, plan_strip};
 pub use problem::Problem;
-pub use recipe::Pass;
+pub use real::Symmetry;
+pub use recipe::{Halved, Pass};
 pub use run::run;
 pub use tile::{Parked, Tile};

@@ -2,7 +2,7 @@
 
 use gridwave_hal::fft::Window;
 
-use super::recipe::{Roots, Side, Stage, Step};
+use super::recipe::{Halved, Roots, Side, Stage, Step};
 use crate::builder::{Arguments, Bool, Int};
 
 /// Makes stand-ins for numbers.
@@ -36,6 +36,10 @@ impl Numbers<'_, '_> {
     pub fn roots(&mut self, Roots { fine, coarse, split_bits }: Roots) -> Roots<Int> {
         let coarse = coarse.map(|coarse| self.number(coarse));
         Roots { fine: self.number(fine), coarse, split_bits: self.number(split_bits) }
+    }
+
+    pub fn halved(&mut self, Halved { index, samples, roots }: Halved) -> Halved<Int> {
+        Halved { index, samples: self.number(samples), roots: roots.map(|own| self.roots(own)) }
     }
 
     /// A `step` along an axis with so many `slots`.

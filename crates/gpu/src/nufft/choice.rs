@@ -11,7 +11,6 @@ use super::fixed::FixedPoint;
 use super::pencils::{Pencils, matrices};
 use super::strips::{self, Strips};
 use crate::Capabilities;
-use crate::fft::Limits;
 use crate::sort::MAX_COUNT;
 
 /// The multiprocessors of the device that the costs were measured on.
@@ -84,12 +83,11 @@ impl Problem<'_> {
     /// The best grid for strips, if they suit the points and the device.
     pub fn by_strips(&self) -> Option<Choice> {
         let Self { device, spec, count, sets, .. } = *self;
-        if spec.modes.len() != 2 || spec.is_real || matches!(spec.purpose, Purpose::Gridding(_)) {
+        if spec.modes.len() != 2 || matches!(spec.purpose, Purpose::Gridding(_)) {
             return None;
         }
-        let limits = Limits::new(device, spec.precision);
         let suits = |grid: &FineGrid| {
-            limits.can_assemble(Strips::rows(grid) * grid.cells[1])
+            Strips::fit(device, spec, grid)
                 && count as f64 <= STRIP_DENSITY * cells(grid)
                 && Strips::tables_fit(device, spec.precision, grid, count, sets)
         };
@@ -98,7 +96,7 @@ impl Problem<'_> {
             let unevenness = if grid.cells[1].is_power_of_two() { 1.0 } else { MIXED_RADICES };
             let work = STRIP_CELL * unevenness * cells(grid)
                 + STRIP_WEIGHT * weights as f64
-                + SWEPT_POINT / 2.0 * count as f64;
+                + SWEPT_POINT / spec.parts() as f64 * count as f64;
             (work, Strips::bins(grid).strides(grid).1)
         })
     }

@@ -31,7 +31,7 @@ impl Grids {
     }
 }
 
-/// The memory of grids that are read. The builder drops all work on the imaginary parts of real cells.
+/// The memory of cells or values. The builder drops all work on the imaginary parts of real ones.
 #[derive(Clone, Copy, Hash)]
 pub enum Cells {
     Complex(Memory<Complex>),
@@ -44,6 +44,21 @@ impl Cells {
         match grids.dtype.is_complex() {
             true => Self::Complex(arguments.read(&grids.buffer, precision)),
             false => Self::Real(arguments.read(&grids.buffer, precision)),
+        }
+    }
+
+    pub fn bind_target(arguments: &mut Arguments<'_>, array: &View) -> Self {
+        let precision = array.dtype.precision().expect("it is inexact");
+        match array.dtype.is_complex() {
+            true => Self::Complex(arguments.write(&array.buffer, precision)),
+            false => Self::Real(arguments.write(&array.buffer, precision)),
+        }
+    }
+
+    pub fn store(self, cell: Int, value: Complex) {
+        match self {
+            Self::Complex(cells) => cells.store(cell, value),
+            Self::Real(cells) => cells.store(cell, value.re),
         }
     }
 

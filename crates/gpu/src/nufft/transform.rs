@@ -1,6 +1,6 @@
 //! Runs a plan on a batch, a part at a time.
 
-use gridwave_hal::fft::{FftAxis, FftSpec, Sign};
+use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign};
 use gridwave_hal::nufft::{NufftCall, NufftKind};
 use gridwave_hal::{DType, Formula, Result, Shape, Sink, View, regions};
 
@@ -52,7 +52,20 @@ impl Plan {
     /// One item between the FFT and the points: cells on the FFT's axes, and modes on any other.
     fn partial_shape(&self) -> Shape {
         let axes = self.fft_axes();
-        self.points.grid.cells[..axes].iter().chain(&self.spec.modes[axes..]).copied().collect()
+        let modes =
+            (axes..self.spec.modes.len()).map(|axis| self.axis(NufftKind::Type1, axis).output.len);
+        self.points.grid.cells[..axes].iter().copied().chain(modes).collect()
+    }
+
+    fn partial_dtype(&self) -> DType {
+        match self.method {
+            Method::Strips(_) => self.spec.precision.complex(),
+            Method::Grid(_) => self.spec.dtype(),
+        }
+    }
+
+    fn rows(&self, kind: NufftKind, sign: Sign) -> RowTransform {
+        RowTransform { axis: self.axis(kind, 1), kind: self.spec.fft_kind(kind, sign) }
     }
 
     fn bytes_per_item(&self) -> usize {
@@ -60,7 +73,7 @@ impl Plan {
         let arrays = if matches!(self.method, Method::Strips(_)) { 1 } else { 3 };
         let elements =
             arrays * self.partial_shape().iter().product::<usize>() + 2 * self.points.count;
-        elements * self.spec.dtype().size()
+        elements * self.partial_dtype().size()
     }
 
     /// The pruned transform between the cells and the modes of `axis`.
@@ -112,7 +125,7 @@ impl Part<'_> {
                 partial
             }
         };
-        self.store(POINT_BINDINGS, partial.dtype, values, |values| {
+        self.store(POINT_BINDINGS, self.plan.spec.dtype(), values, |values| {
             self.interpolate(&partial, values)
         })
     }
@@ -132,7 +145,7 @@ impl Part<'_> {
                 pencils::spread(gpu, &plan.points, pencils, batch, &values, partial, summation)
             }
             Method::Strips(strips) => {
-                let rows = RowTransform { axis: plan.axis(NufftKind::Type1, 1), sign };
+                let rows = plan.rows(NufftKind::Type1, sign);
                 let values = self.load(0, values)?;
                 strips.spread(gpu, &plan.points, rows, batch, &values, partial)
             }
@@ -144,7 +157,7 @@ impl Part<'_> {
         let pencils = match &plan.method {
             Method::Grid(pencils) => pencils,
             Method::Strips(strips) => {
-                let rows = RowTransform { axis: plan.axis(NufftKind::Type2, 1), sign };
+                let rows = plan.rows(NufftKind::Type2, sign);
                 return strips.interpolate(gpu, &plan.points, rows, partial, batch, values);
             }
         };
@@ -173,7 +186,7 @@ impl Part<'_> {
 
     fn partial(&self) -> Result<View> {
         let shape = [&self.batch.sets.shape[..], &self.plan.partial_shape()].concat();
-        self.gpu.scratch(self.plan.spec.dtype(), &shape)
+        self.gpu.scratch(self.plan.partial_dtype(), &shape)
     }
 
     /// `source`, computed first if a kernel with so many bindings of its `own` could not read it.
@@ -210,7 +223,10 @@ impl Part<'_> {
         let axis =
             |axis| FftAxis { axis: self.batch.sets.rank() + axis, ..self.plan.axis(kind, axis) };
         let spec = FftSpec {
-            kind: self.plan.spec.fft_kind(kind, self.sign),
+            kind: match self.plan.method {
+                Method::Strips(_) => FftKind::Complex(self.sign),
+                Method::Grid(_) => self.plan.spec.fft_kind(kind, self.sign),
+            },
             precision: self.plan.spec.precision,
             shape: source.shape.clone(),
             axes: (0..self.plan.fft_axes()).map(axis).collect(),

@@ -3,14 +3,14 @@
 //! A workgroup holds one strip of one item's fine grid. For type 1 it gathers the strip from the
 //! points that touch it, transforms its rows and stores only the modes; type 2 is the reverse. A
 //! strip is at least as high as the kernel, so a point touches its own strip and at most the next.
-//! Nothing is added atomically.
+//! Nothing is added atomically. Real cells are packed in pairs, and transformed at half the length.
 
 mod sample;
 mod spread;
 mod strip;
 mod table;
 
-use gridwave_hal::fft::{FftAxis, FftKind, Sign};
+use gridwave_hal::fft::{FftAxis, FftKind};
 use gridwave_hal::nufft::{FineGrid, NufftSpec};
 use gridwave_hal::{BinaryOp, Buffer, DType, Formula, Op, Precision, Result, Sink, View};
 use smallvec::smallvec;
@@ -21,11 +21,11 @@ pub use self::strip::RING;
 use self::strip::Strip;
 use self::table::Tabulate;
 use super::batch::{Batch, Items};
+use super::grid::Cells;
 use super::points::{Points, Sorted};
 use super::reorder::reorder;
 use super::sort::Bins;
-use crate::builder::{Arguments, Type};
-
+use crate::builder::{Arguments, Real, Type};
 use crate::{Capabilities, Gpu, fft};
 
 /// The bytes of sums that a thread holds while it gathers. More columns share more loads, but make
@@ -55,13 +55,20 @@ pub struct Strips {
 #[derive(Clone, Copy)]
 pub struct RowTransform {
     pub axis: FftAxis,
-    pub sign: Sign,
+    pub kind: FftKind,
 }
 
 impl Strips {
     /// The height of a strip: a power of two that holds the kernel.
     pub fn rows(grid: &FineGrid) -> usize {
         grid.kernel.width().next_power_of_two().max(8)
+    }
+
+    /// Whether a strip fits a workgroup, and a pair of real cells the table of weights across.
+    pub fn fit(device: &Capabilities, spec: &NufftSpec, grid: &FineGrid) -> bool {
+        let elements = Self::rows(grid) * grid.cells[1] * spec.parts() / 2;
+        fft::Limits::new(device, spec.precision).can_assemble(elements)
+            && grid.kernel.width() + usize::from(spec.is_real) <= RING
     }
 
     pub fn tables_fit(
@@ -133,22 +140,22 @@ impl Strips {
         partial: &View,
     ) -> Result<()> {
         let precision = points.precision;
-        let sorted = gpu.scratch(precision.complex(), &values.shape)?;
+        let sorted = gpu.scratch(points.dtype, &values.shape)?;
         reorder(gpu, batch, values, &points.order, &Sink::array(sorted.clone()))?;
 
         let mut arguments = gpu.arguments();
         let (strip, groups) = self.bind(gpu, &mut arguments, points, batch, transform, partial)?;
         let width = points.weights.width;
-        let room = (THREAD_BYTES / (self.rows * precision.complex().size()))
+        let room = (THREAD_BYTES / (self.rows * points.dtype.size()))
             .min(strip.columns() / strip.schedule.geometry.threads)
-            .max(1);
+            .max(strip.packed());
         let kernel = Spread {
             strip,
             width,
             columns: 1 << room.min(RING + 1 - width).ilog2(),
             across: arguments.packets(&self.across, precision, false),
             down: arguments.packets(&self.down, precision, false),
-            values: arguments.read(&sorted.buffer, precision),
+            values: Cells::bind(&mut arguments, &sorted),
             partial: arguments.write(&partial.buffer, precision),
         };
         gpu.launch(kernel, arguments, groups)
@@ -165,7 +172,7 @@ impl Strips {
         values: &Sink,
     ) -> Result<()> {
         let (precision, shape) = (points.precision, &values.callback.shape);
-        let part = || gpu.scratch(precision.complex(), shape);
+        let part = || gpu.scratch(points.dtype, shape);
         let parts = [part()?, part()?];
         let mut arguments = gpu.arguments();
         let (strip, groups) = self.bind(gpu, &mut arguments, points, batch, transform, partial)?;
@@ -173,13 +180,13 @@ impl Strips {
             strip,
             points: Sorted::bind(&mut arguments, points),
             partial: arguments.read(&partial.buffer, precision),
-            parts: parts.each_ref().map(|part| arguments.write(&part.buffer, precision)),
+            parts: parts.each_ref().map(|part| Cells::bind_target(&mut arguments, part)),
         };
         gpu.launch(kernel, arguments, groups)?;
 
         let mut sum = Formula::new(shape);
         let [own, next] = parts.map(|part| sum.push_operand(part.into()));
-        sum.push(Op::Binary(BinaryOp::Add, own, next), precision.complex());
+        sum.push(Op::Binary(BinaryOp::Add, own, next), points.dtype);
         reorder(gpu, batch, &sum, &self.places, values)
     }
 
@@ -190,17 +197,20 @@ impl Strips {
         arguments: &mut Arguments<'_>,
         points: &Points,
         batch: Batch<'_>,
-        RowTransform { axis, sign }: RowTransform,
+        RowTransform { axis, kind }: RowTransform,
         partial: &View,
     ) -> Result<(Strip, usize)> {
-        let plan = fft::plan_strip(gpu, FftKind::Complex(sign), points.precision, axis, self.rows)?;
+        let plan = fft::plan_strip(gpu, kind, points.precision, axis, self.rows)?;
         let strips = points.grid.cells[0] / self.rows;
         let pass = &plan.passes[0];
         let sides = [pass.input.sides[0], pass.output.sides[0]];
         let modes = if sides[0].window.len < sides[0].slots { sides[0] } else { sides[1] };
+        let mut numbers = fft::Numbers { arguments, are_constants: true };
+        let sign = Real::constant(points.precision, pass.signs.input.value());
         let strip = Strip {
+            modes: numbers.side(modes),
+            halved: pass.halved.map(|halved| (numbers.halved(halved), sign)),
             schedule: fft::Schedule::bind(arguments, pass),
-            modes: fft::Numbers { arguments, are_constants: true }.side(modes),
             tables: arguments.read(&plan.tables, points.precision),
             items: Items::bind(arguments, batch, &[]).0,
             count: arguments.index(points.count),

@@ -1,8 +1,9 @@
 //! Type 2 on a strip: its rows are transformed, and each thread then takes a point's share of it.
 
 use super::strip::Strip;
-use crate::builder::{Complex, Int, Kernel, Memory, Var, for_each, select, thread, when};
+use crate::builder::{Complex, Int, Kernel, Memory, Real, Var, for_each, select, thread, when};
 use crate::fft::{Parked, Tile};
+use crate::nufft::grid::Cells;
 use crate::nufft::points::Sorted;
 
 #[derive(Hash)]
@@ -11,7 +12,7 @@ pub struct Sample {
     pub points: Sorted,
     pub partial: Memory<Complex>,
     /// By item and sorted point: the share of the point's own strip, and that of the next.
-    pub parts: [Memory<Complex>; 2],
+    pub parts: [Cells; 2],
 }
 
 impl Kernel for Sample {
@@ -28,8 +29,12 @@ impl Kernel for Sample {
     fn build(&self) {
         let Strip { ref schedule, tables, starts, .. } = self.strip;
         let mut tile = Tile::load(&schedule.geometry, schedule.loading(), |at| {
-            let (is_mode, position) = self.strip.partial(at);
-            select(is_mode, self.partial.load(position), Complex::zero(self.points.precision))
+            let mode = |slot: &[Int]| {
+                let (is_mode, position) = self.strip.partial(&[at[0], slot[0]]);
+                select(is_mode, self.partial.load(position), Complex::zero(self.points.precision))
+            };
+            let packed = self.strip.if_real(|real, sign| real.pack(&mode, &at[1..], sign));
+            packed.unwrap_or_else(|| mode(&at[1..]))
         });
         schedule.apply(&mut tile, tables, |_, _| {});
         let cells = tile.park();
@@ -53,18 +58,35 @@ impl Sample {
     /// The part of `point`'s sum that lies in the strip, where its kernel starts at `first_row`.
     fn share(&self, cells: &Parked, point: Int, first_row: Int) -> Complex {
         let zero = Complex::zero(self.points.precision);
-        let column = |step: usize| (self.points.cell(point, 1) + step).wrap(self.strip.columns());
-        let columns: Vec<_> = (0..self.points.width()).map(column).collect();
-        let across = self.points.weights(point, 1);
+        let (first, packed) = (self.points.cell(point, 1), self.strip.packed());
+        let across = self.across(point);
+        let column = |step: usize| (first / packed + step).wrap(self.strip.columns() / packed);
+        let columns: Vec<_> = (0..across.len()).map(column).collect();
         let total = Var::new(zero);
         for (step, weight) in self.points.weights(point, 0).into_iter().enumerate() {
             let row = first_row + step;
             when(!row.lt(0) & row.lt(self.strip.rows()), || {
-                let terms =
-                    columns.iter().zip(&across).map(|(&column, &w)| cells.at(&[row, column]) * w);
+                let terms = columns.iter().zip(&across).map(|(&column, &[re, im])| {
+                    let cell = cells.at(&[row, column]);
+                    Complex::new(cell.re * re, cell.im * im)
+                });
                 total.add(terms.fold(zero, |sum, term| sum + term) * weight);
             });
         }
-        total.get()
+        let total = total.get();
+        if packed > 1 { (total.re + total.im).into() } else { total }
+    }
+
+    /// The weights of both parts of each element that `point` touches in a row of the tile.
+    fn across(&self, point: Int) -> Vec<[Real; 2]> {
+        let weights = self.points.weights(point, 1);
+        if self.strip.halved.is_none() {
+            return weights.into_iter().map(|weight| [weight; 2]).collect();
+        }
+        let is_odd = (self.points.cell(point, 1) % 2).eq(1);
+        let padding = [weights[0].like(0.0)];
+        let padded = [&padding[..], &weights, &padding, &padding].concat();
+        let weight = |cell: usize| select(is_odd, padded[cell], padded[cell + 1]);
+        (0..=weights.len() / 2).map(|pair| [weight(2 * pair), weight(2 * pair + 1)]).collect()
     }
 }

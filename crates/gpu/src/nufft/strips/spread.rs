@@ -3,6 +3,7 @@
 use super::strip::{RING, Strip};
 use crate::builder::{Complex, Int, Kernel, Memory, Packets, Var, for_each, select, thread, when};
 use crate::fft::{Parked, Tile};
+use crate::nufft::grid::Cells;
 
 #[derive(Hash)]
 pub struct Spread {
@@ -13,7 +14,7 @@ pub struct Spread {
     pub across: Packets,
     pub down: Packets,
     /// By item and sorted point.
-    pub values: Memory<Complex>,
+    pub values: Cells,
     pub partial: Memory<Complex>,
 }
 
@@ -53,11 +54,19 @@ impl Kernel for Spread {
             });
         });
         schedule.apply(&mut tile, tables, |_, _| {});
+        let packed = self.strip.halved.map(|_| tile.park());
         for group in &tile.groups {
             when(group.is_active, || {
                 for (at, &value) in tile.distribution.members(group).zip(&group.values) {
                     let (is_mode, position) = self.strip.partial(&at);
-                    when(is_mode, || self.partial.store(position, value));
+                    let row = |slot: &[Int]| {
+                        packed.as_ref().map_or(value, |tile| tile.at(&[at[0], slot[0]]))
+                    };
+                    when(is_mode, || {
+                        let mode =
+                            self.strip.if_real(|real, sign| real.unpack(&row, &at[1..], sign));
+                        self.partial.store(position, mode.unwrap_or(value));
+                    });
                 }
             });
         }
@@ -80,9 +89,9 @@ impl Spread {
     fn add_up(&self, cells: &Parked, column: Int) {
         let (rows, precision) = (self.strip.rows(), self.strip.schedule.geometry.precision);
         let [own, before] = self.strip.first_bins().map(|first_bin| self.run(first_bin, column));
-        let first_value = self.strip.first_value();
+        let (first_value, packed) = (self.strip.first_value(), self.strip.packed());
         let zeros = |_| (0..rows).map(|_| Var::new(Complex::zero(precision))).collect();
-        let sums: Vec<Vec<_>> = (0..self.columns).map(zeros).collect();
+        let sums: Vec<Vec<_>> = (0..self.columns / packed).map(zeros).collect();
         for_each(0, own.len + before.len, 1, |step| {
             let is_own = step.lt(own.len);
             let point = select(is_own, own.point(step), before.point(step - own.len));
@@ -90,8 +99,11 @@ impl Spread {
             let across = self.across.load(point * RING + column % RING, self.columns);
             let half = point * 2 + select(is_own, Int::from(0), Int::from(1));
             let down = self.down.load(half * rows, rows);
-            for (sums, weight) in sums.iter().zip(across) {
-                let value = value * weight;
+            for (sums, weights) in sums.iter().zip(across.chunks(packed)) {
+                let value = match *weights {
+                    [even, odd] => Complex::new(even, odd) * value.re,
+                    _ => value * weights[0],
+                };
                 for (sum, &weight) in sums.iter().zip(&down) {
                     sum.add(value * weight);
                 }
@@ -99,7 +111,7 @@ impl Spread {
         });
         for (step, sums) in sums.iter().enumerate() {
             for (row, sum) in sums.iter().enumerate() {
-                cells.put(&[row.into(), column + step], sum.get());
+                cells.put(&[row.into(), column / packed + step], sum.get());
             }
         }
     }

@@ -2,8 +2,8 @@
 
 use gridwave_hal::nufft::MAX_WIDTH;
 
-use crate::builder::{Bool, Complex, Int, Memory, group};
-use crate::fft::{Entries, Schedule};
+use crate::builder::{Bool, Complex, Int, Memory, Real, group};
+use crate::fft::{Entries, Halved, Schedule, Symmetry};
 use crate::nufft::batch::Items;
 
 /// The period of the table of weights across, and the highest strip. Both lengths of the grid are
@@ -16,6 +16,8 @@ pub struct Strip {
     pub schedule: Schedule,
     /// Where the modes lie in a row.
     pub modes: Entries,
+    /// If the cells are real, and packed in pairs: their axis, and the sign of its transform.
+    pub halved: Option<(Halved<Int>, Real)>,
     pub tables: Memory<Complex>,
     pub items: Items,
     /// The points in each set.
@@ -30,7 +32,19 @@ impl Strip {
     }
 
     pub fn columns(&self) -> usize {
-        self.schedule.geometry.extents[1]
+        self.schedule.geometry.extents[1] * self.packed()
+    }
+
+    /// The cells in an element of the tile.
+    pub fn packed(&self) -> usize {
+        1 + usize::from(self.halved.is_some())
+    }
+
+    /// What `convert` makes of a row of real cells, by its symmetry and its sign.
+    pub fn if_real(&self, convert: impl FnOnce(Symmetry<'_>, Real) -> Complex) -> Option<Complex> {
+        let (lengths, tables) = ([self.schedule.geometry.extents[1].into()], self.tables);
+        self.halved
+            .map(|(halved, sign)| convert(Symmetry { lengths: &lengths, halved, tables }, sign))
     }
 
     /// The workgroup's item and strip. Workgroups that run together share a strip, so its points
