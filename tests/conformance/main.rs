@@ -4,7 +4,8 @@
 //! a part. What this machine cannot run shows as ignored, with the reason.
 //!
 //! - `GRIDWAVE_REQUIRE` lists those of `cpu`, `cuda`, `wgpu`, `wgpu-baseline` and `ptxas` whose
-//!   absence is a failure, with commas between them.
+//!   absence is a failure, with commas between them. Naming `cuda-turing`, `cuda-ampere`, `cuda-ada`,
+//!   `wgpu-apple` or `wgpu-amd` there also adds its trials.
 //! - `GRIDWAVE_DATA` is the folder of real data.
 //! - `--include-ignored` runs the long sweeps on the CPU, software Vulkan and ptxas too.
 //!
@@ -83,7 +84,9 @@ fn trials(settings: Settings) -> Vec<Trial> {
     trials.extend(devices::trials(settings));
     trials.extend(interop::trials(settings));
     trials.extend(flatten(large::cases()).map(|case| settings.trial(Backend::Cuda, &case)));
-    for backend in Backend::RUNNING {
+    let profiles =
+        Backend::PROFILES.into_iter().filter(|&profile| settings.required.names(profile));
+    for backend in Backend::RUNNING.into_iter().chain(profiles) {
         trials.extend(cases.iter().map(|case| settings.trial(backend, case)));
     }
     trials.extend(flatten(ptxas::cases()).flat_map(|case| ptxas::trials(settings, &case)));

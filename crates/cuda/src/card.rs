@@ -44,6 +44,17 @@ impl Card {
         })
     }
 
+    /// This card, held to the limits of a [typical](Self::typical) one of an earlier `architecture`.
+    pub(crate) fn held_to(self, architecture: u32) -> Option<Self> {
+        let other = Self::typical(architecture).filter(|_| architecture <= self.architecture)?;
+        Some(Self {
+            product: format!("{} as sm_{architecture}", self.product),
+            memory_bytes: other.memory_bytes.min(self.memory_bytes),
+            shared_bytes: other.shared_bytes.min(self.shared_bytes),
+            ..other
+        })
+    }
+
     /// Those under a driver for this version of `cuda`.
     pub(crate) fn capabilities(self, cuda: (u32, u32)) -> Capabilities {
         let known = TARGETS.into_iter().rfind(|&known| known <= self.architecture);
@@ -93,5 +104,14 @@ mod tests {
         assert_eq!(target(87, (12, 6)), (86, (8, 1), false));
         assert_eq!(target(90, (12, 0)), (90, (8, 0), false));
         assert_eq!(target(120, (13, 0)), (90, (8, 1), true));
+    }
+
+    #[test]
+    fn a_card_is_held_only_to_less_than_it_has() {
+        let held = |own, other| Card::typical(own).unwrap().held_to(other);
+        let turing = held(90, 75).unwrap().capabilities((13, 0));
+        assert!(!(turing.matrix_units || turing.vector_atomics || turing.fast_f64));
+        assert_eq!((turing.shared_bytes, held(89, 80).unwrap().shared_bytes), (64 << 10, 99 << 10));
+        assert!(held(80, 89).is_none());
     }
 }

@@ -53,6 +53,18 @@ impl Cuda {
 
     /// Opens a new stream in the primary context of the device `index`.
     pub fn open(index: usize) -> Result<Self> {
+        Self::open_as(index, Ok)
+    }
+
+    /// The same with the instructions and the limits of an earlier `architecture`, such as 75. For tests.
+    pub fn open_held_to(index: usize, architecture: u32) -> Result<Self> {
+        let message = format!("cuda:{index} cannot stand in for sm_{architecture}");
+        Self::open_as(index, |card| {
+            card.held_to(architecture).ok_or(Error::new(ErrorKind::Unavailable, message))
+        })
+    }
+
+    fn open_as(index: usize, change: impl FnOnce(Card) -> Result<Card>) -> Result<Self> {
         let api = Api::get()?;
         let devices = api.devices()?;
         let device = *devices.get(index).ok_or_else(|| no_device(index, devices.len()))?;
@@ -68,7 +80,7 @@ impl Cuda {
             cache_bytes: attribute(CACHE_BYTES)? as usize,
             f64_slowness: attribute(F64_SLOWNESS)?,
         };
-        let context = Arc::new(Context::open(api, device)?);
+        let (card, context) = (change(card)?, Arc::new(Context::open(api, device)?));
         Ok(Self {
             own: Stream::open(&context, None)?,
             others: Mutex::default(),

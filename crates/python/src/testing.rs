@@ -12,7 +12,7 @@ use crate::job;
 pub fn open_separate(py: Python<'_>, name: &str) -> Result<Device> {
     job::run(py, || {
         Ok(Device(match name {
-            "wgpu-baseline" => testing::open_wgpu_baseline(0),
+            "wgpu-baseline" => testing::open_wgpu_profile("baseline"),
             _ => testing::open_separate(name),
         }?))
     })

@@ -9,42 +9,6 @@ use wgpu::{Adapter, AdapterInfo, Backend, DeviceType, Features, Limits};
 use crate::gate::Pass;
 use crate::{capacity, exit, kernel};
 
-/// How much of an adapter a device uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Profile {
-    /// The adapter's own limits, and each optional feature that a kernel can use.
-    Full,
-    /// WebGPU's default limits and no optional feature, as on the least capable platforms, and with
-    /// the check of submissions that Metal needs.
-    Baseline,
-    /// As the full one, with no bounds checks even in a debug build.
-    Unchecked,
-    /// As the full one, with shared memory standing in for matrix units. It tests their kernels.
-    Matrices,
-}
-
-impl Profile {
-    pub(crate) fn features(self, adapter: &Adapter) -> Features {
-        let useful = Features::IMMEDIATES
-            | Features::SUBGROUP
-            | Features::SHADER_F64
-            | Features::SHADER_INT64
-            | Features::SHADER_FLOAT32_ATOMIC
-            | Features::SHADER_INT64_ATOMIC_ALL_OPS;
-        match self {
-            Self::Full | Self::Unchecked | Self::Matrices => adapter.features() & useful,
-            Self::Baseline => Features::empty(),
-        }
-    }
-
-    pub(crate) fn limits(self, adapter: &Adapter) -> Limits {
-        match self {
-            Self::Full | Self::Unchecked | Self::Matrices => adapter.limits(),
-            Self::Baseline => Limits::default().or_worse_values_from(&adapter.limits()),
-        }
-    }
-}
-
 /// Every adapter, in the order of their indices. The list is made once and lives for ever, so an
 /// index keeps its meaning, and no Vulkan instance is destroyed while another thread makes one.
 pub(crate) fn all() -> Result<&'static [Adapter]> {

@@ -8,13 +8,14 @@ use gridwave_hal::{Error, ErrorKind, Handle, Result};
 use parking_lot::Mutex;
 use wgpu::BufferUsages;
 
-use crate::adapters::{self, Profile};
+use crate::adapters;
 use crate::device::Device;
 use crate::exit;
 use crate::flusher::Flusher;
 use crate::gate::{Owned, Pass, object};
 use crate::kernel::{self, Kernel};
 use crate::mailbox::Place;
+use crate::profile::Profile;
 use crate::queue::Queue;
 
 /// No device holds this much, so such a request lacks memory and not merely a higher limit.
@@ -64,15 +65,12 @@ impl Wgpu {
         })?;
         exit::precede_driver();
         let mut capabilities = adapters::capabilities(adapter, &device);
-        if profile == Profile::Matrices {
-            (capabilities.matrix_units, capabilities.fast_f64) = (true, true);
-        }
+        profile.adjust(&mut capabilities);
         let device = Device::new(device);
-        let queue = Queue::new(device.clone(), queue, profile == Profile::Baseline)?;
+        let queue = Queue::new(device.clone(), queue, profile.imitates_metal())?;
         let queue = Arc::new(Mutex::new(queue));
         let open = Open { flusher: Some(Flusher::start(Arc::clone(&queue))?), queue, device };
-        let checks_bounds = cfg!(debug_assertions) && profile != Profile::Unchecked;
-        let open = Owned::new(open, &pass);
+        let (open, checks_bounds) = (Owned::new(open, &pass), profile.checks_bounds());
         Ok(Self { open, capabilities, checks_bounds, mailboxes: Mutex::default() })
     }
 

@@ -10,7 +10,7 @@
 //!   may be in statics, or in use by threads that it never joins.
 //! - **On a caller's own device, each operation is submitted before its call returns,** and the
 //!   device's handlers of errors stay the caller's.
-//! - **Release builds drop the shaders' bounds checks.** Debug builds keep them, but for one profile,
+//! - **Release builds drop the shaders' bounds checks.** Debug builds keep them, but for some profiles,
 //!   which the conformance suite runs.
 
 mod adapters;
@@ -27,8 +27,9 @@ mod flusher;
 mod gate;
 mod kernel;
 mod mailbox;
+mod profile;
 mod queue;
 mod witness;
 
-pub use adapters::Profile;
 pub use driver::Wgpu;
+pub use profile::Profile;

@@ -9,7 +9,8 @@ use gridwave::{Device, ErrorKind};
 use super::{Outcome, Stop};
 
 /// The device that the cases on each running backend share.
-static SHARED: [OnceLock<gridwave::Result<Device>>; 4] = [const { OnceLock::new() }; 4];
+static SHARED: [OnceLock<gridwave::Result<Device>>; Backend::NAMES.len()] =
+    [const { OnceLock::new() }; Backend::NAMES.len()];
 
 /// A kind of device, or a way to use one.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,19 +23,39 @@ pub enum Backend {
     WgpuBaseline,
     /// Compiles CUDA kernels and runs none.
     Ptxas,
+    /// A CUDA card held to the instructions and the limits of a T4, of an A100 and of an L4.
+    Turing,
+    Ampere,
+    Ada,
+    /// wgpu held to the features and the limits of those makers' GPUs.
+    Apple,
+    Amd,
 }
 
 impl Backend {
     /// Those that compute results.
     pub const RUNNING: [Self; 4] = [Self::Cpu, Self::Cuda, Self::Wgpu, Self::WgpuBaseline];
-    const NAMES: [&str; 5] = ["cpu", "cuda", "wgpu", "wgpu-baseline", "ptxas"];
+    /// Those that stand in for other GPUs. They have trials only if they are required.
+    pub const PROFILES: [Self; 5] = [Self::Turing, Self::Ampere, Self::Ada, Self::Apple, Self::Amd];
+    const NAMES: [&str; 10] = [
+        "cpu",
+        "cuda",
+        "wgpu",
+        "wgpu-baseline",
+        "ptxas",
+        "cuda-turing",
+        "cuda-ampere",
+        "cuda-ada",
+        "wgpu-apple",
+        "wgpu-amd",
+    ];
 
     /// The device that the cases on this backend share. It is opened on first use.
     pub fn shared(self, required: Requirements) -> Outcome<Device> {
         let opened = SHARED[self as usize].get_or_init(|| {
             let device = match self {
-                Self::Wgpu | Self::WgpuBaseline => self.separate(),
-                _ => Device::open(&self.to_string()),
+                Self::Cpu | Self::Cuda => Device::open(&self.to_string()),
+                _ => self.separate(),
             };
             device.inspect(|device| eprintln!("{self} is {}", device.product()))
         });
@@ -44,8 +65,13 @@ impl Backend {
     /// A new logical device, with a memory pool and caches of its own.
     pub fn separate(self) -> gridwave::Result<Device> {
         match self {
-            Self::Wgpu => testing::open_wgpu_unchecked(0),
-            Self::WgpuBaseline => testing::open_wgpu_baseline(0),
+            Self::Wgpu => testing::open_wgpu_profile("unchecked"),
+            Self::WgpuBaseline => testing::open_wgpu_profile("baseline"),
+            Self::Apple => testing::open_wgpu_profile("apple"),
+            Self::Amd => testing::open_wgpu_profile("amd"),
+            Self::Turing => testing::open_cuda_held_to(75),
+            Self::Ampere => testing::open_cuda_held_to(80),
+            Self::Ada => testing::open_cuda_held_to(89),
             _ => testing::open_separate(&self.to_string()),
         }
     }
@@ -54,7 +80,9 @@ impl Backend {
     pub fn may_lack(self, capability: &str, present: bool) -> Outcome<Option<String>> {
         match self {
             _ if present => Ok(None),
-            Self::Wgpu | Self::WgpuBaseline => Ok(Some(format!("the device has no {capability}"))),
+            Self::Wgpu | Self::WgpuBaseline | Self::Apple => {
+                Ok(Some(format!("the device has no {capability}")))
+            }
             _ => Err(Stop::Failed(format!("{self} must support {capability}"))),
         }
     }
@@ -84,11 +112,15 @@ impl Requirements {
         Ok(required)
     }
 
+    pub fn names(self, backend: Backend) -> bool {
+        self.0[backend as usize]
+    }
+
     /// What it means for a trial that `backend` did not open.
     pub fn judge(self, backend: Backend, error: &gridwave::Error) -> Stop {
         if error.kind() != ErrorKind::Unavailable {
             error.into()
-        } else if self.0[backend as usize] {
+        } else if self.names(backend) {
             Stop::Failed(format!("GRIDWAVE_REQUIRE names {backend}, but it is absent: {error}"))
         } else {
             // The rest of the message is a remedy, too long to repeat on every line.

@@ -81,7 +81,7 @@ impl Settings {
                     None
                 }
                 Need::Matrices if backend == Backend::Wgpu => {
-                    device = gridwave::dynamic::testing::open_wgpu_matrices(0)?;
+                    device = gridwave::dynamic::testing::open_wgpu_profile("matrices")?;
                     None
                 }
                 Need::Matrices | Need::MatrixUnits => {

@@ -107,6 +107,10 @@ pub(crate) mod cuda {
         Ok(Box::new(Gpu::new(Cuda::open(index)?)))
     }
 
+    pub(crate) fn open_held_to(architecture: u32) -> Result<AnyBackend> {
+        Ok(Box::new(Gpu::new(Cuda::open_held_to(0, architecture)?)))
+    }
+
     pub(crate) fn open_compiler(architecture: u32) -> Result<AnyBackend> {
         Ok(Box::new(Gpu::new(CompileOnly::new(architecture)?)))
     }
@@ -117,7 +121,7 @@ pub(crate) mod wgpu {
     use gridwave_gpu::Device as Gpu;
     use gridwave_wgpu::{Profile, Wgpu};
 
-    use super::{AnyBackend, Result};
+    use super::{AnyBackend, Result, invalid};
 
     pub(super) fn count() -> usize {
         Wgpu::list().map_or(0, |products| products.len())
@@ -131,16 +135,10 @@ pub(crate) mod wgpu {
         Ok(Box::new(Gpu::new(Wgpu::open(index, Profile::Full)?)))
     }
 
-    pub(crate) fn open_baseline(index: usize) -> Result<AnyBackend> {
-        Ok(Box::new(Gpu::new(Wgpu::open(index, Profile::Baseline)?)))
-    }
-
-    pub(crate) fn open_unchecked(index: usize) -> Result<AnyBackend> {
-        Ok(Box::new(Gpu::new(Wgpu::open(index, Profile::Unchecked)?)))
-    }
-
-    pub(crate) fn open_matrices(index: usize) -> Result<AnyBackend> {
-        Ok(Box::new(Gpu::new(Wgpu::open(index, Profile::Matrices)?)))
+    pub(crate) fn open_profile(name: &str) -> Result<AnyBackend> {
+        let profile =
+            Profile::named(name).ok_or_else(|| invalid!("wgpu has no profile {name:?}"))?;
+        Ok(Box::new(Gpu::new(Wgpu::open(0, profile)?)))
     }
 }
 
@@ -174,8 +172,8 @@ macro_rules! when_left_out {
     };
 }
 
-when_left_out!(cuda, "cuda", open_compiler(u32));
-when_left_out!(wgpu, "wgpu", open_baseline(usize), open_unchecked(usize), open_matrices(usize));
+when_left_out!(cuda, "cuda", open_held_to(u32), open_compiler(u32));
+when_left_out!(wgpu, "wgpu", open_profile(&str));
 
 #[cfg(test)]
 mod tests {

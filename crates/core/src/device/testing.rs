@@ -19,22 +19,18 @@ pub fn open_separate(name: &str) -> Result<Device> {
     })
 }
 
-/// A wgpu device with the default limits and no optional feature.
-pub fn open_wgpu_baseline(index: usize) -> Result<Device> {
-    let name = format!("wgpu-baseline:{index}#{}", NEXT_NUMBER.fetch_add(1, Ordering::Relaxed));
-    during("device.open", || Ok(Device::new(name, DeviceKind::Wgpu, wgpu::open_baseline(index)?)))
+/// The first wgpu adapter in a `profile`: `baseline`, `unchecked`, `matrices`, `apple` or `amd`.
+pub fn open_wgpu_profile(profile: &str) -> Result<Device> {
+    let name = format!("wgpu-{profile}:0#{}", NEXT_NUMBER.fetch_add(1, Ordering::Relaxed));
+    during("device.open", || Ok(Device::new(name, DeviceKind::Wgpu, wgpu::open_profile(profile)?)))
 }
 
-/// A wgpu device whose shaders have no bounds checks, as in a release build.
-pub fn open_wgpu_unchecked(index: usize) -> Result<Device> {
-    let name = format!("wgpu-unchecked:{index}#{}", NEXT_NUMBER.fetch_add(1, Ordering::Relaxed));
-    during("device.open", || Ok(Device::new(name, DeviceKind::Wgpu, wgpu::open_unchecked(index)?)))
-}
-
-/// A wgpu device that runs the kernels for matrix units, slowly.
-pub fn open_wgpu_matrices(index: usize) -> Result<Device> {
-    let name = format!("wgpu-matrices:{index}#{}", NEXT_NUMBER.fetch_add(1, Ordering::Relaxed));
-    during("device.open", || Ok(Device::new(name, DeviceKind::Wgpu, wgpu::open_matrices(index)?)))
+/// The first CUDA device, with the instructions and the limits of a card of `sm_<architecture>`.
+pub fn open_cuda_held_to(architecture: u32) -> Result<Device> {
+    let name = format!("cuda-sm_{architecture}:0#{}", NEXT_NUMBER.fetch_add(1, Ordering::Relaxed));
+    during("device.open", || {
+        Ok(Device::new(name, DeviceKind::Cuda, cuda::open_held_to(architecture)?))
+    })
 }
 
 /// A device that compiles every kernel for `sm_<architecture>` and runs none.
