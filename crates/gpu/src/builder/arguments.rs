@@ -25,6 +25,8 @@ pub struct Arguments<'a> {
     blanks: SmallVec<[Blank; 2]>,
     /// Whether every stride is an argument, so that one kernel serves all layouts.
     pub is_general: bool,
+    /// Whether none is, which saves a kernel the registers of its addresses.
+    pub fixes_strides: bool,
     streams: bool,
 }
 
@@ -39,6 +41,7 @@ impl<'a> Arguments<'a> {
             block,
             blanks,
             is_general: false,
+            fixes_strides: false,
             streams: false,
         };
         // The number of workgroups, which `finish` fills in.

@@ -199,6 +199,8 @@ pub enum Statement {
     WarpBarrier,
     /// Adds 1 to a counter, once all earlier writes can be seen. Only PTX has it.
     Release(Space, Value),
+    /// Asks for the line of an element in the second-level cache. Only PTX has it.
+    Prefetch(Space, Value),
 }
 
 /// The declaration of a bound buffer.
@@ -305,6 +307,7 @@ pub fn prune(block: &mut Vec<Statement>, live: &mut HashSet<Origin>) {
             Statement::Declare(_, a)
             | Statement::Assign(_, a)
             | Statement::BreakUnless(a)
+            | Statement::Prefetch(_, a)
             | Statement::Release(_, a) => [*a][..].into(),
             Statement::Store(_, index, lanes) | Statement::AtomicAddVector(_, index, lanes) => {
                 lanes.iter().copied().chain([*index]).collect()

@@ -47,6 +47,12 @@ impl<T: Traced> Memory<T> {
         lanes_of(if is_constant { pure(ty, load) } else { fresh(ty, load) })
     }
 
+    /// Asks for the line of an element of device memory, on a device with a
+    /// [coherent cache](crate::Capabilities::coherent_bytes).
+    pub fn prefetch(self, index: Int) {
+        emit(Statement::Prefetch(self.space, index.value));
+    }
+
     pub fn store(self, index: impl Into<Int>, value: T) {
         let (lanes, ty) = (value.lanes(), self.ty());
         assert!(lanes.iter().all(|lane| lane.ty == ty), "a store keeps the array's type");

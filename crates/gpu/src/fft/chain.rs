@@ -27,6 +27,8 @@ pub struct Chain {
     chunks: usize,
     /// The lines of each pass in a chunk.
     lines: Vec<usize>,
+    /// Whether the items lie side by side, so that the strides change with their number.
+    has_columns: bool,
 }
 
 impl Chain {
@@ -40,18 +42,19 @@ impl Chain {
     }
 
     fn new(device: &Capabilities, legs: &[Leg<'_>]) -> Option<Self> {
-        let suits = |leg: &Leg<'_>| leg.pass.reach != Reach::General;
-        if device.coherent_bytes == 0 || !legs.iter().all(suits) {
+        // A whole convolution of Bluestein's is bound by its arithmetic, and suffers from another's workgroup.
+        let suits = |Leg { pass, .. }: &Leg<'_>| {
+            pass.reach != Reach::General && !(pass.is_padded() && pass.digits == 1)
+        };
+        let between = legs[..legs.len() - 1].iter().map(|leg| &leg.sink.target);
+        let bytes = between.map(|array| array.layout.len() * array.dtype.size()).max()?;
+        if !((1..bytes).contains(&device.coherent_bytes) && legs.iter().all(suits)) {
             return None;
         }
         let paired = legs.iter().map(Leg::paired);
         let (mut passes, arrays): (Vec<_>, Vec<_>) =
             paired.map(|(pass, source, sink)| (pass, (source, sink))).unzip();
         let (items, lines) = items(&passes, &arrays)?;
-        let between = arrays[..legs.len() - 1]
-            .iter()
-            .map(|(_, sink)| sink.target.layout.len() * sink.target.dtype.size());
-        let bytes = between.max()?;
         let has_columns = passes
             .iter()
             .zip(&lines)
@@ -63,8 +66,7 @@ impl Chain {
         });
         let is_narrow =
             Arguments::index_type(lines.iter().sum::<usize>() * (items + in_chunk)) == Type::I32;
-        let gains =
-            bytes > device.coherent_bytes && bytes / items * in_chunk <= device.coherent_bytes / 4;
+        let gains = bytes / items * in_chunk <= device.coherent_bytes / 4;
         if !(gains
             && is_narrow
             && keep_their_places(&arrays, legs.iter().find_map(|leg| leg.response)))
@@ -72,8 +74,7 @@ impl Chain {
             return None;
         }
 
-        let size = |pass: &Pass| pass.geometry.extents.iter().product::<usize>();
-        let tile = passes.iter().map(size).max()?;
+        let tile = passes.iter().map(|pass| pass.geometry.tile_len()).max()?;
         for pass in &mut passes {
             let lines = (tile / pass.line_len()).max(1);
             pass.geometry.extents[0] = if pass.is_across() { 1 << lines.ilog2() } else { lines };
@@ -86,19 +87,22 @@ impl Chain {
                 arrays,
                 chunks: items.div_ceil(in_chunk),
                 lines: lines.iter().map(|own| own * in_chunk).collect(),
+                has_columns,
             }
         })
     }
 
     /// Runs the `legs` that it was made of.
     pub fn launch(&self, gpu: &Gpu, tables: &Buffer, legs: &[Leg<'_>]) -> Result<()> {
-        let Self { passes, arrays, chunks, lines } = self;
+        let Self { passes, arrays, chunks, lines, has_columns } = self;
         let counters =
             clear::zeros(gpu, DType::I32, &[1 + (passes.len() - 1) * chunks, COUNTER_PITCH])?;
         let tiles = Vec::from_iter(
             passes.iter().zip(lines).map(|(pass, lines)| lines.div_ceil(pass.geometry.extents[0])),
         );
         let (period, mut arguments) = (tiles.iter().sum::<usize>(), gpu.arguments());
+        arguments.fixes_strides =
+            !has_columns && passes.iter().all(|pass| pass.reach == Reach::Exact);
         // By then, the tiles that one waits for have usually ended.
         let gap = gpu.capabilities().processors * passes[0].geometry.residents * 3 / 2;
         let (tables, mut rounds_behind, mut links) =
@@ -126,7 +130,11 @@ impl Chain {
             let [items, tiles, delay] = [lines[number] / pass.digits, tiles[number], delay]
                 .map(|count| arguments.index(count));
             links.push(Link {
-                pass: PassKernel { schedule: Schedule::bind(&mut arguments, pass), ends },
+                pass: PassKernel {
+                    schedule: Schedule::bind(&mut arguments, pass),
+                    ends,
+                    lead: None,
+                },
                 items,
                 tiles,
                 delay,

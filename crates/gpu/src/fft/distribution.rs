@@ -48,7 +48,7 @@ impl Distribution {
         // The round's part of the index stays a constant for as long as it can, so that the rounds
         // share their divisions and their twiddle factors.
         let (mut rest, mut constant) = (thread, round * geometry.threads);
-        let is_active = (rest + constant).lt(extents.iter().product::<usize>() / self.radix);
+        let is_active = (rest + constant).lt(geometry.tile_len() / self.radix);
         let mut first: Coordinates = smallvec![Int::from(0); extents.len()];
         for dimension in self.nesting(extents.len()) {
             let count =
@@ -66,7 +66,7 @@ impl Distribution {
 
     /// The groups that the thread holds, one for each round.
     pub fn groups(self, geometry: &Geometry) -> Vec<Group> {
-        let count = geometry.extents.iter().product::<usize>() / self.radix;
+        let count = geometry.tile_len() / self.radix;
         let rounds = 0..count.div_ceil(geometry.threads);
         rounds.map(|round| self.group(geometry, thread(), round)).collect()
     }

@@ -9,7 +9,7 @@ use super::numbers::{Entries, Numbers};
 use super::real::{Reader, Symmetry};
 use super::recipe::{Form, Halved, Pass, Reach};
 use super::weave::{Entry, Woven};
-use crate::builder::{Arguments, Bool, Complex, Int, Memory, Real, select};
+use crate::builder::{Arguments, Bool, Complex, Int, Memory, Real, select, when};
 use crate::hooks::{Coordinates, Datum, Flat, Hook, Prepared, StoreHook, layouts};
 
 /// What one launch of a pass works on.
@@ -186,6 +186,20 @@ impl Ends {
             }
             Form::Packed => self.symmetry().unpack(&read, &slots, sign),
         }
+    }
+
+    /// About how much of the source an element of the tile is.
+    pub fn source_bytes(&self) -> usize {
+        self.source.element_bytes() * if self.input.form == Form::Pairs { 2 } else { 1 }
+    }
+
+    /// Asks the cache for the source of a `place`, in a pass with no weave.
+    pub fn prefetch(&self, line: &Line, place: &[Int]) {
+        let slots = self.slots(line, place);
+        let first =
+            if self.input.form == Form::Pairs { self.pair(&slots)[0].clone() } else { slots };
+        let (exists, at) = self.input.entries(line, &first);
+        when(line.exists & exists, || self.source.prefetch(&at));
     }
 
     /// The slot of a `place` on each axis, before the store reorders.

@@ -2,7 +2,7 @@
 
 use gridwave_hal::Precision;
 
-use super::recipe::{Geometry, Pass, Step, transforms};
+use super::recipe::{Form, Geometry, Pass, Step, transforms};
 use crate::Capabilities;
 
 /// A butterfly's cost for each element grows with its radix, and beyond this prime is about that
@@ -16,10 +16,15 @@ const THREAD_BYTES: usize = 256;
 /// The unit of device memory traffic: narrower rows of a strided tile waste bandwidth.
 const SECTOR_BYTES: usize = 32;
 /// The cache line: strided tiles with rows this wide are as fast as contiguous ones.
-const LINE_BYTES: usize = 128;
+pub const LINE_BYTES: usize = 128;
 /// A tile is filled up to this size with more lines. Small tiles let many workgroups overlap their
 /// loads with each other's arithmetic.
 const SMALL_TILE_BYTES: usize = 16 << 10;
+/// The same where shared memory bounds the workgroups that run together. There the real and imaginary parts
+/// of a larger tile take turns in it.
+const LEAN_TILE_BYTES: usize = 8 << 10;
+/// The registers that a thread needs to mirror a half spectrum, and again for a weave, in bytes.
+const PORT_BYTES: usize = 64;
 /// The largest tile of which two fit on a multiprocessor.
 const LARGE_TILE_BYTES: usize = 64 << 10;
 
@@ -32,6 +37,7 @@ pub struct Limits {
     element_bytes: usize,
     shared_bytes: usize,
     max_threads: usize,
+    is_lean: bool,
     /// Whether the tile is that of the general kernel.
     pub is_general: bool,
 }
@@ -43,6 +49,7 @@ impl Limits {
             element_bytes: precision.complex().size(),
             shared_bytes,
             max_threads,
+            is_lean: device.lacks_shared_memory(),
             is_general: false,
         }
     }
@@ -93,12 +100,9 @@ impl Limits {
         let (across, parks, line_bytes) =
             (pass.is_across(), pass.parks(), pass.line_len() * self.element_bytes);
         // The entries of a cosine transform are real.
-        let is_woven = pass.input.weave.or(pass.output.weave).is_some();
-        let entry_bytes = self.element_bytes / if is_woven { 2 } else { 1 };
+        let entry_bytes = self.element_bytes / if pass.is_woven() { 2 } else { 1 };
         let room = if parks { self.shared_bytes } else { self.tile() * self.element_bytes };
-        // Padding against bank conflicts needs some of the shared memory.
-        let comfortable = self.shared_bytes * 7 / 8;
-        let small = SMALL_TILE_BYTES.min(comfortable) / line_bytes;
+        let small = if self.is_lean { LEAN_TILE_BYTES } else { SMALL_TILE_BYTES } / line_bytes;
         if !across {
             return small.max(1);
         }
@@ -125,11 +129,22 @@ impl Limits {
         let bytes = tiles.iter().map(|tile| tile.size).max().unwrap_or(1) * self.element_bytes;
         let held = tiles.iter().map(|tile| tile.most_held(threads)).max().unwrap_or(1);
         let parks = is_assembled || passes.iter().any(Pass::parks);
-        let exchanges_parts = !parks && bytes + bytes / 16 > self.shared_bytes;
-        let registers = self.thread_bytes(held) * threads.next_multiple_of(32);
+        let exchanges_parts = !parks
+            && if self.is_lean {
+                bytes > LEAN_TILE_BYTES
+            } else {
+                bytes + bytes / 16 > self.shared_bytes
+            };
+        let bytes = if exchanges_parts { bytes / 2 } else { bytes };
+        let ports = |pass: &Pass| {
+            usize::from(pass.input.form == Form::HalfSpectrum) + usize::from(pass.is_woven())
+        };
+        let more = PORT_BYTES * passes.iter().map(ports).max().unwrap_or(0);
+        let registers =
+            |more: usize| (self.thread_bytes(held) + more) * threads.next_multiple_of(32);
         // A second workgroup is worth a squeeze, as one alone leaves memory idle at its barriers.
-        let is_near = 2 * registers <= REGISTER_FILE + REGISTER_FILE / 16;
-        let residents = (REGISTER_FILE / registers)
+        let is_near = 2 * registers(0) <= REGISTER_FILE + REGISTER_FILE / 16;
+        let residents = (REGISTER_FILE / registers(more))
             .max(1 + usize::from(is_near))
             .min(self.shared_bytes / (bytes + bytes / 16));
         for Pass { geometry, .. } in passes {
@@ -144,8 +159,10 @@ impl Limits {
 
     fn cost(self, tile: &Butterflies, threads: usize) -> f64 {
         // Half a thread's room keeps enough loads in flight, and enough threads to hide latency.
-        // A filter waits less on memory than on barriers, which fewer threads pass sooner.
-        let ideal = THREAD_BYTES / if tile.is_filter { 1 } else { 2 } / self.element_bytes;
+        // A filter waits less on memory than on barriers, which fewer threads pass sooner, unless
+        // few workgroups run together.
+        let ideal =
+            THREAD_BYTES / if tile.is_filter && !self.is_lean { 1 } else { 2 } / self.element_bytes;
         let (slots, most) = (tile.held(threads).sum::<usize>(), tile.most_held(threads));
         let work = (slots * threads.next_multiple_of(32)) as f64;
         let misfit = (most as f64 / ideal as f64).log2().abs();
@@ -176,7 +193,7 @@ impl Butterflies {
             radices.push(1);
         }
         let is_filter = steps.iter().any(|step| matches!(step, Step::Respond));
-        Self { size: geometry.extents.iter().product(), radices, is_filter }
+        Self { size: geometry.tile_len(), radices, is_filter }
     }
 
     /// The elements of each of so many `threads`, in each stage.

@@ -4,15 +4,20 @@ use gridwave_hal::fft::Sign;
 
 use super::distribution::Distribution;
 use super::ends::{Chunk, Ends, Line};
+use super::geometry::LINE_BYTES;
 use super::numbers::Numbers;
 use super::recipe::{Geometry, Pass, Reach, Roots, Step, transforms};
 use super::tables::progression;
 use super::tile::Tile;
+use crate::Capabilities;
 use crate::builder::{Arguments, Complex, Int, Kernel, Memory, Real, group, when};
 
 /// Neighbouring threads must cover this many bytes of a line, or else the tile is loaded or stored
 /// in memory's order and takes one more exchange.
 const COALESCED_BYTES: usize = 32;
+
+/// Tiles are asked for so far ahead, or by a sixteenth of the cache. From twice as far, some are dropped unread.
+const LEAD_BYTES: usize = 3 << 20;
 
 /// What a pass does between its load and its store.
 #[derive(Hash)]
@@ -28,6 +33,8 @@ pub struct Schedule {
 pub struct PassKernel {
     pub schedule: Schedule,
     pub ends: Ends,
+    /// A workgroup asks the cache for the tile that is so many after its own.
+    pub lead: Option<usize>,
 }
 
 /// The tile of a pass that has this `number`, in the launch or in a `chunk`.
@@ -35,6 +42,15 @@ pub struct Share<'a> {
     pub kernel: &'a PassKernel,
     pub chunk: Option<Chunk>,
     pub number: Int,
+}
+
+impl PassKernel {
+    /// Prefetching keeps device memory busy while the workgroups compute. It slows plain columns, which compute little.
+    pub fn lead(device: &Capabilities, pass: &Pass) -> Option<usize> {
+        let bytes = LEAD_BYTES.min(device.coherent_bytes / 16);
+        let gains = !pass.is_woven() && (!pass.input.across || pass.responds() || pass.is_padded());
+        (bytes > 0 && gains).then(|| bytes.div_ceil(pass.geometry.tile_bytes()))
+    }
 }
 
 impl Kernel for PassKernel {
@@ -50,7 +66,11 @@ impl Kernel for PassKernel {
 
     fn build(&self) {
         let share = Share { kernel: self, chunk: None, number: group() };
-        share.store(share.transform(share.load()));
+        let tile = share.load();
+        if let Some(lead) = self.lead {
+            Share { number: group() + lead, ..share }.prefetch();
+        }
+        share.store(share.transform(tile));
     }
 }
 
@@ -112,21 +132,33 @@ impl Schedule {
 
 impl<'a> Share<'a> {
     pub fn load(&self) -> Tile<'a> {
-        let PassKernel { schedule, ends } = self.kernel;
+        let PassKernel { schedule, ends, .. } = self.kernel;
         let load = |at: &[Int]| ends.load(&self.line(at[0]), &at[1..]);
         Tile::load(&schedule.geometry, schedule.loading(), load)
     }
 
+    /// Its threads each ask for a line of the cache.
+    fn prefetch(&self) {
+        let PassKernel { schedule, ends, .. } = self.kernel;
+        let (mut coarse, step) = (schedule.geometry.clone(), LINE_BYTES / ends.source_bytes());
+        let inner = if schedule.loads_across { 0 } else { coarse.extents.len() - 1 };
+        coarse.extents[inner] = coarse.extents[inner].div_ceil(step);
+        for mut group in Distribution::linear(schedule.loads_across).groups(&coarse) {
+            group.first[inner] = group.first[inner] * step;
+            when(group.is_active, || ends.prefetch(&self.line(group.first[0]), &group.first[1..]));
+        }
+    }
+
     /// Leaves the results with the threads that store them.
     pub fn transform(&self, mut tile: Tile<'a>) -> Tile<'a> {
-        let PassKernel { schedule, ends } = self.kernel;
+        let PassKernel { schedule, ends, .. } = self.kernel;
         schedule.apply(&mut tile, ends.tables, |tile, step| self.pointwise(tile, step));
         tile.exchange(schedule.coalesced(tile.distribution, schedule.stores_across));
         tile
     }
 
     pub fn store(&self, mut tile: Tile<'_>) {
-        let PassKernel { schedule, ends } = self.kernel;
+        let PassKernel { schedule, ends, .. } = self.kernel;
         let (extent, parked) =
             (schedule.geometry.extents[1].into(), ends.looks_up_results().then(|| tile.park()));
         let mut pending = Vec::new();
@@ -146,7 +178,7 @@ impl<'a> Share<'a> {
     }
 
     fn line(&self, in_tile: Int) -> Line {
-        let PassKernel { schedule, ends } = self.kernel;
+        let PassKernel { schedule, ends, .. } = self.kernel;
         let first = self.number.cast(ends.lines.ty()) * schedule.geometry.extents[0];
         ends.line(self.chunk, first + in_tile)
     }

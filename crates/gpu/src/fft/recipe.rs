@@ -140,6 +140,17 @@ pub struct Geometry {
     pub exchanges_parts: bool,
 }
 
+impl Geometry {
+    /// The elements of a tile.
+    pub fn tile_len(&self) -> usize {
+        self.extents.iter().product()
+    }
+
+    pub fn tile_bytes(&self) -> usize {
+        self.tile_len() * self.precision.complex().size()
+    }
+}
+
 /// The signs of the transforms that a `HalfSpectrum` or `Packed` input and output belong to.
 #[derive(Clone, Copy, Debug, Hash)]
 pub struct Signs {
@@ -218,6 +229,15 @@ impl Pass {
     pub fn parks(&self) -> bool {
         let responds_to_half = self.steps.iter().any(|step| matches!(step, Step::RespondToHalf));
         responds_to_half || matches!(self.output.form, Form::HalfSpectrum | Form::Unwoven)
+    }
+
+    pub fn is_woven(&self) -> bool {
+        self.input.weave.or(self.output.weave).is_some()
+    }
+
+    /// Whether it takes part in Bluestein's convolution.
+    pub fn is_padded(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Multiply { .. }))
     }
 
     /// Whether neighbouring threads take neighbouring lines at either end.

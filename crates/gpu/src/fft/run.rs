@@ -9,7 +9,7 @@ use super::ends::{Arrays, Ends};
 use super::general::General;
 use super::kernel::{PassKernel, Schedule};
 use super::leg::Leg;
-use super::recipe::{Pass, Reach, Step};
+use super::recipe::{Pass, Reach};
 use super::route::{Destination, Route};
 use crate::Gpu;
 use crate::compact::in_compact_pieces;
@@ -33,33 +33,32 @@ pub fn run(
     let bytes = |formula: &Formula| {
         formula.shape.iter().fold(formula.dtype().size(), |bytes, &n| bytes.saturating_mul(n))
     };
-    let is_padded = plan
-        .passes
-        .iter()
-        .flat_map(|pass| &pass.steps)
-        .any(|step| matches!(step, Step::Multiply { .. }));
+    let is_padded = plan.passes.iter().any(Pass::is_padded);
     let allowed = bytes(source)
         .max(bytes(&sink.callback))
         .max(SMALL_SCRATCH[usize::from(is_padded)].min(gpu.capabilities().scratch_bytes()));
     let is_batch = |axis: &usize| plan.passes.iter().all(|pass| pass.is_batch(*axis));
     let longest = (0..source.shape.len()).filter(is_batch).max_by_key(|&axis| source.shape[axis]);
     let parts = route.scratch_bytes.div_ceil(allowed);
-    if let Some(axis) = longest.filter(|_| parts > 1) {
-        let length = source.shape[axis];
-        let step = (length / parts).max(1);
-        return (0..length).step_by(step).try_for_each(|start| {
-            let cuts = Cuts::along(axis, start..length.min(start + step));
-            let (source, sink) = (cuts.formula(source), cuts.sink(sink));
-            let response = response.map(|response| cuts.formula(response));
-            let route = Route::new(plan, &source, response.as_deref(), &sink);
-            launch_all(
-                gpu,
-                plan,
-                &legs(gpu, plan, route, &source, response.as_deref(), scale, &sink)?,
-            )
-        });
-    }
-    launch_all(gpu, plan, &legs(gpu, plan, route, source, response, scale, sink)?)
+    let follow = |route, source: &Formula, response: Option<&Formula>, sink: &Sink| {
+        launch_all(gpu, plan, &legs(gpu, plan, route, source, response, scale, sink)?)
+    };
+    let Some(axis) = longest.filter(|_| parts > 1) else {
+        return follow(route, source, response, sink);
+    };
+    let length = source.shape[axis];
+    let step = (length / parts).max(1);
+    (0..length).step_by(step).try_for_each(|start| {
+        let cuts = Cuts::along(axis, start..length.min(start + step));
+        let (source, sink) = (cuts.formula(source), cuts.sink(sink));
+        let response = response.map(|response| cuts.formula(response));
+        follow(
+            Route::new(plan, &source, response.as_deref(), &sink),
+            &source,
+            response.as_deref(),
+            &sink,
+        )
+    })
 }
 
 /// Gives each pass its arrays along the `route`.
@@ -133,7 +132,8 @@ fn launch(gpu: &Gpu, plan: &Plan, leg: &Leg<'_>) -> Result<()> {
             let (kernel, groups) = General::bind(&mut arguments, pass, ends, lines);
             return gpu.launch(kernel, arguments, groups);
         }
-        let kernel = PassKernel { schedule: Schedule::bind(&mut arguments, pass), ends };
+        let lead = PassKernel::lead(gpu.capabilities(), pass);
+        let kernel = PassKernel { schedule: Schedule::bind(&mut arguments, pass), ends, lead };
         gpu.launch(kernel, arguments, lines.div_ceil(pass.geometry.extents[0]))
     })
 }

@@ -41,16 +41,13 @@ impl Woven {
         (weave, roots): (Weave, Option<Roots>),
     ) -> Self {
         let constant = |value| Real::constant(precision, value);
-        let strided = |Strand { first, step, sign, mirror }| Strided {
+        let mut strided = |Strand { first, step, sign, mirror }| Strided {
             after_first: numbers.number((first + 1) as usize),
             step,
             sign: constant(sign),
             mirror: mirror.map(|(sum, sign)| (numbers.number(sum), constant(sign))),
         };
-        let strands = {
-            let mut strided = strided;
-            weave.strands.map(|strand| strand.map(&mut strided))
-        };
+        let strands = weave.strands.map(|strand| strand.map(&mut strided));
         let [re, im] = <[f64; 2]>::from(weave.gain).map(|part| match weave.gain.1 {
             0.0 => constant(part),
             _ => numbers.arguments.real(precision, part),

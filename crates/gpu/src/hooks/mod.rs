@@ -91,6 +91,23 @@ impl Hook {
         self.evaluate(at, Some(value.into()), |_, storage| storage.load(at))
     }
 
+    /// Asks the cache for what [`Self::read`] would load.
+    pub fn prefetch(&self, at: &[Int]) {
+        self.arrays().for_each(|array| array.prefetch(at));
+    }
+
+    /// Those of the widest array that it reads.
+    pub fn element_bytes(&self) -> usize {
+        self.arrays().map(Storage::element_bytes).max().unwrap_or(1)
+    }
+
+    fn arrays(&self) -> impl Iterator<Item = &Storage> {
+        self.operands.iter().filter_map(|input| match input {
+            Input::Array(storage) => Some(storage),
+            Input::Index(_) => None,
+        })
+    }
+
     /// The number of nodes, as a measure of the code that each use adds.
     pub fn size(&self) -> usize {
         self.program.len()

@@ -101,6 +101,7 @@ impl Place {
         let offset = arguments.integer(ty, layout.offset as i64);
         let stride = |&axis: &usize| match layout.strides[axis] {
             stride @ (0 | 1) if !arguments.is_general => Int::constant(ty, stride as i64),
+            stride if arguments.fixes_strides => Int::constant(ty, stride as i64),
             stride => arguments.integer(ty, stride as i64),
         };
         Self { offset, strides: axes.iter().map(stride).collect() }

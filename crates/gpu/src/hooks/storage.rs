@@ -135,6 +135,19 @@ impl Storage {
         Datum::Int(bits.cast(register_type(self.dtype))).cast(self.dtype)
     }
 
+    pub fn element_bytes(&self) -> usize {
+        self.dtype.size()
+    }
+
+    pub fn prefetch(&self, at: &[Int]) {
+        match self.cells {
+            Cells::Reals(cells) => cells.prefetch(self.position(at)),
+            Cells::Complexes(cells) => cells.prefetch(self.position(at)),
+            Cells::Ints(cells) => cells.prefetch(self.position(at)),
+            Cells::Packed(_) | Cells::Words(_) | Cells::Vectors(..) => {}
+        }
+    }
+
     pub fn store(&self, position: Int, value: Datum) {
         match self.cells {
             Cells::Reals(cells) => cells.store(position, value.real()),

@@ -105,7 +105,10 @@ fn line(module: &Module, statement: &Statement) -> String {
             format!("{} = {};", place(space, index), whole(lanes))
         }
         Statement::AtomicAddVector(..) => unreachable!("WGSL has no atomics on vectors"),
-        Statement::Multiply(..) | Statement::WarpBarrier | Statement::Release(..) => {
+        Statement::Multiply(..)
+        | Statement::WarpBarrier
+        | Statement::Release(..)
+        | Statement::Prefetch(..) => {
             unreachable!("only PTX has it")
         }
         Statement::If(condition, _) => format!("if ({}) {{", value(condition)),

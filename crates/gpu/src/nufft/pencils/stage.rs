@@ -5,6 +5,7 @@ use gridwave_hal::Precision;
 use super::Pencils;
 use super::sweep::{Corner, Fetched, STAGED, Sweep};
 use crate::Capabilities;
+use crate::builder::warp::WARP;
 use crate::builder::{Int, Memory, Packets, Real, Type, Var, capabilities, pick, thread, when};
 use crate::hooks::Coordinates;
 use crate::nufft::points::Points;
@@ -13,6 +14,8 @@ use crate::nufft::points::Points;
 const LAYER_BITS: usize = 16;
 /// Where shared memory is short, a larger stage takes half as many points, which leaves room for more workgroups.
 const LEAN_BYTES: usize = 3 << 10;
+/// The same for each warp that spreads, as it needs no other shared memory.
+const LEAN_SPREADING_BYTES: usize = 6 << 10;
 
 pub struct Stage<'a> {
     sweep: &'a Sweep,
@@ -57,7 +60,12 @@ fn sizes(
         (layers + values).next_multiple_of(Packets::lanes(precision)),
         (pencils.rows() + width + 1) | 1,
     );
-    let is_large = STAGED * (common + across) * precision.real().size() > LEAN_BYTES;
+    let most = if values > 0 {
+        LEAN_SPREADING_BYTES * pencils.threads().div_ceil(WARP)
+    } else {
+        LEAN_BYTES
+    };
+    let is_large = STAGED * (common + across) * precision.real().size() > most;
     [if is_large && device.lacks_shared_memory() { STAGED / 2 } else { STAGED }, common, across]
 }
 

@@ -65,6 +65,10 @@ impl Writer<'_> {
             Statement::BreakUnless(condition) => self.leave_unless(condition, self.repetition),
             Statement::Barrier => self.listing.effect(format_args!("bar.sync 0;")),
             Statement::WarpBarrier => self.listing.effect(format_args!("bar.warp.sync -1;")),
+            Statement::Prefetch(space, index) => {
+                let (_, address) = self.address(space, index, 0);
+                self.listing.effect(format_args!("prefetch.global.L2 {address};"));
+            }
             Statement::Release(space, index) => {
                 let (_, address) = self.address(space, index, 0);
                 self.listing.effect(format_args!("red.release.gpu.global.add.s32 {address}, 1;"));
