@@ -19,6 +19,8 @@ pub(crate) struct Card {
     pub(crate) cache_bytes: usize,
     /// How many times as long `f64` takes as `f32`.
     pub(crate) f64_slowness: u32,
+    /// Whether the system ends long kernels, as it does on a card that drives a display.
+    pub(crate) has_watchdog: bool,
 }
 
 impl Card {
@@ -41,6 +43,7 @@ impl Card {
             shared_bytes: shared_kibibytes << 10,
             cache_bytes: cache_mebibytes << 20,
             f64_slowness: if architecture.is_multiple_of(10) { 2 } else { 32 },
+            has_watchdog: !architecture.is_multiple_of(10),
         })
     }
 
@@ -69,11 +72,15 @@ impl Card {
             max_threads: 1024,
             shared_bytes: self.shared_bytes,
             max_bindings: MAX_BINDINGS,
+            max_buffer_bytes: self.memory_bytes,
             // No binding is limited but by memory, and this leaves room for arithmetic.
             max_binding_bytes: usize::MAX / 16 + 1,
             binding_alignment: 16,
             binds_ranges_apart: true,
             max_iterations: 1 << 30,
+            submission_work: self
+                .has_watchdog
+                .then(|| Capabilities::work_of_card(self.memory_bytes)),
             f64: true,
             i64: true,
             f32_atomics: true,

@@ -22,6 +22,7 @@ use crate::stream::Stream;
 use crate::sys::{
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR as MAJOR,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR as MINOR,
+    CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT as HAS_WATCHDOG,
     CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE as CACHE_BYTES,
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK as SHARED_BYTES,
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN as SHARED_BYTES_ON_REQUEST,
@@ -79,6 +80,7 @@ impl Cuda {
                 as usize,
             cache_bytes: attribute(CACHE_BYTES)? as usize,
             f64_slowness: attribute(F64_SLOWNESS)?,
+            has_watchdog: attribute(HAS_WATCHDOG)? != 0,
         };
         let (card, context) = (change(card)?, Arc::new(Context::open(api, device)?));
         Ok(Self {

@@ -10,9 +10,8 @@ use gridwave_hal::{
     Properties, Queue, Result, Streams, Summary, View,
 };
 
-use crate::memory::{Allocation, Origin, bytes_of, memory_of};
-use crate::prepared::{self, ScaledFft};
-use crate::{Device, Driver, Gpu, backlog, check, fft, nufft, scatter};
+use crate::memory::{Allocation, Origin, memory_of};
+use crate::{Device, Driver, Gpu, backlog, check, fft, nufft, prepared, scatter};
 
 /// The bindings that a kernel may need beside the user's arrays: its input, tables and output.
 const OWN_BINDINGS: usize = 3;
@@ -115,9 +114,8 @@ impl Backend for Device {
     }
 
     fn plan_fft(&self, spec: &FftSpec) -> Result<Prepared> {
-        let plan = fft::plan(&Gpu::lasting_on(self), spec)?;
-        let bytes = bytes_of(&plan.tables);
-        Ok(Prepared { handle: Handle::new(ScaledFft { plan, scale: spec.scale }), bytes })
+        let transform = fft::Transform::new(&Gpu::lasting_on(self), spec.clone())?;
+        Ok(Prepared { bytes: transform.bytes(), handle: Handle::new(transform) })
     }
 
     fn bounds(&self, queue: &Queue, points: &[View]) -> Result<Vec<[f64; 2]>> {
@@ -131,7 +129,7 @@ impl Backend for Device {
 
     fn plan_nufft(&self, queue: &Queue, spec: &NufftSpec, points: &[View]) -> Result<NufftPlan> {
         self.waitable(queue, SORTING)?;
-        let plan = backlog::gather(|| nufft::Plan::new(&Gpu::on(self, queue), spec, points))?;
+        let plan = backlog::gather(|| nufft::Plans::new(&Gpu::on(self, queue), spec, points))?;
         Ok(NufftPlan { largest_coordinate: plan.largest_coordinate(), handle: Handle::new(plan) })
     }
 

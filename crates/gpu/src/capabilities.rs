@@ -40,6 +40,8 @@ pub struct Capabilities {
     pub shared_bytes: usize,
     /// The most buffers that one kernel may bind.
     pub max_bindings: usize,
+    /// The largest buffer, in bytes.
+    pub max_buffer_bytes: usize,
     /// The longest range of a buffer that may be bound, in bytes.
     pub max_binding_bytes: usize,
     /// A bound range starts at a multiple of this many bytes: a power of two, at least 16.
@@ -48,6 +50,9 @@ pub struct Capabilities {
     pub binds_ranges_apart: bool,
     /// The loop iterations, all counted together, that one thread may safely run.
     pub max_iterations: usize,
+    /// If the system ends work that runs for long: the simple operations, of all threads together, that one
+    /// submission may have. They take well under a second.
+    pub submission_work: Option<f64>,
     /// Arithmetic in `f64`.
     pub f64: bool,
     /// Arithmetic in 64-bit integers.
@@ -74,6 +79,11 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
+    /// [`Self::submission_work`] for a card of its own, whose speed goes roughly with its memory.
+    pub fn work_of_card(memory_bytes: usize) -> f64 {
+        32.0 * memory_bytes as f64
+    }
+
     /// Whether arithmetic is done as it is written, and rounds as IEEE 754 says.
     pub(crate) fn rounds_exactly(&self) -> bool {
         self.is_ptx()
@@ -93,10 +103,13 @@ impl Capabilities {
         self.shared_bytes <= 64 << 10
     }
 
-    /// Whether a new array of so many `bytes` can be bound whole, in a block from the pool that may
-    /// be an eighth larger.
+    /// The largest new array that can be bound whole, in a block from the pool that may be an eighth larger.
+    pub(crate) fn bindable_bytes(&self) -> usize {
+        self.max_binding_bytes / 9 * 8
+    }
+
     pub(crate) fn binds_whole(&self, bytes: f64) -> bool {
-        bytes * 1.125 <= self.max_binding_bytes as f64
+        bytes <= self.bindable_bytes() as f64
     }
 
     /// The most bytes for one array of scratch, which [`Self::binds_whole`].

@@ -16,7 +16,8 @@ pub fn in_compact_pieces(
 ) -> Option<Result<()>> {
     let bytes = |(layout, dtype): (&Layout, DType)| item_of(layout, free).len() * dtype.size();
     let largest = arrays(formulas, Some(sink)).map(bytes).max()?;
-    let items = Some(gpu.capabilities().scratch_bytes() / largest).filter(|&items| items > 0)?;
+    let device = gpu.capabilities();
+    let items = device.binds_whole(largest as f64).then(|| device.scratch_bytes() / largest)?;
     let lengths = sink.callback.shape.iter().enumerate();
     let batch =
         Shape::from_iter(lengths.map(|(axis, &length)| if free(axis) { length } else { 1 }));

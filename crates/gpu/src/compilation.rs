@@ -6,10 +6,11 @@ use std::thread::JoinHandle;
 
 use gridwave_hal::{Handle, Result, job};
 
+use crate::work::Work;
 use crate::{Capabilities, Driver, Source};
 
 /// Builds a kernel and renders it.
-type Write = Box<dyn Fn(&Capabilities) -> Result<Source> + Send>;
+type Write = Box<dyn Fn(&Capabilities) -> Result<(Source, Work)> + Send>;
 
 /// A kernel that is known by its recipe. Whoever needs it first writes and compiles it.
 pub struct Compilation {
@@ -17,7 +18,13 @@ pub struct Compilation {
     pub name: &'static str,
     /// It is locked while it compiles, and stays after a failure, which may pass.
     write: Mutex<Option<(Write, tracing::Span)>>,
-    compiled: OnceLock<Handle>,
+    compiled: OnceLock<Compiled>,
+}
+
+pub struct Compiled {
+    /// The driver's kernel.
+    pub handle: Handle,
+    pub work: Work,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -35,23 +42,26 @@ impl Compilation {
         self.compiled.get().is_some()
     }
 
-    /// The driver's kernel.
+    pub fn capabilities(&self) -> &Capabilities {
+        self.driver.capabilities()
+    }
+
     #[inline]
-    pub fn finish(&self) -> Result<&Handle> {
+    pub fn finish(&self) -> Result<&Compiled> {
         self.compiled.get().map_or_else(|| self.compile(), Ok)
     }
 
-    fn compile(&self) -> Result<&Handle> {
+    fn compile(&self) -> Result<&Compiled> {
         job::proceed()?;
         let mut slot = lock(&self.write);
         if let Some((write, parent)) = &*slot {
             let _span =
                 tracing::info_span!(parent: parent, "compile", kernel = self.name).entered();
-            let source = write(self.driver.capabilities())?;
+            let (source, work) = write(self.driver.capabilities())?;
             // SAFETY: The renderer wrote the text and the declarations from one module, whose loops
             // the builder bounds.
-            let compiled = unsafe { self.driver.compile(&source) }?;
-            self.compiled.get_or_init(|| compiled);
+            let handle = unsafe { self.driver.compile(&source) }?;
+            self.compiled.get_or_init(|| Compiled { handle, work });
         }
         *slot = None;
         Ok(self.compiled.get().expect("the recipe goes once it is compiled"))

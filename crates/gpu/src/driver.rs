@@ -134,6 +134,11 @@ pub trait Stream {
         parameters: &[u8],
     ) -> Result<()>;
 
+    /// Ends the open submission unless it has room for this `share` of [a submission's work](Capabilities::submission_work).
+    fn make_room(&self, _share: f64) -> Result<()> {
+        Ok(())
+    }
+
     /// Ends a series of launches, so that others can order their work after it.
     fn finish(&self) -> Result<()>;
 

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use crate::builder::{Arguments, Kernel, Type, trace};
 use crate::compilation::Compilation;
 use crate::render::render;
+use crate::work::Work;
 use crate::{Capabilities, Device};
 
 /// About what a kernel's machine code takes.
@@ -30,7 +31,7 @@ pub fn find<K: Kernel>(
         let write = move |device: &Capabilities| {
             let module = trace(&kernel, device, &globals, &types)?;
             in_f64.fetch_add(module.types.contains(&Type::F64).into(), Ordering::Relaxed);
-            Ok(render(&module, device.language, bytes))
+            Ok((render(&module, device.language, bytes), Work::of(&module, device.fast_f64)))
         };
         device.kernels_written.fetch_add(1, Ordering::Relaxed);
         Ok((Arc::new(Compilation::new(&device.driver, K::NAME, Box::new(write))), KERNEL_BYTES))

@@ -9,8 +9,9 @@ use gridwave_hal::{
 use smallvec::SmallVec;
 
 use crate::backlog::{self, Waiting};
-use crate::compilation::Compilation;
+use crate::compilation::{Compilation, Compiled};
 use crate::memory::Allocation;
+use crate::work::parts;
 use crate::{Binding, Driver, Stream};
 
 /// A range of a buffer, which may be a slot.
@@ -33,6 +34,8 @@ pub struct Blank {
 /// built from its stand-ins.
 pub struct Launch {
     pub groups: usize,
+    /// About how often a thread goes round its innermost loops.
+    pub turns: usize,
     pub buffers: SmallVec<[Bound; 8]>,
     pub parameters: SmallVec<[u8; 256]>,
     pub blanks: SmallVec<[Blank; 2]>,
@@ -61,16 +64,17 @@ impl Launch {
                 offset + bound.bytes.start..offset + bound.bytes.end,
             )
         });
+        let extent = [self.groups, self.turns];
         if !backlog::is_blocked(kernel) {
-            return queue_kernel(driver.stream(queue), kernel, self.groups, ranges, &parameters);
+            return queue_kernel(driver.stream(queue), kernel, extent, ranges, parameters);
         }
         let (memory, ranges): (Vec<_>, Vec<_>) =
             ranges.map(|(block, bytes)| (Arc::clone(block), bytes)).unzip();
-        let (driver, queue, own, blocks, groups) =
-            (Arc::clone(driver), queue.clone(), Arc::clone(kernel), memory.clone(), self.groups);
+        let (driver, queue, own, blocks) =
+            (Arc::clone(driver), queue.clone(), Arc::clone(kernel), memory.clone());
         let submit = Box::new(move || {
             let stream = driver.stream(&queue);
-            queue_kernel(stream, &own, groups, blocks.iter().zip(ranges), &parameters)
+            queue_kernel(stream, &own, extent, blocks.iter().zip(ranges), parameters)
                 .and(stream.finish())
         });
         backlog::defer(kernel, Waiting { memory, submit })
@@ -87,24 +91,33 @@ impl Launch {
         backlog::flush()?;
         let buffers = self.buffers.iter().map(|bound| resolve(&bound.buffer, arguments).0);
         let memory = Vec::from_iter(buffers.filter_map(|one| one.get::<Allocation>().for_graph()));
-        stream.keep_with_graph(Box::new((kernel.finish()?.clone(), memory)))
+        stream.keep_with_graph(Box::new((kernel.finish()?.handle.clone(), memory)))
     }
 }
 
-/// Queues a [`Launch`] whose slots and blanks are filled.
+/// Queues a [`Launch`] whose slots and blanks are filled, in parts if it is more than one submission may have.
 fn queue_kernel<'a>(
     stream: &dyn Stream,
     kernel: &Compilation,
-    groups: usize,
+    [groups, turns]: [usize; 2],
     ranges: impl Iterator<Item = (&'a Arc<Block<Handle>>, Range<usize>)>,
-    parameters: &[u8],
+    mut parameters: SmallVec<[u8; 256]>,
 ) -> Result<()> {
     let bindings: SmallVec<[_; 8]> =
         ranges.map(|(memory, bytes)| Binding { memory, bytes }).collect();
+    let (Compiled { handle, work }, device) = (kernel.finish()?, kernel.capabilities());
     // SAFETY: The builder's kernels reach memory only through the layouts and lengths that were bound
     // with it, and the driver checks each binding against its buffer. No scalar of a run decides an
     // address without being bounded, as no element of an array does.
-    unsafe { stream.launch(kernel.finish()?, groups, &bindings, parameters) }
+    let launch =
+        |groups, parameters: &[u8]| unsafe { stream.launch(handle, groups, &bindings, parameters) };
+    let Some(most) = device.submission_work else { return launch(groups, &parameters) };
+    let share = work.total(turns) / most;
+    parts(groups, share, device.processors).try_for_each(|(first, count)| {
+        parameters[..8].copy_from_slice(bytemuck::bytes_of(&[count as i32, first as i32]));
+        stream.make_room(share * count as f64)?;
+        launch(count, &parameters)
+    })
 }
 
 /// The memory that `buffer` is or stands for, and the byte at which it starts there.

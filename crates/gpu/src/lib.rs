@@ -50,6 +50,7 @@ mod sort;
 mod source;
 mod void;
 mod wide;
+mod work;
 
 pub use capabilities::{Capabilities, Language, PtxTarget};
 use context::Gpu;

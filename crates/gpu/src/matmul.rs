@@ -155,6 +155,7 @@ fn launch(gpu: &Gpu, left: &Formula, right: &Formula, sink: &Sink) -> Result<()>
     let grid = [shape[row].div_ceil(tiling.rows), shape[column].div_ceil(tiling.width)];
 
     let mut arguments = gpu.arguments();
+    arguments.expect_turns(lengths[1].div_ceil(UNROLL));
     let layouts = layouts([left, right], Some(sink));
     let (batch, matrices, batch_axes) = Flat::bind(&mut arguments, shape, 0..row, &layouts);
     let along = |matrix: [usize; 2]| [&batch_axes[..], &matrix].concat();

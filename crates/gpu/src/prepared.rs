@@ -1,7 +1,7 @@
 //! Prepares operations, and runs them.
 
 use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use gridwave_hal::{Argument, Arguments, Description, Error, Operation, Queue, Result, Summary};
 
@@ -9,12 +9,6 @@ use crate::check::{self, Finding, Flags};
 use crate::recording::{Step, Steps};
 use crate::void::void_if_failed;
 use crate::{Device, Gpu, backlog, fft, map, matmul, nufft, reduce, resample, scatter};
-
-/// What [`Operation::Fft`] refers to.
-pub struct ScaledFft {
-    pub plan: Arc<fft::Plan>,
-    pub scale: f64,
-}
 
 pub struct Prepared {
     description: Description,
@@ -69,8 +63,8 @@ impl Prepared {
 
     pub fn summary(&self) -> Summary {
         let method = match self.description.operation() {
-            Operation::Fft { plan, .. } => plan.get::<ScaledFft>().plan.method(),
-            Operation::Nufft { plan, .. } => plan.get::<nufft::Plan>().method(),
+            Operation::Fft { plan, .. } => plan.get::<fft::Transform>().method(),
+            Operation::Nufft { plan, .. } => plan.get::<nufft::Plans>().method(),
             Operation::Scatter { .. } => {
                 let names =
                     self.steps.iter().flat_map(|all| &all.steps).map(|step| step.kernel.name);
@@ -178,11 +172,10 @@ fn issue(gpu: &Gpu, operation: &Operation) -> Result<()> {
             resample::resample(gpu, spec, source, coordinates, target)
         }
         Operation::Fft { plan, source, response, sink } => {
-            let ScaledFft { plan, scale } = plan.get();
-            fft::run(gpu, plan, source, response.as_ref(), *scale, sink)
+            plan.get::<fft::Transform>().run(gpu, source, response.as_ref(), sink)
         }
         Operation::Nufft { plan, call, source, sink } => {
-            plan.get::<nufft::Plan>().run(gpu, call, source, sink)
+            plan.get::<nufft::Plans>().run(gpu, call, source, sink)
         }
         Operation::Scatter { spec, bins, plan, values, target } => {
             let plan = plan.as_ref().map(|plan| plan.get());

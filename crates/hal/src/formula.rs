@@ -166,6 +166,14 @@ impl Formula {
         self
     }
 
+    /// The formula plus `term`, which has its shape and its type.
+    pub fn plus(mut self, term: View) -> Self {
+        let (value, dtype) = (self.result(), self.dtype());
+        let term = self.push_operand(term.into());
+        self.push(Op::Binary(BinaryOp::Add, value, term), dtype);
+        self
+    }
+
     /// The real or complex formula times a real number.
     pub fn scaled(mut self, factor: f64) -> Self {
         let (value, dtype) = (self.result(), self.dtype());

@@ -48,6 +48,8 @@ DIVISIBLE = {
     "product": lambda x: x[:, :4].T @ x[:, 4:9],
     "fft of rows": lambda x: gw.fft.rfft(x.reshape(-1, 64))[::997],
     "fft of columns": lambda x: gw.fft.rfft(x[:, :90], axis=0),
+    "fft of one line": lambda x: gw.fft.fft(pairs(x))[::997],
+    "nufft of many points": lambda x: gw.nufft.type2((x.reshape(-1),), x[0, :8])[::997],
     "filter of columns": lambda x: gw.fft.filter(x[:, :9], x[::2, :9][[*range(256), 0]], axes=0),
     "scatter": lambda x: gw.scatter.max((x * 99).astype("int32").reshape(-1), x.reshape(-1), 200),
     "scatter of rows": lambda x: gw.scatter.add(
@@ -119,12 +121,7 @@ def test_a_nufft_writes_to_columns(host, x):
     assert_close(target[:, 7].numpy(), gw.nufft.type2(points, host[0, :8] * 1j), 1e-5)
 
 
-@pytest.mark.parametrize(
-    "operation",
-    [lambda x: gw.fft.fft(pairs(x)), lambda x: gw.scatter.gather([0], x.reshape(-1))],
-    ids=["one line of an FFT", "one line of a gather"],
-)
-def test_other_work_is_refused_with_the_limit(host, x, operation):
+def test_a_line_of_a_gather_is_refused_with_the_limit(host, x):
     with pytest.raises(gw.UnsupportedError, match=str(LIMIT)):
-        operation(x)
+        gw.scatter.gather([0], x.reshape(-1))
     assert_same(x[-1, -3:].numpy(), host[-1, -3:])

@@ -62,14 +62,17 @@ pub(crate) fn capabilities(adapter: &Adapter, device: &wgpu::Device) -> Capabili
     let buffers = limits.max_buffers_and_acceleration_structures_per_shader_stage.saturating_sub(1);
     let max_bindings = limits.max_storage_buffers_per_shader_stage.min(buffers).min(64);
     let max_binding_bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
+    let memory_bytes = capacity::memory_bytes(adapter);
     Capabilities {
         processors: capacity::processors(&info),
+        submission_work: capacity::submission_work(&info, memory_bytes),
         product: info.name,
         language: Language::Wgsl { immediate_bytes: kernel::immediate_bytes(device) },
-        memory_bytes: capacity::memory_bytes(adapter),
+        memory_bytes,
         max_threads: max_threads as usize,
         shared_bytes: limits.max_compute_workgroup_storage_size as usize,
         max_bindings: max_bindings as usize,
+        max_buffer_bytes: usize::try_from(limits.max_buffer_size).unwrap_or(usize::MAX),
         max_binding_bytes: (max_binding_bytes.min(i32::MAX as u64) & !255) as usize,
         binding_alignment: limits.min_storage_buffer_offset_alignment.max(16) as usize,
         binds_ranges_apart: false,

@@ -1,5 +1,6 @@
-//! An adapter's memory and processors, neither of which wgpu tells.
+//! An adapter's memory, processors and speed, none of which wgpu tells.
 
+use gridwave_gpu::Capabilities;
 use wgpu::{Adapter, AdapterInfo, DeviceType};
 
 /// What its own API says, or else a size that is typical of its kind.
@@ -20,6 +21,15 @@ pub(crate) fn processors(info: &AdapterInfo) -> usize {
         (_, DeviceType::DiscreteGpu) => 128,
         (_, DeviceType::Cpu) => std::thread::available_parallelism().map_or(1, usize::from),
         _ => 16,
+    }
+}
+
+/// [`Capabilities::submission_work`]. Any GPU may drive a display. The slowest integrated ones do 2e11 operations a second.
+pub(crate) fn submission_work(info: &AdapterInfo, memory_bytes: usize) -> Option<f64> {
+    match info.device_type {
+        DeviceType::Cpu => None,
+        DeviceType::DiscreteGpu => Some(Capabilities::work_of_card(memory_bytes)),
+        _ => Some(2e9 * processors(info) as f64),
     }
 }
 

@@ -249,6 +249,10 @@ impl Stream for Wgpu {
         })
     }
 
+    fn make_room(&self, share: f64) -> Result<()> {
+        self.call(|open, _| open.queue.lock().make_room(share))
+    }
+
     fn finish(&self) -> Result<()> {
         self.call(|open, _| if open.flusher.is_none() { open.queue.lock().flush() } else { Ok(()) })
     }

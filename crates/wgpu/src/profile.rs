@@ -19,13 +19,25 @@ pub enum Profile {
     Apple,
     /// An AMD GPU through Vulkan, with `f64` but no atomic addition of floats.
     Amd,
+    /// The baseline with bindings of 1 MiB and brief submissions, so that small work is done in pieces.
+    Narrow,
+    /// The same with every optional feature.
+    NarrowFull,
 }
 
 impl Profile {
     /// The one whose name this is, in lower case.
     pub fn named(name: &str) -> Option<Self> {
-        let all =
-            [Self::Full, Self::Baseline, Self::Unchecked, Self::Matrices, Self::Apple, Self::Amd];
+        let all = [
+            Self::Full,
+            Self::Baseline,
+            Self::Unchecked,
+            Self::Matrices,
+            Self::Apple,
+            Self::Amd,
+            Self::Narrow,
+            Self::NarrowFull,
+        ];
         all.into_iter().find(|profile| format!("{profile:?}").to_lowercase() == name)
     }
 
@@ -37,8 +49,8 @@ impl Profile {
             | Features::SHADER_FLOAT32_ATOMIC
             | Features::SHADER_INT64_ATOMIC_ALL_OPS;
         let lacking = match self {
-            Self::Full | Self::Unchecked | Self::Matrices => Features::empty(),
-            Self::Baseline => useful,
+            Self::Full | Self::Unchecked | Self::Matrices | Self::NarrowFull => Features::empty(),
+            Self::Baseline | Self::Narrow => useful,
             Self::Apple => Features::SHADER_F64 | Features::SHADER_INT64_ATOMIC_ALL_OPS,
             Self::Amd => Features::SHADER_FLOAT32_ATOMIC,
         };
@@ -57,6 +69,9 @@ impl Profile {
                 ..lesser
             },
             Self::Amd => lesser,
+            Self::Narrow | Self::NarrowFull => {
+                Limits { max_storage_buffer_binding_size: 1 << 20, ..Limits::default() }
+            }
         };
         most.or_worse_values_from(&adapter.limits())
     }
@@ -69,8 +84,12 @@ impl Profile {
             // On Metal, wgpu promises subgroups of 4 to 64 threads.
             Self::Apple => {
                 (device.processors, device.subgroup_threads) = (10, device.subgroup_threads.min(4));
+                device.submission_work = Some(2e10);
             }
             Self::Amd => device.processors = 40,
+            Self::Narrow | Self::NarrowFull => {
+                (device.processors, device.submission_work) = (2, Some(3e7))
+            }
         }
     }
 
@@ -80,6 +99,7 @@ impl Profile {
 
     /// Whether a debug build keeps the shaders' bounds checks.
     pub(crate) fn checks_bounds(self) -> bool {
-        cfg!(debug_assertions) && matches!(self, Self::Full | Self::Baseline | Self::Matrices)
+        cfg!(debug_assertions)
+            && !matches!(self, Self::Unchecked | Self::Apple | Self::Amd | Self::NarrowFull)
     }
 }

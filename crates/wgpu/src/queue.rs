@@ -47,6 +47,8 @@ pub(crate) struct Queue {
     device: Device,
     raw: wgpu::Queue,
     batch: Vec<Dispatch>,
+    /// Its share of the work that a submission may have.
+    load: f64,
     /// The batch's parameter blocks, and the uniform buffer that they go to.
     parameters: Vec<u8>,
     uniforms: wgpu::Buffer,
@@ -75,6 +77,7 @@ impl Queue {
         Ok(Self {
             raw,
             batch: Vec::new(),
+            load: 0.0,
             parameters: Vec::new(),
             immediates: Vec::new(),
             is_held: false,
@@ -96,6 +99,15 @@ impl Queue {
     /// Keeps the next launches for one submission.
     pub(crate) fn hold_batch(&mut self) {
         self.is_held = true;
+    }
+
+    /// [`gridwave_gpu::Stream::make_room`]
+    pub(crate) fn make_room(&mut self, share: f64) -> Result<()> {
+        if self.load + share > 1.0 {
+            self.flush()?;
+        }
+        self.load += share;
+        Ok(())
     }
 
     /// Starts a kernel at once if the device is idle, and otherwise adds it to the batch.
@@ -227,7 +239,7 @@ impl Queue {
 
     /// Submits the batch, and what `append` adds after it.
     pub(crate) fn submit(&mut self, append: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
-        (self.has_writes, self.is_held) = (false, false);
+        (self.has_writes, self.is_held, self.load) = (false, false, 0.0);
         let submission = self.device.clone().queueing(|| {
             let mut encoder = self.encode_batch();
             append(&mut encoder);

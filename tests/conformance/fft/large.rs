@@ -1,4 +1,4 @@
-//! Arrays that outgrow a GPU's cache, whose passes it joins, against the CPU's results.
+//! Arrays that outgrow a GPU's cache, and lines that outgrow a binding, against the CPU's results.
 
 use gridwave::fft::{self, FftOptions, FftPlan, TransformType};
 use gridwave::{Array, Complex, Device, Element, Expr, Inexact};
@@ -20,6 +20,16 @@ pub const GEOMETRIES: [Geometry; 8] = [
     geometry(&[150, 360, 401], &[2, 1]),
 ];
 
+/// For bindings of 1 MiB: smooth, prime, with a large prime factor, odd, strided, and beside a short axis.
+const OVERSIZED: [Geometry; 6] = [
+    geometry(&[1 << 18], &[0]),
+    geometry(&[2, 100_003], &[1]),
+    geometry(&[6 * 20_011], &[0]),
+    geometry(&[2, 177_147], &[1]),
+    geometry(&[300_000, 3], &[0]),
+    geometry(&[250_000, 4], &[1, 0]),
+];
+
 pub fn cases() -> Vec<Cases> {
     let cases = [
         case!(transforms_match_the_cpus<f32>, GEOMETRIES),
@@ -27,7 +37,17 @@ pub fn cases() -> Vec<Cases> {
         case!(filters_match_the_cpus, GEOMETRIES),
         case!(plans_crop_pad_and_work_in_place, GEOMETRIES[..5].to_vec()),
     ];
-    cases.map(|cases| cases.needing(Need::Time)).into()
+    let oversized = [
+        case!(a_long_line_matches_the_cpus, [1 << 18, 40_009])
+            .sampling_apart(&[], &["262144", "40009"]),
+        case!(transforms_match_the_cpus<f32>, OVERSIZED).needing(Need::Time),
+        case!(transforms_match_the_cpus<f64>, OVERSIZED[..2].to_vec()).needing(Need::Time),
+        case!(filters_match_the_cpus, OVERSIZED).needing(Need::Time),
+        case!(plans_crop_pad_and_work_in_place, OVERSIZED[..2].to_vec()).needing(Need::Time),
+        case!(long_cosines_and_sines_match_the_cpus, [1 << 18, 177_147]).needing(Need::Time),
+    ];
+    let oversized = oversized.map(|cases| cases.needing(Need::NarrowBindings));
+    cases.map(|cases| cases.needing(Need::Time)).into_iter().chain(oversized).collect()
 }
 
 /// Compares what `work` gives for random values on the `device` and on the CPU.
@@ -62,6 +82,23 @@ fn transforms_match_the_cpus<T: Precision>(
     })?;
     compare(device, "dctn", shape, |x: Array<T>| fft::dctn(x, TransformType::II, options))?;
     compare(device, "idstn", shape, |x: Array<T>| fft::idstn(x, TransformType::II, options))
+}
+
+fn a_long_line_matches_the_cpus(device: &Device, length: usize) -> Result {
+    compare(device, "fft", &[length], |x: Array<Complex<f32>>| fft::fft(x))
+}
+
+fn long_cosines_and_sines_match_the_cpus(device: &Device, length: usize) -> Result {
+    use TransformType::{I, II, III, IV};
+    let options = &FftOptions::new().norm(fft::Norm::Ortho);
+    [I, II, III, IV].into_iter().try_for_each(|own| {
+        compare(device, &format!("dct {own:?}"), &[length], |x: Array<f32>| {
+            fft::dctn(x, own, options)
+        })?;
+        compare(device, &format!("dst {own:?}"), &[length], |x: Array<f32>| {
+            fft::dstn(x, own, options)
+        })
+    })
 }
 
 fn filters_match_the_cpus(device: &Device, Geometry { shape, axes }: Geometry) -> Result {

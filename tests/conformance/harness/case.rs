@@ -27,6 +27,8 @@ pub enum Need {
     Matrices,
     /// Real ones. The stand-ins lack the shared memory for the widest windows, and may drop subnormal numbers.
     MatrixUnits,
+    /// A device that binds only 1 MiB at a time, and cuts its launches short. Only wgpu can be made one.
+    NarrowBindings,
     /// This much device memory. Such cases run one at a time.
     Gibibytes(usize),
 }

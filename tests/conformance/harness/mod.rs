@@ -9,6 +9,7 @@ use std::sync::{Mutex, PoisonError};
 pub use backend::{Backend, Requirements};
 pub(crate) use case::case;
 pub use case::{BASELINE, Case, Cases, FULL, Need, label, slow_and_sampled};
+use gridwave::dynamic::testing::{has_matrix_units, open_wgpu_profile};
 use gridwave::{Array, Device, ErrorKind};
 use libtest_mimic::{Completion, Failed, Trial};
 
@@ -81,13 +82,24 @@ impl Settings {
                     None
                 }
                 Need::Matrices if backend == Backend::Wgpu => {
-                    device = gridwave::dynamic::testing::open_wgpu_profile("matrices")?;
+                    device = open_wgpu_profile("matrices")?;
                     None
                 }
                 Need::Matrices | Need::MatrixUnits => {
-                    let has_any = gridwave::dynamic::testing::has_matrix_units(&device);
+                    let has_any = has_matrix_units(&device);
                     (!has_any).then(|| "the device has no matrix units".into())
                 }
+                Need::NarrowBindings => match backend {
+                    Backend::Wgpu | Backend::WgpuBaseline => {
+                        device = open_wgpu_profile(if backend == Backend::Wgpu {
+                            "narrowfull"
+                        } else {
+                            "narrow"
+                        })?;
+                        None
+                    }
+                    _ => Some("only wgpu's own profiles can narrow their bindings".into()),
+                },
                 Need::Gibibytes(count) => {
                     _turn = Some(LARGE_CASE.lock().unwrap_or_else(PoisonError::into_inner));
                     (!has_room(&device, count)?).then(|| format!("needs {count} GiB on the device"))

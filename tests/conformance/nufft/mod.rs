@@ -13,6 +13,7 @@ mod gridding;
 mod matrices;
 mod operators;
 mod options;
+mod oversized;
 pub mod plan;
 pub mod problem;
 mod promise;
@@ -37,6 +38,7 @@ pub fn cases() -> Vec<Cases> {
         type3_edges::cases(),
         matrices::cases(),
         options::cases(),
+        oversized::cases(),
         real::cases(),
         reuse::cases(),
         sets::cases(),

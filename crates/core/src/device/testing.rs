@@ -19,7 +19,7 @@ pub fn open_separate(name: &str) -> Result<Device> {
     })
 }
 
-/// The first wgpu adapter in a `profile`: `baseline`, `unchecked`, `matrices`, `apple` or `amd`.
+/// The first wgpu adapter in a `profile` of its driver's, such as `baseline`.
 pub fn open_wgpu_profile(profile: &str) -> Result<Device> {
     let name = format!("wgpu-{profile}:0#{}", NEXT_NUMBER.fetch_add(1, Ordering::Relaxed));
     during("device.open", || Ok(Device::new(name, DeviceKind::Wgpu, wgpu::open_profile(profile)?)))

@@ -25,21 +25,13 @@ impl Segment {
     }
 }
 
-/// A window wraps at most twice: at the end of its entries, and at the end of the slots.
 pub(super) type Segments = SmallVec<[Segment; 3]>;
 
 /// The segments of `window` on an axis of `slots` slots, in the order of their slots.
 pub(super) fn segments(window: Window, slots: usize) -> Segments {
     let window = if is_whole(window, slots) { Window::leading(slots) } else { window };
-    let mut segments = Segments::new();
-    let mut entry = 0;
-    while entry < window.len {
-        let slot = window.slot(entry, slots);
-        let until_rotated = window.len - (entry + window.rotation) % window.len;
-        let len = (window.len - entry).min(until_rotated).min(slots - slot);
-        segments.push(Segment { entry, slots: slot..slot + len });
-        entry += len;
-    }
+    let mut segments: Segments =
+        window.runs(slots).map(|(entry, slots)| Segment { entry, slots }).collect();
     segments.sort_by_key(|segment| segment.slots.start);
     segments
 }

@@ -75,7 +75,7 @@ export! {
         name.copy_from(format!("Mock {device}\0").as_ptr(), 7)
     }
     fn cuDeviceGetAttribute(value: &mut i32, which: u32, _: i32) {
-        *value = match which { 8 => 48 << 10, 16 => 132, 38 => 50 << 20, 75 => 9, 76 => 0, 87 => 2, 97 => 227 << 10, _ => return 1 }
+        *value = match which { 8 => 48 << 10, 16 => 132, 17 => 0, 38 => 50 << 20, 75 => 9, 76 => 0, 87 => 2, 97 => 227 << 10, _ => return 1 }
     }
     fn cuDeviceTotalMem_v2(bytes: &mut usize, _: i32) { *bytes = MEMORY_BYTES }
     fn cuDevicePrimaryCtxRetain(context: &mut usize, device: i32) {

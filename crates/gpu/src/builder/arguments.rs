@@ -9,6 +9,7 @@ use super::ir::{Element, Global, Origin, Space, Type, Value};
 use super::{Accumulator, Int, Memory, Packets, Real, Traced};
 use crate::launch::{Blank, Bound, Launch};
 use crate::memory::bytes_of;
+use crate::work::USUAL_TURNS;
 use crate::{Capabilities, MAX_PARAMETER_BYTES};
 
 /// Indices stay 32 bits wide up to here, which leaves room for a workgroup to run past the end.
@@ -28,6 +29,7 @@ pub struct Arguments<'a> {
     /// Whether none is, which saves a kernel the registers of its addresses.
     pub fixes_strides: bool,
     streams: bool,
+    turns: usize,
 }
 
 impl<'a> Arguments<'a> {
@@ -43,14 +45,24 @@ impl<'a> Arguments<'a> {
             is_general: false,
             fixes_strides: false,
             streams: false,
+            turns: USUAL_TURNS,
         };
         // The number of workgroups, which `finish` fills in.
         arguments.integer(Type::I32, 0);
+        if capabilities.submission_work.is_some() {
+            // That of the first, in a launch that is cut.
+            arguments.integer(Type::I32, 0);
+        }
         arguments
     }
 
     pub fn capabilities(&self) -> &'a Capabilities {
         self.capabilities
+    }
+
+    /// Says that a thread may go round its innermost loops so often in all.
+    pub fn expect_turns(&mut self, turns: usize) {
+        self.turns = turns;
     }
 
     /// The type of indices up to `largest`.
@@ -209,7 +221,13 @@ impl<'a> Arguments<'a> {
     pub fn finish(mut self, groups: usize) -> Launch {
         self.block[..4].copy_from_slice(&(groups as i32).to_le_bytes());
         self.block.resize(self.parameter_bytes(), 0);
-        Launch { groups, buffers: self.buffers, parameters: self.block, blanks: self.blanks }
+        Launch {
+            groups,
+            turns: self.turns,
+            buffers: self.buffers,
+            parameters: self.block,
+            blanks: self.blanks,
+        }
     }
 
     /// Appends a field at its natural alignment, as both languages lay out a struct of scalars.

@@ -3,7 +3,7 @@
 use std::ops::Add;
 
 use super::ir::{Origin, Statement, Type, Value};
-use super::recorder::{block, emit, module};
+use super::recorder::{block, capabilities, emit, module};
 use super::{Bool, Int, Traced, Var, select};
 
 /// The thread's number in its workgroup.
@@ -14,7 +14,9 @@ pub fn thread() -> Int {
 
 /// The workgroup's number.
 pub fn group() -> Int {
-    Int::from_lanes(&[Value { ty: Type::I32, origin: Origin::Group }])
+    let [own, first] = [Origin::Group, Origin::Parameter(1)]
+        .map(|origin| Int::from_lanes(&[Value { ty: Type::I32, origin }]));
+    if capabilities().submission_work.is_some() { own + first } else { own }
 }
 
 /// The thread's number in the whole launch, in the type of `count`, which it may pass.

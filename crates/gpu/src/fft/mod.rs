@@ -11,7 +11,7 @@
 //! both meet the arrays at their [`ends`]; [`run`] takes the passes along a [`route`].
 //!
 //! Large arrays go through several passes at once, in a [`chain`]. A cosine or sine transform is
-//! an FFT with a [`weave`] at each end.
+//! an FFT with a [`weave`] at each end. A line that cannot be bound is [`oversized`].
 
 mod banks;
 mod butterfly;
@@ -23,6 +23,7 @@ mod geometry;
 mod kernel;
 mod leg;
 mod numbers;
+mod oversized;
 mod plan;
 mod planner;
 mod problem;
@@ -32,14 +33,15 @@ mod route;
 mod run;
 mod tables;
 mod tile;
+mod transform;
 mod weave;
 
 pub use geometry::Limits;
 pub use kernel::Schedule;
 pub use numbers::{Entries, Numbers};
-pub use plan::{Plan, plan, plan_grid, plan_strip};
+pub use plan::{Plan, plan_strip};
 pub use problem::Problem;
 pub use real::Symmetry;
 pub use recipe::{Halved, Pass};
-pub use run::run;
 pub use tile::{Parked, Tile};
+pub use transform::Transform;

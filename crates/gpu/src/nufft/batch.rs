@@ -15,6 +15,8 @@ pub struct Batch<'a> {
     pub sets: &'a Layout,
     /// Whether the plan has more than one.
     pub has_sets: bool,
+    /// If the only item's grid cannot be bound: the first of the cells that the launch has, and the number of all.
+    pub section: Option<[usize; 2]>,
 }
 
 impl Batch<'_> {

@@ -3,13 +3,17 @@
 //! Each word is turned into a key that orders as the number does. One pass finds the extremes of the
 //! highest word, and for `f64` a second those of the lower word among the points that reach them.
 
+use std::ops::Range;
+
 use gridwave_hal::{Error, Result, View};
 
 use super::fold::{Coordinates, within_reach};
+use super::points::ranges;
 use super::summary::{Report, Summary};
 use crate::Gpu;
 use crate::builder::{Kernel, global_thread, when};
 use crate::exact::{Decoded, word};
+use crate::hooks::Cuts;
 use crate::order::ordered;
 use crate::sort::MAX_COUNT;
 
@@ -52,19 +56,35 @@ impl Kernel for Bound {
 }
 
 pub fn bounds(gpu: &Gpu, axes: &[View]) -> Result<Vec<[f64; 2]>> {
-    let (count, words) = (axes[0].layout.len(), axes[0].dtype.size() / 4);
+    let (count, shape) = (axes[0].layout.len(), &axes[0].layout.shape);
     if count > MAX_COUNT {
         let limit = format!("a GPU's limit of {MAX_COUNT}");
         return Err(Error::unsupported(format!("{count} points exceed {limit}; split them")));
     }
-    let (axes, summary) = (&within_reach(gpu, axes)?, Summary::new(gpu)?);
+    let mut all = vec![[f64::INFINITY, f64::NEG_INFINITY]; axes.len()];
+    for range in ranges(gpu.capabilities(), shape, axes[0].dtype.size()) {
+        for (all, [least, greatest]) in all.iter_mut().zip(bounds_within(gpu, axes, range)?) {
+            *all = [all[0].min(least), all[1].max(greatest)];
+        }
+    }
+    Ok(all)
+}
+
+/// Those of a `range` of every set.
+fn bounds_within(gpu: &Gpu, whole: &[View], range: Range<usize>) -> Result<Vec<[f64; 2]>> {
+    let shape = &whole[0].layout.shape;
+    let region = Cuts::along(shape.len() - 1, range.clone()).region(shape);
+    let axes =
+        &within_reach(gpu, &Vec::from_iter(whole.iter().map(|axis| axis.restricted(&region))))?;
+    let (count, words, summary) =
+        (axes[0].layout.len(), axes[0].dtype.size() / 4, Summary::new(gpu)?);
     for &is_lower in &[false, true][..words] {
         let mut arguments = gpu.arguments();
         let coordinates = Coordinates::bind(&mut arguments, axes);
         let kernel = Bound { coordinates, is_lower, report: summary.bind(&mut arguments) };
         gpu.launch_threads(kernel, arguments, count)?;
     }
-    let keys = summary.read(gpu, &axes[0])?;
+    let keys = summary.read(gpu, shape, range)?;
     let greatest = |axis: usize, is_negated: bool| {
         let [high, low] = [false, true].map(|is_lower| keys[slot(axis, is_negated, is_lower)]);
         let (high, low) = if high >= SIGN { (high - SIGN, low) } else { (!high, !low) };

@@ -88,6 +88,7 @@ impl Problem<'_> {
         }
         let suits = |grid: &FineGrid| {
             Strips::fit(device, spec, grid)
+                && self.sections(grid) == 1.0
                 && count as f64 <= STRIP_DENSITY * cells(grid)
                 && Strips::tables_fit(device, spec.precision, grid, count, sets)
         };
@@ -123,7 +124,10 @@ impl Problem<'_> {
         let fft = if matches!(self.spec.purpose, Purpose::Gridding(_)) { 0.0 } else { FFT_CELL };
         self.cheapest(grids, |grid| {
             let (pencils, gridding) = self.pencils(grid);
-            ((CELL + fft) * cells(grid) + gridding, pencils.bins(grid).strides(grid).1)
+            (
+                (CELL + fft) * cells(grid) + gridding * self.sections(grid),
+                pencils.bins(grid).strides(grid).1,
+            )
         })
     }
 
@@ -169,7 +173,9 @@ impl Problem<'_> {
         };
         let swept = Pencils::candidates(spec.dtype(), grid, count, is_fixed);
         // In three dimensions, their additions in fixed point take twice as long as those of threads.
-        let takes_matrices = self.takes_matrices && !(spec.deterministic && spec.modes.len() == 3);
+        let takes_matrices = self.takes_matrices
+            && self.sections(grid) == 1.0
+            && !(spec.deterministic && spec.modes.len() == 3);
         let multiplied = takes_matrices.then(|| matrices::candidates(device, spec, grid));
         let priced = swept.into_iter().chain(multiplied.into_iter().flatten()).map(price);
         priced.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there is always a window")
@@ -178,9 +184,14 @@ impl Problem<'_> {
     /// Whether the device can hold one item's `grid`, the FFT's arrays beside it, and the points.
     pub fn holds(&self, grid: &FineGrid) -> bool {
         let bytes = cells(grid) * self.spec.dtype().size() as f64;
-        self.device.binds_whole(bytes)
+        bytes * 1.125 <= self.device.max_buffer_bytes as f64
             && bytes * 3.0 <= self.device.memory_bytes as f64
             && self.count <= MAX_COUNT
+    }
+
+    /// Those in which `grid` can be bound.
+    fn sections(&self, grid: &FineGrid) -> f64 {
+        (cells(grid) * self.spec.dtype().size() as f64 / self.device.bindable_bytes() as f64).ceil()
     }
 
     /// The grids whose lengths are smooth multiples of `multiple`.

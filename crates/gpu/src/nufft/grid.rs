@@ -2,8 +2,9 @@
 
 use gridwave_hal::View;
 
+use super::batch::Batch;
 use crate::Capabilities;
-use crate::builder::{Arguments, Complex, Int, Memory, Real};
+use crate::builder::{Arguments, Bool, Complex, Int, Memory, Real, select};
 use crate::memory::bytes_of;
 
 /// Where each item's cells lie in the buffer of a C-ordered array.
@@ -12,6 +13,8 @@ pub struct Grids {
     start: Int,
     /// The cells of one item, in a type that can number the words of all.
     pub len: Int,
+    /// Those that the buffer has, if it is only a section.
+    held: Option<Int>,
 }
 
 impl Grids {
@@ -20,10 +23,25 @@ impl Grids {
         array.layout.is_contiguous() && bytes_of(&array.buffer) <= device.max_binding_bytes
     }
 
-    pub fn bind(arguments: &mut Arguments<'_>, grids: &View, items: usize) -> Self {
-        let ty = Arguments::index_type(4 * grids.layout.span().end as usize);
-        let start = arguments.integer(ty, grids.layout.offset as i64);
-        Self { start, len: arguments.integer(ty, (grids.layout.len() / items) as i64) }
+    pub fn bind(arguments: &mut Arguments<'_>, grids: &View, batch: Batch<'_>) -> Self {
+        let [first, len] = batch.section.unwrap_or([0, grids.layout.len() / batch.len()]);
+        let ty = Arguments::index_type(4 * len.max(grids.layout.span().end as usize));
+        Self {
+            start: arguments.integer(ty, grids.layout.offset as i64 - first as i64),
+            len: arguments.integer(ty, len as i64),
+            held: batch.section.map(|_| arguments.integer(ty, grids.layout.len() as i64)),
+        }
+    }
+
+    /// Whether the buffer has this place.
+    pub fn holds(&self, cell: Int) -> Bool {
+        self.held.map_or(Bool::TRUE, |held| cell.is_below(held))
+    }
+
+    /// The value at a place in the buffer, or zero if it lacks that.
+    pub fn load(&self, cells: Cells, cell: Int) -> Complex {
+        let value = cells.load(select(self.holds(cell), cell, Int::constant(cell.ty(), 0)));
+        select(self.holds(cell), value, Complex::zero(value.re.ty()))
     }
 
     pub fn first_cell(&self, item: Int) -> Int {

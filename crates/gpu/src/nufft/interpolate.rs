@@ -123,7 +123,7 @@ impl Interpolate {
     fn sum(&self, footprints: &[Footprint], base: Int, may_wrap: bool) -> Complex {
         let Some((Footprint { first, length, stride, weights }, inner)) = footprints.split_first()
         else {
-            return self.grid.load(base);
+            return self.grids.load(self.grid, base);
         };
         let term = |step: Int| {
             let next = match may_wrap || !inner.is_empty() {
@@ -160,6 +160,8 @@ pub fn interpolate(
     let threads = threads_of_a_point(gpu.capabilities(), points);
     let blocks = points.count.div_ceil(THREADS / threads);
     let mut arguments = gpu.arguments();
+    arguments
+        .expect_turns(sub_batch_len * points.weights.width.pow(points.grid.cells.len() as u32 - 1));
     let (items, axes) = Items::bind(&mut arguments, batch, &layouts([], Some(values)));
     let kernel = Interpolate {
         points: Sorted::bind(&mut arguments, points),
@@ -168,7 +170,7 @@ pub fn interpolate(
         blocks: arguments.index(blocks),
         items,
         sub_batches: SubBatches::bind(&mut arguments, batch, sub_batch_len),
-        grids: Grids::bind(&mut arguments, grid, batch.len()),
+        grids: Grids::bind(&mut arguments, grid, batch),
         grid: Cells::bind(&mut arguments, grid),
         values: StoreHook::bind(&mut arguments, values, &axes),
     };

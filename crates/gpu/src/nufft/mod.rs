@@ -10,6 +10,9 @@
 //!
 //! A deterministic plan sorts stably, which fixes the order of every sum within a workgroup, and
 //! adds to the grid in [`fixed`] point, where the order does not matter.
+//!
+//! Points that cannot be bound are shared among several [`plans`]. A grid that cannot is taken in sections, for each
+//! of which the points are walked again.
 
 mod batch;
 mod bounds;
@@ -22,6 +25,7 @@ mod interpolate;
 mod pencils;
 mod permutation;
 mod plan;
+mod plans;
 mod points;
 mod reorder;
 mod sort;
@@ -32,4 +36,4 @@ mod weights;
 
 pub use self::bounds::bounds;
 pub use self::choice::term_nanoseconds;
-pub use self::plan::{Plan, estimate};
+pub use self::plans::{Plans, estimate};

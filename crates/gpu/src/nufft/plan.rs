@@ -60,10 +60,6 @@ impl Plan {
         format!("{way} of {}", self.points.grid)
     }
 
-    pub fn largest_coordinate(&self) -> f64 {
-        self.points.largest_coordinate
-    }
-
     /// Sorts the points for the faster method. Only the sort shows whether strips would be crowded.
     fn sort(gpu: &Gpu, spec: &NufftSpec, axes: &[View]) -> Result<(Points, Method)> {
         let layout = &axes[0].layout;
@@ -92,7 +88,7 @@ impl Plan {
     }
 }
 
-/// [`gridwave_hal::Backend::estimate_nufft`]
+/// The nanoseconds of one transform, if the device can do it.
 pub fn estimate(gpu: &Gpu, spec: &NufftSpec, count: usize) -> Option<f64> {
     let device = gpu.capabilities();
     // Sums in fixed point take the grid's own memory, which real cells have too little of.

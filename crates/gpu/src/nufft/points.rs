@@ -1,11 +1,13 @@
 //! A plan's points, folded and sorted, on the host and as a kernel sees them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use gridwave_hal::nufft::FineGrid;
-use gridwave_hal::{Buffer, DType, Precision};
+use gridwave_hal::{Buffer, DType, Precision, even_piece};
 
 use super::weights::Weights;
+use crate::Capabilities;
 use crate::builder::{Arguments, Complex, Int, Memory, Real, Type};
 use crate::hooks::{Coordinates, Datum};
 
@@ -16,6 +18,18 @@ const TOTAL_BYTES: usize = 640 << 20;
 /// Whether a plan may hold so many bytes for `each` of `count` points.
 pub fn can_spare(count: usize, each: usize) -> bool {
     each <= POINT_BYTES || count * each <= TOTAL_BYTES
+}
+
+/// Ranges along the last axis of coordinates of this `shape`, whose arrays can be bound at so many `bytes` a point.
+pub fn ranges(
+    device: &Capabilities,
+    shape: &[usize],
+    bytes: usize,
+) -> impl Iterator<Item = Range<usize>> + use<> {
+    let (&count, sets) = shape.split_last().expect("coordinates have an axis");
+    let most = device.bindable_bytes() / bytes / sets.iter().product::<usize>();
+    let step = even_piece(count.max(1), most.max(1));
+    (0..count.max(1)).step_by(step).map(move |first| first..count.min(first + step))
 }
 
 /// The reals in a value of this type.

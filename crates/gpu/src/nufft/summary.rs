@@ -1,7 +1,9 @@
 //! A few words that a kernel reports about the points. All start at zero, and only rise.
 
+use std::ops::Range;
+
 use gridwave_hal::nufft::non_finite_point;
-use gridwave_hal::{Buffer, DType, Result, View};
+use gridwave_hal::{Buffer, DType, Result};
 
 use crate::builder::{Arguments, Int, Memory, Type, when};
 use crate::exact::Decoded;
@@ -21,13 +23,18 @@ impl Summary {
         Report(arguments.write(&self.0, Type::U32))
     }
 
-    /// Waits for the words, and fails if one of the `coordinates` was not finite.
-    pub fn read(&self, gpu: &Gpu, coordinates: &View) -> Result<Vec<u32>> {
-        let words = gpu.read_words(&self.0, WORDS + 1)?;
-        let layout = &coordinates.layout;
+    /// Waits for the words, and fails if a coordinate was not finite. They were this `range` of each set in a `shape`.
+    pub fn read(&self, gpu: &Gpu, shape: &[usize], range: Range<usize>) -> Result<Vec<u32>> {
+        let (words, count) = (gpu.read_words(&self.0, WORDS + 1)?, shape[shape.len() - 1]);
         match words[WORDS] as usize {
             0 => Ok(words),
-            from_end => Err(non_finite_point(layout.len() - from_end, &layout.shape)),
+            from_end => {
+                let own = shape.iter().product::<usize>() / count * range.len() - from_end;
+                Err(non_finite_point(
+                    own / range.len() * count + range.start + own % range.len(),
+                    shape,
+                ))
+            }
         }
     }
 }

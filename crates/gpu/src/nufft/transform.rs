@@ -2,7 +2,7 @@
 
 use gridwave_hal::fft::{FftAxis, FftKind, FftSpec, Sign};
 use gridwave_hal::nufft::{NufftCall, NufftKind};
-use gridwave_hal::{DType, Formula, Result, Shape, Sink, View, regions};
+use gridwave_hal::{DType, Formula, Region, Result, Shape, Sink, View, regions};
 
 use super::batch::Batch;
 use super::fixed::FixedPoint;
@@ -15,7 +15,7 @@ use super::points::Points;
 use super::reorder::reorder;
 use super::strips::RowTransform;
 use crate::hooks::is_too_wide;
-use crate::{Gpu, fft, map};
+use crate::{Gpu, clear, fft, map};
 
 /// The scratch memory that a part of a batch may take. Smaller parts cost more launches, each of
 /// which ends with an idle tail.
@@ -33,7 +33,7 @@ impl Plan {
         let is_fixed = FixedPoint::is_used(device, self.spec.precision, self.spec.deterministic);
         for region in regions(&call.sets.shape, room / self.bytes_per_item()) {
             let NufftCall { kind, sign, sets } = call.restricted(&region);
-            let batch = Batch { sets: &sets, has_sets: self.points.sets > 1 };
+            let batch = Batch { sets: &sets, has_sets: self.points.sets > 1, section: None };
             let part = Part { plan: self, gpu, batch, sign, is_fixed };
             let (source, sink) = (source.restricted(&region), sink.restricted(&region));
             match kind {
@@ -101,7 +101,14 @@ impl Part<'_> {
             return self.spread(values, &modes.target);
         }
         let partial = self.partial()?;
-        self.spread(values, &partial)?;
+        match &self.sections(&partial)[..] {
+            [] => self.spread(values, &partial)?,
+            sections => sections.iter().try_for_each(|(part, cells)| {
+                let own = self.gpu.scratch(cells.dtype, &cells.layout.shape)?;
+                part.spread(values.clone(), &own)?;
+                map::map(self.gpu, &Formula::array(own), cells)
+            })?,
+        }
         let partial = Formula::array(partial);
         let Some(factors) = &self.plan.factors else {
             return map::map(self.gpu, &partial.then(&modes.callback), &modes.target);
@@ -125,6 +132,20 @@ impl Part<'_> {
                 partial
             }
         };
+        let (sections, shape) = (self.sections(&partial), &values.callback.shape);
+        if !sections.is_empty() {
+            let sums = clear::zeros(self.gpu, partial.dtype, shape)?;
+            let adding = Sink::array(sums.clone())
+                .after(Formula::identity(shape, sums.dtype).plus(sums.clone()));
+            for (part, cells) in sections {
+                part.interpolate(&map::evaluate(self.gpu, &Formula::array(cells))?, &adding)?;
+            }
+            return map::map(
+                self.gpu,
+                &Formula::array(sums).then(&values.callback),
+                &values.target,
+            );
+        }
         self.store(POINT_BINDINGS, self.plan.spec.dtype(), values, |values| {
             self.interpolate(&partial, values)
         })
@@ -184,6 +205,21 @@ impl Part<'_> {
         reorder(gpu, batch, &Formula::array(waiting), &permutation.places, values)
     }
 
+    /// If the C-ordered `grid` of the only item cannot be bound: runs of its cells, each with the part that takes it.
+    fn sections(&self, grid: &View) -> Vec<(Self, View)> {
+        let (len, most) =
+            (grid.layout.len(), self.gpu.capabilities().bindable_bytes() / grid.dtype.size());
+        if len <= most || Grids::suits(self.gpu.capabilities(), grid) {
+            return Vec::new();
+        }
+        let flat = View::contiguous(grid.buffer.clone(), grid.dtype, &[len]);
+        let section = |cells: Region| {
+            let batch = Batch { section: Some([cells[0].start, len]), ..self.batch };
+            (Self { batch, ..*self }, flat.restricted(&cells))
+        };
+        regions(&[len], most).map(section).collect()
+    }
+
     fn partial(&self) -> Result<View> {
         let shape = [&self.batch.sets.shape[..], &self.plan.partial_shape()].concat();
         self.gpu.scratch(self.plan.partial_dtype(), &shape)
@@ -233,6 +269,6 @@ impl Part<'_> {
             scale: 1.0,
             is_planned: self.plan.spec.batch.is_none(),
         };
-        fft::run(self.gpu, &*fft::plan_grid(self.gpu, &spec)?, source, None, spec.scale, sink)
+        fft::Transform::of_grid(self.gpu, spec)?.run(self.gpu, source, None, sink)
     }
 }

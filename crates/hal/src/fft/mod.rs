@@ -4,6 +4,7 @@ mod trigonometric;
 
 use std::f64::consts::FRAC_PI_2;
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -60,6 +61,18 @@ impl Window {
     /// The slot of `entry` on an axis with `slots` slots.
     pub fn slot(self, entry: usize, slots: usize) -> usize {
         (self.start + (entry + self.rotation) % self.len) % slots
+    }
+
+    /// The runs of entries that lie in consecutive slots, each as its first entry and its slots. A window wraps
+    /// at most twice: at the end of its entries, and at the end of the slots.
+    pub fn runs(self, slots: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let run = move |entry: usize| {
+            let slot = self.slot(entry, slots);
+            let until_rotated = self.len - (entry + self.rotation) % self.len;
+            let len = (self.len - entry).min(until_rotated).min(slots - slot);
+            (entry < self.len).then_some((entry, slot..slot + len))
+        };
+        std::iter::successors(run(0), move |(entry, slots)| run(entry + slots.len()))
     }
 }
 
@@ -159,6 +172,23 @@ impl FftSpec {
     /// The axis on which one side is real and the other a half spectrum.
     pub fn halved_axis(&self) -> Option<&FftAxis> {
         self.axes.last().filter(|_| self.kind.is_halved())
+    }
+
+    /// The forward and the inverse transform that a filter is made of.
+    pub fn halves_of_filter(&self) -> [Self; 2] {
+        let (there, back) = match self.kind {
+            FftKind::RealFilter => {
+                (FftKind::RealToComplex(Sign::Minus), FftKind::ComplexToReal(Sign::Plus))
+            }
+            _ => (FftKind::Complex(Sign::Minus), FftKind::Complex(Sign::Plus)),
+        };
+        let mut forward = Self { kind: there, scale: 1.0, ..self.clone() };
+        let mut inverse = Self { kind: back, shape: self.spectrum_shape(), ..self.clone() };
+        for (there, back) in forward.axes.iter_mut().zip(&mut inverse.axes) {
+            let spectrum = Window::leading(inverse.shape[there.axis]);
+            (there.output, back.input) = (spectrum, spectrum);
+        }
+        [forward, inverse]
     }
 
     fn bits(&self) -> (FftKind, Precision, &[usize], &[FftAxis], u64, bool) {

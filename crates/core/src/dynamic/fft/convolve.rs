@@ -10,7 +10,7 @@ use gridwave_hal::{
 
 use super::blocks::{self, Extent, Run};
 use super::plan::Plan;
-use super::spec::{filter_kind, halves_of_filter, transform_size};
+use super::spec::{filter_kind, transform_size};
 use crate::dynamic::tensor::Tensor;
 use crate::dynamic::term::{Source, Term};
 use crate::dynamic::types::{INEXACT, precision_among, require_type};
@@ -165,9 +165,9 @@ impl Inputs {
 
     fn spectrum_of_kernel(&self, lengths: &[usize]) -> Result<View> {
         let shape = &self.b.shape;
-        let (spec, _) = halves_of_filter(
-            &self.spec(shape, lengths, |number| [Window::leading(shape[self.axes[number]]); 2]),
-        );
+        let filter =
+            self.spec(shape, lengths, |number| [Window::leading(shape[self.axes[number]]); 2]);
+        let [spec, _] = filter.halves_of_filter();
         Plan::from_spec(spec, &self.device)?.run_formula(self.b.clone())
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gridwave_hal::fft::{FftKind, FftSpec};
 use gridwave_hal::{DType, Direct, Formula, Op, Operation, Precision, Region, Sink, UnaryOp, View};
 
-use super::spec::{Function, describe, halves_of_filter};
+use super::spec::{Function, describe};
 use crate::device::Planned;
 use crate::dynamic::destination::Destination;
 use crate::dynamic::ends::Ends;
@@ -273,7 +273,7 @@ impl Plan {
 
     /// Keeps the spectrum in an array, so that the response can be split like any other input.
     fn filter_in_two_steps(&self, source: Formula, response: &Formula, sink: Sink) -> Result<()> {
-        let (forward, inverse) = halves_of_filter(&self.spec);
+        let [forward, inverse] = self.spec.halves_of_filter();
         let spectrum = Self::from_spec(forward, &self.ends.device)?.run_formula(source)?;
         let inverse = Self::from_spec(inverse, &self.ends.device)?;
         inverse.execute(Formula::array(spectrum).then(response), sink)

@@ -128,19 +128,6 @@ pub(super) fn period(kind: FftKind, length: usize) -> usize {
     if let FftKind::Trigonometric(kind) = kind { kind.period(length) } else { length }
 }
 
-/// The forward and the inverse transform that a filter is made of.
-pub(super) fn halves_of_filter(filter: &FftSpec) -> (FftSpec, FftSpec) {
-    let is_real = filter.kind == FftKind::RealFilter;
-    let (there, back) = if is_real { (RFFTN, IRFFTN) } else { (FFTN, IFFTN) };
-    let mut forward = FftSpec { kind: there, scale: 1.0, ..filter.clone() };
-    let mut inverse = FftSpec { kind: back, shape: filter.spectrum_shape(), ..filter.clone() };
-    for (there, back) in forward.axes.iter_mut().zip(&mut inverse.axes) {
-        let spectrum = Window::leading(inverse.shape[there.axis]);
-        (there.output, back.input) = (spectrum, spectrum);
-    }
-    (forward, inverse)
-}
-
 fn keep(axes: &mut [FftAxis], kept: &[usize]) -> Result<()> {
     let all = Vec::from_iter(axes.iter().map(|axis| axis.output.len));
     require!(

@@ -43,7 +43,7 @@ impl Kernel for Interpolate {
             let point = stage.visit(slot, false, |layers, corner| {
                 sweep.each_layer(layers, corner, |layer, indices| {
                     for (cell, index) in cells[layer].iter().zip(indices) {
-                        cell.set(self.grid.load(first_cell + index));
+                        cell.set(sweep.grids.load(self.grid, first_cell + index));
                     }
                 });
             });

@@ -8,7 +8,7 @@ use super::stage::Stage;
 use super::subtotals::{Subtotals, drain};
 use super::sweep::{Sweep, Workload};
 use super::{Pencils, matrices};
-use crate::builder::{Complex, Int, Kernel, Var, for_each};
+use crate::builder::{Complex, Int, Kernel, Var, for_each, when};
 use crate::hooks::{Hook, layouts};
 use crate::nufft::batch::Batch;
 use crate::nufft::fixed::{FixedPoint, Load};
@@ -44,7 +44,10 @@ impl Kernel for Spread {
             sweep.each_layer(layers, corner.get(), |layer, cells| {
                 for (window, &first) in windows.iter().zip(&first_cells) {
                     window[layer].iter().zip(&cells).for_each(|(sum, &cell)| {
-                        drain(sum, |amount| spreading.add(first + cell, amount))
+                        let cell = first + cell;
+                        drain(sum, |amount| {
+                            when(sweep.grids.holds(cell), || spreading.add(cell, amount))
+                        })
                     });
                 }
             });

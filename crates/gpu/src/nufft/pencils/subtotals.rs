@@ -44,8 +44,10 @@ impl Subtotals {
         piece_len: usize,
         terms: usize,
     ) -> Result<Option<Self>> {
-        // The windows take no more memory than the values do, or the grid.
+        // The windows take no more memory than the values do, or the grid, and can be bound.
         let room = points.count.max(points.grid.cells.iter().product());
+        let room =
+            room.min(gpu.capabilities().bindable_bytes() / 2 / points.precision.complex().size());
         let least = (points.count.div_ceil(piece_len) * pencils.volume()).div_ceil(room);
         let plain_pieces = terms / TERMS_PER_PIECE;
         let block_pieces = plain_pieces.clamp(BLOCK_PIECES[0], BLOCK_PIECES[1]).max(least);
@@ -205,7 +207,10 @@ impl Kernel for Merge {
         let retire = || {
             sweep.each_layer(sweep.all_layers(), corner.get(), |layer, cells| {
                 for (sum, cell) in sums[layer].iter().zip(cells) {
-                    drain(sum, |amount| self.grid.add(sweep.first_cell(0) + cell, amount));
+                    let cell = sweep.first_cell(0) + cell;
+                    drain(sum, |amount| {
+                        when(sweep.grids.holds(cell), || self.grid.add(cell, amount))
+                    });
                 }
             });
         };

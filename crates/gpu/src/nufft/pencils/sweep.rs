@@ -26,6 +26,9 @@ const PIECE_CELLS: usize = 650;
 /// The pieces for each multiprocessor, below which they get shorter to keep the device busy.
 const PIECES_PER_PROCESSOR: usize = 64;
 
+/// Most of a sweep's loop is staging and moving, so it counts as one turn for so many points.
+const STAGED_SHARE: usize = 4;
+
 /// A grid cell, padded to three axes at the end.
 pub type Corner = [Int; 3];
 
@@ -48,7 +51,7 @@ pub struct Sweep {
     longest_run: Option<Int>,
     items: Items,
     sub_batches: SubBatches,
-    grids: Grids,
+    pub grids: Grids,
 }
 
 /// What a thread has loaded of the point that it stages.
@@ -103,6 +106,7 @@ impl Sweep {
     ) -> (Self, Shape, usize) {
         let (items, axes) = Items::bind(arguments, batch, layouts);
         let pieces = points.count.div_ceil(piece_len);
+        arguments.expect_turns(piece_len / STAGED_SHARE);
         let sweep = Self {
             pencils: pencils.clone(),
             points: Sorted::bind(arguments, points),
@@ -112,7 +116,7 @@ impl Sweep {
             longest_run: longest_run.map(|len| arguments.index(len)),
             items,
             sub_batches: SubBatches::bind(arguments, batch, sub_batch_len),
-            grids: Grids::bind(arguments, grid, batch.len()),
+            grids: Grids::bind(arguments, grid, batch),
         };
         (sweep, axes, pieces * batch.sub_batches(sub_batch_len))
     }

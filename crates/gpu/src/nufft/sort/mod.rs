@@ -39,7 +39,7 @@ pub fn sort(
             Some(sizes) => (buckets::sort(&job, sizes)?, None),
             None => tickets::sort(&job).map(|(lists, starts)| (lists, Some(starts)))?,
         };
-    let words = job.summary.read(gpu, &axes[0])?;
+    let words = job.summary.read(gpu, &layout.shape, 0..count)?;
     if words[HAS_MOVED] != 0 {
         return Err(Error::input_changed());
     }

@@ -12,7 +12,7 @@ mod table;
 
 use gridwave_hal::fft::{FftAxis, FftKind};
 use gridwave_hal::nufft::{FineGrid, NufftSpec};
-use gridwave_hal::{BinaryOp, Buffer, DType, Formula, Op, Precision, Result, Sink, View};
+use gridwave_hal::{Buffer, DType, Formula, Precision, Result, Sink, View};
 use smallvec::smallvec;
 
 use self::sample::Sample;
@@ -184,9 +184,8 @@ impl Strips {
         };
         gpu.launch(kernel, arguments, groups)?;
 
-        let mut sum = Formula::new(shape);
-        let [own, next] = parts.map(|part| sum.push_operand(part.into()));
-        sum.push(Op::Binary(BinaryOp::Add, own, next), points.dtype);
+        let [own, next] = parts;
+        let sum = Formula::array(own).plus(next);
         reorder(gpu, batch, &sum, &self.places, values)
     }
 

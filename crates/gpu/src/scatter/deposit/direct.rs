@@ -71,6 +71,7 @@ pub fn add(gpu: &Gpu, cloud: &Cloud, window: Window, target: &View, checks: bool
         (&target.layout.shape, target.dtype.precision().expect("a grid is real").into());
     for piece in cloud.pieces(gpu.capabilities(), usize::MAX) {
         let mut arguments = gpu.arguments();
+        arguments.expect_turns(shape[0]);
         let (grid, layout) = arguments.array(target, ty, |memory| memory);
         let kernel = Add {
             cloud: piece.bind(&mut arguments),

@@ -138,6 +138,7 @@ impl Part<'_> {
             }
             let target = target.restricted(&[region[0].clone(), piece.range.clone()]);
             let mut arguments = gpu.arguments();
+            arguments.expect_turns(region[0].len() * window.width().pow(2));
             let kernel = Sample {
                 cloud: piece.bind(&mut arguments),
                 stencil: Stencil::bind(&mut arguments, &piece, window, &region[1..]),

@@ -210,6 +210,7 @@ pub fn draw(gpu: &Gpu, drawing: &Drawing<'_>, band: &Band) -> Result<()> {
     let busy = (count / (device.processors * GROUPS_PER_PROCESSOR)).clamp(WARP, QUEUE);
     let scanned = busy.min(device.max_iterations / ITERATIONS[rank - 1]);
     let mut arguments = gpu.arguments();
+    arguments.expect_turns(scanned * ITERATIONS[rank - 1]);
     let kernel = Draw {
         axes: drawing.samplers(&mut arguments),
         kernel: drawing.kernel,
