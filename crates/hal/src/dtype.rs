@@ -73,6 +73,16 @@ impl DType {
         }
     }
 
+    /// For a type that a device may lack: the one of half its width, to which every device can cast an array of it.
+    pub fn narrower(self) -> Option<Self> {
+        match self {
+            Self::I64 => Some(Self::I32),
+            Self::F64 => Some(Self::F32),
+            Self::ComplexF64 => Some(Self::ComplexF32),
+            _ => None,
+        }
+    }
+
     /// Whether its numbers, or their parts, are floats of 16 bits. Such a type has no [`Precision`].
     pub fn is_half(self) -> bool {
         self.widened() != self

@@ -139,6 +139,13 @@ impl Formula {
         matches!(self.program[..], [Node { op: Op::Value, .. }])
     }
 
+    /// Whether `node` casts an array to its [narrower](DType::narrower) type.
+    pub fn narrows(&self, node: Node) -> bool {
+        let Op::Cast(argument) = node.op else { return false };
+        let Node { op: Op::Operand(slot), dtype } = self.program[argument] else { return false };
+        self.operands[slot].buffer.is_some() && dtype.narrower() == Some(node.dtype)
+    }
+
     /// Whether an operand lies in `buffer`.
     pub fn reads(&self, buffer: &Buffer) -> bool {
         self.inputs().flat_map(|operand| &operand.buffer).any(|read| read.is(buffer))

@@ -45,6 +45,11 @@ class Planned(Described):
                 self._job["precision"] = (
                     sides[0].dtype if call.device.supports_float64 else "float32"
                 )
+            elif dtype is None and not call.device.supports_float64:
+                raise _core.UnsupportedError(
+                    f"a tolerance of {options['tolerance']:g} needs float64, which {call.device} "
+                    "lacks; ask for 1e-6 or more, or use another device"
+                )
             held = _planning.hold(call, sides, job["kind"], self._job["grid"] or (), options)
             held.plan(self._job["precision"])
         self._held = held

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import gridwave as gw
+from conftest import require
 from support import assert_close, assert_same
 
 
@@ -130,3 +131,15 @@ def test_jax_in_32_bits_does_not_wrap_a_sum():
         assert gw.scatter.add(index, values - 1, 1)[0] == 2**31 - 2
         with pytest.raises(OverflowError, match="int32"):
             gw.scatter.add(index, values, 1)
+
+
+def test_numpy_s_default_types_give_a_result_or_a_remedy_without_float64():
+    require("wgpu")
+    device, host = gw._core.open_separate("wgpu-baseline"), np.linspace(-3, 3, 50)
+    points, values = (gw.asarray(own, device=device) for own in (host, host + 1j))
+    with pytest.raises(gw.UnsupportedError, match="astype float32 or complex64"):
+        gw.nufft.type1(points, values, 8)
+    found = gw.nufft.type1(points, values.astype("complex64"), 8)
+    assert_close(found.numpy(), gw.nufft.type1(host, host + 1j, 8).astype("complex64"), 1e-5)
+    with pytest.raises(gw.UnsupportedError, match="1e-09 needs float64"):
+        gw.nufft.Plan(points, 8, tolerance=1e-9)

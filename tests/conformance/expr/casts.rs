@@ -5,7 +5,7 @@ use std::any::type_name;
 use gridwave::fft::{self, FftOptions};
 use gridwave::nufft::{NufftOptions, NufftPlan};
 use gridwave::{Array, Border, Complex, Device, Element, ErrorKind, Interpolation};
-use gridwave_support::Result;
+use gridwave_support::{Random, Result};
 
 use crate::array::for_each_element;
 use crate::check::{assert_invalid, assert_refused, vector};
@@ -18,6 +18,7 @@ pub fn cases() -> Vec<Cases> {
         case!(casts_of_long_integers_match_the_host).needing(Need::I64),
         case!(doubles_and_long_integers_cast_to_each_other).needing(Need::F64).needing(Need::I64),
         case!(a_cast_to_a_narrow_type_takes_effect_inside_an_expression),
+        case!(wide_arrays_are_narrowed_on_every_device),
         case!(a_complex_value_does_not_cast_to_a_real_one),
         case!(wide_types_are_refused_exactly_where_they_are_unsupported),
     ]
@@ -153,6 +154,41 @@ fn a_cast_to_a_narrow_type_takes_effect_inside_an_expression(device: &Device) ->
         [300.0, 65_535.0, 40_000.0, 4464.0]
     );
     assert_eq!(x.cast::<bool>().cast::<i32>().sum(&[0])?.item()?, 4);
+    Ok(())
+}
+
+fn wide_arrays_are_narrowed_on_every_device(device: &Device) -> Result {
+    let (ulp, least) = (f64::from(f32::EPSILON), f64::from(f32::from_bits(1)));
+    let ties = [
+        1.0 + ulp / 2.0,
+        1.0 + 1.5 * ulp,
+        least / 2.0,
+        1.5 * least,
+        (2.0 - ulp / 2.0) * 2_f64.powi(127),
+    ];
+    let mut doubles = vec![0.0, 5e-324, 1e-60, 1e300, f64::INFINITY, f64::NAN];
+    doubles.extend(ties.into_iter().flat_map(|tie| [tie.next_down(), tie, tie.next_up()]));
+    doubles.extend(Random::new(1).uniform(999, -110.0..95.0).into_iter().map(f64::exp));
+    doubles.extend(Vec::from_iter(doubles.iter().map(|x| -x)));
+    // A device that has `f64` may drop subnormal results.
+    let is_right = |found: f32, given: f64| {
+        let due = given as f32;
+        found.to_bits() == due.to_bits()
+            || found.is_nan() && due.is_nan()
+            || device.supports_f64() && due.is_subnormal() && found == 0.0
+    };
+    let singles = vector(&doubles, device)?.expr().cast::<f32>().eval()?.to_vec()?;
+    let pairs = Vec::from_iter(doubles.chunks(2).map(|pair| Complex::new(pair[0], pair[1])));
+    let parts = vector(&pairs, device)?.expr().cast::<Complex<f32>>().eval()?.to_vec()?;
+    let parts = Vec::from_iter(parts.iter().flat_map(|z| [z.re, z.im]));
+    for ((single, part), given) in singles.into_iter().zip(parts).zip(doubles) {
+        assert!(
+            is_right(single, given) && is_right(part, given),
+            "{given:e} became {single:e} and {part:e}"
+        );
+    }
+    let integers = vector(&[-3_i64, 7, (5 << 32) + 9], device)?;
+    assert_eq!(integers.expr().cast::<i32>().eval()?.to_vec()?, [-3, 7, 9]);
     Ok(())
 }
 

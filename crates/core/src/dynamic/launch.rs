@@ -127,9 +127,10 @@ impl Device {
     /// Refuses a formula that computes in a type that the device lacks.
     pub(crate) fn require_types_of(&self, formula: &Formula) -> Result<()> {
         let program = &formula.program;
-        // What only a phase reads is never computed in: its bits are enough.
-        let computed =
-            program.iter().filter(|node| !matches!(node.op, Op::Binary(BinaryOp::Phase, ..)));
+        // What is only narrowed, or read by a phase, is never computed in: its bits are enough.
+        let computed = program.iter().filter(|&&node| {
+            !(matches!(node.op, Op::Binary(BinaryOp::Phase, ..)) || formula.narrows(node))
+        });
         let ids = computed.flat_map(|node| node.op.arguments()).chain([formula.result()]);
         ids.map(|id| program[id].dtype).try_for_each(|dtype| self.require_type(dtype))
     }
@@ -139,9 +140,13 @@ impl Device {
         if self.computes_in(dtype) {
             return Ok(());
         }
-        let narrower = if dtype == DType::I64 { "i32" } else { "f32" };
+        let (narrower, names) = match dtype {
+            DType::I64 => ("i32", "int32"),
+            _ => ("single precision", "float32 or complex64"),
+        };
         let message = format!(
-            "{self} ({}) cannot compute in {dtype}; use {narrower} data or another device",
+            "{self} ({}) cannot compute in {dtype}; cast the inputs to {narrower} (in Python, astype {names}), or \
+             use another device",
             self.product()
         );
         Err(Error::new(ErrorKind::Unsupported, message))

@@ -26,7 +26,7 @@ pub enum Datum {
     Int(Int),
     Real(Real),
     Complex(Complex),
-    /// The words of an `F64` on a device that cannot compute in it. Only a phase reads them.
+    /// The words of an `F64` on a device that cannot compute in it. Only a phase and a cast to `F32` read them.
     Words([Int; 2]),
 }
 
@@ -198,6 +198,7 @@ impl Datum {
     pub fn cast(self, dtype: DType) -> Self {
         let ty = register_type(dtype);
         match self {
+            Self::Words(words) if dtype == DType::F32 => super::narrowing::single(words).into(),
             Self::Words(_) => self,
             Self::Complex(a) => Complex::new(a.re.cast(ty), a.im.cast(ty)).into(),
             _ if dtype.is_complex() => {

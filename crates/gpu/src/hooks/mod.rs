@@ -8,6 +8,7 @@
 
 mod datum;
 mod half;
+mod narrowing;
 mod pieces;
 mod place;
 mod storage;
@@ -16,6 +17,7 @@ use gridwave_hal::{BinaryOp, DType, Formula, Op, Operand, Program, Scalar, Sink,
 use smallvec::SmallVec;
 
 pub use datum::Datum;
+use narrowing::Narrowed;
 pub use pieces::{Cuts, arrays, can_bind, can_bind_all, in_pieces, is_too_wide, item_of};
 use place::of_lane;
 pub use place::{Coordinates, Flat, Place, layouts};
@@ -27,6 +29,7 @@ use crate::builder::{Arguments, Bool, Complex, Int, when};
 #[derive(Clone, Debug, Hash)]
 enum Input {
     Array(Storage),
+    Narrowed(Narrowed),
     Index(Place),
 }
 
@@ -53,11 +56,18 @@ impl Hook {
         axes: &[usize],
         lanes: usize,
     ) -> Self {
-        let bind = |operand: &Operand| match operand.view() {
-            Some(view) => Input::Array(Storage::bind(arguments, &view, axes, lanes, false)),
-            None => Input::Index(Place::bind(arguments, &operand.layout, axes)),
+        let bind = |(slot, operand): (usize, &Operand)| {
+            let Some(view) = operand.view() else {
+                return Input::Index(Place::bind(arguments, &operand.layout, axes));
+            };
+            let narrowed =
+                is_only_narrowed(formula, slot).then(|| Narrowed::bind(arguments, &view, axes));
+            narrowed.flatten().map_or_else(
+                || Input::Array(Storage::bind(arguments, &view, axes, lanes, false)),
+                Input::Narrowed,
+            )
         };
-        let operands = formula.operands.iter().map(bind).collect();
+        let operands = formula.operands.iter().enumerate().map(bind).collect();
         let mut program = formula.program.clone();
         let mut scalars = SmallVec::new();
         for node in &mut program {
@@ -104,7 +114,7 @@ impl Hook {
     fn arrays(&self) -> impl Iterator<Item = &Storage> {
         self.operands.iter().filter_map(|input| match input {
             Input::Array(storage) => Some(storage),
-            Input::Index(_) => None,
+            _ => None,
         })
     }
 
@@ -116,7 +126,7 @@ impl Hook {
     fn evaluate_lanes(&self, at: &[Int], value: impl Fn(usize) -> Option<Datum>) -> Vec<Datum> {
         let loaded = Vec::from_iter(self.operands.iter().map(|input| match input {
             Input::Array(storage) => storage.load_lanes(at, self.lanes),
-            Input::Index(_) => Vec::new(),
+            _ => Vec::new(),
         }));
         let result =
             |lane| self.evaluate(&of_lane(at, lane), value(lane), |slot, _| loaded[slot][lane]);
@@ -135,6 +145,7 @@ impl Hook {
             results.push(match node.op {
                 Op::Operand(slot) => match &self.operands[slot] {
                     Input::Array(storage) => load(slot, storage),
+                    Input::Narrowed(array) => array.load(at),
                     Input::Index(place) => Datum::Int(place.position(at)).cast(node.dtype),
                 },
                 Op::Scalar(slot) => self.scalars[slot].cast(node.dtype),
@@ -156,6 +167,15 @@ impl Hook {
         }
         results[results.len() - 1]
     }
+}
+
+/// Whether `formula` reads the operand in `slot` only to [narrow](Formula::narrows) it.
+fn is_only_narrowed(formula: &Formula, slot: usize) -> bool {
+    let is_own = |id: usize| formula.program[id].op == Op::Operand(slot);
+    let mut users = formula.program.iter().filter(|node| node.op.arguments().any(is_own));
+    formula.operands[slot].dtype.narrower().is_some()
+        && !is_own(formula.result())
+        && users.all(|&node| formula.narrows(node))
 }
 
 /// A launch argument of the type `dtype`, as it is held in registers.
