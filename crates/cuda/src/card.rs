@@ -2,7 +2,7 @@
 
 use gridwave_gpu::{Capabilities, Language, PtxTarget};
 
-use crate::kernel::MAX_BINDINGS;
+use crate::kernel::{MAX_BINDINGS, PORTABLE_CLUSTER};
 
 /// The architectures that PTX is written for. A card takes the newest that is not newer than itself.
 const TARGETS: [u32; 8] = [50, 60, 70, 75, 80, 86, 89, 90];
@@ -91,6 +91,13 @@ impl Card {
             subgroup_threads: 32,
             // Those of the cards outside data centres are at most 8 times as fast as their threads.
             matrix_units: matches!(self.architecture, 80 | 90 | 100 | 103),
+            // Only a whole Hopper card is sure to have 16 multiprocessors side by side. A launch that is cut could split one.
+            max_cluster: match self.architecture {
+                _ if self.has_watchdog => 1,
+                90 if self.processors >= 114 => 2 * PORTABLE_CLUSTER,
+                90 | 100 | 103 => PORTABLE_CLUSTER,
+                _ => 1,
+            },
             coherent_bytes: if target.architecture >= 70 { self.cache_bytes } else { 0 },
         }
     }
@@ -117,7 +124,12 @@ mod tests {
     fn a_card_is_held_only_to_less_than_it_has() {
         let held = |own, other| Card::typical(own).unwrap().held_to(other);
         let turing = held(90, 75).unwrap().capabilities((13, 0));
-        assert!(!(turing.matrix_units || turing.vector_atomics || turing.fast_f64));
+        assert!(
+            !(turing.matrix_units
+                || turing.vector_atomics
+                || turing.fast_f64
+                || turing.max_cluster > 1)
+        );
         assert_eq!((turing.shared_bytes, held(89, 80).unwrap().shared_bytes), (64 << 10, 99 << 10));
         assert!(held(80, 89).is_none());
     }

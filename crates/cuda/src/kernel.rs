@@ -10,12 +10,17 @@ use gridwave_hal::{Error, ErrorKind, Result};
 use crate::context::{Context, Raw};
 use crate::event::StreamRef;
 use crate::order::Uses;
-use crate::sys::{CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CUdeviceptr};
+use crate::sys::{
+    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as MAX_SHARED_BYTES,
+    CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED as ALLOWS_LARGE_CLUSTERS, CUdeviceptr,
+};
 
 /// The pointers that fit beside the largest parameter block in a kernel's 4 KiB of arguments.
 pub(crate) const MAX_BINDINGS: usize = (4096 - MAX_PARAMETER_BYTES) / size_of::<CUdeviceptr>();
 /// A kernel must opt in to more dynamic shared memory than this.
 const DEFAULT_SHARED_BYTES: usize = 48 << 10;
+/// And to more workgroups in a cluster than this.
+pub(crate) const PORTABLE_CLUSTER: usize = 8;
 
 /// The arguments that a kernel takes.
 pub(crate) struct Signature {
@@ -76,11 +81,15 @@ impl Kernel {
         context.call(&doing, |api| unsafe {
             (api.function)(&mut kernel.function.0, module, name.as_ptr())
         })?;
-        if source.shared_bytes > DEFAULT_SHARED_BYTES {
-            let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let requests = [
+            (source.shared_bytes > DEFAULT_SHARED_BYTES)
+                .then_some((MAX_SHARED_BYTES, source.shared_bytes as c_int)),
+            (source.cluster > PORTABLE_CLUSTER).then_some((ALLOWS_LARGE_CLUSTERS, 1)),
+        ];
+        for (attribute, value) in requests.into_iter().flatten() {
             // SAFETY: The function is loaded.
             context.call(&doing, |api| unsafe {
-                (api.set_function_attribute)(kernel.function.0, limit, source.shared_bytes as c_int)
+                (api.set_function_attribute)(kernel.function.0, attribute, value)
             })?;
         }
         Ok(kernel)

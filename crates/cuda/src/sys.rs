@@ -46,7 +46,10 @@ constants! {
     }
     CUjit_option::{ CU_JIT_ERROR_LOG_BUFFER = 5, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6, }
     CUjitInputType::{ CU_JIT_INPUT_PTX = 1, }
-    CUfunction_attribute::{ CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8, }
+    CUfunction_attribute::{
+        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
+        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14,
+    }
     CUstream_flags::{ CU_STREAM_NON_BLOCKING = 1, }
     CUstreamCaptureMode::{ CU_STREAM_CAPTURE_MODE_RELAXED = 2, }
     CUstreamCaptureStatus::{ CU_STREAM_CAPTURE_STATUS_NONE = 0, }

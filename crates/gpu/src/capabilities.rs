@@ -73,6 +73,8 @@ pub struct Capabilities {
     /// Warps with matrix units that multiply many times as fast as their threads do: in `f16`, and in
     /// `f64` if that is fast.
     pub matrix_units: bool,
+    /// The most workgroups that run together and write to each other's shared memory. It may be 1.
+    pub max_cluster: usize,
     /// The size of the cache through which a workgroup can wait for earlier ones of its launch, and read
     /// what they wrote. It is 0 if none can.
     pub coherent_bytes: usize,

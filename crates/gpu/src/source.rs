@@ -25,6 +25,8 @@ pub struct Source {
     pub text: String,
     /// Threads in a workgroup.
     pub threads: usize,
+    /// Workgroups in a cluster.
+    pub cluster: usize,
     /// Shared memory for a workgroup, in bytes.
     pub shared_bytes: usize,
     /// For each binding, whether it is declared writable. Some may go unused.
@@ -38,6 +40,7 @@ impl Source {
     pub fn check_limits(&self, device: &Capabilities) -> Result<()> {
         let needs = [
             (self.threads, device.max_threads, "threads in a workgroup"),
+            (self.cluster, device.max_cluster, "workgroups in a cluster"),
             (self.shared_bytes, device.shared_bytes, "bytes of shared memory"),
             (self.writable.len(), device.max_bindings, "buffers"),
             (self.parameter_bytes, MAX_PARAMETER_BYTES, "bytes of parameters"),

@@ -32,10 +32,10 @@ impl Work {
     fn of_block(module: &Module, block: &[Statement], has_fast_f64: bool) -> Self {
         let (plain, inner) = (
             |once| Self { once, each_turn: 0.0 },
-            |body| Self::of_block(module, body, has_fast_f64),
+            |body: &[Statement]| Self::of_block(module, body, has_fast_f64),
         );
-        let of_statement = |statement| match statement {
-            &Statement::If(_, ref body) => inner(body),
+        let of_statement = |statement: &Statement| match statement {
+            Statement::If(_, body) => inner(body),
             Statement::Loop(body) => Self { once: 0.0, each_turn: inner(body).total(1) },
             Statement::Let(_, _, Expression::Call(number, ..)) => {
                 plain(inner(&module.routines[*number].body).total(1))

@@ -91,6 +91,7 @@ pub(crate) fn capabilities(adapter: &Adapter, device: &wgpu::Device) -> Capabili
             false => 1,
         },
         matrix_units: false,
+        max_cluster: 1,
         coherent_bytes: 0,
     }
 }

@@ -56,7 +56,15 @@ fn source(gpu: &Wgpu, declarations: &str, writable: &[bool], body: &str) -> Sour
         parameters::space(gpu, writable.len())
     );
     let writable = writable.to_vec();
-    Source { name: "test", text, threads: 1, shared_bytes: 0, writable, parameter_bytes: 16 }
+    Source {
+        name: "test",
+        text,
+        threads: 1,
+        cluster: 1,
+        shared_bytes: 0,
+        writable,
+        parameter_bytes: 16,
+    }
 }
 
 fn compile(gpu: &Wgpu, source: &Source) -> gridwave_hal::Result<Handle> {

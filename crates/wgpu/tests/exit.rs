@@ -90,6 +90,7 @@ impl Counter {
             name: "count",
             text,
             threads: 1,
+            cluster: 1,
             shared_bytes: 0,
             writable,
             parameter_bytes: 16,

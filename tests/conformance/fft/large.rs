@@ -9,7 +9,7 @@ use crate::check::{Precision, assert_close, download};
 use crate::harness::{Cases, Need, case};
 
 /// No batch fills its last chunk.
-pub const GEOMETRIES: [Geometry; 8] = [
+pub const GEOMETRIES: [Geometry; 10] = [
     geometry(&[301, 256, 256], &[1, 2]),
     geometry(&[3, 67, 315, 330], &[2, 3]),
     geometry(&[19, 1024, 1000], &[1, 2]),
@@ -18,6 +18,8 @@ pub const GEOMETRIES: [Geometry; 8] = [
     geometry(&[301, 40_009], &[1]),
     geometry(&[16384, 1201], &[0]),
     geometry(&[150, 360, 401], &[2, 1]),
+    geometry(&[601, 128, 128], &[1, 2]),
+    geometry(&[333, 150, 190], &[1, 2]),
 ];
 
 /// For bindings of 1 MiB: smooth, prime, with a large prime factor, odd, strided, and beside a short axis.
@@ -33,9 +35,9 @@ const OVERSIZED: [Geometry; 6] = [
 pub fn cases() -> Vec<Cases> {
     let cases = [
         case!(transforms_match_the_cpus<f32>, GEOMETRIES),
-        case!(transforms_match_the_cpus<f64>, [GEOMETRIES[0], GEOMETRIES[3]]),
+        case!(transforms_match_the_cpus<f64>, [0, 3, 8].map(|number| GEOMETRIES[number])),
         case!(filters_match_the_cpus, GEOMETRIES),
-        case!(plans_crop_pad_and_work_in_place, GEOMETRIES[..5].to_vec()),
+        case!(plans_crop_pad_and_work_in_place, [&GEOMETRIES[..5], &GEOMETRIES[9..]].concat()),
     ];
     let oversized = [
         case!(a_long_line_matches_the_cpus, [1 << 18, 40_009])

@@ -70,7 +70,15 @@ fn copy_kernel(shared_bytes: usize) -> Source {
         last = shared_bytes - 16
     );
     let writable = vec![false, true];
-    Source { name: "copy", text, threads: 32, shared_bytes, writable, parameter_bytes: 16 }
+    Source {
+        name: "copy",
+        text,
+        threads: 32,
+        cluster: 1,
+        shared_bytes,
+        writable,
+        parameter_bytes: 16,
+    }
 }
 
 fn compile(driver: &impl Driver, source: &Source) -> Result<Handle> {

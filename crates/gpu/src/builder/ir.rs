@@ -197,10 +197,13 @@ pub enum Statement {
     BreakUnless(Value),
     Barrier,
     WarpBarrier,
-    /// Adds 1 to a counter, once all earlier writes can be seen. Only PTX has it.
+    /// Adds 1 to a counter, once all earlier writes can be seen. This and the rest exist only in PTX.
     Release(Space, Value),
-    /// Asks for the line of an element in the second-level cache. Only PTX has it.
+    /// Asks for the line of an element in the second-level cache.
     Prefetch(Space, Value),
+    /// A store to the shared memory of a workgroup of the cluster: its rank, and the index.
+    Send(Space, [Value; 2], Lanes),
+    ClusterBarrier,
 }
 
 /// The declaration of a bound buffer.
@@ -243,6 +246,7 @@ pub struct Module {
     pub name: &'static str,
     pub threads: usize,
     pub residents: usize,
+    pub cluster: usize,
     pub globals: Vec<Global>,
     /// The first is the number of workgroups.
     pub parameters: Vec<Type>,
@@ -312,6 +316,7 @@ pub fn prune(block: &mut Vec<Statement>, live: &mut HashSet<Origin>) {
             Statement::Store(_, index, lanes) | Statement::AtomicAddVector(_, index, lanes) => {
                 lanes.iter().copied().chain([*index]).collect()
             }
+            Statement::Send(_, place, lanes) => lanes.iter().chain(&*place).copied().collect(),
             Statement::If(condition, body) => {
                 prune(body, live);
                 [*condition][..].into()
@@ -321,7 +326,7 @@ pub fn prune(block: &mut Vec<Statement>, live: &mut HashSet<Origin>) {
                 Lanes::new()
             }
             Statement::Multiply(_, matrices) => matrices.iter().flatten().copied().collect(),
-            Statement::Barrier | Statement::WarpBarrier => Lanes::new(),
+            Statement::Barrier | Statement::WarpBarrier | Statement::ClusterBarrier => Lanes::new(),
         };
         live.extend(read.iter().map(|value| value.origin));
         true

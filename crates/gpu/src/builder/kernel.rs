@@ -28,6 +28,11 @@ pub trait Kernel: Hash + Send + 'static {
         1
     }
 
+    /// The workgroups in a [cluster](super::cluster). A launch has whole ones.
+    fn cluster(&self) -> usize {
+        1
+    }
+
     /// Records what one thread does.
     fn build(&self);
 }
@@ -45,6 +50,7 @@ pub fn trace<K: Kernel>(
         name: K::NAME,
         threads: kernel.threads(),
         residents: kernel.residents(),
+        cluster: kernel.cluster(),
         globals: globals.to_vec(),
         parameters: parameters.to_vec(),
         types,

@@ -13,7 +13,7 @@ const PACKET_BYTES: usize = 16;
 /// An array of `T`, each of which is one aligned vector. Indices are not checked.
 #[derive(Clone, Copy, Debug, Hash)]
 pub struct Memory<T> {
-    space: Space,
+    pub(super) space: Space,
     holds: PhantomData<T>,
 }
 

@@ -23,12 +23,13 @@
 //! multiplications by zero that a particular size does not need disappear.
 //!
 //! From the bottom, the layers are the [`ir`] and its [`recorder`]; truth values, variables and
-//! branches, which serve any [`Traced`] type; the numbers; loops and memory; what a [`subgroup`] and a
-//! [`warp`] do together, and [`matrix`] products; and a [`Kernel`] with its [`Arguments`].
+//! branches, which serve any [`Traced`] type; the numbers; loops and memory; what a [`subgroup`], a
+//! [`warp`] and a [`cluster`] do together, and [`matrix`] products; and a [`Kernel`] with its [`Arguments`].
 
 mod arguments;
 mod boolean;
 mod branch;
+pub mod cluster;
 mod complex;
 mod control;
 mod int;

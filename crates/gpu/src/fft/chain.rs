@@ -3,13 +3,14 @@
 //! The batch is cut into chunks. Workgroups take their tiles in turn from a list in which each pass follows a little
 //! behind the one before it. A tile waits until that pass has finished its chunk, whose tiles have all been taken.
 
-use gridwave_hal::{Buffer, DType, Formula, Result, Sink, View};
+use gridwave_hal::{Buffer, DType, Result};
 
-use super::ends::{Arrays, Chunk, Ends};
+use super::ends::Chunk;
 use super::geometry::Limits;
-use super::kernel::{PassKernel, Schedule, Share};
+use super::joined::Joined;
+use super::kernel::{PassKernel, Share};
 use super::leg::Leg;
-use super::recipe::{Pass, Reach};
+use super::recipe::Reach;
 use crate::builder::{Arguments, Int, Kernel, Memory, Type, barrier, thread, when};
 use crate::{Capabilities, Gpu, clear};
 
@@ -22,8 +23,7 @@ const COUNTER_PITCH: usize = 8;
 
 /// Passes with a tile that suits them all.
 pub struct Chain {
-    passes: Vec<Pass>,
-    arrays: Vec<(Formula, Sink)>,
+    joined: Joined,
     chunks: usize,
     /// The lines of each pass in a chunk.
     lines: Vec<usize>,
@@ -38,7 +38,7 @@ impl Chain {
     }
 
     pub fn legs(&self) -> usize {
-        self.passes.len()
+        self.joined.passes.len()
     }
 
     fn new(device: &Capabilities, legs: &[Leg<'_>]) -> Option<Self> {
@@ -51,13 +51,11 @@ impl Chain {
         if !((1..bytes).contains(&device.coherent_bytes) && legs.iter().all(suits)) {
             return None;
         }
-        let paired = legs.iter().map(Leg::paired);
-        let (mut passes, arrays): (Vec<_>, Vec<_>) =
-            paired.map(|(pass, source, sink)| (pass, (source, sink))).unzip();
-        let (items, lines) = items(&passes, &arrays)?;
+        let mut joined = Joined::new(legs)?;
+        let Joined { ref mut passes, items, ref lines, .. } = joined;
         let has_columns = passes
             .iter()
-            .zip(&lines)
+            .zip(lines)
             .any(|(pass, &lines)| !pass.digits_are_adjacent && lines == pass.digits);
         let in_chunk = (CHUNK_BYTES * items / bytes).next_power_of_two().max(if has_columns {
             LEAST_COLUMNS
@@ -67,34 +65,27 @@ impl Chain {
         let is_narrow =
             Arguments::index_type(lines.iter().sum::<usize>() * (items + in_chunk)) == Type::I32;
         let gains = bytes / items * in_chunk <= device.coherent_bytes / 4;
-        if !(gains
-            && is_narrow
-            && keep_their_places(&arrays, legs.iter().find_map(|leg| leg.response)))
-        {
+        if !(gains && is_narrow) {
             return None;
         }
 
         let tile = passes.iter().map(|pass| pass.geometry.tile_len()).max()?;
-        for pass in &mut passes {
+        for pass in passes.iter_mut() {
             let lines = (tile / pass.line_len()).max(1);
             pass.geometry.extents[0] = if pass.is_across() { 1 << lines.ilog2() } else { lines };
         }
         let limits = Limits::new(device, passes[0].geometry.precision);
-        limits.can_assemble(tile).then(|| {
-            limits.fit_workgroup(&mut passes, true);
-            Self {
-                passes,
-                arrays,
-                chunks: items.div_ceil(in_chunk),
-                lines: lines.iter().map(|own| own * in_chunk).collect(),
-                has_columns,
-            }
-        })
+        if !limits.can_assemble(tile) {
+            return None;
+        }
+        limits.fit_workgroup(passes, true);
+        let lines = lines.iter().map(|own| own * in_chunk).collect();
+        Some(Self { joined, chunks: items.div_ceil(in_chunk), lines, has_columns })
     }
 
     /// Runs the `legs` that it was made of.
     pub fn launch(&self, gpu: &Gpu, tables: &Buffer, legs: &[Leg<'_>]) -> Result<()> {
-        let Self { passes, arrays, chunks, lines, has_columns } = self;
+        let Self { joined: joined @ Joined { passes, .. }, chunks, lines, has_columns } = self;
         let counters =
             clear::zeros(gpu, DType::I32, &[1 + (passes.len() - 1) * chunks, COUNTER_PITCH])?;
         let tiles = Vec::from_iter(
@@ -107,7 +98,7 @@ impl Chain {
         let gap = gpu.capabilities().processors * passes[0].geometry.residents * 3 / 2;
         let (tables, mut rounds_behind, mut links) =
             (arguments.read(tables, passes[0].geometry.precision), 0, Vec::new());
-        for (number, (pass, (source, sink))) in passes.iter().zip(arrays).enumerate() {
+        for (number, pass) in passes.iter().enumerate() {
             let delay = match number {
                 0 => 0,
                 _ => {
@@ -116,25 +107,10 @@ impl Chain {
                 }
             };
             rounds_behind = delay.div_ceil(tiles[number]);
-            let arrays = Arrays {
-                source,
-                response: legs[number].response,
-                scale: legs[number].scale,
-                sink,
-                streams: [
-                    number == 0 && source.operands.len() == 1,
-                    number + 1 == passes.len() && sink.callback.operands.is_empty(),
-                ],
-            };
-            let (ends, _) = Ends::bind(&mut arguments, pass, tables, arrays);
             let [items, tiles, delay] = [lines[number] / pass.digits, tiles[number], delay]
                 .map(|count| arguments.index(count));
             links.push(Link {
-                pass: PassKernel {
-                    schedule: Schedule::bind(&mut arguments, pass),
-                    ends,
-                    lead: None,
-                },
+                pass: joined.bind(&mut arguments, tables, legs, number),
                 items,
                 tiles,
                 delay,
@@ -147,32 +123,6 @@ impl Chain {
         };
         gpu.launch(kernel, arguments, (chunks + rounds_behind) * period)
     }
-}
-
-/// The items that go through all the `passes` apart from each other, and the lines that each has in each pass.
-/// There are none unless an item's lines are neighbours.
-fn items(passes: &[Pass], arrays: &[(Formula, Sink)]) -> Option<(usize, Vec<usize>)> {
-    let (shape, inputs) =
-        (&arrays[0].0.shape, || passes.iter().zip(arrays.iter().map(|(source, _)| &source.shape)));
-    let is_shared = |axis: &usize| passes.iter().all(|pass| pass.is_batch(*axis));
-    let leads = inputs().all(|(pass, shape)| {
-        let batch = (0..shape.len()).filter(|&axis| pass.is_batch(axis) && shape[axis] > 1);
-        batch.is_sorted_by_key(|axis| !is_shared(&axis))
-    });
-    let count: usize = (0..shape.len()).filter(is_shared).map(|axis| shape[axis]).product();
-    leads.then(|| (count, inputs().map(|(pass, shape)| pass.lines(shape) / count).collect()))
-}
-
-/// Whether every item has its own places in each buffer that is written, however that is reached.
-fn keep_their_places(arrays: &[(Formula, Sink)], response: Option<&Formula>) -> bool {
-    let formulas =
-        arrays.iter().flat_map(|(source, sink)| [source, &sink.callback]).chain(response);
-    let targets = || arrays.iter().map(|(_, sink)| sink.target.clone());
-    let read = formulas.flat_map(Formula::inputs).filter_map(|operand| operand.view());
-    let agree = |one: &View, other: &View| {
-        !one.buffer.is(&other.buffer) || (one.dtype, &one.layout) == (other.dtype, &other.layout)
-    };
-    read.chain(targets()).all(|view| targets().all(|target| agree(&view, &target)))
 }
 
 #[derive(Hash)]
@@ -227,7 +177,7 @@ impl Kernel for Chained {
                     chunk: Some(Chunk { number: chunk, items }),
                     number: tile % tiles,
                 };
-                share.store(share.transform(share.load().exchanging_in(memory)));
+                share.store(share.transform(share.load().exchanging_in(memory, false)));
                 if number + 1 < links.len() {
                     counters.count_done(counter(number, chunk));
                 }

@@ -63,10 +63,10 @@ pub struct Chunk {
 }
 
 /// A value for the sink, and where it goes if it is `wanted`.
-struct Output {
-    wanted: Bool,
-    at: Coordinates,
-    value: Datum,
+pub struct Output {
+    pub wanted: Bool,
+    pub at: Coordinates,
+    pub value: Datum,
 }
 
 /// Where a line of the tile lies in the arrays.
@@ -165,7 +165,11 @@ impl Ends {
 
     /// The tile's element at a `place`.
     pub fn load(&self, line: &Line, place: &[Int]) -> Complex {
-        let source = |at: &[Int]| self.source.read(at).complex();
+        self.load_from(&|at| self.source.read(at).complex(), line, place)
+    }
+
+    /// The same from another `source`, which gives the element at some coordinates.
+    pub fn load_from(&self, source: Reader<'_>, line: &Line, place: &[Int]) -> Complex {
         let read = |slots: &[Int]| match &self.input.weave {
             Some(weave) => weave.gather(self.tables, slots[0], |entry| source(&line.at(entry)).re),
             None => {
@@ -233,6 +237,11 @@ impl Ends {
         matches!(self.output.form, Form::HalfSpectrum | Form::Unwoven)
     }
 
+    /// Runs the store callback.
+    pub fn prepare(&self, Output { wanted, at, value }: Output) -> Prepared {
+        self.sink.prepare(wanted, &at, value)
+    }
+
     /// What the `value` at a `place` becomes, in a `transform` that is `extent` long on the first axis.
     pub fn results(
         &self,
@@ -241,7 +250,7 @@ impl Ends {
         value: Complex,
         transform: Reader<'_>,
         extent: Int,
-    ) -> Vec<Prepared> {
+    ) -> Vec<Output> {
         let mut results = Vec::new();
         let of_entry = |wanted: Bool, (exists, entry, value): Entry| Output {
             wanted: wanted & exists,
@@ -294,8 +303,7 @@ impl Ends {
             _ => write(Bool::TRUE, &slots, &|| value.into()),
         }
         results.retain(|output| output.wanted.known() != Some(false));
-        let prepare = |Output { wanted, at, value }| self.sink.prepare(wanted, &at, value);
-        results.into_iter().map(prepare).collect()
+        results
     }
 
     fn symmetry(&self) -> Symmetry<'_> {

@@ -298,7 +298,9 @@ impl General {
             self.in_rounds(&share, 1, |elements| {
                 let j = elements[0].1;
                 let value = transform(&[j]);
-                ends.sink.commit(ends.results(&share.line, &[j], value, &transform, self.length));
+                let outputs = ends.results(&share.line, &[j], value, &transform, self.length);
+                ends.sink
+                    .commit(Vec::from_iter(outputs.into_iter().map(|output| ends.prepare(output))));
             });
         });
     }

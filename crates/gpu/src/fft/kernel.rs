@@ -3,14 +3,14 @@
 use gridwave_hal::fft::Sign;
 
 use super::distribution::Distribution;
-use super::ends::{Chunk, Ends, Line};
+use super::ends::{Chunk, Ends, Line, Output};
 use super::geometry::LINE_BYTES;
 use super::numbers::Numbers;
 use super::recipe::{Geometry, Pass, Reach, Roots, Step, transforms};
 use super::tables::progression;
 use super::tile::Tile;
 use crate::Capabilities;
-use crate::builder::{Arguments, Complex, Int, Kernel, Memory, Real, group, when};
+use crate::builder::{Arguments, Bool, Complex, Int, Kernel, Memory, Real, group, when};
 
 /// Neighbouring threads must cover this many bytes of a line, or else the tile is loaded or stored
 /// in memory's order and takes one more exchange.
@@ -47,9 +47,13 @@ pub struct Share<'a> {
 impl PassKernel {
     /// Prefetching keeps device memory busy while the workgroups compute. It slows plain columns, which compute little.
     pub fn lead(device: &Capabilities, pass: &Pass) -> Option<usize> {
-        let bytes = LEAD_BYTES.min(device.coherent_bytes / 16);
         let gains = !pass.is_woven() && (!pass.input.across || pass.responds() || pass.is_padded());
-        (bytes > 0 && gains).then(|| bytes.div_ceil(pass.geometry.tile_bytes()))
+        Some(Self::tiles_ahead(device, pass)).filter(|&tiles| gains && tiles > 0)
+    }
+
+    /// How far ahead the tiles of `pass` are best asked for.
+    pub fn tiles_ahead(device: &Capabilities, pass: &Pass) -> usize {
+        LEAD_BYTES.min(device.coherent_bytes / 16).div_ceil(pass.geometry.tile_bytes())
     }
 }
 
@@ -132,13 +136,17 @@ impl Schedule {
 
 impl<'a> Share<'a> {
     pub fn load(&self) -> Tile<'a> {
-        let PassKernel { schedule, ends, .. } = self.kernel;
-        let load = |at: &[Int]| ends.load(&self.line(at[0]), &at[1..]);
-        Tile::load(&schedule.geometry, schedule.loading(), load)
+        self.load_with(|line, at| self.kernel.ends.load(line, &at[1..]))
+    }
+
+    /// `read` gives the element of a line at a place in the tile.
+    pub fn load_with(&self, read: impl Fn(&Line, &[Int]) -> Complex) -> Tile<'a> {
+        let schedule = &self.kernel.schedule;
+        Tile::load(&schedule.geometry, schedule.loading(), |at| read(&self.line(at[0]), at))
     }
 
     /// Its threads each ask for a line of the cache.
-    fn prefetch(&self) {
+    pub fn prefetch(&self) {
         let PassKernel { schedule, ends, .. } = self.kernel;
         let (mut coarse, step) = (schedule.geometry.clone(), LINE_BYTES / ends.source_bytes());
         let inner = if schedule.loads_across { 0 } else { coarse.extents.len() - 1 };
@@ -157,7 +165,19 @@ impl<'a> Share<'a> {
         tile
     }
 
-    pub fn store(&self, mut tile: Tile<'_>) {
+    pub fn store(&self, tile: Tile<'_>) {
+        let ends = &self.kernel.ends;
+        for (is_wanted, results) in self.results(tile, |_, output| ends.prepare(output)) {
+            when(is_wanted, || ends.sink.commit(results));
+        }
+    }
+
+    /// For each of the thread's groups: whether it counts, and what `make` makes of its outputs and their places.
+    pub fn results<R>(
+        &self,
+        mut tile: Tile<'_>,
+        make: impl Fn(&[Int], Output) -> R,
+    ) -> Vec<(Bool, Vec<R>)> {
         let PassKernel { schedule, ends, .. } = self.kernel;
         let (extent, parked) =
             (schedule.geometry.extents[1].into(), ends.looks_up_results().then(|| tile.park()));
@@ -168,19 +188,22 @@ impl<'a> Share<'a> {
                 let transform = |slots: &[Int]| {
                     parked.as_ref().map_or(value, |parked| parked.at(&[&at[..1], slots].concat()))
                 };
-                results.extend(ends.results(&line, &at[1..], value, &transform, extent));
+                let outputs = ends.results(&line, &at[1..], value, &transform, extent);
+                results.extend(outputs.into_iter().map(|output| make(&at, output)));
             }
             pending.push((group.is_active & line.exists, results));
         }
-        for (is_wanted, results) in pending {
-            when(is_wanted, || ends.sink.commit(results));
-        }
+        pending
+    }
+
+    /// The number of a line of the tile.
+    pub fn line_number(&self, in_tile: Int) -> Int {
+        let PassKernel { schedule, ends, .. } = self.kernel;
+        self.number.cast(ends.lines.ty()) * schedule.geometry.extents[0] + in_tile
     }
 
     fn line(&self, in_tile: Int) -> Line {
-        let PassKernel { schedule, ends, .. } = self.kernel;
-        let first = self.number.cast(ends.lines.ty()) * schedule.geometry.extents[0];
-        ends.line(self.chunk, first + in_tile)
+        self.kernel.ends.line(self.chunk, self.line_number(in_tile))
     }
 
     fn pointwise(&self, tile: &mut Tile<'_>, step: &Step<Int>) {

@@ -10,16 +10,18 @@
 //! from the operations of a [`tile`], and [`general`] is the one kernel that runs any small pass;
 //! both meet the arrays at their [`ends`]; [`run`] takes the passes along a [`route`].
 //!
-//! Large arrays go through several passes at once, in a [`chain`]. A cosine or sine transform is
+//! Large arrays go through several passes at once, in a [`chain`] or a [`cluster`]. A cosine or sine transform is
 //! an FFT with a [`weave`] at each end. A line that cannot be bound is [`oversized`].
 
 mod banks;
 mod butterfly;
 mod chain;
+mod cluster;
 mod distribution;
 mod ends;
 mod general;
 mod geometry;
+mod joined;
 mod kernel;
 mod leg;
 mod numbers;

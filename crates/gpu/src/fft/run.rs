@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::Plan;
 use super::chain::Chain;
+use super::cluster::Cluster;
 use super::ends::{Arrays, Ends};
 use super::general::General;
 use super::kernel::{PassKernel, Schedule};
@@ -95,11 +96,13 @@ fn legs<'a>(
 fn launch_all(gpu: &Gpu, plan: &Plan, mut legs: &[Leg<'_>]) -> Result<()> {
     while let [first, ..] = legs {
         let chain = Chain::starting(gpu.capabilities(), legs);
-        match &chain {
-            Some(chain) => chain.launch(gpu, &plan.tables, legs)?,
-            None => launch(gpu, plan, first)?,
+        let (own, rest) = legs.split_at(chain.as_ref().map_or(1, Chain::legs));
+        match (Cluster::new(gpu.capabilities(), own), chain) {
+            (Some(cluster), _) => cluster.launch(gpu, &plan.tables, own)?,
+            (None, Some(chain)) => chain.launch(gpu, &plan.tables, own)?,
+            (None, None) => launch(gpu, plan, first)?,
         }
-        legs = &legs[chain.map_or(1, |chain| chain.legs())..];
+        legs = rest;
     }
     Ok(())
 }

@@ -17,6 +17,7 @@ pub fn render(module: &Module, language: Language, parameter_bytes: usize) -> So
             }
         },
         threads: module.threads,
+        cluster: module.cluster,
         shared_bytes: module.shared.iter().map(|array| array.bytes()).sum(),
         writable: module.globals.iter().map(|global| global.writable).collect(),
         parameter_bytes,

@@ -108,7 +108,9 @@ fn line(module: &Module, statement: &Statement) -> String {
         Statement::Multiply(..)
         | Statement::WarpBarrier
         | Statement::Release(..)
-        | Statement::Prefetch(..) => {
+        | Statement::Prefetch(..)
+        | Statement::Send(..)
+        | Statement::ClusterBarrier => {
             unreachable!("only PTX has it")
         }
         Statement::If(condition, _) => format!("if ({}) {{", value(condition)),

@@ -22,11 +22,17 @@ struct Sum {
 impl Writer<'_> {
     /// The state space and the address of a `byte` of an element, as an instruction takes them.
     pub fn address(&mut self, space: Space, index: Value, byte: usize) -> (&'static str, String) {
+        let (base, offset) = self.base_and_offset(space, index);
+        let name = if matches!(space, Space::Shared(_)) { "shared" } else { "global" };
+        (name, format!("[{base}+{}]", offset + byte as i64))
+    }
+
+    pub fn base_and_offset(&mut self, space: Space, index: Value) -> (Operand, i64) {
         let size = self.module.element(space).size() as i64;
         let Sum { rest, constant } = self.split(index, DEPTH);
-        let (start, mut offset) = (self.start_of(space), constant * size + byte as i64);
+        let (start, mut offset) = (self.start_of(space), constant * size);
         let size = Operand::Constant(Type::I32, size);
-        let (name, base) = match (space, index.ty.size()) {
+        let base = match (space, index.ty.size()) {
             (Space::Shared(slot), bytes) => {
                 offset += self.module.shared[..slot]
                     .iter()
@@ -34,12 +40,7 @@ impl Writer<'_> {
                     .sum::<i64>();
                 let narrowed = |rest| self.instruction(Type::U32, "cvt.u32", "u64", &[rest]);
                 let rest = if bytes == 8 { rest.map(narrowed) } else { rest };
-                (
-                    "shared",
-                    rest.map(|rest| {
-                        self.instruction(Type::I32, "mad.lo", "s32", &[rest, size, start])
-                    }),
-                )
+                rest.map(|rest| self.instruction(Type::I32, "mad.lo", "s32", &[rest, size, start]))
             }
             (Space::Binding(_), bytes) => {
                 // The assembler makes one instruction of these two, but two of a `mad.wide`.
@@ -47,14 +48,10 @@ impl Writer<'_> {
                     (if bytes == 8 { "mul.lo" } else { "mul.wide" }, suffix(index.ty));
                 let distance =
                     rest.map(|rest| self.instruction(Type::I64, code, suffix, &[rest, size]));
-                (
-                    "global",
-                    distance
-                        .map(|bytes| self.instruction(Type::I64, "add", "s64", &[start, bytes])),
-                )
+                distance.map(|bytes| self.instruction(Type::I64, "add", "s64", &[start, bytes]))
             }
         };
-        (name, format!("[{}+{offset}]", base.unwrap_or(start)))
+        (base.unwrap_or(start), offset)
     }
 
     fn split(&mut self, value: Value, depth: usize) -> Sum {

@@ -36,6 +36,9 @@ pub fn text(module: &Module, target: PtxTarget, parameter_bytes: usize) -> Strin
     if module.threads > THREADS_WITH_ALL_REGISTERS || module.residents > 1 {
         text += &format!(".maxntid {}, 1, 1\n.minnctapersm {}\n", module.threads, module.residents);
     }
+    if module.cluster > 1 {
+        text += &format!(".explicitcluster\n.reqnctapercluster {}, 1, 1\n", module.cluster);
+    }
     let mut writer = Writer::of_kernel(module, architecture);
     writer.statements(&module.body);
     text + &writer.listing.finish()

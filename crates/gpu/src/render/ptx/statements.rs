@@ -69,6 +69,27 @@ impl Writer<'_> {
                 let (_, address) = self.address(space, index, 0);
                 self.listing.effect(format_args!("prefetch.global.L2 {address};"));
             }
+            Statement::Send(space, [rank, index], ref lanes) => {
+                let (base, offset) = self.base_and_offset(space, index);
+                // The base alone may lie outside shared memory, where it cannot be mapped.
+                let own = self.instruction(
+                    Type::I32,
+                    "add",
+                    "s32",
+                    &[base, Operand::Constant(Type::I32, offset)],
+                );
+                let rank = self.operand(rank);
+                let mapped =
+                    self.instruction(Type::U32, "mapa.shared::cluster", "u32", &[own, rank]);
+                let operands =
+                    Vec::from_iter(lanes.iter().map(|&lane| self.in_register(self.operand(lane))));
+                let (shape, list) = typed_list(lanes[0].ty, &operands);
+                self.listing.effect(format_args!("st.shared::cluster{shape} [{mapped}], {list};"));
+            }
+            // A relaxed arrival would let a send overtake the loads before it, even after `bar.sync`.
+            Statement::ClusterBarrier => {
+                self.listing.effect(format_args!("barrier.cluster.arrive;\nbarrier.cluster.wait;"))
+            }
             Statement::Release(space, index) => {
                 let (_, address) = self.address(space, index, 0);
                 self.listing.effect(format_args!("red.release.gpu.global.add.s32 {address}, 1;"));
