@@ -122,6 +122,11 @@ fn sample_block<T: Real, L: Lanes<T>, const N: usize, const PARTS: usize>(
             );
         }
         return;
+    } else if block.planes.is_empty() && NARROW.contains(&block.rows.len()) {
+        return with_narrow_width!(block.rows.len(), N, L::REALS.div_ceil(PARTS), W => for point in block.points() {
+            let row = block.rows_of::<W>(point).sum::<N>(tile, 0);
+            finish(lanes, block, point, &row, &block.along_row(point), values);
+        });
     } else if block.planes.is_empty() {
         for point in block.points() {
             let row = block.rows_of::<0>(point).sum::<N>(tile, 0);
