@@ -6,9 +6,10 @@ use gridwave_hal::{Layout, Result, Shape};
 use smallvec::SmallVec;
 
 use crate::device::Cpu;
-use crate::eval::{Evaluator, Extent, Patch, Registers, unravel};
+use crate::eval::{Evaluator, Extent, Patch, Registers, Strided, unravel};
 use crate::fft::call::Call;
 use crate::fft::pass::arrange;
+use crate::fft::plane::Plane;
 use crate::fft::port::runs_across;
 
 pub(super) struct Lines<'a> {
@@ -18,6 +19,8 @@ pub(super) struct Lines<'a> {
     pub batch: Shape,
     /// Whether memory runs from line to line, in the source and in the sink.
     pub are_across: [bool; 2],
+    /// Whether each is an array, with no formula.
+    are_plain: [bool; 2],
 }
 
 impl<'a> Lines<'a> {
@@ -31,7 +34,18 @@ impl<'a> Lines<'a> {
         batch.extend(inner);
         let are_across = [runs_across(&layouts[written..]), runs_across(&layouts[..written])];
         drop(layouts);
-        Self { source, sink, batch, are_across }
+        let are_plain = [call.source.as_array().is_some(), call.sink.callback.is_identity()];
+        Self { source, sink, batch, are_across, are_plain }
+    }
+
+    /// The lines of a `patch` of the source (0) or the sink (1) as pairs, if that `end` is an array of contiguous lines.
+    pub(super) fn pairs<T>(&self, end: usize, patch: &Patch) -> Option<Plane<T>> {
+        let Strided { start, row, column, .. } = [&self.source, &self.sink][end].locate(patch)?;
+        (self.are_plain[end] && column == 1).then_some(Plane {
+            start: start.cast(),
+            line: row,
+            entry: 2,
+        })
     }
 
     pub(super) fn registers(&self, cpu: &Cpu) -> Result<Registers> {

@@ -127,7 +127,14 @@ impl<T: Real> Pass<'_, T> {
         ];
         let prefetcher =
             &mut Prefetcher(ahead.map(|runs| runs.during(self.transform.work(lines.len()))));
-        self.lines.source.read(registers, &patch(0), stage, pitch);
+        // Whole lines that are turned need no stage.
+        let [source, sink] = [0, 1].map(|end| {
+            (turns && self.weaves[end].entries == self.room)
+                .then(|| self.lines.pairs::<T>(end, &patch(end)))?
+        });
+        if source.is_none() {
+            self.lines.source.read(registers, &patch(0), stage, pitch);
+        }
         for (number, first) in (0..lines.len()).step_by(lanes).enumerate() {
             let (start, stride) = match is_across {
                 true => (number, self.width / lanes),
@@ -137,15 +144,25 @@ impl<T: Real> Pass<'_, T> {
             let entries =
                 |end: usize| Entries { range: 0..self.weaves[end].entries, start, stride };
             let (count, pairs) = (lanes.min(lines.len() - first), self.room / 2);
-            let plane = |stage: &mut [T]| Plane {
-                start: stage[first * self.room..].as_mut_ptr(),
-                line: self.room as isize,
-                entry: 2,
+            let plane = |array: Option<Plane<T>>, stage: &mut [T]| {
+                let all = array.unwrap_or(Plane {
+                    start: stage.as_mut_ptr(),
+                    line: self.room as isize,
+                    entry: 2,
+                });
+                Plane { start: all.at(first, 0).cast(), ..all }
             };
             if turns {
-                // SAFETY: the stage holds these lines.
+                // SAFETY: the source or the stage holds these lines.
                 unsafe {
-                    lanes::gather(turned, count, pairs, plane(stage), &self.turned_order, &[])
+                    lanes::gather(
+                        turned,
+                        count,
+                        pairs,
+                        plane(source, stage),
+                        &self.turned_order,
+                        &[],
+                    )
                 };
             }
             let reals: &mut [T] = if turns { cast_slice_mut(turned) } else { stage };
@@ -163,12 +180,14 @@ impl<T: Real> Pass<'_, T> {
             if turns {
                 let results =
                     Results { slots: 0..pairs, order: &[], factors: &[], scale: T::one() };
-                // SAFETY: the stage has room for these lines.
-                unsafe { lanes::scatter(turned, count, pairs, plane(stage), results) };
+                // SAFETY: the sink or the stage has room for these lines.
+                unsafe { lanes::scatter(turned, count, pairs, plane(sink, stage), results) };
             }
         }
-        // SAFETY: the caller's promise.
-        unsafe { self.lines.sink.write(registers, &patch(1), stage, pitch) };
+        if sink.is_none() {
+            // SAFETY: the caller's promise.
+            unsafe { self.lines.sink.write(registers, &patch(1), stage, pitch) };
+        }
     }
 
     /// Moves the `entries` among the `reals` into a `group` at the `end` 0, and back at the end 1.
