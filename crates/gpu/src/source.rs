@@ -15,7 +15,7 @@ use crate::Capabilities;
 ///   holds the parameter block. Its shared memory is dynamic.
 /// - **WGSL:** binding `i` is the storage buffer `@group(0) @binding(i)`, and the parameter block is
 ///   immediate data if it fits, or else the uniform buffer that follows them. The kernel takes
-///   `workgroup_id.x + workgroup_id.y * num_workgroups.x` as its group's number, and returns at once
+///   `workgroup_id.x + workgroup_id.y * num_workgroups.x` as its group's number in the launch, and returns at once
 ///   if that is past the last. Shared memory need not be zeroed.
 #[derive(Clone, Debug)]
 pub struct Source {

@@ -248,7 +248,7 @@ pub struct Module {
     pub residents: usize,
     pub cluster: usize,
     pub globals: Vec<Global>,
-    /// The first is the number of workgroups.
+    /// The first is the number of workgroups. Where launches are cut, the second is that of the first workgroup.
     pub parameters: Vec<Type>,
     pub shared: Vec<Shared>,
     /// Every type that the kernel declares or computes in.

@@ -110,7 +110,8 @@ impl Limits {
             (row_bytes / entry_bytes).min(tile_bytes.min(room) / line_bytes)
         };
         let wide = up_to(LINE_BYTES, LARGE_TILE_BYTES).max(up_to(LINE_BYTES / 2, room));
-        let least = self.least_lines(across).min(room.min(self.tile() * self.element_bytes) / line_bytes);
+        let least =
+            self.least_lines(across).min(room.min(self.tile() * self.element_bytes) / line_bytes);
         1 << small.max(wide).max(least).max(1).ilog2()
     }
 

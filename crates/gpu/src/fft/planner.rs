@@ -168,7 +168,8 @@ impl Planner<'_> {
 
     fn fits(&self, group: &[Axis], parks: bool) -> bool {
         // Bluestein's convolution in several passes moves so much more that parts of sectors are quicker.
-        let is_convolved = matches!(group, [axis] if axis.padded > axis.length) && !self.limits.is_general;
+        let is_convolved =
+            matches!(group, [axis] if axis.padded > axis.length) && !self.limits.is_general;
         let across = self.is_strided(group) && !is_convolved;
         let size = group.iter().fold(1usize, |size, axis| size.saturating_mul(axis.padded));
         size <= self.limits.longest_line(across)
