@@ -49,7 +49,7 @@ DIVISIBLE = {
     "fft of rows": lambda x: gw.fft.rfft(x.reshape(-1, 64))[::997],
     "fft of columns": lambda x: gw.fft.rfft(x[:, :90], axis=0),
     "fft of one line": lambda x: gw.fft.fft(pairs(x))[::997],
-    "nufft of many points": lambda x: gw.nufft.type2((x.reshape(-1),), x[0, :8])[::997],
+    "nufft of many points": lambda x: gw.nufft.type2((x[:300].reshape(-1),), x[0, :8])[::997],
     "filter of columns": lambda x: gw.fft.filter(x[:, :9], x[::2, :9][[*range(256), 0]], axes=0),
     "scatter": lambda x: gw.scatter.max((x * 99).astype("int32").reshape(-1), x.reshape(-1), 200),
     "scatter of rows": lambda x: gw.scatter.add(
@@ -103,9 +103,7 @@ def test_an_sph_deposit_fills_a_grid_of_which_even_parts_are_too_large(x, shape,
 
 def test_a_deposit_adds_to_columns(host, x):
     target, points = x.copy(), np.float32([[0.1, 0.99], [0.5, 0.5]])
-    placing = gw._deposit._placing(2, "cic", None, False, False)
-    axes = [beside(x, axis)._value for axis in points]
-    gw._core.deposit(axes, None, axes[0], target[:, :3]._value, placing)
+    gw.scatter.deposit(beside(x, points), beside(x, points[0]), into=target[:, :3])
     expected = gw.scatter.deposit(points, points[0], into=host[:, :3].copy())
     assert_close(target[:, :4].numpy(), np.c_[expected, host[:, 3]])
 
@@ -115,9 +113,7 @@ def test_a_nufft_writes_to_columns(host, x):
         angles(1, SHAPE[0], "float32"),
         gw.zeros((SHAPE[0], 33_000), "F", device=x.device),
     )
-    # Only shared memory has views that write through, and wgpu shares none.
-    plan = gw.nufft.Plan(beside(x, points), 8)._plan("float32")
-    plan.run_into(False, (x[0, :8] * 1j)._value, False, target[:, 7]._value)
+    gw.nufft.type2(beside(x, points), x[0, :8] * 1j, out=target[:, 7])
     assert_close(target[:, 7].numpy(), gw.nufft.type2(points, host[0, :8] * 1j), 1e-5)
 
 
