@@ -156,13 +156,8 @@ class Plan(Described):
 
     def run(self, x: AnyArray, *, out: AnyArray = None) -> AnyArray:
         """The transform of `x`."""
-        if (
-            out is None
-            and self._framework is None
-            and self._stored not in STORED
-            and not is_compiling()
-        ):
-            result = self._plan.run_directly(BY_TYPE.get(type(x)), x)
+        if out is None and self._framework is None and not is_compiling():
+            result = self._plan.run_directly(BY_TYPE.get(type(x)), x, self._stored)
             if result is not None:
                 return result
         if framework := named(self._framework) if self._framework else framework_of(x, out):

@@ -14,13 +14,13 @@ from gridwave import _core, _dlpack
 from gridwave._attached import check_jax_array, check_tensor, to_host
 from gridwave._core import Device, Queue, Tensor
 from gridwave._narrowing import narrowed
-from gridwave._types import HALVES, KIND, STORED, WIDER, evaluated
+from gridwave._types import HALVES, KIND, STORED, WIDER, evaluated, stored_as
 
 #: Data without a device or a precision of its own, which takes those of the other arguments.
 PLAIN = (int, float, complex, np.generic, list, tuple, range)
 
 #: The types of a usual call's arrays, which the compiled part knows by their numbers.
-_USUAL = ("float32", "float64", "complex64", "complex128", "int32", "int64", "float16", "bfloat16")
+_USUAL = ("float32", "float64", "complex64", "complex128", "int32", "int64", *STORED)
 #: An array's address, shape and type, its CUDA device or else -1, and the current stream there.
 Location: TypeAlias = tuple[int, tuple[int, ...], int, int, int]
 
@@ -32,6 +32,10 @@ class Library:
     serves_graphs = False
     #: Whether it can be given a real result in half precision, and a complex one.
     has_halves = has_complex32 = False
+
+    def stored_as(self, result: str, given: str) -> str:
+        """The type in which it gets a `result` of a transform of `given` values."""
+        return stored_as(result, given, self.has_complex32)
 
     def borrow(self, array: Any, is_brief: bool) -> Tensor:
         """The array's own memory, or a BufferError. A brief loan ends with the call."""
@@ -267,7 +271,7 @@ class _CuPy(Library):
         import cupy
 
         self._cupy = cupy
-        self._types = [np.dtype(name) for name in _USUAL[:-1]]
+        self._types = [np.dtype(name) for name in _USUAL[: _USUAL.index("bfloat16")]]
         self._kinds = {dtype: kind for kind, dtype in enumerate(self._types)}
 
     def locate(self, array: Any) -> Location | None:

@@ -25,7 +25,6 @@ from gridwave._types import (
     Value,
     cast,
     computed_in,
-    stored_as,
 )
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
@@ -193,7 +192,7 @@ def result_type(call: Call, request: Request, plan: FftPlan, given: str) -> str:
     """That of a new result, for an input of the type `given`."""
     if request.store is not None:
         return plan.output_dtype
-    return stored_as(plan.output_dtype, given, call.library.has_complex32)
+    return call.library.stored_as(plan.output_dtype, given)
 
 
 def run(call: Call, plan: FftPlan, x: Value, stored: str, out: AnyArray) -> AnyArray:
@@ -235,7 +234,7 @@ def apply(
 ) -> AnyArray:
     """One of NumPy's functions."""
     if out is None and load is None and store is None and keep is None and not is_compiling():
-        result = fft_directly(function, BY_TYPE.get(type(x)), x, s, axes, norm)
+        result = fft_directly(function, BY_TYPE.get(type(x)), x, s, axes, norm, True)
         if result is not None:
             return result
     options = {"function": function, "s": s, "axes": axes, "norm": norm, "keep": keep}

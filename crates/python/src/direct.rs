@@ -26,6 +26,10 @@ use crate::{job, queue, values};
 /// A larger result on the host comes from Gridwave's pool, which spares the faults of fresh pages.
 const HOST_BYTES: usize = 256 << 10;
 
+/// The halves that scatters by an index keep, and those that FFTs do.
+pub const HALVES: &[DType] = &[DType::F16, DType::BF16];
+pub const STORED: &[DType] = &[DType::F16, DType::BF16, DType::ComplexF16];
+
 /// An argument, for the length of a call.
 pub struct Input<'a, 'py> {
     pub tensor: Tensor,
@@ -50,8 +54,17 @@ impl<'a, 'py> Input<'a, 'py> {
         library: &'a Bound<'py, PyAny>,
         array: &'a Bound<'py, PyAny>,
     ) -> Result<Option<Self>> {
-        Ok(Self::of_any_type(library, array)?
-            .filter(|own| own.tensor.dtype().precision().is_some()))
+        Self::keeping(&[], library, array)
+    }
+
+    /// The same, or one of the halves that an operation `keeps` as they are.
+    pub fn keeping(
+        keeps: &[DType],
+        library: &'a Bound<'py, PyAny>,
+        array: &'a Bound<'py, PyAny>,
+    ) -> Result<Option<Self>> {
+        let suits = |dtype: DType| dtype.precision().is_some() || keeps.contains(&dtype);
+        Ok(Self::of_any_type(library, array)?.filter(|own| suits(own.tensor.dtype())))
     }
 
     /// Another array of the same class, which lies on the same device.
@@ -61,7 +74,7 @@ impl<'a, 'py> Input<'a, 'py> {
         Ok(other.map(|other| other.tensor).filter(|other| other.device() == self.tensor.device()))
     }
 
-    pub fn of_any_type(
+    fn of_any_type(
         library: &'a Bound<'py, PyAny>,
         array: &'a Bound<'py, PyAny>,
     ) -> Result<Option<Self>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gridwave::dynamic::scatter as dynamic;
 use pyo3::prelude::*;
 
-use crate::direct::Input;
+use crate::direct::{HALVES, Input};
 use crate::error::Result;
 use crate::job;
 use crate::scatter::{Indexing, indexing};
@@ -55,10 +55,7 @@ impl Edges {
         axis: isize,
         is_reversed: bool,
     ) -> Result<Option<Bound<'py, PyAny>>> {
-        let is_inexact = |own: &Input| own.tensor.dtype().widened().precision().is_some();
-        let Some(source) = Input::of_any_type(library, source)?.filter(is_inexact) else {
-            return Ok(None);
-        };
+        let Some(source) = Input::keeping(HALVES, library, source)? else { return Ok(None) };
         let (edges, values) = (self.0.turned(axis, is_reversed), &source.tensor);
         let factors = weights.map(|weights| source.companion(weights)).transpose()?;
         let factors = match factors {

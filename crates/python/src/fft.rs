@@ -4,11 +4,12 @@ use gridwave::dynamic::fft::{self as dynamic, Function, Stage};
 use gridwave::dynamic::hal::fft::Trigonometric;
 use gridwave::dynamic::{Numbering, Values};
 use gridwave::fft::{self, ConvolveMode, FftOptions, Norm};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::device::Device;
-use crate::direct::{Input, integers};
+use crate::direct::{Input, STORED, integers};
 use crate::error::{Result, choose, dtype_named};
 use crate::job;
 use crate::types;
@@ -136,21 +137,32 @@ impl FftPlan {
         job::run(py, || named(self.plan.run(input.values())).map(Tensor::from))
     }
 
-    /// The same for an array, if the call is a [usual](crate::direct) one that suits this plan.
+    /// The same for an array, if the call is a [usual](crate::direct) one that suits this plan. The result is
+    /// `stored` in that type.
     fn run_directly<'py>(
         &self,
         library: &Bound<'py, PyAny>,
         array: &Bound<'py, PyAny>,
+        stored: &str,
     ) -> Result<Option<Bound<'py, PyAny>>> {
-        let (plan, input) = (&self.plan, Input::new(library, array)?);
+        let (plan, stored) = (&self.plan, dtype_named(stored)?);
         let suits = |Input { tensor, .. }: &Input| {
-            (tensor.dtype(), tensor.shape(), tensor.device())
+            let is_stored = tensor.dtype().is_half() || !stored.is_half();
+            (tensor.dtype().widened(), tensor.shape(), tensor.device())
                 == (plan.input_dtype(), plan.input_shape(), plan.device())
+                && is_stored
         };
-        let Some(input) = input.filter(suits) else { return Ok(None) };
-        let values = Values::Tensor(&input.tensor);
-        input.result(plan.output_dtype(), plan.output_shape(), |output| {
-            plan.run_into(values, output).map_err(|error| error.during("fft"))
+        let Some(input) = Input::keeping(STORED, library, array)?.filter(suits) else {
+            return Ok(None);
+        };
+        let (tensor, dtype) = (&input.tensor, plan.input_dtype());
+        input.result(stored, plan.output_shape(), |output| {
+            let done = match tensor.dtype().is_half() {
+                true => (plan.clone().storing(stored)?)
+                    .run_into(Values::Term(&tensor.term().cast(dtype)), output),
+                false => plan.run_into(Values::Tensor(tensor), output),
+            };
+            done.map_err(|error| error.during("fft"))
         })
     }
 
@@ -161,7 +173,8 @@ impl FftPlan {
     }
 }
 
-/// A plain function of an array, if the call is a [usual](crate::direct) one.
+/// A plain function of an array, if the call is a [usual](crate::direct) one. If it `keeps_halves`, their library says how
+/// to store the result.
 #[pyfunction]
 pub fn fft_directly<'py>(
     function: &str,
@@ -170,11 +183,20 @@ pub fn fft_directly<'py>(
     lengths: &Bound<'py, PyAny>,
     axes: &Bound<'py, PyAny>,
     norm: &Bound<'py, PyAny>,
+    keeps_halves: bool,
 ) -> Result<Option<Bound<'py, PyAny>>> {
     let function = function_named(function)?;
     let Some(options) = usual_options(lengths, axes, norm) else { return Ok(None) };
-    let Some(input) = Input::new(library, array)? else { return Ok(None) };
-    let Ok(call) = dynamic::Call::new(function, &input.tensor, &options) else { return Ok(None) };
+    let keeps = if keeps_halves { STORED } else { &[] };
+    let Some(input) = Input::keeping(keeps, library, array)? else { return Ok(None) };
+    let Ok(mut call) = dynamic::Call::new(function, &input.tensor, &options) else {
+        return Ok(None);
+    };
+    if input.tensor.dtype().is_half() {
+        let names = (types::name(call.output().0), types::name(input.tensor.dtype()));
+        let stored = library.call_method1(intern!(array.py(), "stored_as"), names)?;
+        call = named(call.storing(dtype_named(stored.extract()?)?))?;
+    }
     let (dtype, shape) = call.output();
     input.result(dtype, &shape, |output| call.run_into(output).map_err(|error| error.during("fft")))
 }

@@ -11,9 +11,9 @@ use crate::dlpack::dtype_of;
 use crate::types::DType;
 
 /// The usual types, by their numbers in the package.
-pub const TYPES: [DType; 8] = {
-    use DType::{BF16, ComplexF32, ComplexF64, F16, F32, F64, I32, I64};
-    [F32, F64, ComplexF32, ComplexF64, I32, I64, F16, BF16]
+pub const TYPES: [DType; 9] = {
+    use DType::{BF16, ComplexF16, ComplexF32, ComplexF64, F16, F32, F64, I32, I64};
+    [F32, F64, ComplexF32, ComplexF64, I32, I64, F16, BF16, ComplexF16]
 };
 
 /// That of an array in C order.

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyInt;
 use smallvec::SmallVec;
 
-use crate::direct::{Input, integers};
+use crate::direct::{HALVES, Input, integers};
 use crate::error::Result;
 use crate::scatter::{Indexing, Placing, ScatterPlan, combination, indexing};
 use crate::types::{DType, Precision};
@@ -28,12 +28,9 @@ impl<'a> Picks<'a> {
     ) -> Result<Option<(Self, Input<'a, 'py>)>> {
         let suits = |Input { tensor, .. }: &Input| {
             let is_double = tensor.dtype().precision() == Some(Precision::Double);
-            let is_inexact = tensor.dtype().widened().precision().is_some();
-            is_inexact
-                && !tensor.shape().is_empty()
-                && (!is_double || tensor.device().supports_f64())
+            !tensor.shape().is_empty() && (!is_double || tensor.device().supports_f64())
         };
-        let Some(values) = Input::of_any_type(library, values)?.filter(suits) else {
+        let Some(values) = Input::keeping(HALVES, library, values)?.filter(suits) else {
             return Ok(None);
         };
         let is_index = |index: &Tensor| matches!(index.dtype(), DType::I32 | DType::I64);

@@ -106,6 +106,27 @@ def test_a_plan_keeps_the_type_of_its_sample(torch_place):
     check(single.run(x), np.fft.fftn(host), "complex64")
 
 
+@pytest.mark.parametrize(
+    ("name", "dtype", "stored", "single"),
+    [
+        ("fftn", "complex32", "complex32", "complex64"),
+        ("irfftn", "complex32", "float16", "float32"),
+        ("rfftn", "float16", "complex32", "complex64"),
+        ("rfftn", "bfloat16", "complex64", "complex64"),
+        ("dctn", "bfloat16", "bfloat16", "float32"),
+    ],
+)
+def test_a_repeated_call_gives_the_type_of_the_first(torch_place, name, dtype, stored, single):
+    torch, (x, host) = torch_place.module, halves(torch_place, (3, 20), dtype)
+    wide = x.to(torch.complex64 if x.is_complex() else torch.float32)
+    expected, plans = getattr(scipy.fft, name)(host), [gw.fft.Plan(name, own) for own in (x, wide)]
+    for _ in range(2):
+        check(getattr(gw.fft, name)(x), expected, stored)
+        for own in (x, wide):
+            check(plans[0].run(own), expected, stored)
+            check(plans[1].run(own), expected, single)
+
+
 def test_no_widened_copy_is_made(tmp_path):
     code = """
         import tracemalloc

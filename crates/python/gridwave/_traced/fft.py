@@ -59,7 +59,8 @@ class Fft(Operation):
     def run_directly(self, library: Any, first: Array, *others: Array) -> Array | None:
         if self.stored is not None:
             return None
-        return _core.fft_directly(self.function, library, first, self.lengths, self.axes, self.norm)
+        options = self.lengths, self.axes, self.norm
+        return _core.fft_directly(self.function, library, first, *options, keeps_halves=False)
 
     def adjoint(self, fw: Framework, cotangent: Array, *others: Array) -> Array:
         function, *variant = self.function.split("/")
