@@ -86,8 +86,7 @@ impl Chain {
     /// Runs the `legs` that it was made of.
     pub fn launch(&self, gpu: &Gpu, tables: &Buffer, legs: &[Leg<'_>]) -> Result<()> {
         let Self { joined: joined @ Joined { passes, .. }, chunks, lines, has_columns } = self;
-        let counters =
-            clear::zeros(gpu, DType::I32, &[1 + (passes.len() - 1) * chunks, COUNTER_PITCH])?;
+        let counters = clear::zeros(gpu, DType::I32, &[1 + passes.len() * chunks, COUNTER_PITCH])?;
         let tiles = Vec::from_iter(
             passes.iter().zip(lines).map(|(pass, lines)| lines.div_ceil(pass.geometry.extents[0])),
         );
@@ -95,7 +94,7 @@ impl Chain {
         arguments.fixes_strides =
             !has_columns && passes.iter().all(|pass| pass.reach == Reach::Exact);
         // By then, the tiles that one waits for have usually ended.
-        let gap = gpu.capabilities().processors * passes[0].geometry.residents * 3 / 2;
+        let gap = gpu.capabilities().processors * passes[0].geometry.residents * 2;
         let (tables, mut rounds_behind, mut links) =
             (arguments.read(tables, passes[0].geometry.precision), 0, Vec::new());
         for (number, pass) in passes.iter().enumerate() {
@@ -114,10 +113,12 @@ impl Chain {
                 items,
                 tiles,
                 delay,
+                is_passing: joined.is_passing(number),
             });
         }
         let kernel = Chained {
             links,
+            ring: arguments.index(rounds_behind + 1 + (gap / 4).div_ceil(period)),
             chunks: arguments.index(*chunks),
             counters: arguments.write(&counters.buffer, Type::I32),
         };
@@ -128,6 +129,8 @@ impl Chain {
 #[derive(Hash)]
 struct Chained {
     links: Vec<Link>,
+    /// Chunks that are so many apart take turns in one place of the scratch, which then stays in the cache.
+    ring: Int,
     chunks: Int,
     counters: Memory<Int>,
 }
@@ -141,6 +144,8 @@ struct Link {
     tiles: Int,
     /// Its places in the list before its first tile.
     delay: Int,
+    /// Whether it writes to the ring.
+    is_passing: bool,
 }
 
 impl Kernel for Chained {
@@ -155,7 +160,7 @@ impl Kernel for Chained {
     }
 
     fn build(&self) {
-        let Self { links, chunks, counters } = self;
+        let Self { links, ring, chunks, counters } = self;
         let (memory, ticket) =
             (Memory::shared(links[0].pass.ends.precision, 0), Memory::shared(Type::I32, 1));
         // Workgroups may start in any order.
@@ -165,20 +170,34 @@ impl Kernel for Chained {
         let period = links.iter().fold(Int::from(0), |sum, link| sum + link.tiles);
         let (round, mut place) = (ticket / period, ticket % period);
         let counter = |link: usize, chunk: Int| (*chunks * link + chunk + 1) * COUNTER_PITCH;
-        for (number, &Link { ref pass, items, tiles, delay }) in links.iter().enumerate() {
+        let (has_ring, last) = (links.iter().any(|link| link.is_passing), links.len() - 1);
+        for (number, &Link { ref pass, items, tiles, delay, is_passing }) in
+            links.iter().enumerate()
+        {
             let tile = round * tiles + place - delay;
             when(place.is_below(tiles) & tile.is_below(*chunks * tiles), || {
                 let chunk = tile / tiles;
                 if let Some(before) = number.checked_sub(1) {
                     counters.wait_for(counter(before, chunk), links[before].tiles);
                 }
-                let share = Share {
+                let share = |is_passing: bool| Share {
                     kernel: pass,
-                    chunk: Some(Chunk { number: chunk, items }),
+                    chunk: Some(Chunk {
+                        number: if is_passing { chunk % *ring } else { chunk },
+                        items,
+                    }),
                     number: tile % tiles,
                 };
-                share.store(share.transform(share.load().exchanging_in(memory, false)));
-                if number + 1 < links.len() {
+                let tile = share(number > 0 && links[number - 1].is_passing).load();
+                let tile = share(false).transform(tile.exchanging_in(memory, false));
+                if number == 0 && has_ring {
+                    // The chunk that had its places must have left them.
+                    when(!chunk.lt(*ring), || {
+                        counters.wait_for(counter(last, chunk - *ring), links[last].tiles)
+                    });
+                }
+                share(is_passing).store(tile);
+                if number < last || has_ring {
                     counters.count_done(counter(number, chunk));
                 }
             });

@@ -27,6 +27,13 @@ impl Joined {
         keep_their_places(&arrays, response).then_some(Self { passes, arrays, items, lines })
     }
 
+    /// Whether what the pass with this `number` writes lies apart from the arrays at both ends.
+    pub fn is_passing(&self, number: usize) -> bool {
+        let written = |number: usize| &self.arrays[number].1.target.buffer;
+        !(self.arrays[0].0.reads(written(number))
+            || written(self.arrays.len() - 1).is(written(number)))
+    }
+
     /// The pass with this `number` among the `legs` that it was made of.
     pub fn bind(
         &self,
