@@ -7,8 +7,15 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent.parent / "crates" / "gpu" / "src"
 NAME = re.compile(r'^\s*const NAME: &str = "(\w+)";', re.MULTILINE)
-#: They need a CUDA graph, more shared memory than wgpu has, or workgroups that wait for each other.
-CUDA_ONLY = {"void_results", "shelve_blobs", "paint_tiles", "fft_cluster", "fft_chain"}
+#: They need a CUDA graph, more shared memory than wgpu has, or a cache that workgroups share.
+CUDA_ONLY = {
+    "void_results",
+    "shelve_blobs",
+    "paint_tiles",
+    "fft_cluster",
+    "fft_chain",
+    "fft_images",
+}
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ use crate::scatter::scene::Scene;
 const ARCHITECTURES: [u32; 2] = [75, 90];
 /// Their products in `f64` have different shapes.
 const WITH_MATRICES: [u32; 2] = [80, 90];
-const GEOMETRIES: [Geometry; 7] = [
+const GEOMETRIES: [Geometry; 8] = [
     geometry(&[4, 4096], &[1]),
     geometry(&[4, 96, 96], &[1, 2]),
     geometry(&[2, 320, 315], &[1, 2]),
@@ -33,6 +33,7 @@ const GEOMETRIES: [Geometry; 7] = [
     geometry(&[4, 11 * 13], &[1]),
     geometry(&[4, 1021], &[1]),
     geometry(&[16_411], &[0]),
+    geometry(&[32 * 67, 24], &[0]),
 ];
 
 pub fn cases() -> Vec<Cases> {
@@ -49,6 +50,7 @@ pub fn cases() -> Vec<Cases> {
             "f64::shape_4_96_96_axes_1_2",
             "f32::shape_1048576_axes_0",
             "f32::shape_4_1021_axes_1",
+            "f64::shape_2144_24_axes_0",
         ]),
         case!(real_ffts_compile<f32>, GEOMETRIES[..4].to_vec())
             .sampling(&["f32::shape_4_4096_axes_1"]),
@@ -56,7 +58,10 @@ pub fn cases() -> Vec<Cases> {
         case!(filters_compile<f32>, [GEOMETRIES[0], GEOMETRIES[1], GEOMETRIES[3], GEOMETRIES[5]])
             .sampling(&["f32::shape_4_4096_axes_1"]),
         case!(filters_compile<f64>, [GEOMETRIES[1]]).needing(Need::Speed),
-        case!(joined_passes_compile, [large::GEOMETRIES[0], large::GEOMETRIES[2]]),
+        case!(
+            joined_passes_compile,
+            [large::GEOMETRIES[0], large::GEOMETRIES[2], large::IMAGES[0]]
+        ),
         case!(callbacks_and_convolutions_compile).needing(Need::Speed),
         case!(dense_nuffts_compile<f32, f64>, [&[500][..], &[32, 32], &[12, 12, 12]]).sampling(&[
             "f32::500",

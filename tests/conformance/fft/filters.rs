@@ -14,7 +14,7 @@ use super::{Geometry, geometry, signed};
 use crate::check::{Precision, assert_close, assert_invalid, download, draw};
 use crate::harness::{Cases, Need, case};
 
-const GEOMETRIES: [Geometry; 12] = [
+const GEOMETRIES: [Geometry; 14] = [
     geometry(&[3, 96, 96], &[1, 2]),
     geometry(&[3, 14, 45], &[1, 2]),
     geometry(&[3, 4096], &[1]),
@@ -27,6 +27,8 @@ const GEOMETRIES: [Geometry; 12] = [
     geometry(&[1 << 13, 6], &[1, 0]),
     geometry(&[2, 16_411], &[1]),
     geometry(&[4, 1, 1], &[1, 2]),
+    geometry(&[2, 12 * 53, 4 * 61], &[1, 2]),
+    geometry(&[2, 67 << 10], &[1]),
 ];
 const LARGE: [Geometry; 6] = [
     geometry(&[300, 1021], &[1]),

@@ -9,7 +9,7 @@ use crate::check::{Precision, assert_close, download};
 use crate::harness::{Cases, Need, case};
 
 /// No batch fills its last chunk.
-pub const GEOMETRIES: [Geometry; 10] = [
+pub const GEOMETRIES: [Geometry; 11] = [
     geometry(&[301, 256, 256], &[1, 2]),
     geometry(&[3, 67, 315, 330], &[2, 3]),
     geometry(&[19, 1024, 1000], &[1, 2]),
@@ -20,6 +20,17 @@ pub const GEOMETRIES: [Geometry; 10] = [
     geometry(&[150, 360, 401], &[2, 1]),
     geometry(&[601, 128, 128], &[1, 2]),
     geometry(&[333, 150, 190], &[1, 2]),
+    geometry(&[401, 6 * 37, 4 * 41], &[1, 2]),
+];
+
+/// Small images that a workgroup takes alone, several at a time, in a volume, with three axes, and of odd lengths.
+pub const IMAGES: [Geometry; 6] = [
+    geometry(&[4001, 64, 64], &[1, 2]),
+    geometry(&[80_001, 16, 12], &[2, 1]),
+    geometry(&[4096, 64, 60], &[0, 1, 2]),
+    geometry(&[4501, 12, 16, 18], &[1, 2, 3]),
+    geometry(&[3, 5003, 35, 27], &[2, 3]),
+    geometry(&[9001, 37, 46], &[1, 2]),
 ];
 
 /// For bindings of 1 MiB: smooth, prime, with a large prime factor, odd, strided, and beside a short axis.
@@ -37,6 +48,8 @@ pub fn cases() -> Vec<Cases> {
         case!(transforms_match_the_cpus<f32>, GEOMETRIES),
         case!(transforms_match_the_cpus<f64>, [0, 3, 8].map(|number| GEOMETRIES[number])),
         case!(filters_match_the_cpus, GEOMETRIES),
+        case!(cosines_of_small_images_match_the_cpus<f32>, IMAGES),
+        case!(cosines_of_small_images_match_the_cpus<f64>, [IMAGES[1], IMAGES[4]]),
         case!(plans_crop_pad_and_work_in_place, [&GEOMETRIES[..5], &GEOMETRIES[9..]].concat()),
     ];
     let oversized = [
@@ -84,6 +97,28 @@ fn transforms_match_the_cpus<T: Precision>(
     })?;
     compare(device, "dctn", shape, |x: Array<T>| fft::dctn(x, TransformType::II, options))?;
     compare(device, "idstn", shape, |x: Array<T>| fft::idstn(x, TransformType::II, options))
+}
+
+fn cosines_of_small_images_match_the_cpus<T: Precision>(
+    device: &Device,
+    Geometry { shape, axes }: Geometry,
+) -> Result {
+    use TransformType::{I, II, III, IV};
+    let options = &FftOptions::new().axes(&signed(axes));
+    for own in [I, III, IV] {
+        compare(device, &format!("dst {own:?}"), shape, |x: Array<T>| fft::dstn(x, own, options))?;
+    }
+    compare(device, "in place", shape, |mut x: Array<T>| {
+        FftPlan::<T>::dctn(shape, x.device(), II, options)?.run_in_place(&mut x).map(|()| x)
+    })?;
+    let changed = |by: fn(usize) -> usize| Vec::from_iter(axes.iter().map(|&axis| by(shape[axis])));
+    let options = options.clone().lengths(&changed(|n| n / 4 * 4 + 4)).keep(&changed(|n| n - 1));
+    compare(device, "with callbacks", shape, |x: Array<T>| {
+        FftPlan::<T>::dctn(shape, x.device(), III, &options)?
+            .load(|value: Expr<T>, at| value * (at.index(0) + 1).cast::<T>())?
+            .store(|value, at| value * (at.index(-1) + 1).cast::<T>())?
+            .run(x)
+    })
 }
 
 fn a_long_line_matches_the_cpus(device: &Device, length: usize) -> Result {

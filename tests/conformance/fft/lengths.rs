@@ -7,7 +7,7 @@ use gridwave_support::Result;
 
 use super::transform::{Kind, Transform};
 use crate::check::Precision;
-use crate::harness::{BASELINE, Cases, Need, case};
+use crate::harness::{BASELINE, Cases, FULL, Need, case};
 
 /// Every thirteenth length from `first`, so that each part has odd and even, smooth and prime ones.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +35,20 @@ const ROUGH: [usize; 16] = [
     37 * 1024,
     11 * 11 * 11 * 11,
 ];
+/// With a prime whose butterflies a GPU's threads share: alone, on both sides of its limits, and in a long line.
+const MIDDLING: [usize; 11] = [
+    61,
+    6 * 37,
+    8 * 61,
+    8 * 67,
+    32 * 67,
+    15 * 97,
+    3 * 31 * 41,
+    16 * 127,
+    16 * 131,
+    101 << 7,
+    43 << 12,
+];
 const LONG_ROUGH: [usize; 3] = [521 * 523, 1_000_003, 13 << 16];
 
 pub fn cases() -> Vec<Cases> {
@@ -59,6 +73,8 @@ pub fn cases() -> Vec<Cases> {
         case!(large_prime_factors_transform_on_a_strided_axis<f32>, ROUGH)
             .sampling_apart(&[], &["f32::509"]),
         case!(large_prime_factors_transform_on_a_strided_axis<f64>, ROUGH).needing(Need::Speed),
+        case!(middling_prime_factors_transform<f32, f64>, MIDDLING).needing(Need::Speed),
+        case!(a_middling_prime_factor_transforms_on_a_strided_axis).needing(FULL),
         case!(every_axis_may_be_prime<f32, f64>).needing(Need::Speed),
         case!(large_batches_of_rough_lengths_transform<f32>, [509, 2 * 509, 16_411, 2 * 16_411])
             .sampling_apart(&["f32::1018"], &[]),
@@ -84,7 +100,7 @@ fn along_columns<T: Precision>(device: &Device, length: usize) -> Result {
 }
 
 /// A software renderer's part of the sweeps: the shortest lengths, powers of each small prime, a
-/// product of them, and both sides of the largest prime that has a butterfly.
+/// product of them, and both sides of the largest prime whose butterfly one thread holds.
 fn each_kind_of_short_length_transforms(device: &Device) -> Result {
     let check = |length| along_rows::<f32>(device, Kind::Fft, length);
     [1, 2, 3, 49, 125, 243, 256, 210, 31, 37].into_iter().try_for_each(check)
@@ -132,9 +148,23 @@ fn large_prime_factors_transform_on_a_strided_axis<T: Precision>(
     along_columns::<T>(device, length)
 }
 
+fn middling_prime_factors_transform<T: Precision>(device: &Device, length: usize) -> Result {
+    [Kind::Fft, Kind::Rfft, Kind::Irfft]
+        .into_iter()
+        .try_for_each(|kind| along_rows::<T>(device, kind, length))?;
+    along_columns::<T>(device, length)
+}
+
+/// Its real and imaginary parts take turns in shared memory.
+fn a_middling_prime_factor_transforms_on_a_strided_axis(device: &Device) -> Result {
+    along_columns::<f32>(device, 4 * 41)
+}
+
 fn every_axis_may_be_prime<T: Precision>(device: &Device) -> Result {
     Transform::complex(&[11, 13, 17], &[0, 1, 2]).check::<T>(device)?;
-    Transform::complex(&[2, 31, 37], &[1, 2]).check::<T>(device)
+    Transform::complex(&[2, 31, 37], &[1, 2]).check::<T>(device)?;
+    Transform::complex(&[2, 59, 43], &[1, 2]).check::<T>(device)?;
+    Transform::complex(&[2, 131, 7], &[1, 2]).check::<T>(device)
 }
 
 /// These are too large for a GPU's general kernel, and share one with their neighbouring lengths.

@@ -18,7 +18,7 @@ use crate::storage::Storage;
 const TYPES: [TransformType; 4] = [I, II, III, IV];
 /// Of a longer axis only some results are compared.
 const COMPARED: usize = 100;
-const GEOMETRIES: [Geometry; 12] = [
+const GEOMETRIES: [Geometry; 14] = [
     geometry(&[37, 12], &[1]),
     geometry(&[15, 37], &[0]),
     geometry(&[3, 2], &[1]),
@@ -31,6 +31,8 @@ const GEOMETRIES: [Geometry; 12] = [
     geometry(&[2, 9 << 14], &[1]),
     geometry(&[70_001], &[0]),
     geometry(&[20_000, 3], &[0]),
+    geometry(&[3, 2 * 175 * 189], &[1]),
+    geometry(&[3, 59 << 11], &[1]),
 ];
 
 pub fn cases() -> Vec<Cases> {

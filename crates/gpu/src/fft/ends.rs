@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::numbers::{Entries, Numbers};
 use super::real::{Reader, Symmetry};
 use super::recipe::{Form, Halved, Pass, Reach};
-use super::weave::{Entry, Woven};
+use super::weave::{Entry, Mirrored, Woven};
 use crate::builder::{Arguments, Bool, Complex, Int, Memory, Real, select, when};
 use crate::hooks::{Coordinates, Datum, Flat, Hook, Prepared, StoreHook, layouts};
 
@@ -40,6 +40,7 @@ pub struct Ends {
     /// The axes that are not in the tile.
     batch: Flat,
     digits: Int,
+    mirrored: Option<Mirrored>,
     done: Int,
     /// 1 or 0.
     digits_are_adjacent: Int,
@@ -101,8 +102,12 @@ impl Ends {
 
         numbers.are_constants = pass.reach == Reach::Exact;
         let signs = [pass.signs.input, pass.signs.output];
+        let mirrored = Mirrored::of(pass);
         let [input, output] = [0, 1].map(|end| End {
-            form: ports[end].form,
+            form: match ports[end].form {
+                Form::Unwoven if pass.digits > 1 && mirrored.is_none() => Form::Pairs,
+                form => form,
+            },
             sides: ports[end].sides.iter().map(|&side| numbers.side(side)).collect(),
             sign: match is_general {
                 true => numbers.arguments.real(precision, signs[end].value()),
@@ -120,6 +125,7 @@ impl Ends {
             tables,
             batch,
             digits,
+            mirrored,
             done,
             digits_are_adjacent,
             lengths: pass.axes.iter().map(|axis| numbers.number(axis.length)).collect(),
@@ -156,6 +162,7 @@ impl Ends {
             };
             let digit = select(are_adjacent, inner, outer);
             let digit = self.digits.known().map_or(digit, |digits| digit.below(digits as usize));
+            let digit = self.mirrored.map_or(digit, |tiles| tiles.digit(digit));
             (select(are_adjacent, outer, inner), digit.cast(self.digits.ty()))
         };
         let item = chunk.map_or(item, |own| own.number * items + item);
@@ -237,6 +244,18 @@ impl Ends {
         matches!(self.output.form, Form::HalfSpectrum | Form::Unwoven)
     }
 
+    pub fn is_mirrored(&self) -> bool {
+        self.mirrored.is_some()
+    }
+
+    /// Where the tile has the result with these `slots`, for a thread that holds the `line` with that number.
+    pub fn place_of(&self, line: Int, slots: &[Int]) -> Coordinates {
+        match self.mirrored {
+            Some(tiles) => tiles.place(slots[0]).into_iter().collect(),
+            None => [line].iter().chain(slots).copied().collect(),
+        }
+    }
+
     /// Runs the store callback.
     pub fn prepare(&self, Output { wanted, at, value }: Output) -> Prepared {
         self.sink.prepare(wanted, &at, value)
@@ -295,7 +314,10 @@ impl Ends {
                     let Complex { re, im } = transform(&[slot / 2]);
                     select((slot % 2).eq(0), re, im) * self.scale
                 };
-                let entries = [own[0], own[0] + self.lengths[0]];
+                let entries = match self.mirrored {
+                    Some(tiles) => tiles.entries(line.digit, place[0]),
+                    None => [own[0], own[0] + self.lengths[0]],
+                };
                 results
                     .extend(entries.map(|entry| of_entry(is_inside, weave.look_up(entry, result))));
             }

@@ -2,12 +2,17 @@
 
 use gridwave_hal::Precision;
 
-use super::recipe::{Form, Geometry, Pass, Step, transforms};
+use super::recipe::{Form, Geometry, Pass, Sharing, Step, is_shared, transforms};
 use crate::Capabilities;
 
-/// A butterfly's cost for each element grows with its radix, and beyond this prime is about that
-/// of Bluestein's algorithm.
+/// The largest prime whose butterfly one thread holds.
 const LARGEST_PRIME: usize = 31;
+/// A length may have one more prime factor up to these. Its cost for each element grows with it, and is then about that of
+/// Bluestein's algorithm: on a short line, and on others.
+const SHARED_PRIMES: [usize; 2] = [61, 127];
+const SHORT_LINE: usize = 512;
+/// The registers that a thread needs for the roots of such a butterfly, in bytes.
+const SHARED_BYTES: usize = 192;
 
 /// The registers of a multiprocessor, in bytes. A tile may fill half.
 const REGISTER_FILE: usize = 256 << 10;
@@ -90,9 +95,18 @@ impl Limits {
         self.tile() / self.least_lines(across)
     }
 
-    /// The radices of the stages of a transform.
+    /// Whether butterflies can transform this length.
+    pub fn has_radices(self, length: usize) -> bool {
+        let rest = rough_part(length);
+        let largest = SHARED_PRIMES[usize::from(length > SHORT_LINE && !self.is_lean)];
+        rest == 1 || !self.is_general && rest <= largest
+    }
+
+    /// The radices of the stages of a transform. One that threads share comes first.
     pub fn radices(self, length: usize) -> Vec<usize> {
-        factors(length, THREAD_BYTES / self.element_bytes)
+        let prime = rough_part(length);
+        let smooth = factors(length / prime, THREAD_BYTES / self.element_bytes);
+        Some(prime).filter(|&prime| prime > 1).into_iter().chain(smooth).collect()
     }
 
     /// The number of lines in a tile of `pass`.
@@ -101,7 +115,11 @@ impl Limits {
             (pass.is_across(), pass.parks(), pass.line_len() * self.element_bytes);
         // The entries of a cosine transform are real.
         let entry_bytes = self.element_bytes / if pass.is_woven() { 2 } else { 1 };
-        let room = if parks { self.shared_bytes } else { self.tile() * self.element_bytes };
+        let room = (self.tile() * self.element_bytes).min(if parks {
+            self.shared_bytes
+        } else {
+            usize::MAX
+        });
         let small = if self.is_lean { LEAN_TILE_BYTES } else { SMALL_TILE_BYTES } / line_bytes;
         if !across {
             return small.max(1);
@@ -109,9 +127,9 @@ impl Limits {
         let up_to = |row_bytes: usize, tile_bytes: usize| {
             (row_bytes / entry_bytes).min(tile_bytes.min(room) / line_bytes)
         };
-        let wide = up_to(LINE_BYTES, LARGE_TILE_BYTES).max(up_to(LINE_BYTES / 2, room));
-        let least =
-            self.least_lines(across).min(room.min(self.tile() * self.element_bytes) / line_bytes);
+        let largest = if Butterflies::of(pass).are_shared() { LARGE_TILE_BYTES } else { room };
+        let wide = up_to(LINE_BYTES, LARGE_TILE_BYTES).max(up_to(LINE_BYTES / 2, largest));
+        let least = self.least_lines(across).min(room / line_bytes);
         1 << small.max(wide).max(least).max(1).ilog2()
     }
 
@@ -119,10 +137,7 @@ impl Limits {
     pub fn fit_workgroup(self, passes: &mut [Pass], is_assembled: bool) {
         let tiles = Vec::from_iter(passes.iter().map(Butterflies::of));
         let cost = |threads: usize| tiles.iter().map(|tile| self.cost(tile, threads)).sum::<f64>();
-        let counts =
-            tiles.iter().flat_map(|tile| tile.radices.iter().map(|radix| tile.size / radix));
-        let candidates =
-            counts.flat_map(|count| (1..=32).map(move |rounds| count.div_ceil(rounds)));
+        let candidates = tiles.iter().flat_map(Butterflies::even_threads);
         let threads = candidates
             .filter(|&t| t <= self.max_threads)
             .min_by(|&a, &b| cost(a).total_cmp(&cost(b)));
@@ -142,8 +157,9 @@ impl Limits {
             usize::from(pass.input.form == Form::HalfSpectrum) + usize::from(pass.is_woven())
         };
         let more = PORT_BYTES * passes.iter().map(ports).max().unwrap_or(0);
+        let roots = tiles.iter().map(Butterflies::root_bytes).max().unwrap_or(0);
         let registers =
-            |more: usize| (self.thread_bytes(held) + more) * threads.next_multiple_of(32);
+            |more: usize| (self.thread_bytes(held) + roots + more) * threads.next_multiple_of(32);
         // A second workgroup is worth a squeeze, as one alone leaves memory idle at its barriers.
         let is_near = 2 * registers(0) <= REGISTER_FILE + REGISTER_FILE / 16;
         let residents = (REGISTER_FILE / registers(more))
@@ -163,13 +179,14 @@ impl Limits {
         // Half a thread's room keeps enough loads in flight, and enough threads to hide latency.
         // A filter waits less on memory than on barriers, which fewer threads pass sooner, unless
         // few workgroups run together.
-        let ideal =
-            THREAD_BYTES / if tile.is_filter && !self.is_lean { 1 } else { 2 } / self.element_bytes;
+        // Fewer threads also read the inputs of a shared butterfly less often.
+        let is_heavy = tile.is_filter && !self.is_lean || tile.are_shared();
+        let ideal = THREAD_BYTES / if is_heavy { 1 } else { 2 } / self.element_bytes;
         let (slots, most) = (tile.held(threads).sum::<usize>(), tile.most_held(threads));
         let work = (slots * threads.next_multiple_of(32)) as f64;
         let misfit = (most as f64 / ideal as f64).log2().abs();
         let spills = most > (THREAD_BYTES / self.element_bytes).max(LARGEST_PRIME);
-        let crowds = self.thread_bytes(most) * threads > REGISTER_FILE;
+        let crowds = (self.thread_bytes(most) + tile.root_bytes()) * threads > REGISTER_FILE;
         work * (1.0 + 0.15 * misfit) * if spills || crowds { 2.0 } else { 1.0 }
     }
 
@@ -200,7 +217,30 @@ impl Butterflies {
 
     /// The elements of each of so many `threads`, in each stage.
     fn held(&self, threads: usize) -> impl Iterator<Item = usize> {
-        self.radices.iter().map(move |radix| (self.size / radix).div_ceil(threads) * radix)
+        self.radices.iter().map(move |&radix| {
+            if !is_shared(radix) {
+                return (self.size / radix).div_ceil(threads) * radix;
+            }
+            let Sharing { frequencies, rounds, .. } =
+                Sharing::new(radix, self.size / radix, threads);
+            2 * frequencies * rounds
+        })
+    }
+
+    fn are_shared(&self) -> bool {
+        self.radices.iter().copied().any(is_shared)
+    }
+
+    fn root_bytes(&self) -> usize {
+        if self.are_shared() { SHARED_BYTES } else { 0 }
+    }
+
+    /// The numbers of threads that some stage keeps busy.
+    fn even_threads(&self) -> impl Iterator<Item = usize> {
+        self.radices.iter().flat_map(|&radix| {
+            let count = self.size / radix;
+            (1..=32).map(move |n| if is_shared(radix) { count * n } else { count.div_ceil(n) })
+        })
     }
 
     fn most_held(&self, threads: usize) -> usize {
@@ -232,15 +272,20 @@ pub fn factors(length: usize, limit: usize) -> Vec<usize> {
     [primes, found.expect("lengths with larger primes go through Bluestein's algorithm")].concat()
 }
 
-/// Whether butterflies can transform this length.
+/// Whether this length has only small factors.
 pub fn is_smooth(length: usize) -> bool {
+    rough_part(length) == 1
+}
+
+/// What is left of `length` without those.
+fn rough_part(length: usize) -> usize {
     let without = |mut rest: usize, factor: usize| {
         while rest.is_multiple_of(factor) {
             rest /= factor;
         }
         rest
     };
-    (2..=LARGEST_PRIME).fold(length, without) == 1
+    (2..=LARGEST_PRIME).fold(length, without)
 }
 
 #[cfg(test)]

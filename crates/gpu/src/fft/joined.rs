@@ -54,7 +54,7 @@ impl Joined {
             tables,
             Arrays { source, response: *response, scale: *scale, sink, streams },
         );
-        PassKernel { schedule: Schedule::bind(arguments, pass), ends, lead: None }
+        PassKernel { schedule: Schedule::bind(arguments, pass), ends, lead: None, last: None }
     }
 }
 

@@ -2,13 +2,13 @@
 
 use gridwave_hal::fft::Sign;
 
-use super::distribution::Distribution;
+use super::distribution::{Distribution, Group};
 use super::ends::{Chunk, Ends, Line, Output};
 use super::geometry::LINE_BYTES;
 use super::numbers::Numbers;
-use super::recipe::{Geometry, Pass, Reach, Roots, Step, transforms};
+use super::recipe::{Geometry, Pass, Reach, Roots, Step, is_shared, transforms};
 use super::tables::progression;
-use super::tile::Tile;
+use super::tile::{Parked, Tile};
 use crate::Capabilities;
 use crate::builder::{Arguments, Bool, Complex, Int, Kernel, Memory, Real, group, when};
 
@@ -18,6 +18,9 @@ const COALESCED_BYTES: usize = 32;
 
 /// Tiles are asked for so far ahead, or by a sixteenth of the cache. From twice as far, some are dropped unread.
 const LEAD_BYTES: usize = 3 << 20;
+
+/// A thread stores the results of a mirrored tile after so many of its elements. More would spill.
+const MIRRORED_MEMBERS: usize = 4;
 
 /// What a pass does between its load and its store.
 #[derive(Hash)]
@@ -35,6 +38,8 @@ pub struct PassKernel {
     pub ends: Ends,
     /// A workgroup asks the cache for the tile that is so many after its own.
     pub lead: Option<usize>,
+    /// The number of the last tile, if the workgroups start from that.
+    pub last: Option<Int>,
 }
 
 /// The tile of a pass that has this `number`, in the launch or in a `chunk`.
@@ -69,10 +74,11 @@ impl Kernel for PassKernel {
     }
 
     fn build(&self) {
-        let share = Share { kernel: self, chunk: None, number: group() };
+        let number = |turn: Int| self.last.map_or(turn, |last| (last - turn).max(0));
+        let share = Share { kernel: self, chunk: None, number: number(group()) };
         let tile = share.load();
         if let Some(lead) = self.lead {
-            Share { number: group() + lead, ..share }.prefetch();
+            Share { number: number(group() + lead), ..share }.prefetch();
         }
         share.store(share.transform(tile));
     }
@@ -97,7 +103,8 @@ impl Schedule {
     pub fn loading(&self) -> Distribution {
         let across = self.loads_across;
         let first = transforms(&self.steps).find_map(|(dimension, stages)| {
-            Some(Distribution::inputs(&self.geometry, dimension, stages.first()?.radix, across))
+            let radix = stages.iter().find(|stage| !is_shared(stage.radix))?.radix;
+            Some(Distribution::inputs(&self.geometry, dimension, radix, across))
         });
         self.coalesced(first.unwrap_or(Distribution::linear(across)), across)
     }
@@ -165,10 +172,16 @@ impl<'a> Share<'a> {
         tile
     }
 
-    pub fn store(&self, tile: Tile<'_>) {
+    pub fn store(&self, mut tile: Tile<'_>) {
         let ends = &self.kernel.ends;
-        for (is_wanted, results) in self.results(tile, |_, output| ends.prepare(output)) {
-            when(is_wanted, || ends.sink.commit(results));
+        let commit = |(is_wanted, results)| when(is_wanted, || ends.sink.commit(results));
+        let parked = ends.looks_up_results().then(|| tile.park());
+        let size = if ends.is_mirrored() { MIRRORED_MEMBERS } else { usize::MAX };
+        let results =
+            self.results_in(&tile, parked.as_ref(), size, |_, output| ends.prepare(output));
+        match ends.is_mirrored() {
+            true => results.for_each(commit),
+            false => Vec::from_iter(results).into_iter().for_each(commit),
         }
     }
 
@@ -176,24 +189,37 @@ impl<'a> Share<'a> {
     pub fn results<R>(
         &self,
         mut tile: Tile<'_>,
-        make: impl Fn(&[Int], Output) -> R,
+        make: impl Fn(&[Int], Output) -> R + Copy,
     ) -> Vec<(Bool, Vec<R>)> {
+        let parked = self.kernel.ends.looks_up_results().then(|| tile.park());
+        self.results_in(&tile, parked.as_ref(), usize::MAX, make).collect()
+    }
+
+    /// The same for so many `members` of a group at a time, each when it is asked for.
+    fn results_in<R>(
+        &self,
+        tile: &Tile<'_>,
+        parked: Option<&Parked>,
+        members: usize,
+        make: impl Fn(&[Int], Output) -> R + Copy,
+    ) -> impl Iterator<Item = (Bool, Vec<R>)> {
         let PassKernel { schedule, ends, .. } = self.kernel;
-        let (extent, parked) =
-            (schedule.geometry.extents[1].into(), ends.looks_up_results().then(|| tile.park()));
-        let mut pending = Vec::new();
-        for group in &tile.groups {
+        let starts = move |group| {
+            (0..tile.distribution.radix).step_by(members).map(move |first| (group, first))
+        };
+        tile.groups.iter().flat_map(starts).map(move |(group, first): (&Group, usize)| {
             let (line, mut results) = (self.line(group.first[0]), Vec::new());
-            for (at, &value) in tile.distribution.members(group).zip(&group.values) {
+            let elements = tile.distribution.members(group).zip(&group.values);
+            for (at, &value) in elements.skip(first).take(members) {
                 let transform = |slots: &[Int]| {
-                    parked.as_ref().map_or(value, |parked| parked.at(&[&at[..1], slots].concat()))
+                    parked.map_or(value, |parked| parked.at(&ends.place_of(at[0], slots)))
                 };
+                let extent = schedule.geometry.extents[1].into();
                 let outputs = ends.results(&line, &at[1..], value, &transform, extent);
                 results.extend(outputs.into_iter().map(|output| make(&at, output)));
             }
-            pending.push((group.is_active & line.exists, results));
-        }
-        pending
+            (group.is_active & line.exists, results)
+        })
     }
 
     /// The number of a line of the tile.

@@ -10,8 +10,9 @@
 //! from the operations of a [`tile`], and [`general`] is the one kernel that runs any small pass;
 //! both meet the arrays at their [`ends`]; [`run`] takes the passes along a [`route`].
 //!
-//! Large arrays go through several passes at once, in a [`chain`] or a [`cluster`]. A cosine or sine transform is
-//! an FFT with a [`weave`] at each end. A line that cannot be bound is [`oversized`].
+//! Large arrays go through several passes at once, in a [`chain`], in a [`cluster`] or as small [`images`]. A cosine or
+//! sine transform is an FFT with a [`weave`] at each end. Threads share the butterflies of a middling [`prime`]. A line
+//! that cannot be bound is [`oversized`].
 
 mod banks;
 mod butterfly;
@@ -21,6 +22,7 @@ mod distribution;
 mod ends;
 mod general;
 mod geometry;
+mod images;
 mod joined;
 mod kernel;
 mod leg;
@@ -28,6 +30,7 @@ mod numbers;
 mod oversized;
 mod plan;
 mod planner;
+mod prime;
 mod problem;
 mod real;
 mod recipe;
@@ -38,6 +41,7 @@ mod tile;
 mod transform;
 mod weave;
 
+pub use distribution::{Distribution, Group};
 pub use geometry::Limits;
 pub use kernel::Schedule;
 pub use numbers::{Entries, Numbers};

@@ -7,10 +7,10 @@ use gridwave_hal::{Error, Result};
 use rustfft::FftPlanner;
 use smallvec::{SmallVec, smallvec};
 
-use super::geometry::{Limits, factors, is_smooth};
+use super::geometry::{Limits, factors};
 use super::recipe::{
     Form, Geometry, Halved, Pass, Port, Reach, Roots, Side, Signs, Stage, Step, TileAxis,
-    transforms,
+    is_shared, transforms,
 };
 use super::tables::Tables;
 use super::{Problem, general};
@@ -335,7 +335,10 @@ impl Planner<'_> {
     /// A pass for each factor of each DFT of a long axis. Successive DFTs take their factors in
     /// opposite orders, so the last pass of one is also the first of the next.
     fn long(&mut self, mut pass: Pass, axis: &Axis, work: Vec<Work>) -> Result<()> {
-        let mut lengths = factors(axis.padded, self.limits.longest_line(true));
+        // The entries of a cosine transform are real, so a sector has twice as many lines.
+        let is_woven = pass.output.weave.is_some() && !self.limits.is_general;
+        let longest = self.limits.longest_line(true) >> usize::from(is_woven);
+        let mut lengths = factors(axis.padded, longest);
         let last_output = Port { across: true, ..pass.output.clone() };
         let between = Port::plain(axis.padded, true);
         pass.input.across = true;
@@ -366,7 +369,14 @@ impl Planner<'_> {
             }
             lengths.reverse();
         }
-        self.finish(Pass { output: last_output, ..pass }, &[extent]);
+        let unweaves = last_output.form == Form::Pairs
+            && last_output.weave.is_some()
+            && pass.reach == Reach::Exact
+            && pass.digits_are_adjacent
+            && axis.padded == axis.length
+            && self.limits.can_park(extent * self.limits.least_lines(true));
+        let form = if unweaves { Form::Unwoven } else { last_output.form };
+        self.finish(Pass { output: Port { form, ..last_output }, ..pass }, &[extent]);
         Ok(())
     }
 
@@ -378,7 +388,8 @@ impl Planner<'_> {
             if is_general { general::radices(length) } else { self.limits.radices(length) };
         let turn = transforms(&pass.steps).filter(|&(dimension, _)| dimension == along).count();
         if turn % 2 == 1 && !is_general {
-            radices.reverse();
+            let first = usize::from(radices.first().is_some_and(|&radix| is_shared(radix)));
+            radices[first..].reverse();
         }
         let (mut stages, mut done) = (SmallVec::new(), 1);
         for radix in radices {
@@ -405,7 +416,7 @@ impl Planner<'_> {
 
     /// The length that butterflies transform for a DFT of `length`.
     fn padded_length(&self, length: usize) -> Result<usize> {
-        if is_smooth(length) {
+        if self.limits.has_radices(length) {
             return Ok(length);
         }
         let too_long = || Error::out_of_memory(usize::MAX);

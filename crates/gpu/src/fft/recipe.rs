@@ -111,6 +111,33 @@ pub struct Stage<N = usize> {
     pub twiddles: N,
 }
 
+/// The largest butterfly that one thread holds.
+const LARGEST_RADIX: usize = 32;
+
+/// Whether several threads share each butterfly of this `radix`.
+pub fn is_shared(radix: usize) -> bool {
+    radix > LARGEST_RADIX
+}
+
+/// How threads share the butterflies of a larger [prime](super::prime).
+#[derive(Clone, Copy)]
+pub struct Sharing {
+    /// Those of a share, each of which comes with its mirror image.
+    pub frequencies: usize,
+    /// Those of a butterfly.
+    pub shares: usize,
+    pub rounds: usize,
+}
+
+impl Sharing {
+    pub fn new(prime: usize, butterflies: usize, threads: usize) -> Self {
+        let all = prime / 2;
+        let frequencies = all.div_ceil((threads / butterflies).max(1)).min(LARGEST_RADIX / 2);
+        let shares = all.div_ceil(frequencies);
+        Self { frequencies, shares, rounds: (butterflies * shares).div_ceil(threads) }
+    }
+}
+
 /// Something done to a tile between its load and its store.
 #[derive(Clone, Debug, Hash)]
 pub enum Step<N = usize> {

@@ -8,6 +8,7 @@ use super::chain::Chain;
 use super::cluster::Cluster;
 use super::ends::{Arrays, Ends};
 use super::general::General;
+use super::images::Images;
 use super::kernel::{PassKernel, Schedule};
 use super::leg::Leg;
 use super::recipe::{Pass, Reach};
@@ -94,27 +95,38 @@ fn legs<'a>(
 }
 
 fn launch_all(gpu: &Gpu, plan: &Plan, mut legs: &[Leg<'_>]) -> Result<()> {
+    // A pass starts where the one before it ended, as that part of the array is still in the cache.
+    let (device, mut is_reversed) = (gpu.capabilities(), false);
     while let [first, ..] = legs {
-        let chain = Chain::starting(gpu.capabilities(), legs);
+        let chain = Chain::starting(device, legs);
         let (own, rest) = legs.split_at(chain.as_ref().map_or(1, Chain::legs));
-        match (Cluster::new(gpu.capabilities(), own), chain) {
-            (Some(cluster), _) => cluster.launch(gpu, &plan.tables, own)?,
-            (None, Some(chain)) => chain.launch(gpu, &plan.tables, own)?,
-            (None, None) => launch(gpu, plan, first)?,
+        match chain {
+            None => launch(gpu, plan, first, is_reversed)?,
+            Some(chain) => match (Images::new(device, own), Cluster::new(device, own)) {
+                (Some(images), _) => images.launch(gpu, &plan.tables, own)?,
+                (None, Some(cluster)) => cluster.launch(gpu, &plan.tables, own)?,
+                (None, None) => chain.launch(gpu, &plan.tables, own)?,
+            },
         }
+        is_reversed = own.len() > 1 || !is_reversed;
         legs = rest;
     }
     Ok(())
 }
 
-fn launch(gpu: &Gpu, plan: &Plan, leg: &Leg<'_>) -> Result<()> {
+fn launch(gpu: &Gpu, plan: &Plan, leg: &Leg<'_>, is_reversed: bool) -> Result<()> {
     let Leg { pass, ref source, response, scale, ref sink } = *leg;
     let is_batch = |axis: usize| pass.is_batch(axis);
     let given: SmallVec<[_; 2]> = [source].into_iter().chain(response).collect();
     if is_too_wide(gpu.capabilities(), &given, Some(sink), &is_batch) {
         let again = |given: &[Formula], sink: &Sink| {
             let (source, sink) = (given[0].clone(), sink.clone());
-            launch(gpu, plan, &Leg { pass, source, response: given.get(1), scale, sink })
+            launch(
+                gpu,
+                plan,
+                &Leg { pass, source, response: given.get(1), scale, sink },
+                is_reversed,
+            )
         };
         if let Some(done) = in_compact_pieces(gpu, &given, sink, &is_batch, &again) {
             return done;
@@ -136,7 +148,10 @@ fn launch(gpu: &Gpu, plan: &Plan, leg: &Leg<'_>) -> Result<()> {
             return gpu.launch(kernel, arguments, groups);
         }
         let lead = PassKernel::lead(gpu.capabilities(), pass);
-        let kernel = PassKernel { schedule: Schedule::bind(&mut arguments, pass), ends, lead };
-        gpu.launch(kernel, arguments, lines.div_ceil(pass.geometry.extents[0]))
+        let groups = lines.div_ceil(pass.geometry.extents[0]);
+        let last = is_reversed.then(|| arguments.index(groups - 1));
+        let kernel =
+            PassKernel { schedule: Schedule::bind(&mut arguments, pass), ends, lead, last };
+        gpu.launch(kernel, arguments, groups)
     })
 }

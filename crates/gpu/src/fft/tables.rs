@@ -7,7 +7,7 @@ use gridwave_hal::{Error, Result};
 use num_complex::Complex64;
 use rustfft::Fft;
 
-use super::recipe::{Roots, Stage};
+use super::recipe::{Roots, Stage, is_shared};
 use crate::builder::{Complex, Int, Memory};
 
 /// Of a butterfly's twiddle factors `w^q`, only those with `q` under or divisible by this are
@@ -65,6 +65,12 @@ impl Tables {
     /// A stage of the transform that has this `turn` in its kernel. Each turn gets its own copy of
     /// the factors: compilers would keep shared ones in registers throughout, and spill.
     pub fn stage(&mut self, radix: usize, done: usize, turn: usize) -> Result<Stage> {
+        if is_shared(radix) {
+            // Real and imaginary parts that take turns read a period each.
+            let (key, powers) = (Table::Stage { radix, done, turn }, generated(radix));
+            let twiddles = self.add(key, 3 * radix, |i| root(powers[i % powers.len()], radix))?;
+            return Ok(Stage { radix, done, twiddles });
+        }
         let rows: Vec<_> = (1..radix).filter(|&q| is_loaded(q)).collect();
         let factor = |i: usize| root(rows[i / done] * (i % done), radix * done);
         let twiddles = self.add(Table::Stage { radix, done, turn }, rows.len() * done, factor)?;
@@ -130,6 +136,15 @@ impl Tables {
         self.starts.insert(key, start);
         Ok(start)
     }
+}
+
+/// The numbers from 1 up to a `prime`, as the powers of their least generator.
+pub fn generated(prime: usize) -> Vec<usize> {
+    let powers = |base: usize| {
+        let next = |power: &usize| Some(power * base % prime).filter(|&next| next != 1);
+        Vec::from_iter(std::iter::successors(Some(1), next))
+    };
+    (2..prime).map(powers).find(|all| all.len() == prime - 1).expect("a prime has a generator")
 }
 
 fn complex((cos, sin): (f64, f64)) -> Complex64 {

@@ -1,11 +1,14 @@
 //! A tile in the registers of a workgroup, and what can be done to it.
 
+use std::iter::zip;
+
 use gridwave_hal::fft::Sign;
 
 use super::banks::Arrangement;
 use super::butterfly::dft;
 use super::distribution::{Distribution, Group};
-use super::recipe::{Geometry, Stage};
+use super::prime::Frequencies;
+use super::recipe::{Geometry, Stage, is_shared};
 use crate::builder::{Complex, Int, Memory, Real, Traced, barrier, capabilities, when};
 
 /// A whole tile in shared memory, where any thread can read any element.
@@ -46,6 +49,11 @@ impl<'a> Tile<'a> {
         for group in &mut groups {
             group.values = distribution.members(group).map(|at| read(&at)).collect();
         }
+        Self::holding(geometry, distribution, groups)
+    }
+
+    /// A tile of the thread's own `groups`, which have the shape of those of the `distribution`.
+    pub fn holding(geometry: &'a Geometry, distribution: Distribution, groups: Vec<Group>) -> Self {
         let (wholes, parts) =
             (Memory::shared(geometry.precision, 0), Memory::shared(geometry.precision, 0));
         Self { geometry, distribution, groups, wholes, parts, is_read: false }
@@ -92,7 +100,11 @@ impl<'a> Tile<'a> {
         sign: Sign,
         tables: Memory<Complex>,
     ) {
-        self.exchange(Distribution::inputs(self.geometry, dimension, stage.radix, across));
+        let inputs = Distribution::inputs(self.geometry, dimension, stage.radix, across);
+        if is_shared(stage.radix) {
+            return self.shared_butterflies(inputs, stage, sign, tables);
+        }
+        self.exchange(inputs);
         let one = Real::constant(self.geometry.precision, 1.0).into();
         self.distribution.span = stage.done;
         for (group, mut results) in
@@ -109,6 +121,32 @@ impl<'a> Tile<'a> {
         }
     }
 
+    fn shared_butterflies(
+        &mut self,
+        inputs: Distribution,
+        stage: Stage<Int>,
+        sign: Sign,
+        tables: Memory<Complex>,
+    ) {
+        let shares = Frequencies::of_thread(self.geometry, inputs);
+        // Each part has its own roots, as compilers would keep shared ones in registers.
+        let root = |part: usize| {
+            move |power: Int| tables.load(stage.twiddles + power + part * (stage.radix - 1))
+        };
+        let sums: Vec<Vec<Complex>> = if self.geometry.exchanges_parts {
+            let [re, im] = [0, 1].map(|part| {
+                let arrangement = self.write(self.parts, inputs, |own| [own.re, own.im][part]);
+                shares.iter().map(|own| own.sums(self.parts, &arrangement, root(part))).collect()
+            });
+            joined(re, im)
+        } else {
+            let arrangement = self.write(self.wholes, inputs, |value| value);
+            shares.iter().map(|own| own.sums(self.wholes, &arrangement, root(0))).collect()
+        };
+        self.groups = zip(&shares, sums).flat_map(|(own, sums)| own.results(&sums, sign)).collect();
+        self.distribution = Distribution { span: 1, ..inputs };
+    }
+
     /// Moves the elements between threads, through shared memory, unless they are in place.
     pub fn exchange(&mut self, to: Distribution) {
         if to == self.distribution {
@@ -118,10 +156,7 @@ impl<'a> Tile<'a> {
         let values: Vec<Vec<Complex>> = if self.geometry.exchanges_parts {
             let re = self.pass_through(self.parts, to, &groups, |value| value.re);
             let im = self.pass_through(self.parts, to, &groups, |value| value.im);
-            let join = |(re, im): (Vec<_>, Vec<_>)| {
-                re.into_iter().zip(im).map(|(re, im)| Complex::new(re, im)).collect()
-            };
-            re.into_iter().zip(im).map(join).collect()
+            joined(re, im)
         } else {
             self.pass_through(self.wholes, to, &groups, |value| value)
         };
@@ -177,4 +212,9 @@ impl<'a> Tile<'a> {
         barrier();
         arrangement
     }
+}
+
+fn joined(re: Vec<Vec<Real>>, im: Vec<Vec<Real>>) -> Vec<Vec<Complex>> {
+    let join = |(re, im)| zip(re, im).map(|(re, im)| Complex::new(re, im)).collect();
+    zip(re, im).map(join).collect()
 }

@@ -4,7 +4,7 @@ use gridwave_hal::Precision;
 use gridwave_hal::fft::{Sign, Strand, Weave};
 
 use super::numbers::Numbers;
-use super::recipe::Roots;
+use super::recipe::{Form, Pass, Roots};
 use crate::builder::{Arguments, Bool, Complex, Int, Memory, Real, Type, select};
 
 /// A [`Weave`] in a kernel.
@@ -134,5 +134,57 @@ impl Woven {
         self.turn.map_or(value, |(sign, roots)| {
             value * roots.power(tables, slot.min(self.slots - 1)).with_sign(sign)
         })
+    }
+}
+
+/// The tiles of the last pass of a long type 3. Four neighbouring entries come from a slot and its mirror image, so a tile
+/// takes some digits from each end, and then has whole runs of entries.
+#[derive(Clone, Copy, Hash)]
+pub struct Mirrored {
+    digits: usize,
+    /// The lines that a tile has from each end, and their length.
+    lines: usize,
+    length: usize,
+}
+
+impl Mirrored {
+    /// Unless a tile would reach from one item into the next.
+    pub fn of(Pass { output, digits, geometry, .. }: &Pass) -> Option<Self> {
+        let (lines, length) = (geometry.extents[0] / 2, geometry.extents[1]);
+        let suits = output.form == Form::Unwoven && *digits > 1 && lines > 0;
+        (suits && digits.is_multiple_of(2 * lines)).then_some(Self {
+            digits: *digits,
+            lines,
+            length,
+        })
+    }
+
+    /// That of the line with this `number` in its item.
+    pub fn digit(self, number: Int) -> Int {
+        let lowest = number / (2 * self.lines) * self.lines;
+        self.first_digit(lowest, (number / self.lines % 2).eq(0)) + number % self.lines
+    }
+
+    /// The line of the tile that has a `slot`, and its place there.
+    pub fn place(self, slot: Int) -> [Int; 2] {
+        [self.line(slot % self.digits), slot / self.digits]
+    }
+
+    /// Those that the thread with this `place` in the line of a `digit` stores. Its neighbours store theirs.
+    pub fn entries(self, digit: Int, place: Int) -> [Int; 2] {
+        let lowest = digit.min(Int::from(self.digits - 1) - digit) / self.lines * self.lines;
+        let row = place.min(Int::from(self.length - 1) - place);
+        let first = (row * self.digits + self.first_digit(lowest, row.eq(place)))
+            .cast(Arguments::index_type(2 * self.digits * self.length));
+        [0, 2 * self.lines].map(|step| first * 4 + self.line(digit) + step)
+    }
+
+    fn line(self, digit: Int) -> Int {
+        digit % self.lines + select(digit.lt(self.digits / 2), Int::from(0), self.lines.into())
+    }
+
+    /// That of one end of the tile with this `lowest` digit.
+    fn first_digit(self, lowest: Int, is_lower: Bool) -> Int {
+        select(is_lower, lowest, Int::from(self.digits - self.lines) - lowest)
     }
 }
