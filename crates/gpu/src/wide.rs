@@ -2,7 +2,7 @@
 
 use gridwave_hal::Buffer;
 
-use crate::builder::{Arguments, Bool, Int, Memory, Real, Type, select, when};
+use crate::builder::{Arguments, Bool, Int, Memory, Real, Type, capabilities, select, when};
 use crate::exact::{flag, joined, negated, word};
 
 /// One more than a word holds.
@@ -96,7 +96,11 @@ impl Wide {
         let (size, is_negative) = (amount.abs(), amount.lt(amount.like(0.0)));
         if let Self::Whole(sums) = self {
             let half = select(is_negative, amount.like(-0.5), amount.like(0.5));
-            sums.fetch_add(index, (amount + half).truncate(Type::I64));
+            let is_slow = amount.ty() == Type::F64 && !capabilities().is_ptx();
+            sums.fetch_add(
+                index,
+                if is_slow { nearest(amount) } else { (amount + half).truncate(Type::I64) },
+            );
             return;
         }
         let high = ((size + 0.5) * WORD.recip()).floor();
@@ -123,4 +127,14 @@ pub fn signed_value<const N: usize>(words: [Int; N], ty: Type) -> Real {
         .rev()
         .fold(Real::constant(ty, 0.0), |sum, &next| sum * WORD + Real::from_int(ty, next));
     select(is_negative, -size, size)
+}
+
+/// The whole number nearest to an `amount` in `f64`, which must fit. WGSL's own conversion spends a dozen
+/// instructions on those that do not.
+fn nearest(amount: Real) -> Int {
+    // A sum with this has the other term, rounded, in the lowest bits.
+    let shifter = amount.like(1.5 * 2f64.powi(52));
+    let rounded = |value: Real| ((value + shifter).bits() - shifter.bits()).cast(Type::I64);
+    let high = rounded(amount * WORD.recip()).cast(Type::I32);
+    (high.cast(Type::I64) << 32) + rounded(amount - Real::from_int(Type::F64, high) * WORD)
 }

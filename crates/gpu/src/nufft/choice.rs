@@ -21,6 +21,10 @@ const LAUNCH: f64 = 5e6;
 const POINT: f64 = 35.0;
 /// Clearing a cell for a type 1, or reading it for a type 2.
 const CELL: f64 = 0.33;
+/// What the passes over sums in fixed point add to that.
+const FIXED_CELL: f64 = 0.7;
+/// The same in three dimensions, where the sums also miss the cache, and for a whole cell.
+const FIXED_VOXEL: f64 = 29.0;
 /// A cell's share of the pruned FFT.
 const FFT_CELL: f64 = 1.1;
 /// A cell of a window that is added to the grid, or loaded from it.
@@ -116,16 +120,25 @@ impl Problem<'_> {
         (busy * transforms <= BRIEF * slowness(self.device)).then_some(choice)
     }
 
+    fn is_fixed(&self) -> bool {
+        FixedPoint::is_used(self.device, self.spec.precision, self.spec.deterministic)
+    }
+
     fn launches(&self) -> f64 {
         LAUNCH * self.spec.amortised(4.0, 20.0)
     }
 
     fn through_memory(&self, grids: impl Iterator<Item = FineGrid>) -> Option<Choice> {
         let fft = if matches!(self.spec.purpose, Purpose::Gridding(_)) { 0.0 } else { FFT_CELL };
+        let fixed = match self.spec.modes.len() {
+            _ if !self.is_fixed() => 0.0,
+            3 => FIXED_VOXEL / self.spec.dtype().size() as f64,
+            _ => FIXED_CELL,
+        };
         self.cheapest(grids, |grid| {
             let (pencils, gridding) = self.pencils(grid);
             (
-                (CELL + fft) * cells(grid) + gridding * self.sections(grid),
+                (CELL + fixed + fft) * cells(grid) + gridding * self.sections(grid),
                 pencils.bins(grid).strides(grid).1,
             )
         })
@@ -135,7 +148,7 @@ impl Problem<'_> {
     pub fn pencils(&self, grid: &FineGrid) -> (Pencils, f64) {
         let Self { device, spec, count, .. } = *self;
         let width = grid.kernel.width();
-        let is_fixed = FixedPoint::is_used(device, spec.precision, spec.deterministic);
+        let is_fixed = self.is_fixed();
         let atomics = match is_fixed {
             true => FIXED_POINT,
             false if device.vector_atomics || spec.is_real => 1.0,

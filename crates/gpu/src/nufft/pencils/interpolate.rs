@@ -4,9 +4,9 @@ use gridwave_hal::{Result, Sink, View};
 
 use super::Pencils;
 use super::shares::{self, Shares};
-use super::stage::{self, Stage};
+use super::stage::{self, Pace, Stage, Staged};
 use super::sweep::{Sweep, Workload};
-use crate::builder::{Complex, Int, Kernel, Real, for_each, thread, when};
+use crate::builder::{Complex, Kernel, Real, capabilities, for_each, thread, when};
 use crate::hooks::{StoreHook, layouts};
 use crate::nufft::batch::Batch;
 use crate::nufft::grid::Cells;
@@ -39,14 +39,15 @@ impl Kernel for Interpolate {
         let sum =
             |terms: &mut dyn Iterator<Item = Complex>| terms.fold(zero, |sum, term| sum + term);
         let first_cell = sweep.first_cell(0);
-        let weigh = |slot: Int| {
-            let point = stage.visit(slot, false, |layers, corner| {
-                sweep.each_layer(layers, corner, |layer, indices| {
-                    for (cell, index) in cells[layer].iter().zip(indices) {
-                        cell.set(sweep.grids.load(self.grid, first_cell + index));
-                    }
-                });
+        let pace = if capabilities().is_ptx() { Pace::Late } else { Pace::Runs };
+        let turn = |layers, corner| {
+            sweep.each_layer(layers, corner, |layer, indices| {
+                for (cell, index) in cells[layer].iter().zip(indices) {
+                    cell.set(sweep.grids.load(self.grid, first_cell + index));
+                }
             });
+        };
+        let weigh = |point: Staged| {
             let column = |(column, &across): (usize, &Real)| {
                 let layers = cells.iter().zip(&point.layers);
                 sum(&mut layers.map(|(cells, &down)| cells[column].get() * down)) * across
@@ -57,8 +58,9 @@ impl Kernel for Interpolate {
             |_| Vec::new(),
             |count, index| {
                 for_each(0, count, shares.round, |round| {
-                    for_each(0, (count - round).min(shares.round), 1, |turn| {
-                        shares.leave(turn, weigh(round + turn))
+                    let slots = [round, count.min(round + shares.round)];
+                    stage.each_point(slots, pace, turn, |slot, point| {
+                        shares.leave(slot - round, weigh(point))
                     });
                     shares.add_up(round);
                 });

@@ -4,11 +4,11 @@ use gridwave_hal::nufft::MAX_WIDTH;
 use gridwave_hal::{Formula, Precision, Result, View};
 
 use super::spreading::{Spreading, Sums};
-use super::stage::Stage;
+use super::stage::{Pace, Stage};
 use super::subtotals::{Subtotals, drain};
 use super::sweep::{Sweep, Workload};
 use super::{Pencils, matrices};
-use crate::builder::{Complex, Int, Kernel, Var, for_each, when};
+use crate::builder::{Complex, Int, Kernel, Var, when};
 use crate::hooks::{Hook, layouts};
 use crate::nufft::batch::Batch;
 use crate::nufft::fixed::{FixedPoint, Load};
@@ -24,7 +24,7 @@ const LONGEST_FIXED_PIECE: usize = 1024;
 const FIXED_PIECES: usize = 24;
 
 #[derive(Hash)]
-struct Spread(Spreading);
+struct Spread(Spreading, Pace);
 
 impl Kernel for Spread {
     const NAME: &str = "spread_pencils";
@@ -34,7 +34,7 @@ impl Kernel for Spread {
     }
 
     fn build(&self) {
-        let Self(spreading @ Spreading { sweep, sub_batch_len, blocks, .. }) = self;
+        let Self(spreading @ Spreading { sweep, sub_batch_len, blocks, .. }, pace) = self;
         let windows: Vec<_> = (0..*sub_batch_len).map(|_| sweep.window()).collect();
         let first_cells: Vec<_> =
             (0..*sub_batch_len).map(|member| sweep.first_cell(member)).collect();
@@ -57,11 +57,11 @@ impl Kernel for Spread {
         stage.walk(
             |index| spreading.values(index),
             |count, _| {
-                for_each(0, count, 1, |slot| {
-                    let point = stage.visit(slot, true, |layers, moved| {
-                        retire(layers);
-                        corner.set(moved);
-                    });
+                let turn = |layers, moved| {
+                    retire(layers);
+                    corner.set(moved);
+                };
+                stage.each_point([0.into(), count], *pace, turn, |_, point| {
                     for (window, value) in windows.iter().zip(point.values.chunks(parts)) {
                         let value =
                             value.get(1).map_or(value[0].into(), |&im| Complex::new(value[0], im))
@@ -104,6 +104,7 @@ pub fn spread(
     summation @ Summation { is_fixed, plain_terms, noise }: Summation,
 ) -> Result<()> {
     clear::clear(gpu, &[grid])?;
+    let pencils = &if is_fixed { pencils.for_fixed_point(points.dtype) } else { pencils.clone() };
     let device = gpu.capabilities();
     let workload = match pencils.warps {
         Some(_) => matrices::workload(device, points, pencils, batch, plain_terms),
@@ -136,7 +137,9 @@ pub fn spread(
             || points.fullest_bin.min(piece_len) > plain_terms;
         gpu.launch(matrices::Spread { spreading, keeps_apart }, arguments, groups)?;
     } else {
-        gpu.launch(Spread(spreading), arguments, groups)?;
+        let is_copied = is_fixed && pencils.rows() > 0 && !device.is_ptx();
+        let pace = if is_copied { Pace::Runs } else { Pace::Early };
+        gpu.launch(Spread(spreading, pace), arguments, groups)?;
     }
     if let Some(subtotals) = subtotals {
         subtotals.add_to(gpu, points, pencils, batch, grid)?;

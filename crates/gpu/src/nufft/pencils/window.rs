@@ -13,6 +13,9 @@ use crate::nufft::sort::Bins;
 /// spread the cost of reading a point over more sums, until they spill.
 const THREAD_BYTES: usize = 704;
 
+/// The same in `f32` and fixed point, whose additions need more threads to hide behind.
+const FIXED_THREAD_BYTES: usize = 448;
+
 /// With so many cells to a point, the time goes to the planes that leave the window. Fewer columns
 /// then give that work to more threads.
 const SPARSE_CELLS: usize = 16;
@@ -20,6 +23,8 @@ const SPARSE_COLUMNS: usize = 4;
 
 /// [`THREAD_BYTES`] for the windows of a sub-batch together. Fewer workgroups then fit a multiprocessor.
 const SUB_BATCH_BYTES: usize = 400;
+/// Their cells where shared memory is short, as the stage grows with them.
+const LEAN_SUB_BATCH_CELLS: usize = 25;
 const LARGEST_SUB_BATCH: usize = 8;
 /// Items share a workgroup only while that leaves each multiprocessor this many points to spread.
 const BUSY_POINTS: usize = 2048;
@@ -78,9 +83,20 @@ impl Pencils {
         let is_sparse = count < grid.cells.iter().product::<usize>() / SPARSE_CELLS;
         let most = if is_sparse { SPARSE_COLUMNS } else { rows / 2 };
         let usual = with(rows, 1 << room.clamp(1, most).ilog2());
-        let is_wider =
-            (is_fixed || !dtype.is_complex()) && 2 * width > rows && width <= room.min(7);
+        let gains =
+            if is_fixed { width >= LEAST_WIDTH } else { !dtype.is_complex() && 2 * width > rows };
+        let is_wider = gains && width <= room.min(7);
         [usual].into_iter().chain(is_wider.then(|| with(2 * width, width))).collect()
+    }
+
+    /// The same window, as it spreads values of this type in fixed point.
+    pub(super) fn for_fixed_point(&self, dtype: DType) -> Self {
+        let is_heavy = self.columns * self.depth * dtype.size() > FIXED_THREAD_BYTES;
+        let halves = is_heavy
+            && dtype == DType::ComplexF32
+            && !self.has_matrices()
+            && self.columns.is_multiple_of(2);
+        Self { columns: self.columns >> usize::from(halves), ..self.clone() }
     }
 
     pub fn bins(&self, grid: &FineGrid) -> Bins {
@@ -137,7 +153,8 @@ impl Pencils {
         points: &Points,
         batch: Batch<'_>,
     ) -> usize {
-        let room = SUB_BATCH_BYTES / (self.depth * self.columns * points.dtype.size());
+        let lean = if device.lacks_shared_memory() { LEAN_SUB_BATCH_CELLS } else { usize::MAX };
+        let room = (SUB_BATCH_BYTES / points.dtype.size()).min(lean) / (self.depth * self.columns);
         let spare = points.count * batch.len() / (device.processors * BUSY_POINTS);
         let most = room.min(spare).clamp(1, LARGEST_SUB_BATCH);
         batch.run().div_ceil(batch.run().div_ceil(most))

@@ -35,6 +35,10 @@ const THREAD_BYTES: usize = 256;
 const TABLE_BYTES: usize = 64 << 20;
 /// Those of all sets leave room for a batch's scratch memory within a gibibyte.
 const ALL_TABLE_BYTES: usize = 160 << 20;
+/// Where shared memory is short, threads hold a strip above this size in their registers.
+const HELD_BYTES: usize = 4 << 10;
+/// From this size on, one strip fills a multiprocessor there, so its points need more threads than its transform does.
+const LONE_BYTES: usize = 32 << 10;
 /// One thread adds up all the points near its column, so crowds are left to the other method.
 const FULLEST_BIN: usize = 128;
 
@@ -144,15 +148,22 @@ impl Strips {
         reorder(gpu, batch, values, &points.order, &Sink::array(sorted.clone()))?;
 
         let mut arguments = gpu.arguments();
-        let (strip, groups) = self.bind(gpu, &mut arguments, points, batch, transform, partial)?;
-        let width = points.weights.width;
-        let room = (THREAD_BYTES / (self.rows * points.dtype.size()))
-            .min(strip.columns() / strip.schedule.geometry.threads)
-            .max(strip.packed());
+        let (mut strip, groups) =
+            self.bind(gpu, &mut arguments, points, batch, transform, partial)?;
+        let (width, threads) = (points.weights.width, strip.schedule.geometry.threads);
+        let room = (THREAD_BYTES / (self.rows * points.dtype.size())).max(strip.packed());
+        let most = 1 << room.min(RING + 1 - width).ilog2();
+        let held = strip.columns().div_ceil(threads).next_power_of_two();
+        let holds = gpu.capabilities().lacks_shared_memory()
+            && strip.schedule.geometry.tile_bytes() > HELD_BYTES
+            && strip.halved.is_none()
+            && held <= most;
+        strip.schedule.geometry.exchanges_parts = holds;
+        let even = (strip.columns() / threads).max(strip.packed()).min(most);
         let kernel = Spread {
+            columns: if holds { held } else { 1 << even.ilog2() },
             strip,
             width,
-            columns: 1 << room.min(RING + 1 - width).ilog2(),
             across: arguments.packets(&self.across, precision, false),
             down: arguments.packets(&self.down, precision, false),
             values: Cells::bind(&mut arguments, &sorted),
@@ -206,10 +217,21 @@ impl Strips {
         let modes = if sides[0].window.len < sides[0].slots { sides[0] } else { sides[1] };
         let mut numbers = fft::Numbers { arguments, are_constants: true };
         let sign = Real::constant(points.precision, pass.signs.input.value());
+        let modes = numbers.side(modes);
+        let halved = pass.halved.map(|halved| (numbers.halved(halved), sign));
+        let mut schedule = fft::Schedule::bind(arguments, pass);
+        let (device, geometry) = (gpu.capabilities(), &mut schedule.geometry);
+        // In `f64` they would run short of registers.
+        if device.lacks_shared_memory()
+            && geometry.tile_bytes() >= LONE_BYTES
+            && points.precision == Precision::Single
+        {
+            geometry.threads = (2 * geometry.threads).min(device.max_threads);
+        }
         let strip = Strip {
-            modes: numbers.side(modes),
-            halved: pass.halved.map(|halved| (numbers.halved(halved), sign)),
-            schedule: fft::Schedule::bind(arguments, pass),
+            modes,
+            halved,
+            schedule,
             tables: arguments.read(&plan.tables, points.precision),
             items: Items::bind(arguments, batch, &[]).0,
             count: arguments.index(points.count),

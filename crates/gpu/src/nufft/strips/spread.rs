@@ -1,8 +1,12 @@
 //! Type 1 on a strip: each thread adds up a few columns of it, and the rows are then transformed.
 
+use smallvec::smallvec;
+
 use super::strip::{RING, Strip};
-use crate::builder::{Complex, Int, Kernel, Memory, Packets, Var, for_each, select, thread, when};
-use crate::fft::{Parked, Tile};
+use crate::builder::{
+    Bool, Complex, Int, Kernel, Memory, Packets, Var, for_each, select, thread, when,
+};
+use crate::fft::{Distribution, Group, Tile};
 use crate::nufft::grid::Cells;
 
 #[derive(Hash)]
@@ -48,11 +52,8 @@ impl Kernel for Spread {
 
     fn build(&self) {
         let Strip { ref schedule, tables, .. } = self.strip;
-        let mut tile = Tile::assemble(&schedule.geometry, schedule.loading(), |cells| {
-            for_each(thread(), self.strip.columns() / self.columns, self.threads(), |number| {
-                self.add_up(cells, number * self.columns);
-            });
-        });
+        let mut tile =
+            if schedule.geometry.exchanges_parts { self.held() } else { self.assembled() };
         schedule.apply(&mut tile, tables, |_, _| {});
         let packed = self.strip.halved.map(|_| tile.park());
         for group in &tile.groups {
@@ -74,6 +75,38 @@ impl Kernel for Spread {
 }
 
 impl Spread {
+    fn assembled(&self) -> Tile<'_> {
+        let (schedule, packed) = (&self.strip.schedule, self.strip.packed());
+        Tile::assemble(&schedule.geometry, schedule.loading(), |cells| {
+            for_each(thread(), self.strip.columns() / self.columns, self.threads(), |number| {
+                let column = number * self.columns;
+                for (step, sums) in self.sums(column, Bool::TRUE).into_iter().enumerate() {
+                    for (row, sum) in sums.into_iter().enumerate() {
+                        cells.put(&[row.into(), column / packed + step], sum);
+                    }
+                }
+            });
+        })
+    }
+
+    /// The same where there are threads enough to hold the strip, so that shared memory need not.
+    fn held(&self) -> Tile<'_> {
+        let count = self.strip.columns() / self.columns;
+        let (is_active, column) = (thread().lt(count), thread().min(count - 1) * self.columns);
+        let sums = self.sums(column, is_active);
+        let row = |row: usize| Group {
+            is_active,
+            first: smallvec![row.into(), column],
+            values: sums.iter().map(|column| column[row]).collect(),
+        };
+        let runs = Distribution { dimension: 1, radix: self.columns, span: 1, across: false };
+        Tile::holding(
+            &self.strip.schedule.geometry,
+            runs,
+            (0..self.strip.rows()).map(row).collect(),
+        )
+    }
+
     fn run(&self, first_bin: Int, column: Int) -> Run {
         let (starts, bins) = (self.strip.starts, self.strip.columns());
         let strip_start = starts.load(first_bin);
@@ -84,15 +117,15 @@ impl Spread {
         Run { first, len, strip_start, strip_len }
     }
 
-    /// Fills the strip's columns from `column` on. One loop takes the points of this strip and then
+    /// The rows of each of the tile's columns from the strip's `column` on, if they are `wanted`. One loop takes the points of this strip and then
     /// those of the one before, so that a warp waits only once for its longest list.
-    fn add_up(&self, cells: &Parked, column: Int) {
+    fn sums(&self, column: Int, wanted: Bool) -> Vec<Vec<Complex>> {
         let (rows, precision) = (self.strip.rows(), self.strip.schedule.geometry.precision);
         let [own, before] = self.strip.first_bins().map(|first_bin| self.run(first_bin, column));
         let (first_value, packed) = (self.strip.first_value(), self.strip.packed());
         let zeros = |_| (0..rows).map(|_| Var::new(Complex::zero(precision))).collect();
         let sums: Vec<Vec<_>> = (0..self.columns / packed).map(zeros).collect();
-        for_each(0, own.len + before.len, 1, |step| {
+        for_each(0, select(wanted, own.len + before.len, 0.into()), 1, |step| {
             let is_own = step.lt(own.len);
             let point = select(is_own, own.point(step), before.point(step - own.len));
             let value = self.values.load(first_value + point);
@@ -109,10 +142,6 @@ impl Spread {
                 }
             }
         });
-        for (step, sums) in sums.iter().enumerate() {
-            for (row, sum) in sums.iter().enumerate() {
-                cells.put(&[row.into(), column / packed + step], sum.get());
-            }
-        }
+        sums.iter().map(|column| column.iter().map(Var::get).collect()).collect()
     }
 }
