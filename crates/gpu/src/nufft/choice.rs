@@ -22,7 +22,7 @@ const POINT: f64 = 35.0;
 /// Clearing a cell for a type 1, or reading it for a type 2.
 const CELL: f64 = 0.33;
 /// What the passes over sums in fixed point add to that.
-const FIXED_CELL: f64 = 0.7;
+const FIXED_CELL: f64 = 0.4;
 /// The same in three dimensions, where the sums also miss the cache, and for a whole cell.
 const FIXED_VOXEL: f64 = 29.0;
 /// A cell's share of the pruned FFT.
