@@ -15,6 +15,9 @@ use crate::simd::{Lanes, Real};
 /// How many points ahead a value is prefetched: enough to cover a miss to main memory.
 const LOOKAHEAD: usize = PADDING - BLOCK;
 
+/// The points whose weights along a row may be found together.
+const TOGETHER: usize = 4;
+
 /// Room for the weights of a block's planes and rows.
 pub(super) type BlockWeights<T> = [[PerPoint<T>; MAX_WIDTH]; 2];
 
@@ -100,15 +103,25 @@ impl<'a, T: Real, L: Lanes<T>, const N: usize, const PARTS: usize> Block<'a, T, 
     /// The weights of `point` along a row.
     #[inline(always)]
     pub fn along_row(&self, point: usize) -> [L::Vector; N] {
-        self.along_rows.at(usize::from(self.cells[point]) % Self::CELLS, self.offsets[point])
+        self.along_rows_from::<1>(point)[0]
     }
 
-    /// The same for all points. In a loop of their own, many overlap.
+    /// The same for all points. A narrow kernel's polynomials are short, so several points share a loop.
     #[inline(always)]
     pub fn fill_along_rows(&self, weights: &mut [[L::Vector; N]; BLOCK]) {
-        for point in self.points() {
-            weights[point] = self.along_row(point);
+        let groups = weights.as_chunks_mut::<TOGETHER>().0.iter_mut();
+        for (weights, first) in groups.zip(self.points().step_by(TOGETHER)) {
+            *weights = self.along_rows_from(first);
         }
+    }
+
+    #[inline(always)]
+    fn along_rows_from<const G: usize>(&self, first: usize) -> [[L::Vector; N]; G] {
+        let (cells, offsets) = (&self.cells[first..][..G], &self.offsets[first..][..G]);
+        self.along_rows.at(
+            #[inline(always)]
+            |point| (offsets[point], usize::from(cells[point]) % Self::CELLS),
+        )
     }
 
     /// The vectors of the first row that `point` touches in the tile's buffer.

@@ -4,8 +4,7 @@ use std::ops::RangeInclusive;
 
 use gridwave_hal::nufft::MAX_WIDTH;
 
-/// The rows of a kernel this wide are unrolled, but for spreading in two dimensions, which gains nothing. Its cells
-/// fit the first-level cache many times over.
+/// The rows of a kernel this wide are unrolled. Its cells fit the first-level cache many times over.
 pub(super) const NARROW: RangeInclusive<usize> = 4..=8;
 
 /// The vectors that `width` neighbouring cells may reach into, with `cells` cells to a vector.

@@ -143,9 +143,10 @@ impl<'a, T: Real, L: Lanes<T>> Spreader<'a, T, L> {
         let (lanes, stencil, values) = (self.lanes, self.stencil, values.as_chunks().0);
         let (weights, tile) = (&mut self.weights, &mut self.tile[..]);
         enabled!(lanes, {
+            let PerPoint(along) = &mut PerPoint([[L::Vector::zeroed(); N]; BLOCK]);
             for range in blocks(points) {
                 let block = Block::<T, L, N, PARTS>::new(lanes, stencil, range, weights);
-                add_block(lanes, &block, values, tile);
+                add_block(lanes, &block, along, values, tile);
             }
         });
     }
@@ -202,11 +203,12 @@ pub(super) fn carry<T, L: Lanes<T>>(
     (lanes.sub(rest, lanes.sub(sum, total)), sum)
 }
 
-/// Adds the block's points to `tile`, in one, two or three dimensions.
+/// Adds the block's points to `tile`, in one, two or three dimensions. `along` is room for their weights.
 #[inline(always)]
 fn add_block<T: Real, L: Lanes<T>, const N: usize, const PARTS: usize>(
     lanes: L,
     block: &Block<T, L, N, PARTS>,
+    along: &mut [[L::Vector; N]; BLOCK],
     values: &[[T; PARTS]],
     tile: &mut [L::Vector],
 ) {
@@ -219,6 +221,18 @@ fn add_block<T: Real, L: Lanes<T>, const N: usize, const PARTS: usize>(
             }
         }
         return;
+    } else if NARROW.contains(&block.rows.len()) {
+        block.fill_along_rows(along);
+        return with_narrow_width!(block.rows.len(), N, L::REALS.div_ceil(PARTS), W => for point in block.points() {
+            let rows = block.rows_of::<W>(point);
+            let strength = scaled(lanes, along[point], value(lanes, block, values, point));
+            if block.planes.is_empty() {
+                rows.add(tile, 0, &strength);
+            }
+            for (plane, weights) in block.planes.iter().enumerate() {
+                rows.add(tile, plane, &scaled(lanes, strength, lanes.splat(weights.0[point])));
+            }
+        });
     } else if block.planes.is_empty() {
         for point in block.points() {
             let strength =
@@ -226,17 +240,6 @@ fn add_block<T: Real, L: Lanes<T>, const N: usize, const PARTS: usize>(
             block.rows_of::<0>(point).add(tile, 0, &strength);
         }
         return;
-    }
-    let PerPoint(along) = &mut PerPoint([[L::Vector::zeroed(); N]; BLOCK]);
-    if NARROW.contains(&block.rows.len()) {
-        block.fill_along_rows(along);
-        return with_narrow_width!(block.rows.len(), N, L::REALS.div_ceil(PARTS), W => for point in block.points() {
-            let rows = block.rows_of::<W>(point);
-            let strength = scaled(lanes, along[point], value(lanes, block, values, point));
-            for (plane, weights) in block.planes.iter().enumerate() {
-                rows.add(tile, plane, &scaled(lanes, strength, lanes.splat(weights.0[point])));
-            }
-        });
     }
     for point in block.points() {
         along[point] = scaled(lanes, block.along_row(point), value(lanes, block, values, point));

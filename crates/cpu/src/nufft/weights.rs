@@ -113,23 +113,34 @@ pub(super) struct AlongRows<'a, T, L: Lanes<T>, const N: usize, const PARTS: usi
 }
 
 impl<T: Real, L: Lanes<T>, const N: usize, const PARTS: usize> AlongRows<'_, T, L, N, PARTS> {
-    /// The weights, each in all parts of its cell, of a point at the offset `t` whose first cell
-    /// is number `shift` of its first vector.
+    /// The weights of `G` points, each in all parts of its cell. `place` gives a point's offset, and the number of its
+    /// first cell in its first vector.
     #[inline(always)]
-    pub fn at(&self, shift: usize, t: T) -> [L::Vector; N] {
-        let (lanes, vectors, t) = (self.lanes, N.div_ceil(PARTS), self.lanes.splat(t));
-        let (highest, lower) = self.shifted[shift * self.stride..][..self.len].split_at(vectors);
-        let mut packed = [L::Vector::zeroed(); N];
-        packed[..vectors].copy_from_slice(highest);
-        for coefficients in lower.chunks_exact(vectors) {
-            for (sum, &coefficient) in packed.iter_mut().zip(coefficients) {
-                *sum = lanes.mul_add(*sum, t, coefficient);
+    pub fn at<const G: usize>(&self, place: impl Fn(usize) -> (T, usize)) -> [[L::Vector; N]; G] {
+        let (lanes, vectors, zero) = (self.lanes, N.div_ceil(PARTS), L::Vector::zeroed());
+        let (mut points, mut packed) = ([(zero, self.shifted); G], [[zero; N]; G]);
+        for (number, (point, packed)) in points.iter_mut().zip(&mut packed).enumerate() {
+            let (offset, shift) = place(number);
+            let (highest, lower) =
+                self.shifted[shift * self.stride..][..self.len].split_at(vectors);
+            *point = (lanes.splat(offset), lower);
+            packed[..vectors].copy_from_slice(highest);
+        }
+        while points[0].1.len() >= vectors {
+            for ((t, lower), packed) in points.iter_mut().zip(&mut packed) {
+                let coefficients;
+                (coefficients, *lower) = lower.split_at(vectors);
+                for (sum, &coefficient) in packed.iter_mut().zip(coefficients) {
+                    *sum = lanes.mul_add(*sum, *t, coefficient);
+                }
             }
         }
         let mut weights = packed;
         if PARTS == 2 {
-            for (vector, weight) in weights.iter_mut().enumerate() {
-                *weight = lanes.duplicate(packed[vector / 2], vector % 2);
+            for (weights, packed) in weights.iter_mut().zip(packed) {
+                for (vector, weight) in weights.iter_mut().enumerate() {
+                    *weight = lanes.duplicate(packed[vector / 2], vector % 2);
+                }
             }
         }
         weights
