@@ -53,7 +53,7 @@ class Described:
 def stored(home: Home, tensor: Tensor) -> AnyArray:
     """A copy in the plan's library, whose pickle keeps that library and the device."""
     with Call(home=home) as call:
-        array = call.give(tensor.copy())
+        array = call.library.to_pickle(call.give(tensor.copy()))
     # PyTorch can send another process only memory of its own.
     return array.clone() if hasattr(array, "clone") else array
 

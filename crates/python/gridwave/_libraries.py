@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from operator import itemgetter, methodcaller
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -36,6 +38,10 @@ class Library:
     def stored_as(self, result: str, given: str) -> str:
         """The type in which it gets a `result` of a transform of `given` values."""
         return stored_as(result, given, self.has_complex32)
+
+    def to_pickle(self, array: Any) -> Any:
+        """What loads as this array, on its device."""
+        return array
 
     def borrow(self, array: Any, is_brief: bool) -> Tensor:
         """The array's own memory, or a BufferError. A brief loan ends with the call."""
@@ -319,6 +325,16 @@ class _CuPy(Library):
         return int(self._cupy.cuda.get_current_stream(_dlpack.place_of(device)[1]).ptr)
 
 
+class _Result:
+    """Its pickle loads as the result of a call."""
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self._call = function, arguments
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._call
+
+
 class _Jax(Library):
     has_halves = True
 
@@ -346,6 +362,16 @@ class _Jax(Library):
             # JAX would wrap them.
             tensor = evaluated(narrowed(tensor, "int32"))
         return self._jax.dlpack.from_dlpack(_dlpack.Producer(tensor))
+
+    def to_pickle(self, array: Any) -> Any:
+        # JAX loads every array onto its first device. Its devices and functions have no pickles.
+        device, jax = array.device, _Result(importlib.import_module, "jax")
+        if device == self._jax.local_devices()[0]:
+            return array
+        number = self._jax.local_devices(backend=device.platform).index(device)
+        devices = _Result(methodcaller("local_devices", backend=device.platform), jax)
+        place = _Result(itemgetter(number), devices)
+        return _Result(methodcaller("device_put", np.asarray(array), place), jax)
 
 
 NUMPY = _NumPy()

@@ -14,7 +14,7 @@ import torch
 import gridwave as gw
 from gridwave.compat import finufft
 from gridwave.imaging import mri
-from support import PLACES, angles, assert_close, assert_same, is_software, noise
+from support import PLACES, angles, assert_close, assert_same, is_software, noise, run_python
 
 STORED = Path(__file__).with_name("stored")
 CLONES = [copy.copy, copy.deepcopy, lambda plan: pickle.loads(pickle.dumps(plan))]
@@ -127,6 +127,22 @@ def test_a_worker_process_runs_a_plan_of_tensors():
     plan, values = gw.nufft.Plan(torch.from_numpy(POINTS), 8), torch.from_numpy(VALUES)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         assert_close(pool.submit(plan.type1, values).result(), plan.type1(values).numpy())
+
+
+def test_a_plan_of_jax_loads_on_its_own_device_where_another_is_the_first(tmp_path):
+    code = """
+        import pickle, jax
+        jax.config.update("jax_platforms", "cpu")
+        jax.config.update("jax_num_cpu_devices", 2)
+        own, other = jax.local_devices()
+        plan = gw.scatter.Plan(jax.device_put(np.int32([2, 0, 2]), own), 3)
+        # As on a machine with a GPU.
+        jax.local_devices = lambda backend=None: [own, other] if backend else [other]
+        jax.config.update("jax_default_device", other)
+        state, twin = pickle.loads(pickle.dumps((plan.__getstate__(), plan)))
+        print(state["description"]["index"].device == own, twin.add([1.0, 5.0, 3.0]))
+    """
+    assert run_python(tmp_path, code).strip() == "True [5. 0. 4.]"
 
 
 def test_stored_plans_load():
