@@ -7,8 +7,8 @@ use crate::Capabilities;
 
 /// The largest prime whose butterfly one thread holds.
 const LARGEST_PRIME: usize = 31;
-/// A length may have one more prime factor up to these. Its cost for each element grows with it, and is then about that of
-/// Bluestein's algorithm: on a short line, and on others.
+/// A length may have one more prime factor up to these: on a short line or with little shared memory, and otherwise.
+/// Its cost for each element grows with it, and is then about that of Bluestein's algorithm.
 const SHARED_PRIMES: [usize; 2] = [61, 127];
 const SHORT_LINE: usize = 512;
 /// The registers that a thread needs for the roots of such a butterfly, in bytes.

@@ -117,8 +117,8 @@ impl Spread {
         Run { first, len, strip_start, strip_len }
     }
 
-    /// The rows of each of the tile's columns from the strip's `column` on, if they are `wanted`. One loop takes the points of this strip and then
-    /// those of the one before, so that a warp waits only once for its longest list.
+    /// The rows of each of the tile's columns from the strip's `column` on, if they are `wanted`. One loop takes the
+    /// points of this strip and then those of the one before, so that a warp waits only once for its longest list.
     fn sums(&self, column: Int, wanted: Bool) -> Vec<Vec<Complex>> {
         let (rows, precision) = (self.strip.rows(), self.strip.schedule.geometry.precision);
         let [own, before] = self.strip.first_bins().map(|first_bin| self.run(first_bin, column));
